@@ -1,0 +1,40 @@
+# Sourced by the other scripts: finds the checkout, installs packages and configures builds.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# need PACKAGE...: installs those of the Debian packages that are missing.
+need() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "note: this needs your system's equivalents of the Debian packages $*" >&2
+    return
+  fi
+  local package missing=() sudo=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "installing ${missing[*]}" >&2
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure FOLDER [CMAKE_OPTION...]
+configure() {
+  local folder=$root/$1
+  shift
+  need gcc g++ cmake ninja-build pkg-config llvm-19-dev libclang-19-dev clang-19 libisl-dev \
+    libgmp-dev libffi-dev libjansson-dev libdlpack-dev libcriterion-dev libopenblas-dev
+  if [[ ! -f $folder/build.ninja ]] || (($#)) || [[ -n ${CI:-} ]]; then
+    cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING ${CI:+-DFT_WERROR=ON} "$@" >&2
+  fi
+}
+
+# build FOLDER [TARGET...]
+build() {
+  local folder=$root/$1
+  shift
+  ninja -C "$folder" "$@" >&2
+}
