@@ -1,0 +1,81 @@
+// Contexts and errors.
+//
+// Every object belongs to a context and is freed with it, if not sooner. One thread uses a context
+// at a time; contexts are independent. A function that fails returns null, false or a status other
+// than FT_OK, and leaves the reason in the context. Given the null result of an earlier failure,
+// a function fails too and keeps that reason, so a chain of calls needs one check at its end.
+#ifndef FT_CONTEXT_H
+#define FT_CONTEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define FT_API extern "C" __attribute__((visibility("default")))
+#else
+#define FT_API __attribute__((visibility("default")))
+#endif
+
+#define FT_VERSION "0.1.0"
+
+// The version of the library that is loaded.
+FT_API const char *ft_version(void);
+
+typedef enum ft_status {
+  FT_OK,
+  FT_INVALID,     // a bad argument or malformed input
+  FT_UNSUPPORTED, // well formed, but outside what Finetile or this machine can do
+  FT_ILLEGAL,     // a step would change what the kernel computes
+  FT_UNPROVED,    // a step could be shown neither legal nor illegal
+  FT_LIMIT,       // past a documented limit of size or nesting
+  FT_NO_MEMORY,
+  FT_IO,        // a file or a process failed
+  FT_ASSERTION, // an ft_assert was false in a call
+  FT_OUT_OF_BOUNDS,
+  FT_UNDEFINED, // the interpreter met behaviour that C leaves undefined
+  FT_MISMATCH,  // two results that should agree do not
+  FT_INTERNAL   // a fault in Finetile
+} ft_status;
+
+// A word or two for the status: "illegal", "out of memory".
+FT_API const char *ft_status_name(ft_status status);
+
+// A position in some text. Fields that are not known are zero.
+typedef struct ft_place {
+  const char *file;
+  int line;
+  int column;       // in bytes, from 1
+  const char *text; // the line itself, up to a line break or NUL
+} ft_place;
+
+// Allocates `size` bytes aligned as by malloc, or returns null; frees such a block.
+typedef struct ft_allocator {
+  void *(*allocate)(void *user, size_t size);
+  void (*release)(void *user, void *block);
+  void *user;
+} ft_allocator;
+
+typedef struct ft_context ft_context;
+
+FT_API ft_context *ft_context_new(void);
+// The library's own memory then comes from `allocator`; that of LLVM and isl does not.
+FT_API ft_context *ft_context_new_with(const ft_allocator *allocator);
+FT_API void ft_context_free(ft_context *ctx);
+
+// The latest failure. It stays until the next one or ft_error_clear, and so do the strings.
+FT_API ft_status ft_error_status(const ft_context *ctx);
+// "file:line:column: error: reason", then the line and a caret, as far as the place is known.
+FT_API const char *ft_error_message(const ft_context *ctx);
+FT_API const char *ft_error_reason(const ft_context *ctx);
+FT_API ft_place ft_error_place(const ft_context *ctx);
+FT_API void ft_error_clear(ft_context *ctx);
+
+// Receives text that the library was asked to print, and warnings.
+typedef void ft_printer(void *user, const char *text);
+// Where verbose output goes. The default is standard error.
+FT_API void ft_context_on_verbose(ft_context *ctx, ft_printer *print, void *user);
+// Where warnings go. By default they are dropped.
+FT_API void ft_context_on_warning(ft_context *ctx, ft_printer *print, void *user);
+
+#endif

@@ -1,0 +1,102 @@
+#include "support/file.h"
+#include "support/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static _Noreturn void fail_on(ft_context *ctx, const char *verb, const char *path, int number) {
+  fail_at(ctx, FT_IO, (Place){path}, "cannot %s this file: %s", verb, strerror(number));
+}
+
+static void close_file(void *file) {
+  fclose(file);
+}
+
+Bytes file_read(Arena *a, const char *path, size_t limit) {
+  ft_context *ctx = arena_context(a);
+  SCRATCH(scratch, ctx);
+  FILE *file = fopen(path, "rbe");
+  if (!file)
+    fail_on(ctx, "read", path, errno);
+  arena_defer(scratch, close_file, file);
+
+  Text t = {scratch};
+  char block[1 << 14];
+  for (size_t size; (size = fread(block, 1, sizeof block, file)) > 0;) {
+    if (t.length + size > limit)
+      fail_at(ctx, FT_LIMIT, (Place){path}, "the file is larger than the limit of %zu bytes",
+              limit);
+    text_add_bytes(&t, block, size);
+  }
+  if (ferror(file))
+    fail_on(ctx, "read", path, errno);
+  return (Bytes){arena_substring(a, t.at, t.length), t.length};
+}
+
+const char *skip_byte_order_mark(const char *text) {
+  return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
+}
+
+const char *file_read_text(Arena *a, const char *path, size_t limit) {
+  Bytes bytes = file_read(a, path, limit);
+  if (strlen(bytes.at) != bytes.size)
+    fail_at(arena_context(a), FT_INVALID, (Place){path},
+            "the file holds a NUL byte, so it is binary or UTF-16; save it as UTF-8 text");
+  return skip_byte_order_mark(bytes.at);
+}
+
+// Returns 0 or the error number. Closes the descriptor either way.
+static int write_and_close(int descriptor, const char *bytes, size_t size) {
+  int number = 0;
+  while (size && !number) {
+    ssize_t written = write(descriptor, bytes, size);
+    if (written >= 0) {
+      bytes += written;
+      size -= (size_t)written;
+    } else if (errno != EINTR) {
+      number = errno;
+    }
+  }
+  return close(descriptor) != 0 && !number ? errno : number;
+}
+
+static int replace(const char *path, const struct stat *old, const void *bytes, size_t size) {
+  char temporary[PATH_MAX + 64];
+  snprintf(temporary, sizeof temporary, "%s.%d.tmp", path, (int)gettid());
+  unlink(temporary);
+  int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0)
+    return errno;
+  if (old)
+    fchmod(descriptor, old->st_mode & 0777);
+  int number = write_and_close(descriptor, bytes, size);
+  if (!number && rename(temporary, path) != 0)
+    number = errno;
+  if (number)
+    unlink(temporary);
+  return number;
+}
+
+static int write_anywhere(const char *path, const void *bytes, size_t size) {
+  struct stat old;
+  if (stat(path, &old) != 0)
+    return replace(path, NULL, bytes, size);
+  if (!S_ISREG(old.st_mode)) {
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    return descriptor < 0 ? errno : write_and_close(descriptor, bytes, size);
+  }
+  char real[PATH_MAX];
+  return access(path, W_OK) == 0 && realpath(path, real) ? replace(real, &old, bytes, size) : errno;
+}
+
+void file_write(ft_context *ctx, const char *path, const void *bytes, size_t size) {
+  int number = write_anywhere(path, bytes, size);
+  if (number)
+    fail_on(ctx, "write", path, number);
+}

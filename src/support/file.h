@@ -1,0 +1,19 @@
+// Whole files in and out. Failures name the path.
+#pragma once
+
+#include "support/arena.h"
+
+typedef struct {
+  const char *at; // followed by a NUL
+  size_t size;
+} Bytes;
+
+// Fails past `limit` bytes, without reading further.
+Bytes file_read(Arena *a, const char *path, size_t limit);
+// Likewise, less a UTF-8 byte-order mark. A NUL byte, as in UTF-16, is an error.
+const char *file_read_text(Arena *a, const char *path, size_t limit);
+const char *skip_byte_order_mark(const char *text);
+
+// Writes beside `path` and renames into place, so a failure or a signal leaves the old file.
+// A device or a pipe is written directly, and a symbolic link is followed.
+void file_write(ft_context *ctx, const char *path, const void *bytes, size_t size);
