@@ -1,0 +1,10 @@
+// Finetile: checked loop schedules for tensor kernels written in C. This includes the whole API.
+#ifndef FT_FT_H
+#define FT_FT_H
+
+#include <ft/compare.h>
+#include <ft/context.h>
+#include <ft/program.h>
+#include <ft/types.h>
+
+#endif

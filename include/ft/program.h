@@ -1,0 +1,42 @@
+// Programs: kernels as immutable trees, made from C text or by the builder.
+#ifndef FT_PROGRAM_H
+#define FT_PROGRAM_H
+
+#include <ft/types.h>
+
+typedef struct ft_program ft_program;
+
+// What was made from a program stays valid after it is freed.
+FT_API void ft_program_free(ft_program *program);
+FT_API ft_context *ft_program_context(const ft_program *program);
+FT_API const char *ft_program_name(const ft_program *program);
+// The program as a C file in the kernel language. The program owns the string.
+FT_API const char *ft_program_text(ft_program *program);
+
+// Parameters are those of the C function, counted from 0.
+FT_API int ft_program_param_count(const ft_program *program);
+FT_API const char *ft_program_param_name(const ft_program *program, int param);
+// A scalar's type or an array's element type; FT_VOID for a pointer to a struct.
+FT_API ft_type ft_program_param_type(const ft_program *program, int param);
+// 0 for a scalar; for a pointer or an array, the number of dimensions that it was declared with.
+FT_API int ft_program_param_rank(const ft_program *program, int param);
+FT_API bool ft_program_param_is_read(const ft_program *program, int param);
+FT_API bool ft_program_param_is_written(const ft_program *program, int param);
+FT_API ft_type ft_program_result_type(const ft_program *program);
+
+// A copy in which a scalar parameter has a fixed value. The signature stays, and a call that passes
+// another value fails as a false ft_assert does.
+FT_API ft_program *ft_program_bind(ft_program *program, const char *param, ft_value value);
+
+// Runs the program in the reference interpreter, which checks bounds, reads of unset locals and
+// undefined arithmetic. `args` has a value for each parameter; `result` may be null.
+FT_API ft_status ft_interpret(ft_program *program, const ft_value *args, ft_value *result);
+
+// Gives the address of an outside function or global that kernels name. The result of a pure
+// function depends on its arguments alone and it changes nothing, so steps may reorder its calls.
+// Register before parsing. A name that is not registered is looked up in the process, as impure.
+FT_API ft_status ft_register_function(ft_context *ctx, const char *name, void (*address)(void),
+                                      bool pure);
+FT_API ft_status ft_register_global(ft_context *ctx, const char *name, const void *address);
+
+#endif

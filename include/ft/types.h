@@ -1,0 +1,78 @@
+// The vocabulary of kernels: scalar types, operators, kinds of statement, floating-point rules.
+#ifndef FT_TYPES_H
+#define FT_TYPES_H
+
+#include <ft/context.h>
+
+typedef enum ft_type {
+  FT_VOID,
+  FT_BOOL,
+  FT_I8,
+  FT_I16,
+  FT_I32,
+  FT_I64,
+  FT_U8,
+  FT_U16,
+  FT_U32,
+  FT_U64,
+  FT_F32,
+  FT_F64,
+  FT_POINTER
+} ft_type;
+
+// The type as C spells it, such as "int32_t", and its size in bytes.
+FT_API const char *ft_type_name(ft_type type);
+FT_API size_t ft_type_size(ft_type type);
+
+// A value of some type: bools and signed integers in `i`, unsigned ones in `u`, both kinds of
+// float in `f`.
+typedef union ft_value {
+  int64_t i;
+  uint64_t u;
+  double f;
+  void *p;
+} ft_value;
+
+typedef enum ft_op {
+  FT_OP_NONE,
+#define FT_OPERATOR(NAME, ...) FT_OP_##NAME,
+#include <ft/operators.def>
+#undef FT_OPERATOR
+} ft_op;
+
+// The name in operators.def, or null past the last operator.
+FT_API const char *ft_op_name(ft_op op);
+
+typedef enum ft_stmt_kind {
+  FT_STMT_FUNC,
+  FT_STMT_BLOCK,
+  FT_STMT_VAR_DEF,
+  FT_STMT_STORE,
+  FT_STMT_REDUCE_TO,
+  FT_STMT_FOR,
+  FT_STMT_WHILE,
+  FT_STMT_IF,
+  FT_STMT_ASSERT,
+  FT_STMT_ASSUME,
+  FT_STMT_EVAL,
+  FT_STMT_MATMUL,
+  FT_STMT_BREAK,
+  FT_STMT_CONTINUE,
+  FT_STMT_RETURN
+} ft_stmt_kind;
+
+// The name that selectors use, such as "ReduceTo", or null past the last kind.
+FT_API const char *ft_stmt_kind_name(ft_stmt_kind kind);
+
+// Flags that each take a freedom away. NaN and infinity are respected under all of them.
+enum {
+  FT_FP_NO_FMA = 1,         // a multiply and an add are not fused
+  FT_FP_NO_REASSOCIATE = 2, // no step reorders a floating-point reduction
+  FT_FP_EXACT_MATH = 4,     // vector code gives libm's results, not ones up to 4 ULP off
+  FT_FP_STRICT = 7          // bit-identical to the C function
+};
+
+// What runs the iterations of a parallel loop.
+typedef enum ft_parallel_scope { FT_OPENMP = 1 } ft_parallel_scope;
+
+#endif

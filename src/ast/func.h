@@ -1,0 +1,87 @@
+// A whole kernel: its C signature, the memory that it reaches, and its statements.
+#pragma once
+
+#include "ast/stmt.h"
+
+#include <ft/program.h>
+
+// A parameter of the C function.
+typedef struct {
+  Var *var;         // a symbol; of type FT_POINTER for a pointer or an array
+  Type element;     // what a pointer points at; FT_VOID for a struct or void
+  ExprList extents; // as declared, with null for an unknown first one; empty for a scalar
+  size_t struct_size;
+  const char *struct_name; // "struct point", where `element` is FT_VOID
+  bool is_const, is_restrict;
+} Param;
+
+// Memory outside the kernel, seen as an array: var[i][j] is at base + offset + i*strides[0] +
+// j*strides[1], in elements. A pointer has one Buffer, or one for each struct field that is used.
+// These expressions use only parameters and earlier buffers that the kernel does not write.
+typedef struct {
+  Var *var;
+  // A pointer parameter, or a load from a buffer of FT_POINTER, as for `w->scale[i]`. Evaluated
+  // once, at entry; a load through a null base gives null. Null for a global.
+  Expr *base;
+  Expr *offset;       // null for 0
+  ExprList extents;   // an entry is null where it is unknown
+  ExprList strides;   // one for each dimension
+  const char *global; // a global's name; it is only read
+  const void *data;   // its contents, if they are constant and so belong to the kernel
+  size_t data_size;
+  bool is_restrict;
+  bool is_field; // of a struct; fields with one base never share a cell
+  // The dimensions were recovered from flat subscripts. Addresses are right whatever the subscripts
+  // are, but analysis takes those after the first to lie within their extents. So the entry tests
+  // that, and runs the unscheduled loops if it fails.
+  bool recovered;
+} Buffer;
+
+// To change one, use func_copy.
+typedef const struct Func {
+  const char *name;
+  Type result;
+  LIST(Param) params;
+  LIST(Buffer) buffers;
+  const char *definitions; // C text of the struct types that the signature names; may be null
+  Stmt *root;              // a <Func>
+  int next_id;
+} Func;
+
+struct Func *func_copy(Arena *a, Func *f);
+Func *func_with_root(Arena *a, Func *f, Stmt *root, int next_id);
+const Buffer *func_buffer(Func *f, Var *var); // null for other variables
+// The position of the parameter with that name, or of the one a buffer is reached through; or -1.
+int func_param_named(Func *f, const char *name);
+int buffer_param(Func *f, const Buffer *buffer);
+// Extents of a buffer or a local.
+ExprList func_extents(Func *f, Var *var);
+// Row-major strides. The first extent is not used.
+ExprList dense_strides(Arena *a, ExprList extents);
+// Adds an array parameter and its dense buffer, and returns the buffer's variable.
+Var *func_add_array(Arena *a, struct Func *f, const char *name, Type element, ExprList extents,
+                    bool is_const, bool is_restrict);
+Var *func_add_scalar(Arena *a, struct Func *f, const char *name, Type type);
+// Gives IDs in preorder to the visible statements and then to the hidden ones, and numbers the
+// source loops of each name. For whatever makes a Func from nothing.
+Func *func_number(Arena *a, Func *f);
+
+struct ft_program {
+  Arena *arena; // holds every node, itself or through arena_hold
+  Func *func;
+  // What `func` was scheduled from, which runs when the entry's tests fail; else `func` itself.
+  Func *original;
+  unsigned fp;        // the FT_FP flags that the steps kept to
+  const char *script; // the log of those steps; null if there were none
+  const char *text;
+};
+
+// The program owns the arena.
+ft_program *program_new(Arena *a, Func *f);
+
+// An outside function or global: registered with the context, or else found in the process.
+typedef struct {
+  void *address; // null if there is none
+  bool pure, registered;
+} OutsideSymbol;
+OutsideSymbol outside_symbol(ft_context *ctx, const char *name);

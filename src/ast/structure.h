@@ -1,0 +1,13 @@
+// Rewrites that put what the author wrote into the form that steps and gradients work on. Each
+// keeps the meaning, and the tags of the statements that remain.
+#pragma once
+
+#include "ast/stmt.h"
+
+// Replaces every <Continue> of a <For>, and every <Return> from an inlined call that leaves no
+// loop, by branches. Returns the statement itself if it has none.
+Stmt *structure_jumps(Tags *tags, Stmt *s);
+
+// Turns `if (e > m) m = e`, `m = e > m ? e : m` and their mirror images into a <ReduceTo> by MAX or
+// MIN, which treats NaN as they do. It takes the tag of the <Store>.
+Stmt *structure_extrema(Arena *a, Stmt *s);

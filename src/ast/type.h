@@ -1,0 +1,67 @@
+// Scalar types and operators: their tables, and what they mean on values.
+#pragma once
+
+#include <ft/types.h>
+
+typedef ft_type Type;
+typedef ft_op Op;
+typedef ft_value Value;
+
+static inline bool type_is_signed(Type t) {
+  return t >= FT_I8 && t <= FT_I64;
+}
+
+static inline bool type_is_unsigned(Type t) {
+  return t >= FT_U8 && t <= FT_U64;
+}
+
+// Not bool.
+static inline bool type_is_integer(Type t) {
+  return type_is_signed(t) || type_is_unsigned(t);
+}
+
+static inline bool type_is_float(Type t) {
+  return t == FT_F32 || t == FT_F64;
+}
+
+// Whether the integer type `wide` has every value of the integer or bool type `narrow`.
+bool type_holds(Type wide, Type narrow);
+// C's integer promotion, and its usual arithmetic conversions.
+Type type_promote(Type t);
+Type type_common(Type x, Type y);
+// The least and greatest values; infinities for floats.
+Value type_lowest(Type t);
+Value type_highest(Type t);
+
+Value value_load(Type t, const void *address);
+void value_store(Type t, void *address, Value v);
+// C's conversion. False if it is undefined, as for a float out of an integer's range.
+bool value_convert(Type to, Type from, Value v, Value *result);
+
+typedef enum {
+  CLASS_ARITHMETIC,
+  CLASS_INTEGER,
+  CLASS_COMPARISON,
+  CLASS_LOGIC,
+  CLASS_EXACT_MATH,
+  CLASS_MATH,
+  CLASS_FLOAT_TEST,
+  CLASS_SPECIAL
+} OpClass;
+
+typedef struct {
+  const char *name, *spelling;
+  int arity;
+  OpClass op_class;
+} OpInfo;
+
+const OpInfo *op_info(Op op);
+bool op_accepts(Op op, Type operand);
+// Whether a <ReduceTo> may use it: ADD, MUL, MIN, MAX, FMIN, FMAX, BIT_AND, BIT_OR, BIT_XOR, AND,
+// OR.
+bool op_reduces(Op op);
+// The e for which op(x, e) is x for every x: -0.0 for a sum of floats, NaN for FMIN and FMAX.
+Value op_neutral(Op op, Type t);
+// Applies any operator but the SPECIAL ones to operands of type `t`. False if C leaves that
+// undefined for a reason other than signed overflow, which wraps.
+bool op_apply(Op op, Type t, const Value *operands, Value *result);
