@@ -1,0 +1,42 @@
+// Lowering: from a scheduled program to the low form of low.h.
+#pragma once
+
+#include "lower/low.h"
+#include "target/target.h"
+
+typedef struct {
+  bool check_bounds; // test each subscript against its extent, where that is known
+  bool poison;       // fill locals with a pattern where they are declared
+  // Lower `original`, with threads where its source asked for them, and no tests at entry.
+  bool baseline;
+  int timer_depth; // time the loops that lie inside fewer than this many others
+} LowerOptions;
+
+// A way in which a call can fail.
+typedef struct {
+  ft_status status;
+  Place place;
+  const char *reason;
+} Failure;
+
+// What the entry returns, unless it fails: then it returns 1 + a position in `failures`.
+enum { LOW_DONE = 0, LOW_FELL_BACK = -1 };
+
+typedef struct {
+  Func *source; // for the C signature
+  unsigned fp;
+  LIST(LowFunc *) funcs; // callees before callers; the last is `entry`
+  // Returns an FT_I32. Its parameters are those of `source`; then, unless the result is void, a
+  // pointer to where it goes; then, if `timer_depth` is set, a pointer to a double for each of
+  // `timed`, to which the seconds spent in that loop are added.
+  LowFunc *entry;
+  LIST(Failure) failures; // if there are none, a call cannot fail
+  StmtList timed;
+  LIST(Outside *) callees;      // of every LOW_CALL, one for each name; omp_* and cblas_* too
+  LIST(const Buffer *) globals; // of every LOW_GLOBAL
+  bool has_threads, has_blas;
+} Lowered;
+
+// The result lives in `a`, and refers to the program's nodes.
+const Lowered *lower_program(Arena *a, const ft_program *program, const Target *target,
+                             LowerOptions options);
