@@ -5,6 +5,7 @@
 #include <ft/compare.h>
 #include <ft/context.h>
 #include <ft/program.h>
+#include <ft/source.h>
 #include <ft/types.h>
 
 #endif
