@@ -1,0 +1,41 @@
+// What a kernel's entry can find out about a call before it runs: which memory will be accessed,
+// and whether what the analysis took for granted holds.
+//
+// The expressions are over the parameters, and buffers that the kernel does not write. Where a
+// subscript comes from an index array, they also load scalar locals, which `scan` declares and
+// computes. Those statements are ordinary hidden ones, to be run first in the same scope. They read
+// only cells that the kernel itself reads.
+#pragma once
+
+#include "analysis/footprint.h"
+
+typedef struct {
+  bool is_known; // if not, no other field is set
+  StmtList scan;
+  // Never null. If it is false, as under a failed test for NULL, nothing is accessed, and the other
+  // two must not be evaluated.
+  Expr *accessed;
+  // The accesses lie in [begin, end), in elements from the buffer's base; its offset is included.
+  Expr *begin, *end;
+} BufferRange;
+
+// With `may_scan` false, a range that needs a scan is unknown, and no ID is taken from `tags`.
+BufferRange buffer_range(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,
+                         bool may_scan);
+
+typedef struct {
+  StmtList scan;
+  Expr *holds; // never null; the constant false if it cannot be tested
+} EntryTest;
+
+// For a `recovered` buffer: every subscript after the first lies within its extent.
+EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer);
+
+// Whether the two buffers may be the very same memory, with equal addresses for equal subscripts,
+// and `scheduled` still computes what `original` does. The entry must compare bases and strides.
+bool may_run_in_place(Arena *a, Func *original, Func *scheduled, Var *x, Var *y);
+
+// A buffer that the region uses, whose range is unknown, and which the entry would have to compare
+// with another because one of the two is written and neither is `restrict`; or a recovered buffer
+// whose subscripts cannot be tested. Null if there is none. A step there is unproved.
+Var *untestable_buffer(Arena *a, Func *f, StmtList region);
