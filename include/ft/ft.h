@@ -4,7 +4,9 @@
 
 #include <ft/compare.h>
 #include <ft/context.h>
+#include <ft/loops.h>
 #include <ft/program.h>
+#include <ft/schedule.h>
 #include <ft/source.h>
 #include <ft/types.h>
 

@@ -1,0 +1,66 @@
+// Schedules: a program, and the checked steps that have been applied to it.
+//
+// A step takes selector strings and returns selector strings, which the schedule owns. A refused
+// step returns null ones, leaves the program as it was, and sticks: later steps do nothing until
+// the refusal is cleared, so a run of steps needs one check at its end.
+#ifndef FT_SCHEDULE_H
+#define FT_SCHEDULE_H
+
+#include <ft/program.h>
+
+typedef struct ft_schedule ft_schedule;
+
+// Applies steps to `s`.
+typedef void ft_schedule_fn(ft_schedule *s, void *user);
+
+typedef struct ft_schedule_options {
+  unsigned fp;     // the FT_FP flags that steps keep to
+  int verbose;     // at 2, the program is printed after every step
+  int vector_bits; // of the registers that default vector widths fill; 0 for the host's
+} ft_schedule_options;
+
+// If `program` came from a schedule, this one goes on from there. `options` may be null.
+FT_API ft_schedule *ft_schedule_new(ft_program *program, const ft_schedule_options *options);
+// An independent copy, with the same program, log and refusal and no open transaction. It shares
+// the program's nodes, so it costs almost nothing, and either may be freed first.
+FT_API ft_schedule *ft_schedule_fork(ft_schedule *s);
+FT_API void ft_schedule_free(ft_schedule *s);
+FT_API ft_context *ft_schedule_context(const ft_schedule *s);
+
+// The program as it stands, which the caller frees and which outlives the schedule. While a refusal
+// sticks the result is null, and the refusal is the context's error.
+FT_API ft_program *ft_schedule_program(ft_schedule *s);
+// The steps so far, as a script that replays to the same program; and that program as C. Each
+// string lasts until the schedule next changes.
+FT_API const char *ft_schedule_log(ft_schedule *s);
+FT_API const char *ft_schedule_text(ft_schedule *s);
+
+// The refusal that sticks: FT_OK and "" if there is none. The message lasts until it is cleared.
+FT_API ft_status ft_schedule_status(const ft_schedule *s);
+FT_API const char *ft_schedule_message(const ft_schedule *s);
+FT_API void ft_schedule_clear(ft_schedule *s);
+
+// Transactions nest. Abort takes the program, the log and the refusal back to where they stood at
+// the matching begin. Commit keeps the steps if none was refused; otherwise it undoes them all and
+// the refusal stays. It returns the schedule's status.
+FT_API void ft_schedule_begin(ft_schedule *s);
+FT_API ft_status ft_schedule_commit(ft_schedule *s);
+FT_API void ft_schedule_abort(ft_schedule *s);
+// Whether the steps that `steps` applies would be accepted. The schedule does not change; the
+// reason for a refusal is left in the context.
+FT_API ft_status ft_schedule_probe(ft_schedule *s, ft_schedule_fn *steps, void *user);
+
+// Counts the statements that a selector matches, and stores a selector for each of the first
+// `capacity`, in source order. A malformed selector gives -1 and is reported in the context.
+FT_API int ft_schedule_find(ft_schedule *s, const char *selector, const char **matches,
+                            int capacity);
+
+// Gives a statement a label, taking it from any other that has it. Returns the statement.
+FT_API const char *ft_label(ft_schedule *s, const char *stmt, const char *label);
+
+// Stands for a list of selectors and its count, in C: ft_reorder(s, FT_LIST("Lj", "Li")).
+#define FT_LIST(...)                                                                               \
+  (const char *const[]){__VA_ARGS__},                                                              \
+      (int)(sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *))
+
+#endif
