@@ -4,10 +4,13 @@
 
 #include <ft/compare.h>
 #include <ft/context.h>
+#include <ft/emit.h>
+#include <ft/kernel.h>
 #include <ft/loops.h>
 #include <ft/program.h>
 #include <ft/schedule.h>
 #include <ft/source.h>
+#include <ft/target.h>
 #include <ft/types.h>
 
 #endif

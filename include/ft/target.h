@@ -1,0 +1,31 @@
+// The machine that code is made for, as plain data.
+#ifndef FT_TARGET_H
+#define FT_TARGET_H
+
+#include <ft/context.h>
+
+typedef enum ft_arch { FT_ARCH_X86_64 = 1, FT_ARCH_AARCH64 } ft_arch;
+
+// Only the library makes these, and they last as long as the context. New fields go at the end.
+typedef struct ft_target {
+  ft_arch arch;
+  const char *triple;   // "x86_64-unknown-linux-gnu"
+  const char *cpu;      // as GCC and LLVM spell it, or "native" for this machine
+  const char *features; // those that shape a kernel, such as "sse4.2 avx avx2 fma"
+  int vector_bytes;     // of the widest register
+  int vector_registers;
+  bool has_fma;
+  bool has_masked_memory; // loads and stores of 32- and 64-bit lanes under a mask
+  bool has_gather;
+  // In bytes. The host's come from the operating system; a named CPU gets typical ones.
+  int64_t cache_line, l1_bytes, l2_bytes, l3_bytes;
+  int cores; // likewise; on the host, those that this process may run on
+} ft_target;
+
+FT_API const ft_target *ft_target_host(ft_context *ctx);
+// `triple` is for Linux on x86-64 or AArch64, such as "aarch64-linux-gnu" or just "aarch64"; null
+// is the host's. `cpu` is a name such as "x86-64-v3" or "neoverse-n1"; null is this machine's CPU,
+// or the baseline of another architecture.
+FT_API const ft_target *ft_target_named(ft_context *ctx, const char *triple, const char *cpu);
+
+#endif

@@ -1,0 +1,23 @@
+// Targets, from our own table of CPU features and from the operating system.
+#pragma once
+
+#include "ast/type.h"
+
+#include <ft/target.h>
+
+typedef const ft_target Target;
+
+// As ft_target_host and ft_target_named.
+Target *target_host(ft_context *ctx);
+Target *target_named(ft_context *ctx, const char *triple, const char *cpu);
+
+bool target_is_native(Target *t);
+// `feature` is one of sse4.2, avx, avx2, fma, avx512 (F, VL, BW and DQ together) and neon.
+bool target_has(Target *t, const char *feature);
+// Whether `host` has every feature of `t`.
+bool target_runs_on(Target *t, Target *host);
+
+// How many values of the type fill a vector register.
+static inline int target_lanes(Target *t, Type type) {
+  return t->vector_bytes / (int)ft_type_size(type);
+}
