@@ -74,6 +74,7 @@ struct ft_program {
   unsigned fp;        // the FT_FP flags that the steps kept to
   const char *script; // the log of those steps; null if there were none
   const char *text;
+  const struct Matches *matches; // what ft/select.h hands out; made on first use
 };
 
 // The program owns the arena.

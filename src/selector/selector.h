@@ -6,7 +6,7 @@
 
 #include "ast/func.h"
 
-enum { MAX_SELECTOR_LENGTH = 65536, MAX_SELECTOR_DEPTH = 256 };
+enum { MAX_SELECTOR_LENGTH = 16384, MAX_SELECTOR_DEPTH = 256 };
 
 // The matches in source order, parents first. A hidden statement never matches.
 StmtList select_all(Arena *a, Func *f, const char *selector);
