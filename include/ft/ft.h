@@ -9,6 +9,7 @@
 #include <ft/loops.h>
 #include <ft/program.h>
 #include <ft/schedule.h>
+#include <ft/script.h>
 #include <ft/select.h>
 #include <ft/source.h>
 #include <ft/target.h>

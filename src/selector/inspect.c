@@ -67,9 +67,10 @@ int ft_program_find_all(ft_program *program, const char *selector, const ft_matc
 
 static const char *describe(Arena *a, const ft_match *match, Detail which) {
   Stmt *s = match->stmt;
+  int position = (int)(match - match->all->at);
   switch (which) {
-  case DERIVED_LABEL: return derived_label(a, s->tag);
-  case SELECTOR: return outline_naming(a, &match->all->outline, (int)(match - match->all->at));
+  case DERIVED_LABEL: return derived_label(a, &match->all->outline, position);
+  case SELECTOR: return outline_naming(a, &match->all->outline, position);
   case TEXT: return print_stmts(a, s->kind == FT_STMT_FUNC ? s->body : STMTS(s));
   case HEADLINE: return print_stmt_head(a, s);
   default: return print_expr(a, which == BEGIN ? s->begin : s->end);

@@ -35,7 +35,8 @@ static bool has_label(Tag *tag, const char *name) {
 static bool fits_alone(Selector *s, const Subject *subject) {
   Tag *tag = subject->tag;
   switch (s->form) {
-  case SELECT_LABEL: return has_label(tag, s->name);
+  case SELECT_LABEL:
+    return has_label(tag, s->name) || (subject->live && has_label(subject->live, s->name));
   case SELECT_ID: return tag->id == s->number;
   case SELECT_KIND: return subject->stmt && (int)subject->stmt->kind == s->number;
   case SELECT_LOOP:

@@ -10,26 +10,34 @@
 // How the sources inside a derived label are spelled.
 typedef enum { BY_LABEL, BY_NUMBER } Spelling;
 
-// A derived label that is too long or too deep to parse is cut short.
-static void spell_source(Text *t, Tag *tag, Spelling spelling, int depth);
+typedef struct {
+  Text text;
+  const Subject *subjects;
+  Spelling spelling;
+} Speller;
 
-static void spell_derived(Text *t, Tag *tag, Spelling spelling, int depth) {
-  text_printf(t, "$%s{", tag->derivation);
-  for (int k = 0; k < tag->sources.count; k++) {
-    text_add(t, k ? ", " : "");
-    spell_source(t, tag->sources.at[k], spelling, depth + 1);
+static void spell_source(Speller *s, const Subject *source, int depth);
+
+static void spell_derived(Speller *s, const Subject *subject, int depth) {
+  text_printf(&s->text, "$%s{", subject->tag->derivation);
+  for (int k = 0; k < subject->tag->sources.count; k++) {
+    text_add(&s->text, k ? ", " : "");
+    spell_source(s, &s->subjects[subject->sources[k]], depth + 1);
   }
-  text_add(t, "}");
+  text_add(&s->text, "}");
 }
 
-static void spell_source(Text *t, Tag *tag, Spelling spelling, int depth) {
+// What would be too long or too deep to parse is left open.
+static void spell_source(Speller *s, const Subject *source, int depth) {
+  Text *t = &s->text;
+  Tag *tag = source->live ? source->live : source->tag;
   if (tag->hidden || depth > MAX_SELECTOR_DEPTH / 2 || t->length > MAX_SELECTOR_LENGTH / 2)
-    text_add(t, "!#0"); // anything
-  else if (spelling == BY_LABEL && tag->labels.count)
+    text_add(t, "!#0");
+  else if (s->spelling == BY_LABEL && tag->labels.count && is_identifier(tag->labels.at[0]))
     text_add(t, tag->labels.at[0]);
-  else if (tag->derivation)
-    spell_derived(t, tag, spelling, depth);
-  else if (tag->loop_name && spelling == BY_LABEL && tag->loop_ordinal == 1)
+  else if (source->tag->derivation)
+    spell_derived(s, source, depth);
+  else if (tag->loop_name && s->spelling == BY_LABEL && tag->loop_ordinal == 1)
     text_printf(t, "@%s", tag->loop_name);
   else if (tag->loop_name)
     text_printf(t, "@%s.%d", tag->loop_name, tag->loop_ordinal);
@@ -37,21 +45,23 @@ static void spell_source(Text *t, Tag *tag, Spelling spelling, int depth) {
     text_printf(t, "#%d", tag->id);
 }
 
-static const char *spell(Arena *a, Tag *tag, Spelling spelling) {
-  Text t = {a};
-  spell_derived(&t, tag, spelling, 0);
-  return text_string(&t);
+static const char *spell(Arena *a, const Outline *o, int position, Spelling spelling) {
+  Speller s = {{a}, o->subjects.at, spelling};
+  spell_derived(&s, &s.subjects[position], 0);
+  return text_string(&s.text);
 }
 
-const char *derived_label(Arena *a, Tag *tag) {
-  return tag->derivation ? spell(a, tag, BY_LABEL) : NULL;
+const char *derived_label(Arena *a, const Outline *outline, int position) {
+  bool is_derived = outline->subjects.at[position].tag->derivation;
+  return is_derived ? spell(a, outline, position, BY_LABEL) : NULL;
 }
 
 static IntList matches_of(Arena *a, const Outline *o, const char *selector) {
   return outline_select(a, o, selector_parse(a, selector));
 }
 
-static StringList plain_names(Arena *a, Tag *tag) {
+static StringList plain_names(Arena *a, const Outline *o, int position) {
+  Tag *tag = o->subjects.at[position].tag;
   StringList names = {0};
   EACH (label, tag->labels)
     if (is_identifier(label))
@@ -61,8 +71,8 @@ static StringList plain_names(Arena *a, Tag *tag) {
     PUSH(a, names, format(a, "@%s.%d", tag->loop_name, tag->loop_ordinal));
   }
   if (tag->derivation)
-    PUSH(a, names, spell(a, tag, BY_LABEL));
-  PUSH(a, names, tag->derivation ? spell(a, tag, BY_NUMBER) : format(a, "#%d", tag->id));
+    PUSH(a, names, spell(a, o, position, BY_LABEL));
+  PUSH(a, names, tag->derivation ? spell(a, o, position, BY_NUMBER) : format(a, "#%d", tag->id));
   return names;
 }
 
@@ -103,7 +113,7 @@ static const char *name_by_rank(Arena *a, const Outline *o, int position, const 
 const char *outline_naming(Arena *a, const Outline *outline, int position) {
   SCRATCH(scratch, arena_context(a));
   Tag *tag = outline->subjects.at[position].tag;
-  StringList names = plain_names(scratch, tag);
+  StringList names = plain_names(scratch, outline, position);
   EACH (name, names)
     if (matches_of(scratch, outline, name).count == 1)
       return arena_string(a, name);

@@ -2,6 +2,7 @@
 // place.
 #include "selector/outline.h"
 #include "support/map.h"
+#include "support/number.h"
 
 typedef struct {
   Arena *arena;
@@ -54,6 +55,19 @@ static int call_position(Layout *l, CallSite *site) {
   return position;
 }
 
+static void link_live_sources(Layout *l) {
+  Outline *o = &l->outline;
+  int limit = 0;
+  for (int i = o->stmt_count; i < o->first_call; i++)
+    limit = (int)max64(limit, o->subjects.at[i].tag->id + 1);
+  Tag **by_id = NEW_ARRAY(l->arena, Tag *, limit);
+  for (int i = 0; i < o->stmt_count; i++)
+    if (o->subjects.at[i].tag->id < limit)
+      by_id[o->subjects.at[i].tag->id] = o->subjects.at[i].tag;
+  for (int i = o->stmt_count; i < o->first_call; i++)
+    o->subjects.at[i].live = by_id[o->subjects.at[i].tag->id];
+}
+
 Outline outline_of(Arena *a, Func *f) {
   Layout l = {a};
   Outline *o = &l.outline;
@@ -70,6 +84,7 @@ Outline outline_of(Arena *a, Func *f) {
     o->subjects.at[i].sources = positions;
   }
   o->first_call = o->subjects.count;
+  link_live_sources(&l);
   for (int i = 0; i < o->first_call; i++) {
     int call = call_position(&l, o->subjects.at[i].tag->call);
     o->subjects.at[i].call = call;

@@ -8,6 +8,7 @@
 typedef struct {
   Stmt *stmt; // null for the other two
   Tag *tag;   // of a call site, a tag with only its labels, place and caller
+  Tag *live;  // of a source that is still a statement, its tag now, which may have more labels
   int call;
   int *sources; // one for each of the tag's
   // Of a statement. Leaves are counted in source order.
@@ -33,4 +34,4 @@ int outline_select_one(Arena *a, const Outline *outline, const char *selector);
 // selector_naming, for the statement at this position.
 const char *outline_naming(Arena *a, const Outline *outline, int position);
 // `$step{...}`, with its sources spelled as people would; null for a source statement.
-const char *derived_label(Arena *a, Tag *tag);
+const char *derived_label(Arena *a, const Outline *outline, int position);

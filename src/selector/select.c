@@ -39,8 +39,6 @@ static const char *list_matches(Arena *a, const Outline *o, IntList matches) {
 typedef struct {
   const Outline *outline;
   const bool *sought;
-  bool *alive; // by ID
-  int id_limit;
   signed char *verdicts; // 0 until known
 } Lineage;
 
@@ -49,8 +47,8 @@ static bool stems_from_sought(Lineage *l, int position) {
   if (!l->verdicts[position]) {
     bool found = false;
     for (int k = 0; k < subject->tag->sources.count && !found; k++) {
-      int source = subject->sources[k], id = subject->tag->sources.at[k]->id;
-      bool replaced = id < 0 || id >= l->id_limit || !l->alive[id];
+      int source = subject->sources[k];
+      bool replaced = !l->outline->subjects.at[source].live;
       found = l->sought[source] || (replaced && stems_from_sought(l, source));
     }
     l->verdicts[position] = found ? 1 : -1;
@@ -59,13 +57,7 @@ static bool stems_from_sought(Lineage *l, int position) {
 }
 
 static IntList successors(Arena *a, const Outline *o, const bool *sought) {
-  Lineage l = {o, sought, .verdicts = NEW_ARRAY(a, signed char, o->subjects.count)};
-  for (int i = 0; i < o->stmt_count; i++)
-    if (o->subjects.at[i].tag->id >= l.id_limit)
-      l.id_limit = o->subjects.at[i].tag->id + 1;
-  l.alive = NEW_ARRAY(a, bool, l.id_limit);
-  for (int i = 0; i < o->stmt_count; i++)
-    l.alive[o->subjects.at[i].tag->id] = true;
+  Lineage l = {o, sought, NEW_ARRAY(a, signed char, o->subjects.count)};
   IntList found = {0};
   for (int i = 0; i < o->stmt_count; i++)
     if (stems_from_sought(&l, i))
@@ -97,9 +89,8 @@ static const char *tell_fate(Arena *a, const Outline *o, const char *name, const
         step = o->subjects.at[i].tag->derivation;
   StringList derived = {0}, labels = {0};
   for (int k = 0; k < heirs.count && k < MOST_LISTED; k++) {
-    Tag *tag = o->subjects.at[heirs.at[k]].tag;
-    PUSH(a, derived, derived_label(a, tag));
-    APPEND(a, labels, tag->labels);
+    PUSH(a, derived, derived_label(a, o, heirs.at[k]));
+    APPEND(a, labels, o->subjects.at[heirs.at[k]].tag->labels);
   }
   return format(a, "`%s` %s %s%s%s", name, verb_for(step), enumerate(a, derived, heirs.count),
                 labels.count ? ", labelled " : "", enumerate(a, labels, labels.count));
@@ -116,7 +107,7 @@ static const char *suggest(Arena *a, const Outline *o, const char *name) {
     if (tag->loop_name && tag->loop_ordinal > 1)
       PUSH(a, own, format(a, "@%s.%d", tag->loop_name, tag->loop_ordinal));
     if (tag->derivation && name[0] == '$')
-      PUSH(a, own, derived_label(a, tag));
+      PUSH(a, own, derived_label(a, o, i));
     EACH (label, own)
       if (!map_get_string(&seen, label)) {
         map_put_string(a, &seen, label, label);
