@@ -85,6 +85,7 @@ Expr *expr_with_args(Arena *a, Expr *e, ExprList args);
 Expr *expr_cast(Arena *a, Type type, Expr *x);
 Expr *expr_fit(Arena *a, Type type, Expr *x);
 Expr *expr_fold(Arena *a, Op op, ExprList args);
+Expr *expr_refold(Arena *a, Expr *e, ExprList args); // any node, with new operands
 Expr *expr_add(Arena *a, Expr *x, Expr *y);
 Expr *expr_sub(Arena *a, Expr *x, Expr *y);
 Expr *expr_mul(Arena *a, Expr *x, Expr *y);

@@ -18,6 +18,8 @@ typedef struct {
 
 Linear linear_of(Arena *a, Expr *e);
 Expr *linear_expr(Arena *a, Linear form);
+// Changes the terms in place. False, and the form is spoiled, if a coefficient overflows.
+bool linear_add_term(Arena *a, Linear *form, Expr *atom, int64_t coefficient);
 // Whether e is coefficient * symbol + rest, where rest does not use the symbol. `rest` may be null.
 bool expr_is_linear_in(Arena *a, Expr *e, Var *symbol, int64_t *coefficient, Expr **rest);
 
@@ -27,9 +29,14 @@ typedef const struct Facts Facts;
 
 Facts *facts_assume(Arena *a, Facts *known, Expr *cond);
 Facts *facts_in_loop(Arena *a, Facts *known, Stmt *loop);
+// What holds in the body or the orelse of a statement, and for the rest of its list.
+Facts *facts_inside(Arena *a, Facts *known, Stmt *s, bool in_orelse);
+Facts *facts_after(Arena *a, Facts *known, Stmt *s);
 // What holds just before the last statement of a path from stmt_path.
 Facts *facts_at(Arena *a, StmtList path);
 bool facts_prove(Arena *a, Facts *known, Expr *cond);
+typedef enum { TRUTH_FALSE = -1, TRUTH_UNKNOWN, TRUTH_TRUE } Truth;
+Truth facts_decide(Arena *a, Facts *known, Expr *cond);
 
 // Constant bounds of an FT_I64 expression; INT64_MIN and INT64_MAX where none was found.
 typedef struct {

@@ -115,6 +115,7 @@ Stmt *stmt_with_tag(Arena *a, Stmt *s, Tag *tag);
 Stmt *stmt_with_marks(Arena *a, Stmt *s, LoopMarks marks);
 StmtList stmt_list(Arena *a, Stmt *s); // of one, in the arena
 
+bool stmts_same(StmtList x, StmtList y); // the very same nodes
 bool stmt_is_loop(Stmt *s);
 bool stmt_is_write(Stmt *s); // <Store> or <ReduceTo>
 bool stmt_is_jump(Stmt *s);

@@ -33,6 +33,8 @@ Type type_common(Type x, Type y);
 Value type_lowest(Type t);
 Value type_highest(Type t);
 
+// The low bits of `u` as a value of an integer type; for bool, whether it is not 0.
+Value value_wrap(Type t, uint64_t u);
 Value value_load(Type t, const void *address);
 void value_store(Type t, void *address, Value v);
 // C's conversion. False if it is undefined, as for a float out of an integer's range.
