@@ -28,8 +28,8 @@ FT_API ft_type ft_program_result_type(const ft_program *program);
 // another value fails as a false ft_assert does.
 FT_API ft_program *ft_program_bind(ft_program *program, const char *param, ft_value value);
 
-// Runs the program in the reference interpreter, which checks bounds, reads of unset locals and
-// undefined arithmetic. `args` has a value for each parameter; `result` may be null.
+// Runs the program, unscheduled, in the reference interpreter, which checks bounds, unset locals
+// and undefined arithmetic. `args` has a value for each parameter; `result` may be null.
 FT_API ft_status ft_interpret(ft_program *program, const ft_value *args, ft_value *result);
 
 // Gives the address of an outside function or global that kernels name. The result of a pure

@@ -1,6 +1,7 @@
 // Recognises assignments that are reductions. A <ReduceTo> computes exactly what the assignment
 // did; where that would need regrouping floats, the statement stays a <Store>.
-#include "ast/stmt.h"
+#include "ast/rewrite.h"
+#include "ast/structure.h"
 
 typedef struct {
   Arena *arena;
@@ -84,4 +85,43 @@ bool reduction_commutes(Stmt *s, unsigned fp) {
     return s->value->type == s->var->type;
   // Even a minimum depends on the order for the sign of a zero.
   return type_is_float(s->var->type) && !(fp & FT_FP_NO_REASSOCIATE);
+}
+
+// The reduction that `if (cond) cell = value` or `cell = cond ? value : cell` is, or null. On
+// floats the comparison must be strict, as MIN's and MAX's are, because a tie may be between two
+// zeros.
+static Stmt *as_reduction(Arena *a, Stmt *store, Expr *cond, Expr *value) {
+  Expr *cell = expr_load(a, store->var, store->index);
+  bool strict = expr_is_op(cond, FT_OP_LT) || expr_is_op(cond, FT_OP_GT);
+  bool loose = expr_is_op(cond, FT_OP_LE) || expr_is_op(cond, FT_OP_GE);
+  if (!(strict || (loose && type_is_integer(cell->type))) || mentions(value, cell))
+    return NULL;
+  Type compared = cond->args.at[0]->type;
+  if (compared != cell->type && !type_holds(compared, cell->type))
+    return NULL;
+  Expr *x = expr_cast(a, compared, value), *y = expr_cast(a, compared, cell);
+  bool value_first = exprs_equal(cond->args, EXPRS(x, y));
+  if ((!value_first && !exprs_equal(cond->args, EXPRS(y, x))) || !op_accepts(FT_OP_MAX, cell->type))
+    return NULL;
+  struct ft_stmt fields = *store;
+  fields.kind = FT_STMT_REDUCE_TO;
+  fields.op = value_first == (cond->op == FT_OP_GT || cond->op == FT_OP_GE) ? FT_OP_MAX : FT_OP_MIN;
+  fields.value = value;
+  return stmt_new(a, fields);
+}
+
+static void find_extremum(const Rewriter *r, Stmt *s, StmtList *out) {
+  Arena *a = r->arena;
+  Stmt *found = NULL;
+  if (s->kind == FT_STMT_IF && s->body.count == 1 && !s->orelse.count &&
+      s->body.at[0]->kind == FT_STMT_STORE)
+    found = as_reduction(a, s->body.at[0], s->cond, s->body.at[0]->value);
+  else if (s->kind == FT_STMT_STORE && expr_is_op(s->value, FT_OP_SELECT) &&
+           expr_equal(s->value->args.at[2], expr_load(a, s->var, s->index)))
+    found = as_reduction(a, s, s->value->args.at[0], s->value->args.at[1]);
+  PUSH(a, *out, found ? found : rewrite_parts(r, s));
+}
+
+Stmt *structure_extrema(Arena *a, Stmt *s) {
+  return rewrite_stmts(&(Rewriter){a, .stmt = find_extremum}, STMTS(s)).at[0];
 }

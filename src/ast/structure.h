@@ -4,9 +4,11 @@
 
 #include "ast/stmt.h"
 
-// Replaces every <Continue> of a <For>, and every <Return> from an inlined call that leaves no
-// loop, by branches. Returns the statement itself if it has none.
+// Replaces every <Continue> of a loop in `s`, and every <Return> from a call inlined in it, by
+// branches. Returns the statement itself if it has none.
 Stmt *structure_jumps(Tags *tags, Stmt *s);
+// Replaces only those that C cannot spell without a goto.
+Stmt *structure_for_c(Tags *tags, Stmt *s);
 
 // Turns `if (e > m) m = e`, `m = e > m ? e : m` and their mirror images into a <ReduceTo> by MAX or
 // MIN, which treats NaN as they do. It takes the tag of the <Store>.

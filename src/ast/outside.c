@@ -1,0 +1,44 @@
+// The functions and globals outside kernels that a context knows by name.
+#include "ast/func.h"
+#include "support/context.h"
+#include "support/map.h"
+#include "support/text.h"
+
+#include <dlfcn.h>
+
+typedef struct {
+  Arena *arena;
+  Map symbols;
+} Registry;
+
+static void *registry_new(Arena *a) {
+  return MAKE(a, Registry, a);
+}
+
+static ft_status register_symbol(ft_context *ctx, const char *name, void *address, bool pure) {
+  if (!ctx)
+    return FT_INVALID;
+  GUARD(ctx, ft_error_status(ctx));
+  if (!name || !is_identifier(name) || !address)
+    fail(ctx, FT_INVALID, "registering takes a C identifier and an address that is not null");
+  Registry *registry = context_state(ctx, registry_new);
+  Arena *a = registry->arena;
+  map_put_string(a, &registry->symbols, arena_string(a, name),
+                 MAKE(a, OutsideSymbol, address, pure, true));
+  return FT_OK;
+}
+
+ft_status ft_register_function(ft_context *ctx, const char *name, void (*address)(void),
+                               bool pure) {
+  return register_symbol(ctx, name, (void *)address, pure);
+}
+
+ft_status ft_register_global(ft_context *ctx, const char *name, const void *address) {
+  return register_symbol(ctx, name, (void *)address, false);
+}
+
+OutsideSymbol outside_symbol(ft_context *ctx, const char *name) {
+  Registry *registry = context_state(ctx, registry_new);
+  OutsideSymbol *known = map_get_string(&registry->symbols, name);
+  return known ? *known : (OutsideSymbol){dlsym(RTLD_DEFAULT, name)};
+}
