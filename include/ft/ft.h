@@ -14,5 +14,6 @@
 #include <ft/source.h>
 #include <ft/target.h>
 #include <ft/types.h>
+#include <ft/variables.h>
 
 #endif

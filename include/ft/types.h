@@ -72,6 +72,9 @@ enum {
   FT_FP_STRICT = 7          // bit-identical to the C function
 };
 
+// Where a local lives. By default that depends on its size.
+typedef enum ft_mem_type { FT_MEM_AUTO, FT_MEM_STACK, FT_MEM_HEAP } ft_mem_type;
+
 // What runs the iterations of a parallel loop.
 typedef enum ft_parallel_scope { FT_OPENMP = 1 } ft_parallel_scope;
 

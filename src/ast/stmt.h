@@ -60,7 +60,7 @@ enum { UNROLL_FULL = -1 };
 //
 // FUNC       body
 // BLOCK      body; with `exits`, it is the inlined body that <Return>s of that call leave
-// VAR_DEF    var, index (its extents, evaluated here; none below 0), alignment, tier
+// VAR_DEF    var, index (its extents, evaluated here; none below 0), alignment, memory, tier
 // STORE      var[index] = value; streaming
 // REDUCE_TO  var[index] = op(var[index], value), computed in the type of value and converted back;
 //            value is always evaluated and does not read that cell in the source
@@ -90,6 +90,7 @@ struct ft_stmt {
   const char *tier;    // names that a machine model resolves: a local's memory tier,
   const char *context; // and the execution context of a statement
   int alignment;       // in bytes; 0 for the default
+  ft_mem_type memory;
   bool test_after, streaming;
   bool wants_threads; // the source had `#pragma omp parallel for` here
   int size, depth;    // statements in, and height of, the subtree; set by stmt_new

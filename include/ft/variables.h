@@ -1,0 +1,121 @@
+// Steps on variables; docs/steps.md has an example of each. Options may be null.
+//
+// `var` is a name, looked up from the step's statement if it has one, or a selector of a <VarDef>.
+// A step that makes a variable returns the selector of its <VarDef>. Dimensions count from 0.
+#ifndef FT_VARIABLES_H
+#define FT_VARIABLES_H
+
+#include <ft/schedule.h>
+
+// Copies ----------------------------------------------------------------------------------------
+
+typedef struct ft_cache_options {
+  ft_mem_type memory;
+  const char *tier; // a memory tier of a machine model
+} ft_cache_options;
+
+// Makes a statement work on a local copy of the part of `var` that it uses.
+FT_API const char *ft_cache(ft_schedule *s, const char *stmt, const char *var);
+FT_API const char *ft_cache_with(ft_schedule *s, const char *stmt, const char *var,
+                                 const ft_cache_options *options);
+
+// Collects a statement's reductions into `var` in a local, and then reduces that into `var`.
+FT_API const char *ft_cache_reduction(ft_schedule *s, const char *stmt, const char *var);
+FT_API const char *ft_cache_reduction_with(ft_schedule *s, const char *stmt, const char *var,
+                                           const ft_cache_options *options);
+
+typedef struct ft_rfactor_options {
+  const char *var; // needed if the loop reduces into several
+  const char *at;  // the statement that the partial results last for; the whole reduction if null
+} ft_rfactor_options;
+
+// Gives each iteration of a reduction loop a partial result of its own, and combines them later.
+FT_API const char *ft_rfactor(ft_schedule *s, const char *loop);
+FT_API const char *ft_rfactor_with(ft_schedule *s, const char *loop,
+                                   const ft_rfactor_options *options);
+
+// Gives each iteration its own copy of a variable that it writes before it reads.
+FT_API const char *ft_privatize(ft_schedule *s, const char *loop, const char *var);
+
+// Where values are computed and kept ------------------------------------------------------------
+
+// Deletes a local, and computes its value at each read.
+FT_API void ft_inline(ft_schedule *s, const char *var);
+
+typedef struct ft_compute_at_options {
+  // The storage lasts for a trip of this outer loop, or for the whole of the loop if it names that
+  // one. Cells that earlier trips have computed are then not computed again.
+  const char *store_at;
+} ft_compute_at_options;
+
+// Computes in each trip of `loop` the part of a local that the trip reads. `var` may also select
+// the nest that produces it.
+FT_API const char *ft_compute_at(ft_schedule *s, const char *var, const char *loop);
+FT_API const char *ft_compute_at_with(ft_schedule *s, const char *var, const char *loop,
+                                      const ft_compute_at_options *options);
+
+// Makes a dimension of a local a ring of `size` entries, or of the fewest that will do if that is
+// 0.
+FT_API void ft_fold_storage(ft_schedule *s, const char *var, int dim, int64_t size);
+
+// Keeps a scalar in the array element that it is finally stored in.
+FT_API void ft_accumulate_in(ft_schedule *s, const char *var);
+
+// Layout ----------------------------------------------------------------------------------------
+
+typedef enum ft_var_split_mode {
+  FT_VAR_SPLIT_AUTO,    // pads a local, and makes a view of a parameter
+  FT_VAR_SPLIT_RELAXED, // the size may grow, so a parameter is refused
+  FT_VAR_SPLIT_FIXED    // the size must stay, so a local that would grow is refused
+} ft_var_split_mode;
+
+typedef struct ft_var_split_options {
+  int64_t factor; // the length of the inner dimension; or else
+  int64_t nparts; // that of the outer one
+  ft_var_split_mode mode;
+} ft_var_split_options;
+
+// Makes two dimensions of one: subscript x becomes x / factor and x % factor.
+FT_API void ft_var_split(ft_schedule *s, const char *var, int dim, int64_t factor);
+FT_API void ft_var_split_with(ft_schedule *s, const char *var, int dim,
+                              const ft_var_split_options *options);
+// Makes one dimension of `dim` and the next.
+FT_API void ft_var_merge(ft_schedule *s, const char *var, int dim);
+// Transposes a local: its new dimension k is the old dimension order[k].
+FT_API void ft_var_reorder(ft_schedule *s, const char *var, const int *order, int count);
+// Drop or add a dimension of length 1.
+FT_API void ft_var_squeeze(ft_schedule *s, const char *var, int dim);
+FT_API void ft_var_unsqueeze(ft_schedule *s, const char *var, int dim);
+
+// Rounds a dimension of a local up to a multiple (0 for none), and then adds `extra` entries.
+FT_API void ft_var_pad(ft_schedule *s, const char *var, int dim, int64_t extra, int64_t multiple);
+// Starts a local at a multiple of `bytes`, a power of two up to 4096.
+FT_API void ft_var_align(ft_schedule *s, const char *var, int bytes);
+FT_API void ft_set_mem_type(ft_schedule *s, const char *var, ft_mem_type memory);
+
+// The machine -----------------------------------------------------------------------------------
+
+// Starts each trip by prefetching the cells of `var` that are used `distance` trips later.
+FT_API void ft_prefetch(ft_schedule *s, const char *loop, const char *var, int64_t distance);
+// Makes the statement's stores to `var` bypass the caches; to every parameter, if `var` is null.
+FT_API void ft_stream_stores(ft_schedule *s, const char *stmt, const char *var);
+// Names the execution context, in a machine model, that runs a statement.
+FT_API void ft_set_context(ft_schedule *s, const char *stmt, const char *context);
+
+// What becomes of an operand whose layout BLAS cannot take.
+typedef enum ft_matmul_mode {
+  FT_MATMUL_KEEP_LAYOUT, // the step is refused
+  FT_MATMUL_VAR_REORDER, // a local is transposed
+  FT_MATMUL_TRANSPOSE    // it is copied first
+} ft_matmul_mode;
+
+typedef struct ft_matmul_options {
+  ft_matmul_mode mode;
+} ft_matmul_options;
+
+// Replaces a nest by calls of CBLAS's matrix product, and returns the <MatMul>.
+FT_API const char *ft_as_matmul(ft_schedule *s, const char *loop);
+FT_API const char *ft_as_matmul_with(ft_schedule *s, const char *loop,
+                                     const ft_matmul_options *options);
+
+#endif

@@ -1,0 +1,48 @@
+// What the steps on variables share.
+#pragma once
+
+#include "schedule/step.h"
+
+// The words for an ft_mem_type.
+#define MEMORY_WORDS WORDS("auto", "stack", "heap")
+
+// The statements after a declaration, in which it can be used.
+StmtList var_scope(Step *step, Stmt *def);
+// The statements that "around all of `s`" means: itself, or for the root its body.
+StmtList region_of(Arena *a, Stmt *s);
+void replace_region(Step *step, StmtList region, StmtList replacement);
+
+// The <VarDef> of a variable argument. Refuses a parameter.
+Stmt *require_local(Step *step, const Operand *var);
+// The statement that hands the variable's address to an outside function, which ties its layout; or
+// null. The second refuses if there is one.
+Stmt *address_taken(StmtList list, Var *var);
+void require_unshared(Step *step, StmtList list, Var *var);
+// Refuses unless the region uses the variable, which is declared outside it and is unshared there.
+void require_used_from_outside(Step *step, Stmt *s, Var *var);
+int require_dimension(Step *step, Var *var, int64_t dim);
+// Refuses a declaration that cannot be where its `memory` says.
+void require_fit(Step *step, Stmt *def);
+
+// One load or write.
+typedef struct {
+  Stmt *stmt;
+  ExprList index;
+  Expr *load; // null for the target of a <Store> or a <ReduceTo>
+} Use;
+typedef LIST(Use) UseList;
+
+UseList uses_of(Arena *a, StmtList list, Var *var);
+
+// Whether `e` has one value throughout the region, and can be named outside it.
+bool is_invariant_in(Arena *a, StmtList region, Expr *e);
+ExprList exprs_splice(Arena *a, ExprList list, int at, int removed, ExprList added);
+
+// Like stmts_redirect, for a map that is one-to-one. Promises go along, and the new subscripts are
+// simplified with what is known at each.
+StmtList stmts_move_accesses(Arena *a, Facts *known, StmtList list, Var *from, Var *to,
+                             ExprList (*map)(Arena *a, ExprList index, void *data), void *data);
+// Without the writes to `var`.
+StmtList stmts_drop_writes(Arena *a, StmtList list, Var *var);
+// Without the locals declared in the list that nothing reads, and without what that leaves empty.
+StmtList stmts_prune(Arena *a, StmtList list);
