@@ -20,6 +20,7 @@ typedef struct ft_split_options {
   int64_t factor; // the most trips of the inner loop; or else
   int64_t nparts; // the trips of the outer loop
   int64_t shift;  // idle slots before the first iteration
+  bool aligned; // cut at the multiples of `factor`, wherever the loop begins
 } ft_split_options;
 
 // Makes two nested loops of one.

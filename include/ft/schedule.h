@@ -7,6 +7,7 @@
 #define FT_SCHEDULE_H
 
 #include <ft/program.h>
+#include <ft/target.h>
 
 typedef struct ft_schedule ft_schedule;
 
@@ -14,9 +15,9 @@ typedef struct ft_schedule ft_schedule;
 typedef void ft_schedule_fn(ft_schedule *s, void *user);
 
 typedef struct ft_schedule_options {
-  unsigned fp;     // the FT_FP flags that steps keep to
-  int verbose;     // at 2, the program is printed after every step
-  int vector_bits; // of the registers that default vector widths fill; 0 for the host's
+  unsigned fp; // the FT_FP flags that steps keep to
+  int verbose; // at 2, the program is printed after every step
+  const ft_target *target; // for defaults such as a vector's width; null for the host
 } ft_schedule_options;
 
 // If `program` came from a schedule, this one goes on from there. `options` may be null.
@@ -56,7 +57,7 @@ FT_API int ft_schedule_find(ft_schedule *s, const char *selector, const char **m
                             int capacity);
 
 // Gives a statement a label, taking it from any other that has it. Returns the statement.
-FT_API const char *ft_label(ft_schedule *s, const char *stmt, const char *label);
+FT_API const char *ft_label(ft_schedule *s, const char *stmt, const char *name);
 
 // Stands for a list of selectors and its count, in C: ft_reorder(s, FT_LIST("Lj", "Li")).
 #define FT_LIST(...)                                                                               \

@@ -70,10 +70,14 @@ typedef struct {
   Func *func;     // the program so far
   Tags tags;
   unsigned fp;
-  int vector_bits;
+  const ft_target *target;
   Operand args[MAX_STEP_PARAMS]; // in the order of the params
   IntList results;               // IDs
-  const struct Clash *clash;     // set before refusing, if there is one to show; in `arena`
+  const struct Clash *clash;     // set before refusing, if there is one to show; in either arena
+  // Set by a step that keeps the order of all accesses and the scope of all variables: parallel and
+  // vectorized loops are then not checked again.
+  bool keeps_order;
+  struct Lineage *lineage;
 } Step;
 
 typedef const struct {
@@ -82,6 +86,7 @@ typedef const struct {
   StepParam params[MAX_STEP_PARAMS]; // up to the first without a key
   const char *results[4];            // what each is, in a word; up to the first null
   bool more_results;                 // their number depends on the arguments
+  bool verbatim; // jumps and extrema are left as written
   void (*run)(Step *step);
   // In place of `run`, for a step that only applies others through the public functions. They are
   // one transaction, and they are what is logged. Only numbers and texts of `args` are filled in.
@@ -119,6 +124,7 @@ StepResults schedule_apply(ft_schedule *s, const StepCall *call);
 // Makes the context's error the schedule's refusal, unless it has one already.
 void schedule_refuse(ft_schedule *s);
 Func *schedule_func(const ft_schedule *s);
+// Its target is never null.
 const ft_schedule_options *schedule_options(const ft_schedule *s);
 // The selector "#id", owned by the schedule.
 const char *schedule_selector(ft_schedule *s, int id);
@@ -134,12 +140,15 @@ Stmt *step_current(Step *step, Stmt *s);
 StmtList step_path(Step *step, Stmt *s);
 // What is known just before it.
 Facts *step_facts(Step *step, Stmt *s);
+Stmt *step_parent(Step *step, Stmt *s);
 // A name for it in a message.
 const char *step_name(Step *step, Stmt *s);
 
 // These update `func`. A step that changes more than statements sets `func` itself.
 void step_replace(Step *step, Stmt *s, StmtList replacement);
 void step_replace_run(Step *step, Stmt *first, int count, StmtList replacement);
+// Applies structure_jumps and structure_extrema, as is done unasked for the statement arguments.
+Stmt *step_structure(Step *step, Stmt *s);
 // Adds the next result, which may be null.
 void step_result(Step *step, Stmt *s);
 // `base`, with a number if a variable of the program has that name. In `arena`.

@@ -92,6 +92,11 @@ void arena_release(Arena *a) {
   free_memory(a);
 }
 
+Arena *arena_retain(Arena *a) {
+  a->references++;
+  return a;
+}
+
 void arena_leave(Arena **a) {
   arena_release(*a);
 }

@@ -11,6 +11,8 @@ typedef struct Arena Arena;
 Arena *arena_new(ft_context *ctx);
 // Drops one reference. The last runs the deferred calls, newest first, and frees the memory.
 void arena_release(Arena *a);
+// Adds a reference, and returns the arena.
+Arena *arena_retain(Arena *a);
 // Keeps `other` alive as long as `a`, for an object that shares nodes with an older one.
 void arena_hold(Arena *a, Arena *other);
 // Takes `a` off loan: it is stored in something that outlives a failure of this call.

@@ -1,0 +1,123 @@
+#include "schedule/legal.h"
+
+#include "analysis/entry.h"
+#include "analysis/proof.h"
+#include "ast/rewrite.h"
+#include "ast/walk.h"
+#include "schedule/privatize.h"
+#include "schedule/state.h"
+#include "support/number.h"
+
+void refuse_dependence(Step *step, Dependence d, const char *note) {
+  Arena *a = step->scratch;
+  step->clash = MAKE(a, Clash, step->func, d);
+  refuse(step, d.status, d.sink.stmt, "%s%s%s", dependence_describe(a, &d), note ? "\nnote: " : "",
+         note ? note : "");
+}
+
+// Steps do not change which cells are accessed, so one look at the original usually settles it.
+void require_testable(Step *step, StmtList region) {
+  Lineage *lineage = step->lineage;
+  Func *original = lineage->original;
+  if (!lineage->was_surveyed) {
+    lineage->is_testable = !untestable_buffer(step->scratch, original, original->root->body);
+    lineage->was_surveyed = true;
+  }
+  Var *var = lineage->is_testable ? NULL : untestable_buffer(step->scratch, step->func, region);
+  if (var)
+    refuse(step, FT_UNPROVED, region.at[0],
+           "the range of `%s` that the kernel accesses cannot be bounded, so it may overlap another "
+           "argument\nnote: declare its extent, or make it `restrict`",
+           var->name);
+}
+
+Dependence find_dependence(Step *step, DependenceQuery query) {
+  query.func = step->func;
+  query.fp = step->fp;
+  Dependence d = dependence_find(step->scratch, &query);
+  if (d.status)
+    return d;
+  StmtList region = {0};
+  APPEND(step->scratch, region, query.sources);
+  APPEND(step->scratch, region, query.sinks);
+  if (!query.sources.count || !query.sinks.count)
+    region = stmt_list(step->scratch, query.within ? query.within : step->func->root);
+  require_testable(step, region);
+  return d;
+}
+
+void require_no_dependence(Step *step, DependenceQuery query, const char *note) {
+  Dependence d = find_dependence(step, query);
+  if (d.status)
+    refuse_dependence(step, d, note);
+}
+
+static bool is_update_of(const DependenceEnd *end) {
+  return end->stmt->kind == FT_STMT_REDUCE_TO && end->writes;
+}
+
+static bool has_indirect_subscript(const DependenceEnd *end) {
+  EACH (subscript, end->index)
+    if (expr_reads_memory(subscript))
+      return true;
+  return false;
+}
+
+const char *advice_for(Step *step, Stmt *loop, const Dependence *d, const char *otherwise) {
+  Arena *a = step->scratch;
+  if (!d->var)
+    return NULL;
+  loop = step_current(step, loop);
+  if (is_update_of(&d->source) && is_update_of(&d->sink) &&
+      d->source.stmt->op == d->sink.stmt->op && reduction_commutes(d->sink.stmt, 0))
+    return reduction_commutes(d->sink.stmt, step->fp)
+               ? "this is a reduction, which rfactor would give a cell for each iteration"
+               : "this is a reduction, but the floating-point flags forbid reassociating it";
+  if (stmts_read(loop->body, d->var) && reads_are_covered(a, step->func, loop->body, d->var))
+    return format(a, "each iteration of `%s` writes `%s` before it reads it, so privatize would help",
+                  step_name(step, loop), d->var->name);
+  bool is_indirect = has_indirect_subscript(&d->source) || has_indirect_subscript(&d->sink);
+  if (d->status == FT_UNPROVED && is_indirect)
+    return format(a, "if no two iterations touch one cell, say so with ft_no_deps(%s) in the loop",
+                  d->var->name);
+  return otherwise;
+}
+
+bool step_privatize(Step *step, Stmt *loop) {
+  Func *before = func_with_root(step->arena, step->func, step->func->root, step->tags.next_id);
+  Func *after = privatize_scalars(step->arena, before, loop->tag->id);
+  if (after == before)
+    return false;
+  step->func = after;
+  step->tags.next_id = after->next_id;
+  return true;
+}
+
+static int unused_promise_key(Step *step) {
+  int64_t key = step->tags.next_id++;
+  EACH (s, stmts_flatten(step->scratch, step->func->root->body))
+    EACH (promise, s->promises)
+      key = max64(key, promise.key + 1);
+  return (int)key;
+}
+
+StmtList promise_independence(Step *step, Stmt *outer, ExprList time, Var *iterator,
+                              StmtList body) {
+  Arena *a = step->arena;
+  outer = step_current(step, outer);
+  Promise promise = {unused_promise_key(step)};
+  EACH (ancestor, step_path(step, outer))
+    if (ancestor->kind == FT_STMT_FOR && ancestor != outer)
+      PUSH(a, promise.iteration, expr_symbol(a, ancestor->var));
+  PUSH(a, promise.iteration, expr_symbol(a, iterator));
+  VarList outer_vars = vars_free(step->scratch, STMTS(outer));
+  DependenceQuery query = {step->func, outer, .test = TIMES_DIFFER, .source_time = time};
+  EACH (var, vars_written(step->scratch, outer->body)) {
+    query.only = promise.var = var;
+    if (CONTAINS(outer_vars, var) && !dependence_may_exist(step->scratch, &query)) {
+      body = stmts_promise(a, body, promise);
+      promise.key++;
+    }
+  }
+  return body;
+}

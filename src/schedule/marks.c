@@ -1,0 +1,82 @@
+// A step proves that it keeps the meaning of the serial program. It may still bring a dependence
+// into a loop that an earlier step marked, so the marks are proved again after each one.
+#include "schedule/marks.h"
+
+#include "support/map.h"
+#include "support/number.h"
+
+typedef struct {
+  Step *step;
+  Map known;     // from each marked loop of the earlier program to the hash of its surroundings
+  bool checking; // otherwise `known` is being filled
+} Survey;
+
+Stmt *step_mark(Step *step, Stmt *loop, LoopMarks marks) {
+  Stmt *marked = stmt_with_marks(step->arena, step_current(step, loop), marks);
+  step_replace(step, loop, STMTS(marked));
+  return marked;
+}
+
+static const char *mark_note(Step *step, Stmt *loop, const char *mark) {
+  return format(step->scratch, "`%s` is %s, and could not stay so after this step",
+                step_name(step, loop), mark);
+}
+
+static void visit_marked(Survey *survey, Stmt *loop, uint64_t surroundings) {
+  Step *step = survey->step;
+  if (!survey->checking) {
+    map_put_int(step->scratch, &survey->known, loop, (intptr_t)(surroundings | 1));
+    return;
+  }
+  if (map_get_int(&survey->known, loop) == (intptr_t)(surroundings | 1))
+    return;
+  if (loop->marks.parallel)
+    check_parallel_loop(step, loop, mark_note(step, loop, "parallel"));
+  if (loop->marks.vector_width)
+    check_vector_loop(step, loop, mark_note(step, loop, "vectorized"));
+}
+
+static void survey_list(Survey *survey, StmtList list, uint64_t surroundings) {
+  EACH (s, list) {
+    if (s->marks.parallel || s->marks.vector_width)
+      visit_marked(survey, s, surroundings);
+    uint64_t inside = s->cond ? hash_mix(surroundings, s->cond->hash) : surroundings;
+    if (s->kind == FT_STMT_FOR)
+      inside = hash_mix(hash_mix(hash_mix(inside, s->begin->hash), s->end->hash), s->step);
+    survey_list(survey, s->body, inside);
+    survey_list(survey, s->orelse, hash_mix(inside, 1));
+    if (s->kind == FT_STMT_ASSERT || s->kind == FT_STMT_ASSUME)
+      surroundings = inside;
+  }
+}
+
+static int64_t unrolled_copies(Step *step, Stmt *loop) {
+  if (loop->marks.unroll != UNROLL_FULL)
+    return max64(loop->marks.unroll, 1);
+  int64_t trips = check_full_unroll(step, loop, mark_note(step, loop, "unrolled"));
+  return max64(ceil_div(trips, max64(loop->marks.vector_width, 1)), 1);
+}
+
+// How many statements unrolling will add to the list.
+static int64_t unrolled_growth(Step *step, StmtList list) {
+  int64_t growth = 0;
+  EACH (s, list) {
+    int64_t inner = unrolled_growth(step, s->body) + unrolled_growth(step, s->orelse);
+    int64_t copies = min64(unrolled_copies(step, s), MAX_UNROLLED_SIZE + 2);
+    growth += inner + (copies - 1) * (inner + s->size - 1);
+    if (growth > MAX_UNROLLED_SIZE)
+      refuse(step, FT_LIMIT, s, "unrolling would add more than %d statements, which is the limit",
+             MAX_UNROLLED_SIZE);
+  }
+  return growth;
+}
+
+void recheck_marks(Step *step, Func *before) {
+  unrolled_growth(step, step->func->root->body);
+  if (step->keeps_order)
+    return;
+  Survey survey = {step};
+  survey_list(&survey, before->root->body, 0);
+  survey.checking = true;
+  survey_list(&survey, step->func->root->body, 0);
+}

@@ -1,0 +1,18 @@
+// The conditions under which a loop may keep its marks. Each check refuses if they do not hold,
+// with `note` as its note unless that is null.
+#pragma once
+
+#include "schedule/step.h"
+
+// The most statements that unrolling may add to a kernel.
+enum { MAX_UNROLLED_SIZE = 16384 };
+
+void check_parallel_loop(Step *step, Stmt *loop, const char *note);
+void check_vector_loop(Step *step, Stmt *loop, const char *note);
+// Returns the most trips that the loop can make.
+int64_t check_full_unroll(Step *step, Stmt *loop, const char *note);
+
+// Checks each marked loop whose statements or surroundings are not as they were in `before`.
+void recheck_marks(Step *step, Func *before);
+// Gives the loop new marks, and returns it.
+Stmt *step_mark(Step *step, Stmt *loop, LoopMarks marks);

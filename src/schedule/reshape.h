@@ -1,0 +1,68 @@
+// The rewrites of loops that several steps are made of. Each keeps what the program computes or
+// refuses, updates the step's program, and finds the statements that it is given by their IDs.
+#pragma once
+
+#include "schedule/step.h"
+
+#include <ft/loops.h>
+
+typedef struct {
+  Stmt *outer, *inner;
+} LoopPair;
+
+typedef struct {
+  Stmt *first, *second;
+} StmtPair;
+
+// split.c
+LoopPair split_loop(Step *step, Stmt *loop, ft_split_options options);
+
+// unroll.c: replaces a loop by a copy of its body for each trip, labelled `$derivation.K{S}`.
+void expand_loop(Step *step, Stmt *loop, const char *derivation);
+
+// reorder.c
+void reorder_loops(Step *step, StmtList listed, ft_reorder_mode mode);
+// The statements from the outermost of some nested loops down to the innermost.
+StmtList nest_chain(Step *step, StmtList loops);
+
+// interchange.c: rebuilds a perfect nest with its loops in this order. Dependences are not checked.
+void interchange(Step *step, StmtList chain, StmtList order);
+
+// imperfect.c
+
+// Leaves each statement from `outer` down to `inner` with only the next one inside it. Locals that
+// are declared between them get a copy for each iteration if `enlarge` is set.
+void make_perfect(Step *step, Stmt *outer, Stmt *inner, ft_reorder_mode mode, bool enlarge);
+// Moves an <If> or a <Block> that holds nothing but a loop into that loop, and returns the loop.
+Stmt *sink_wrapper(Step *step, Stmt *wrapper);
+
+// distribute.c
+
+typedef struct {
+  const char *first, *second; // the derivations of the halves; null keeps the tag
+  bool no_enlarge;
+  const char *advice; // for a refusal
+} Cut;
+
+// Cuts the parent of `child` in two, on one side of it. If a half would be empty it is null, and
+// the other is the parent, unchanged.
+StmtPair distribute(Step *step, Stmt *child, ft_side side, const Cut *cut);
+// Exchanges the branches of an <If>.
+void flip_branches(Step *step, Stmt *branch);
+// A declaration or an assumption: something that needs no loop of its own.
+bool stmt_is_inert(Stmt *s);
+
+// swap.c
+
+// Puts consecutive siblings in a new order. `order` has them all.
+void reorder_siblings(Step *step, StmtList run, StmtList order, const char *advice);
+
+// locals.c
+
+// Moves a declaration to just before its parent. With `enlarge`, a local that leaves a loop gains
+// a first dimension, so that each trip still has its own. Returns the new declaration.
+Stmt *hoist_local(Step *step, Stmt *def, bool enlarge);
+// Replaces the locals of a body that merely name a subscript, as in `int r = i + 1`, by their values.
+void forward_subscripts(Step *step, Stmt *parent);
+// Gives an <If> a local that holds its condition, so that its body cannot change that.
+void save_condition(Step *step, Stmt *branch);
