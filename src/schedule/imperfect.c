@@ -2,6 +2,7 @@
 // move in, under guards for the first and last trips of the inner loop, which keeps their order.
 #include "analysis/proof.h"
 #include "ast/print.h"
+#include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "schedule/bounds.h"
 #include "schedule/reshape.h"
@@ -134,7 +135,8 @@ static void absorb_siblings(Step *step, Stmt *loop) {
   Expr *is_first = expr_compare(a, FT_OP_EQ, i, loop->begin);
   Expr *is_last = expr_not(a, loop_precedes(a, loop, expr_offset(a, i, loop->step), loop->end));
   StmtList body = {0}, trailing = SLICE(parent->body, position + 1, parent->body.count);
-  APPEND(a, body, stmts_guarded(&step->tags, loop->tag, is_first, SLICE(parent->body, 0, position)));
+  APPEND(a, body,
+         stmts_guarded(&step->tags, loop->tag, is_first, SLICE(parent->body, 0, position)));
   APPEND(a, body, stmts_guarded(&step->tags, loop->tag, is_real, loop->body));
   APPEND(a, body, stmts_guarded(&step->tags, loop->tag, is_last, trailing));
   loop = stmt_with_body(a, loop_with_bounds(a, loop, loop->begin, end), body);
