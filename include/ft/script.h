@@ -9,6 +9,8 @@
 // `file_name` is for messages, and may be null.
 FT_API ft_status ft_apply_script(ft_schedule *s, const char *text, const char *file_name);
 FT_API ft_status ft_apply_script_file(ft_schedule *s, const char *path);
+// The text of a script file, as for `ft_options`. It lasts as long as the context.
+FT_API const char *ft_read_script(ft_context *ctx, const char *path);
 
 // Applies one step, with each argument spelled as in a script: "Li", "32", "nparts=2". Returns how
 // many results it has, or -1 if it is refused, and stores the first `capacity` of them.

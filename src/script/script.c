@@ -70,6 +70,14 @@ ft_status ft_apply_script_file(ft_schedule *s, const char *path) {
   return ft_schedule_status(s);
 }
 
+const char *ft_read_script(ft_context *ctx, const char *path) {
+  if (!ctx)
+    return NULL;
+  GUARD(ctx, NULL);
+  REQUIRE(ctx, path);
+  return file_read_text(arena_new(ctx), path, MAX_SCRIPT_BYTES);
+}
+
 // An argument that comes from no file is its own line.
 static Piece lone_piece(Arena *a, const char *text) {
   return piece_part(a, (Piece){text, {.column = 1, .text = text}}, 0, strlen(text));

@@ -1,0 +1,68 @@
+// ftc compile: the scheduled kernel as a file.
+#include "ftc.h"
+
+#include <string.h>
+
+// Without --emit, the output's extension says what it is.
+static const char *format_word(const Invocation *in, const char *path) {
+  static const char *const by_extension[][2] = {
+      {".o", "obj"}, {".c", "c"},         {".h", "header"},  {".ll", "llvm"},
+      {".s", "asm"}, {".sched", "sched"}, {".sdfg", "sdfg"}, {".dot", "dot"}};
+  if (has_option(in, "--emit"))
+    return option_text(in, "--emit");
+  const char *extension = path ? strrchr(path, '.') : NULL;
+  for (size_t i = 0; extension && i < sizeof by_extension / sizeof *by_extension; i++)
+    if (!strcmp(extension, by_extension[i][0]))
+      return by_extension[i][1];
+  bad_usage(in, "say what to make with --emit");
+}
+
+static ft_format find_format(const Invocation *in, const char *word) {
+  const char *all = "";
+  for (ft_format format = 0; ft_format_name(format); format++) {
+    if (!strcmp(word, ft_format_name(format)))
+      return format;
+    all = formatted("%s%s%s", all, *all ? ", " : "", ft_format_name(format));
+  }
+  bad_usage(in, "--emit takes one of %s, not `%s`", all, word);
+}
+
+static int compile(Invocation *in) {
+  const char *path = option_text(in, "--output");
+  ft_format format = find_format(in, format_word(in, path));
+  if (!path && format == FT_EMIT_OBJECT)
+    bad_usage(in, "an object needs a file; give one with -o");
+  ft_program *program = load_program(in);
+  ft_options options = compile_options(in);
+  show_progress("compiling %s", ft_program_name(program));
+  if (path && strcmp(path, "-") != 0) {
+    protect_sources(in, path);
+    if (ft_emit_file(program, format, &options, path))
+      give_up_with(in->ctx);
+    return EXIT_DONE;
+  }
+  ft_output *output = ft_emit(program, format, &options);
+  if (!output)
+    give_up_with(in->ctx);
+  clear_progress();
+  fwrite(output->data, 1, output->size, stdout);
+  return EXIT_DONE;
+}
+
+Command compile_command = {
+    .name = "compile",
+    .summary = "write the scheduled kernel as an object, C, a header or another form",
+    .operands = {"FILE.c"},
+    .description = "Writes the scheduled kernel in one of these forms:\n"
+                   "  obj, c, asm, llvm  the function under its own name and signature; it needs\n"
+                   "                     neither Finetile nor LLVM, and links with -fopenmp -lm\n"
+                   "  header             its declaration, with all that it must be linked with\n"
+                   "  ir                 the scheduled loops, in the kernel language\n"
+                   "  sched              the steps that scheduled it, as a script\n"
+                   "  sdfg, dot          its dataflow graph, for DaCe or Graphviz",
+    .options = {OPTIONS({"--emit", 0, "FORM", "what to write; by default, as OUT's extension says"},
+                        {"--output", 'o', "OUT", "the file; text may go to standard output"},
+                        {"--target", 0, "TRIPLE", "such as aarch64-linux-gnu; the host by default"},
+                        {"--check-bounds", 0, NULL, "test every subscript, and trap at a bad one"}),
+                source_options, schedule_options},
+    .run = compile};

@@ -1,0 +1,103 @@
+// What the commands of ftc share. A command is one file, which defines a Command, and one row in
+// commands.def.
+#pragma once
+
+#include <ft/ft.h>
+#include <jansson.h>
+
+enum { EXIT_DONE, EXIT_REFUSED, EXIT_USAGE };
+
+#define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+// A list of these ends with one that has no name.
+typedef struct {
+  const char *name;  // "--emit"
+  char letter;       // of the short form, or 0
+  const char *value; // a word for what it takes; null for a flag
+  const char *help;
+  bool repeats;
+} Option;
+
+typedef struct Invocation Invocation;
+
+typedef const struct {
+  const char *name;
+  const char *summary;      // for the list of commands
+  const char *operands[3];  // such as "FILE.c"; one in brackets may be left out
+  const char *description;  // for its own help, in lines of up to 80 columns
+  const Option *options[6]; // lists of them
+  int (*run)(Invocation *in);
+} Command;
+
+#define COMMAND(name) extern Command name##_command;
+#include "commands.def"
+#undef COMMAND
+
+// A list of options, for a Command at file scope.
+#define OPTIONS(...) ((const Option[]){__VA_ARGS__, {0}})
+
+// One run of a command. It lasts as long as the process.
+struct Invocation {
+  Command *command;
+  ft_context *ctx;
+  const char *operands[3];
+  int given_count;
+  struct {
+    const Option *option;
+    const char *value;
+  } *given;
+  int source_count;
+  const char **sources; // the files read so far
+};
+
+// options.c: the command line. An option is asked for by its long name.
+
+extern const Option json_option[];
+
+// Ends the process after printing help, or for bad usage.
+void parse_command_line(Invocation *in, int argc, char **argv);
+void print_help(Command *command);
+bool has_option(const Invocation *in, const char *name);
+const char *option_text(const Invocation *in, const char *name); // null if it is absent
+// Every value of an option that repeats, ending with a null.
+const char **option_texts(const Invocation *in, const char *name);
+// Neither may be negative.
+double option_number(const Invocation *in, const char *name, double fallback);
+int64_t option_integer(const Invocation *in, const char *name, int64_t fallback);
+
+// report.c: messages and results.
+
+// Each prints a message and ends the process, with EXIT_USAGE or EXIT_REFUSED.
+_Noreturn void bad_usage(const Invocation *in, const char *format, ...) PRINTF(2, 3);
+_Noreturn void give_up(const char *format, ...) PRINTF(1, 2);
+_Noreturn void give_up_with(const ft_context *ctx); // its error
+
+// Zeroed memory and strings that last as long as the process.
+void *allocate(size_t count, size_t size);
+char *formatted(const char *format, ...) PRINTF(1, 2);
+
+// Shows what is going on, in one line that the next replaces, if standard error is a terminal.
+void show_progress(const char *format, ...) PRINTF(1, 2);
+// Takes that line away; call it before printing.
+void clear_progress(void);
+
+// Prints the value and frees it.
+void print_json(json_t *value);
+// Null for a null string and for a number that is not finite. Bytes that are not UTF-8 become `?`.
+json_t *json_text(const char *text);
+json_t *json_number(double number);
+
+// Notes a file that the command reads; refuses an output that is one of those.
+void note_source(Invocation *in, const char *path);
+void protect_sources(const Invocation *in, const char *output);
+
+// kernel.c: from the first operand and these options to a kernel.
+
+extern const Option source_options[];   // -f, -D, -I
+extern const Option schedule_options[]; // -s, --auto, the floating-point switches, --cpu, -v
+
+ft_program *load_program(Invocation *in);
+// What the options above, and --target, --check-bounds and --cache where a command has them, ask.
+ft_options compile_options(Invocation *in);
+// The program after the script and --auto.
+ft_program *load_scheduled_program(Invocation *in);

@@ -1,0 +1,78 @@
+// From a C file and the options that most commands share to a program and how to compile it.
+#include "ftc.h"
+
+const Option source_options[] = {
+    {"--function", 'f', "NAME", "the kernel, if the file has several"},
+    {"--define", 'D', "NAME=VALUE", "define a macro", .repeats = true},
+    {"--include", 'I', "DIR", "look for headers there", .repeats = true},
+    {0}};
+
+const Option schedule_options[] = {
+    {"--script", 's', "SCRIPT", "apply a schedule script"},
+    {"--auto", 0, NULL, "schedule automatically, after the script"},
+    {"--strict-fp", 0, NULL, "give the C function's bits; implies the next three"},
+    {"--no-fma", 0, NULL, "never fuse a multiply and an add"},
+    {"--no-reassociate", 0, NULL, "never reorder a floating-point reduction"},
+    {"--exact-math", 0, NULL, "give libm's results in vector code too"},
+    {"--cpu", 0, "NAME", "make code for this CPU, such as x86-64-v3"},
+    {"--verbose", 'v', NULL, "print the program and its IR; twice, every step"},
+    {0}};
+
+ft_program *load_program(Invocation *in) {
+  const char *path = in->operands[0];
+  ft_source_options options = {.function = option_text(in, "--function"),
+                               .defines = option_texts(in, "--define"),
+                               .include_dirs = option_texts(in, "--include")};
+  ft_program *program = ft_parse_file(in->ctx, path, &options);
+  if (!program)
+    give_up_with(in->ctx);
+  note_source(in, path);
+  return program;
+}
+
+static void schedule_automatically(ft_schedule *s, void *user) {
+  (void)user;
+  show_progress("scheduling");
+  ft_apply_step(s, "auto_schedule", NULL, 0, NULL, 0);
+}
+
+ft_options compile_options(Invocation *in) {
+  ft_options options = {.schedule = has_option(in, "--auto") ? schedule_automatically : NULL,
+                        .script_name = option_text(in, "--script"),
+                        .check_bounds = has_option(in, "--check-bounds"),
+                        .cpu = option_text(in, "--cpu"),
+                        .triple = option_text(in, "--target"),
+                        .cache_folder = option_text(in, "--cache")};
+  options.fp = (has_option(in, "--strict-fp") ? FT_FP_STRICT : 0) |
+               (has_option(in, "--no-fma") ? FT_FP_NO_FMA : 0) |
+               (has_option(in, "--no-reassociate") ? FT_FP_NO_REASSOCIATE : 0) |
+               (has_option(in, "--exact-math") ? FT_FP_EXACT_MATH : 0);
+  for (int i = 0; i < in->given_count; i++)
+    options.verbose += in->given[i].option->letter == 'v';
+  if (options.script_name) {
+    note_source(in, options.script_name);
+    if (!(options.script = ft_read_script(in->ctx, options.script_name)))
+      give_up_with(in->ctx);
+  }
+  return options;
+}
+
+ft_program *load_scheduled_program(Invocation *in) {
+  ft_program *program = load_program(in);
+  ft_options options = compile_options(in);
+  if (!options.script && !options.schedule)
+    return program;
+  const ft_target *target = ft_target_named(in->ctx, options.triple, options.cpu);
+  if (!target)
+    give_up_with(in->ctx);
+  ft_schedule *s = ft_schedule_new(
+      program,
+      &(ft_schedule_options){.fp = options.fp, .verbose = options.verbose, .target = target});
+  if (options.script)
+    ft_apply_script(s, options.script, options.script_name);
+  if (options.schedule)
+    options.schedule(s, options.user);
+  if (!(program = ft_schedule_program(s)))
+    give_up_with(in->ctx);
+  return program;
+}
