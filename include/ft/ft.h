@@ -7,6 +7,7 @@
 #include <ft/emit.h>
 #include <ft/kernel.h>
 #include <ft/loops.h>
+#include <ft/optimize.h>
 #include <ft/program.h>
 #include <ft/schedule.h>
 #include <ft/script.h>

@@ -64,6 +64,7 @@ FT_API void (*ft_kernel_entry(const ft_kernel *kernel))(void);
 
 FT_API ft_context *ft_kernel_context(const ft_kernel *kernel);
 // The scheduled program, which the kernel owns; with `specialize`, the program as it was given.
+// After a hit in the disk cache, the first call may run the script, and so uses the context.
 FT_API ft_program *ft_kernel_program(ft_kernel *kernel);
 // The steps that scheduled it, as a script; empty if there were none.
 FT_API const char *ft_kernel_log(ft_kernel *kernel);

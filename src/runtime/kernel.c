@@ -1,0 +1,141 @@
+// Kernels: loading their code, and calling it.
+#include "runtime/kernel.h"
+#include "codegen/jit.h"
+#include "runtime/plan.h"
+
+ft_kernel *kernel_new(ft_program *program, const ft_options *options) {
+  Arena *a = arena_new(arena_context(program->arena));
+  ft_kernel *k = MAKE(a, ft_kernel, a);
+  k->options = options_copy(a, options);
+  k->given = program_share(a, program);
+  return k;
+}
+
+void ft_kernel_free(ft_kernel *kernel) {
+  if (kernel)
+    arena_release(kernel->arena);
+}
+
+static ft_status report(Failure failure, ft_outcome *outcome) {
+  if (outcome)
+    *outcome = (ft_outcome){.place = failure.place, .reason = failure.reason};
+  return failure.status;
+}
+
+ft_status kernel_call(const ft_kernel *k, const Value *args, ft_outcome *outcome, double *seconds) {
+  Func *f = k->given->func;
+  if (!args && f->params.count)
+    return report((Failure){FT_INVALID, .reason = "the array of arguments is null"}, outcome);
+  Failure failure;
+  if (k->versions && !(k = version_for(k->versions, args, &failure)))
+    return report(failure, outcome);
+  Value stored = {0};
+  int32_t code = k->inner(args, &stored, seconds);
+  if (code > 0)
+    return report(k->image.failures.at[code - 1], outcome);
+  if (outcome)
+    *outcome =
+        (ft_outcome){.result = f->result == FT_VOID ? stored : value_load(f->result, &stored),
+                     .used_fallback = code == LOW_FELL_BACK};
+  return FT_OK;
+}
+
+ft_status ft_kernel_call(const ft_kernel *kernel, const ft_value *args, ft_outcome *outcome) {
+  if (!kernel)
+    return report((Failure){FT_INVALID, .reason = "the kernel is null"}, outcome);
+  return kernel_call(kernel, args, outcome, NULL);
+}
+
+// The typed entry has no status to return.
+static void handle_or_trap(const ft_kernel *k, ft_status status, const ft_outcome *outcome) {
+  if (!k->options.on_error)
+    __builtin_trap();
+  k->options.on_error(k->options.user, status, outcome);
+}
+
+static void typed_call_failed(const ft_kernel *k, int32_t code) {
+  ft_outcome outcome;
+  handle_or_trap(k, report(k->image.failures.at[code - 1], &outcome), &outcome);
+}
+
+static void forward_typed_call(const ft_kernel *k, const Value *args, Value *result) {
+  ft_outcome outcome;
+  ft_status status = kernel_call(k, args, &outcome, NULL);
+  *result = outcome.result;
+  if (status != FT_OK)
+    handle_or_trap(k, status, &outcome);
+}
+
+void kernel_link(ft_kernel *k) {
+  JitSymbol given[] = {{JIT_SELF, (uintptr_t)k},
+                       {JIT_FAILED, (uintptr_t)typed_call_failed},
+                       {JIT_FORWARD, (uintptr_t)forward_typed_call}};
+  JitSymbol entries[] = {{JIT_TYPED}, {JIT_INNER}};
+  jit_load(k->arena, k->image.object, (JitSymbolList){given, COUNT_OF(given)},
+           (JitSymbolList){entries, k->versions ? 1 : 2});
+  k->typed = (void (*)(void))entries[0].address;
+  k->inner = (InnerEntry *)entries[1].address;
+}
+
+void (*ft_kernel_entry(const ft_kernel *kernel))(void) {
+  return kernel ? kernel->typed : NULL;
+}
+
+ft_context *ft_kernel_context(const ft_kernel *kernel) {
+  return kernel ? arena_context(kernel->arena) : NULL;
+}
+
+ft_program *ft_kernel_program(ft_kernel *kernel) {
+  if (!kernel || kernel->scheduled)
+    return kernel ? kernel->scheduled : NULL;
+  GUARD(ft_kernel_context(kernel), NULL);
+  return kernel->scheduled = plan_schedule(kernel->arena, kernel->given, &kernel->options);
+}
+
+const char *ft_kernel_log(ft_kernel *kernel) {
+  return !kernel ? NULL : kernel->image.log ? kernel->image.log : "";
+}
+
+unsigned ft_kernel_fp(const ft_kernel *kernel) {
+  return kernel ? kernel->image.fp : 0;
+}
+
+bool ft_kernel_was_cached(const ft_kernel *kernel) {
+  return kernel && kernel->was_cached;
+}
+
+int ft_kernel_version_count(const ft_kernel *kernel) {
+  return !kernel ? 0 : kernel->versions ? versions_count(kernel->versions) : 1;
+}
+
+const void *ft_kernel_image(ft_kernel *kernel, size_t *size) {
+  if (!kernel)
+    return NULL;
+  ft_context *ctx = ft_kernel_context(kernel);
+  GUARD(ctx, NULL);
+  REQUIRE(ctx, size);
+  if (kernel->versions)
+    fail(ctx, FT_UNSUPPORTED,
+         "a kernel that specializes has no one image; bind its parameters with ft_program_bind");
+  if (!kernel->packed.at)
+    kernel->packed = image_pack(kernel->arena, &kernel->image, kernel->given->func);
+  *size = kernel->packed.size;
+  return kernel->packed.at;
+}
+
+ft_kernel *ft_kernel_load(ft_program *program, const void *image, size_t size,
+                          const ft_options *options) {
+  if (!program)
+    return NULL;
+  ft_context *ctx = ft_program_context(program);
+  GUARD(ctx, NULL);
+  REQUIRE(ctx, image);
+  ft_kernel *k = kernel_new(program, options);
+  k->scheduled = k->given;
+  k->packed = (Bytes){arena_substring(k->arena, image, size), size};
+  const char *flaw = image_unpack(k->arena, k->packed, program->func, &k->image);
+  if (flaw)
+    fail(ctx, FT_INVALID, "cannot load this image for '%s': %s", program->func->name, flaw);
+  kernel_link(k);
+  return k;
+}

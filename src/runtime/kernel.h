@@ -1,0 +1,36 @@
+// The inside of a kernel.
+#pragma once
+
+#include "codegen/codegen.h"
+#include "runtime/image.h"
+
+struct ft_kernel {
+  Arena *arena;
+  ft_options options;
+  ft_program *given;
+  ft_program *scheduled; // null after a cache hit on a script, until somebody asks for it
+  Image image;
+  Bytes packed; // the image as bytes, once they have been needed
+  bool was_cached;
+  StmtList timed; // the loops that have timers
+  InnerEntry *inner;
+  void (*typed)(void);
+  struct Versions *versions; // of a kernel that specializes, which has no inner entry of its own
+};
+
+// A kernel without code, in a new arena.
+ft_kernel *kernel_new(ft_program *program, const ft_options *options);
+// Loads its image's object, and finds the entries.
+void kernel_link(ft_kernel *k);
+
+// As ft_compile, with a timer on each loop that lies inside fewer than `timer_depth` others.
+ft_kernel *kernel_compile(ft_program *program, const ft_options *options, int timer_depth);
+// As ft_kernel_call. The time spent in each of `k->timed` is added to `seconds`.
+ft_status kernel_call(const ft_kernel *k, const Value *args, ft_outcome *outcome, double *seconds);
+
+// specialize.c
+struct Versions *versions_new(ft_kernel *k);
+// The version for these arguments, compiled if need be. If it cannot be, null, and `failure` says
+// why. Threads may call this at once.
+const ft_kernel *version_for(struct Versions *versions, const Value *args, Failure *failure);
+int versions_count(const struct Versions *versions);
