@@ -2,6 +2,7 @@
 #ifndef FT_FT_H
 #define FT_FT_H
 
+#include <ft/builder.h>
 #include <ft/compare.h>
 #include <ft/context.h>
 #include <ft/emit.h>

@@ -34,7 +34,10 @@ typedef struct {
   // The dimensions were recovered from flat subscripts. Addresses are right whatever the subscripts
   // are, but analysis takes those after the first to lie within their extents. So the entry tests
   // that, and runs the unscheduled loops if it fails.
+  // Recovered dimensions of a buffer that is only read need no such test: their extents are all
+  // unknown, different subscripts may name one cell, and this is false.
   bool recovered;
+  Expr *length; // in elements, if it was declared flat with one and has had dimensions recovered
 } Buffer;
 
 // To change one, use func_copy.

@@ -14,6 +14,7 @@ typedef struct {
   char *data;
   bool *is_set; // for each cell of a local
   int64_t capacity;
+  int64_t first, length; // of a flat array: where the buffer starts in it, and negative if unknown
   int64_t extents[MAX_RANK]; // negative where there is none to check
   int64_t strides[MAX_RANK];
 } Slot;
@@ -66,6 +67,11 @@ static Cell locate(Machine *m, Var *var, ExprList index, bool checked) {
                   d, print_access(m->arena, var, index), at, extent));
     offset += (uint64_t)at * (uint64_t)slot->strides[d];
   }
+  int64_t flat = (int64_t)(offset + (uint64_t)slot->first);
+  if (checked && !slot->is_set && slot->length >= 0 && (flat < 0 || flat >= slot->length))
+    stop(m, FT_OUT_OF_BOUNDS,
+         format(m->arena, "the subscript of `%s` is %" PRId64 ", outside its extent of %" PRId64,
+                var->name, flat, slot->length));
   if (checked && !slot->data)
     stop(m, FT_UNDEFINED, format(m->arena, "`%s` is reached through a null pointer", var->name));
   return (Cell){(void *)((uintptr_t)slot->data + offset * ft_type_size(var->type)),
@@ -305,9 +311,10 @@ static void bind_buffer(Machine *m, Buffer buffer) {
         buffer.global ? outside_symbol(arena_context(m->arena), buffer.global) : (OutsideSymbol){0};
     base = buffer.data && !global.registered ? (void *)buffer.data : global.address;
   }
+  slot->first = evaluate_at_entry(m, buffer.offset).i;
+  slot->length = buffer.length ? max64(evaluate_at_entry(m, buffer.length).i, 0) : -1;
   if (base)
-    slot->data = (char *)((uintptr_t)base +
-                          evaluate_at_entry(m, buffer.offset).u * ft_type_size(buffer.var->type));
+    slot->data = (char *)((uintptr_t)base + (uint64_t)slot->first * ft_type_size(buffer.var->type));
   for (int d = 0; d < buffer.var->rank; d++) {
     Expr *extent = buffer.recovered ? NULL : buffer.extents.at[d];
     slot->extents[d] = extent ? max64(evaluate_at_entry(m, extent).i, 0) : -1;

@@ -109,6 +109,7 @@ static Func *bind(Arena *a, Func *f, Var *param, Value value) {
   for (int i = 0; i < bound->buffers.count; i++) {
     Buffer *buffer = &bound->buffers.at[i];
     buffer->offset = rewrite_expr(&r, buffer->offset);
+    buffer->length = rewrite_expr(&r, buffer->length);
     buffer->extents = rewrite_exprs(&r, buffer->extents);
     buffer->strides = rewrite_exprs(&r, buffer->strides);
   }

@@ -20,8 +20,8 @@ typedef struct {
 
 // CHECK(source, script, .fp = FT_FP_STRICT)
 #define CHECK(...) check_case((Case){__VA_ARGS__}, __FILE__, __LINE__)
-// The script's last step is refused with this status, in a message that contains `words`, and the
-// program is then as the steps before it left it.
+// The last line of the script is refused with this status, in a message that contains `words`, and
+// the program is then as the steps before it left it.
 #define CHECK_REFUSED(status, words, ...)                                                          \
   check_refused(status, words, (Case){__VA_ARGS__}, __FILE__, __LINE__)
 

@@ -1,0 +1,123 @@
+#include "ast/invariant.h"
+#include "ast/rewrite.h"
+#include "ast/walk.h"
+
+static Expr *expand(const Rewriter *r, Expr *e) {
+  const Invariants *known = r->data;
+  Expr *value = e->kind == EXPR_LOAD ? map_get(&known->values, e->var) : NULL;
+  if (value)
+    return value;
+  // What a local held may be a product, which must be 64-bit to be multiplied out.
+  return e->type == FT_I64 && expr_is_op(e, FT_OP_CAST) && type_is_integer(e->args.at[0]->type)
+             ? expr_index(r->arena, e)
+             : e;
+}
+
+Expr *invariants_expand(const Invariants *known, Expr *e) {
+  return known->values.count ? rewrite_expr(&(Rewriter){known->arena, (void *)known, expand}, e)
+                             : e;
+}
+
+bool is_invariant(const Invariants *known, Expr *e) {
+  if (e->kind == EXPR_LOAD) {
+    EACH (load, known->loads)
+      if (expr_equal(load, e))
+        return true;
+    return false;
+  }
+  EACH (arg, e->args)
+    if (!is_invariant(known, arg))
+      return false;
+  if (e->kind == EXPR_OP)
+    return !type_is_float(e->args.at[0]->type) &&
+           ((e->op != FT_OP_SHL && e->op != FT_OP_SHR) || e->args.at[1]->kind == EXPR_CONST);
+  return e->kind == EXPR_CONST || (e->kind == EXPR_SYMBOL && e->var->kind == VAR_PARAM);
+}
+
+static Expr *guard_division(const Rewriter *r, Expr *e) {
+  Arena *a = r->arena;
+  bool divides = e->kind == EXPR_OP &&
+                 (e->op == FT_OP_DIV || (e->op >= FT_OP_REM && e->op <= FT_OP_FLOOR_MOD));
+  if (!divides || e->args.at[1]->kind == EXPR_CONST)
+    return e;
+  Expr *divisor = e->args.at[1],
+       *is_zero = expr_compare(a, FT_OP_EQ, divisor, expr_number(a, e->type, 0));
+  return expr_binary(a, e->op, e->args.at[0],
+                     expr_select(a, is_zero, expr_number(a, e->type, 1), divisor));
+}
+
+Expr *invariant_at_entry(Arena *a, Expr *e) {
+  return rewrite_expr(&(Rewriter){a, .expr = guard_division}, e);
+}
+
+// Arguments may overlap, but C lets a store change only an object of its own size, or any object if
+// it stores bytes; and a float never changes an integer.
+static bool may_be_changed(Func *f, Var *var) {
+  EACH (buffer, f->buffers) {
+    Type type = buffer.var->type;
+    bool apart = buffer.var != var &&
+                 (buffer.is_restrict || type_is_float(type) ||
+                  (ft_type_size(type) > 1 && ft_type_size(type) != ft_type_size(var->type)));
+    if (!apart && stmts_write(f->root->body, buffer.var))
+      return true;
+  }
+  return ft_type_size(var->type) == 1 || stmts_have_effects(f->root->body);
+}
+
+// Notes the loads of an expression that is certain to be evaluated.
+static bool note_load(void *data, Expr *e) {
+  Invariants *known = data;
+  if (e->kind != EXPR_LOAD)
+    return !expr_is_op(e, FT_OP_SELECT) && !expr_is_op(e, FT_OP_AND) && !expr_is_op(e, FT_OP_OR);
+  bool fixed = e->var->kind == VAR_BUFFER && type_is_integer(e->type) && !is_invariant(known, e);
+  EACH (subscript, e->args)
+    fixed &= subscript->kind == EXPR_CONST;
+  if (fixed && !may_be_changed(known->func, e->var))
+    PUSH(known->arena, known->loads, e);
+  return true;
+}
+
+typedef struct {
+  Invariants *known;
+  Map writes;
+} Census;
+
+static bool count_write(void *data, Stmt *s) {
+  Census *c = data;
+  if (stmt_is_write(s))
+    map_put_int(c->known->arena, &c->writes, s->var, map_get_int(&c->writes, s->var) + 1);
+  return true;
+}
+
+static bool count_address(void *data, Expr *e) {
+  Census *c = data;
+  if (e->kind == EXPR_ADDRESS)
+    map_put_int(c->known->arena, &c->writes, e->var, 2);
+  return true;
+}
+
+// Reading a local before its only store would be undefined, so every read sees that value.
+static bool note_local(void *data, Stmt *s) {
+  Census *c = data;
+  if (s->kind != FT_STMT_STORE || s->var->kind != VAR_LOCAL || s->var->rank ||
+      !type_is_integer(s->var->type) || map_get_int(&c->writes, s->var) != 1)
+    return true;
+  Expr *value = invariants_expand(c->known, s->value);
+  if (value->depth < 16 && is_invariant(c->known, value))
+    map_put(c->known->arena, &c->known->values, s->var, value);
+  return true;
+}
+
+Invariants invariants_of(Arena *a, Func *f) {
+  Invariants known = {a, f};
+  EACH (s, f->root->body) {
+    if (!s->test_after)
+      walk_own_exprs(&(Walker){.expr = note_load, .data = &known}, s);
+    if (stmts_jump_out(STMTS(s)) || stmts_have_effects(STMTS(s)))
+      break;
+  }
+  Census census = {&known};
+  walk_stmt(&(Walker){count_write, count_address, .data = &census}, f->root);
+  walk_stmt(&(Walker){.stmt = note_local, .data = &census}, f->root);
+  return known;
+}
