@@ -11,6 +11,8 @@ void check_parallel_loop(Step *step, Stmt *loop, const char *note);
 void check_vector_loop(Step *step, Stmt *loop, const char *note);
 // Returns the most trips that the loop can make.
 int64_t check_full_unroll(Step *step, Stmt *loop, const char *note);
+// For a step that is about to make this many copies of the loop's body.
+void check_unrolled_size(Step *step, Stmt *loop, int64_t copies);
 
 // Checks each marked loop whose statements or surroundings are not as they were in `before`.
 void recheck_marks(Step *step, Func *before);

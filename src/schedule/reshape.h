@@ -20,6 +20,10 @@ LoopPair split_loop(Step *step, Stmt *loop, ft_split_options options);
 // unroll.c: replaces a loop by a copy of its body for each trip, labelled `$derivation.K{S}`.
 void expand_loop(Step *step, Stmt *loop, const char *derivation);
 
+// jam.c: pushes a short loop inside the loops of its body, or with `every_statement` down to each
+// statement. Returns the loops that it has become, in order.
+StmtList jam_loop(Step *step, Stmt *loop, const char *derivation, bool every_statement);
+
 // reorder.c
 void reorder_loops(Step *step, StmtList listed, ft_reorder_mode mode);
 // The statements from the outermost of some nested loops down to the innermost.

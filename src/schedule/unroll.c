@@ -17,7 +17,7 @@ int64_t check_full_unroll(Step *step, Stmt *loop, const char *note) {
   return max64(trips, 0);
 }
 
-static void check_size(Step *step, Stmt *loop, int64_t copies) {
+void check_unrolled_size(Step *step, Stmt *loop, int64_t copies) {
   if (copies > MAX_UNROLLED_SIZE || (copies - 1) * (loop->size - 1) > MAX_UNROLLED_SIZE ||
       step->func->root->size > 2 * MAX_UNROLLED_SIZE)
     refuse(step, FT_LIMIT, loop, "unrolling would add more than %d statements, which is the limit",
@@ -36,7 +36,7 @@ void expand_loop(Step *step, Stmt *loop, const char *derivation) {
   Arena *a = step->arena;
   loop = step_current(step, loop);
   int64_t trips = check_full_unroll(step, loop, NULL);
-  check_size(step, loop, trips);
+  check_unrolled_size(step, loop, trips);
   Facts *facts = step_facts(step, loop);
   StmtList copies = {0};
   for (int k = 0; k < trips; k++) {
@@ -51,7 +51,7 @@ void expand_loop(Step *step, Stmt *loop, const char *derivation) {
 // The loop strides over whole groups, and a copy of it takes the iterations that are left.
 static void expand_by_factor(Step *step, Stmt *loop, int factor) {
   Arena *a = step->arena;
-  check_size(step, loop, factor + 1);
+  check_unrolled_size(step, loop, factor + 1);
   Facts *facts = step_facts(step, loop);
   Expr *trips = expr_max(a, loop_trips(a, loop), expr_int(a, 0));
   Expr *grouped = expr_scale(a, expr_floor_div(a, trips, factor), factor);

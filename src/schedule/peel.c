@@ -1,0 +1,47 @@
+// peel: gives the first or last iterations of a loop a loop of their own. Iterations keep their
+// order, so it is always legal. Each copy is simplified for its own range.
+#include "ast/rewrite.h"
+#include "schedule/bounds.h"
+#include "schedule/legal.h"
+#include "schedule/reshape.h"
+
+static Stmt *part_of(Step *step, Stmt *loop, Expr *begin, Expr *end, const char *derivation) {
+  Arena *a = step->arena;
+  StmtList copy = stmts_clone(&step->tags, STMTS(loop_with_bounds(a, loop, begin, end)), derivation);
+  return simplify_exprs_in(a, step_facts(step, loop), copy).at[0];
+}
+
+static void peel(Step *step) {
+  Arena *a = step->arena;
+  Stmt *loop = step->args[0].stmt;
+  int64_t count = step->args[1].number;
+  if (!count)
+    refuse(step, FT_INVALID, NULL, "`count` must not be 0");
+  if (!bounds_are_harmless(step->scratch, loop))
+    require_testable(step, STMTS(loop));
+  Expr *trips = count > 0 ? expr_int(a, count)
+                          : expr_max(a, expr_offset(a, loop_trips(a, loop), count), expr_int(a, 0));
+  Expr *middle = loop_value(a, loop, trips);
+  Expr *first_end = count > 0 ? loop_sooner(a, loop, middle, loop->end) : middle;
+  Stmt *peeled = stmt_with_marks(a, loop, (LoopMarks){0});
+  Stmt *first = part_of(step, count > 0 ? peeled : loop, loop->begin, first_end, "peel.0");
+  Stmt *second = part_of(step, count > 0 ? loop : peeled, middle, loop->end, "peel.1");
+  step_replace(step, loop, STMTS(first, second));
+  step_result(step, first);
+  step_result(step, second);
+}
+
+Primitive peel_step = {
+    .name = "peel",
+    .help = "Gives the first `count` iterations a loop of their own, or the last ones if it is "
+            "negative.",
+    .params = {{"loop", ARG_LOOP},
+               {"count", ARG_INT, .optional = true, .fallback = 1, .least = -INT32_MAX, .most = INT32_MAX}},
+    .results = {"first", "second"},
+    .run = peel,
+};
+
+ft_stmt_pair ft_peel(ft_schedule *s, const char *loop, int64_t count) {
+  StepResults made = APPLY(s, peel, {loop}, {.number = count, .given = true});
+  return (ft_stmt_pair){made.at[0], made.at[1]};
+}
