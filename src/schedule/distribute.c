@@ -76,7 +76,8 @@ static void hoist_crossing_locals(Step *step, Position *at, const Cut *cut) {
   EACH (def, crossing) {
     if (cut->no_enlarge && at->parent->kind == FT_STMT_FOR)
       refuse(step, FT_UNSUPPORTED, def,
-             "`%s` carries a value across the cut, and enlarging it is not allowed", def->var->name);
+             "`%s` carries a value across the cut, and enlarging it is not allowed",
+             def->var->name);
     hoist_local(step, def, true);
   }
   at->parent = step_current(step, at->parent);
@@ -123,8 +124,6 @@ static Stmt *half_of(Step *step, Stmt *parent, const char *derivation, StmtList 
   half.orelse = orelse;
   if (derivation)
     half.tag = tag_derive(&step->tags, derivation, parent->tag, NULL);
-  if (derivation && parent->tag->hidden)
-    half.tag = tag_hidden(&step->tags, parent->tag);
   Stmt *s = stmt_new(step->arena, half);
   if (s->kind == FT_STMT_FOR && derivation)
     return loop_renamed(step->arena, s, s->var->name);
