@@ -43,8 +43,8 @@ FT_API const char *ft_privatize(ft_schedule *s, const char *loop, const char *va
 FT_API void ft_inline(ft_schedule *s, const char *var);
 
 typedef struct ft_compute_at_options {
-  // The storage lasts for a trip of this outer loop, or for the whole of the loop if it names that
-  // one. Cells that earlier trips have computed are then not computed again.
+  // The storage lasts for a trip of this outer loop, or stays where it is if this is the root.
+  // Cells that earlier trips have computed are then not computed again.
   const char *store_at;
 } ft_compute_at_options;
 

@@ -11,6 +11,7 @@
 #include "analysis/proof.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
+#include "schedule/legal.h"
 #include "schedule/variable.h"
 
 #include <ft/variables.h>
@@ -142,6 +143,8 @@ Stmt *cache_around(Step *step, Stmt *s, Var *var) {
   Arena *a = step->arena;
   require_used_from_outside(step, s, var);
   Cache c = {step, s, region_of(a, s)};
+  if (var->kind == VAR_BUFFER)
+    require_testable(step, c.region);
   EACH (use, uses_of(step->scratch, c.region, var)) {
     c.loads |= use.load != NULL;
     c.stores |= !use.load && use.stmt->kind == FT_STMT_STORE;

@@ -5,7 +5,9 @@
 // commutes. Where the cells depend on data, those that still hold the neutral value are passed
 // over: S may never have touched them.
 #include "ast/walk.h"
+#include "schedule/bounds.h"
 #include "schedule/cache.h"
+#include "schedule/legal.h"
 #include "schedule/variable.h"
 
 #include <ft/variables.h>
@@ -115,25 +117,19 @@ static Stmt *make_finish(const Partials *p, const Footprint *cells) {
   return nest_with_parts(p, cells, &cell, part, "cache.flush", finish);
 }
 
-// The number of the trip that a loop is making, from 0.
-static Expr *trip_of(Arena *a, Stmt *loop) {
-  Expr *at = expr_symbol(a, loop->var);
-  if (loop->step > 0)
-    return expr_floor_div(a, expr_sub(a, at, loop->begin), loop->step);
-  return expr_floor_div(a, expr_sub(a, loop->begin, at), -loop->step);
-}
-
 Stmt *cache_reduction_around(Step *step, Stmt *s, Var *var, Stmt *loop, Expr *count) {
   Arena *a = step->arena;
   Partials p = {.reduction = require_reductions(step, s, var), .part_dim = -1};
   p.neutral = neutral_of(a, p.reduction);
   StmtList region = region_of(a, s);
+  if (var->kind == VAR_BUFFER)
+    require_testable(step, region);
   Footprint cells = require_footprint(step, region, var, ACCESS_ALL);
   p.window = window_over(&step->tags, step->func, region, var, &cells);
   if (loop) {
     // The lanes of an innermost loop want their parts side by side; threads want them apart.
     p.part_dim = stmts_contain_kind(loop->body, FT_STMT_FOR) ? 0 : var->rank;
-    p.part = trip_of(a, loop);
+    p.part = loop_trip_number(a, loop);
   }
   ExprList extents = p.window.extents;
   p.window.extents = with_part(a, &p, extents, count);

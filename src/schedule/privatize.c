@@ -8,6 +8,7 @@
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "schedule/cache.h"
+#include "schedule/legal.h"
 #include "schedule/variable.h"
 
 #include <ft/variables.h>
@@ -122,6 +123,8 @@ static void run(Step *step) {
   if (!stmts_write(p.loop->body, p.var))
     refuse(step, FT_INVALID, p.loop, "`%s` does not write `%s`", step_name(step, p.loop),
            p.var->name);
+  if (p.var->kind == VAR_BUFFER)
+    require_testable(step, STMTS(p.loop));
   const char *problem = examine(&p);
   if (problem)
     refuse(step, FT_UNPROVED, p.loop, "`%s` cannot be private: %s", p.var->name, problem);

@@ -7,9 +7,9 @@
 enum { MAX_STACK_BYTES = 256 * 1024 };
 
 StmtList var_scope(Step *step, Stmt *def) {
-  StmtList path = step_path(step, def);
-  StmtList siblings = stmt_siblings(path.at[path.count - 2], LAST(path));
-  return SLICE(siblings, INDEX_OF(siblings, LAST(path)) + 1, siblings.count);
+  def = step_current(step, def);
+  StmtList siblings = stmt_siblings(step_parent(step, def), def);
+  return SLICE(siblings, INDEX_OF(siblings, def) + 1, siblings.count);
 }
 
 StmtList region_of(Arena *a, Stmt *s) {
@@ -122,6 +122,13 @@ UseList uses_of(Arena *a, StmtList list, Var *var) {
   return search.uses;
 }
 
+bool stmts_declare(StmtList list, Var *var) {
+  EACH (s, list)
+    if (stmt_find_def(s, var))
+      return true;
+  return false;
+}
+
 bool is_invariant_in(Arena *a, StmtList region, Expr *e) {
   EACH (s, stmts_flatten(a, region))
     if ((s->kind == FT_STMT_FOR || s->kind == FT_STMT_VAR_DEF) && expr_uses(e, s->var))
@@ -150,9 +157,14 @@ static void move_promises(const Rewriter *r, Stmt *s, StmtList *out) {
   EACH (promise, s->promises) {
     if (promise.var == move->from)
       promise.var = move->to;
-    PUSH(r->arena, moved.promises, promise);
+    if (promise.var)
+      PUSH(r->arena, moved.promises, promise);
   }
   PUSH(r->arena, *out, s->promises.count ? stmt_new(r->arena, moved) : s);
+}
+
+StmtList stmts_drop_promises(Arena *a, StmtList list, Var *var) {
+  return rewrite_stmts(&(Rewriter){a, &(PromiseMove){var}, .stmt = move_promises}, list);
 }
 
 StmtList stmts_move_accesses(Arena *a, Facts *known, StmtList list, Var *from, Var *to,
@@ -190,6 +202,15 @@ static void drop_write(const Rewriter *r, Stmt *s, StmtList *out) {
 
 StmtList stmts_drop_writes(Arena *a, StmtList list, Var *var) {
   return rewrite_stmts(&(Rewriter){a, (void *)var, .stmt = drop_write}, list);
+}
+
+static void drop_check(const Rewriter *r, Stmt *s, StmtList *out) {
+  if (s->kind != FT_STMT_ASSERT && s->kind != FT_STMT_ASSUME && s->kind != FT_STMT_EVAL)
+    push_unless_emptied(r, s, out);
+}
+
+StmtList stmts_drop_checks(Arena *a, StmtList list) {
+  return rewrite_stmts(&(Rewriter){a, .stmt = drop_check}, list);
 }
 
 static void drop_declaration(const Rewriter *r, Stmt *s, StmtList *out) {

@@ -34,6 +34,7 @@ typedef LIST(Use) UseList;
 
 UseList uses_of(Arena *a, StmtList list, Var *var);
 
+bool stmts_declare(StmtList list, Var *var);
 // Whether `e` has one value throughout the region, and can be named outside it.
 bool is_invariant_in(Arena *a, StmtList region, Expr *e);
 ExprList exprs_splice(Arena *a, ExprList list, int at, int removed, ExprList added);
@@ -42,7 +43,10 @@ ExprList exprs_splice(Arena *a, ExprList list, int at, int removed, ExprList add
 // simplified with what is known at each.
 StmtList stmts_move_accesses(Arena *a, Facts *known, StmtList list, Var *from, Var *to,
                              ExprList (*map)(Arena *a, ExprList index, void *data), void *data);
+StmtList stmts_drop_promises(Arena *a, StmtList list, Var *var);
+// Without <Assert>, <Assume> and <Eval>. These three also drop what they leave empty.
+StmtList stmts_drop_checks(Arena *a, StmtList list);
 // Without the writes to `var`.
 StmtList stmts_drop_writes(Arena *a, StmtList list, Var *var);
-// Without the locals declared in the list that nothing reads, and without what that leaves empty.
+// Without the locals declared in the list that nothing reads.
 StmtList stmts_prune(Arena *a, StmtList list);
