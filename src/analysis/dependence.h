@@ -1,9 +1,10 @@
 // Dependences: pairs of accesses to one cell, at least one a write, whose order a step must keep.
 //
 // Every read counts, wherever it stands. A local has no dependence across entries to its scope, and
-// different variables never share a cell, which the entry test sees to. Impure calls and assertions
-// are ordered among themselves, and an assertion or a jump comes before all that it guards; such a
-// dependence has no variable. Marks are ignored: "earlier" is the order of the serial program.
+// different variables never share a cell, which the entry test sees to. Impure calls are ordered
+// among themselves and with assertions, an assertion comes before the rest of its list, and a jump
+// keeps its place among all that it may skip; such a dependence has no variable. Marks are ignored:
+// "earlier" is the order of the serial program.
 //
 // In this folder, a statement that is passed in must be in `func`, which is searched by ID, and
 // results live in the arena given. A query that exhausts the solver's budget gets the safe answer.

@@ -1,0 +1,133 @@
+// Projects the instances of the sites onto their cells, and those onto each dimension. A side that
+// this leaves open, as it does for a product, is bounded by interval arithmetic.
+#include "analysis/box.h"
+
+#include "analysis/hoist.h"
+
+Model *box_model(Arena *scratch, Arena *results, Func *f, StmtList region) {
+  Model *m = model_new(scratch, results, f, region);
+  m->hoists = true;
+  return m;
+}
+
+static bool have_same_cells(Instance *x, Instance *y) {
+  for (int d = 0; x->index && y->index && d < x->site->index.count; d++)
+    if (!affine_equal(x->index[d], y->index[d]))
+      return false;
+  return !x->index == !y->index;
+}
+
+// Leaves out a site that repeats an access made further out.
+SiteList sites_of(Model *m, Var *var, AccessKinds kinds) {
+  const Usage *usage = survey_usage(m->survey, var);
+  SiteList sites = {0};
+  EACH (site, usage ? usage->sites : sites) {
+    bool is_wanted =
+        (site->reads && kinds & ACCESS_READS) || (site->writes && kinds & ACCESS_WRITES);
+    for (int i = sites.count - 1; i >= 0 && is_wanted; i--)
+      is_wanted =
+          !link_is_inside(site->link, sites.at[i]->link) ||
+          !have_same_cells(side_instance(m->side, sites.at[i]), side_instance(m->side, site));
+    if (is_wanted)
+      PUSH(m->arena, sites, site);
+  }
+  return sites;
+}
+
+static Formula *site_cells(Model *m, Site *site, ColumnList cell, bool *is_certain) {
+  Arena *a = m->arena;
+  Instance *x = side_instance(m->side, site);
+  int region = m->survey->region->depth;
+  Formula *f = x->frame->inner;
+  *is_certain = x->index && x->frame->doubt <= region;
+  for (int d = 0; x->index && d < cell.count; d++) {
+    f = formula_and(a, f, formula_eq(a, affine_column(a, cell.at[d]), x->index[d]));
+    *is_certain &= affine_doubt(x->index[d]) <= region;
+  }
+  Formula *cells = formula_project(m, f, (Kept){cell});
+  *is_certain &= cells != NULL;
+  return cells ? cells : formula_bool(true);
+}
+
+static Bound bound_by_intervals(Model *m, Formula *known, SiteList sites, int dim, int sign) {
+  AffineList values = {0};
+  EACH (site, sites) {
+    Instance *x = side_instance(m->side, site);
+    Bound bound = x->index ? interval_bound(m, known, x->index[dim], sign) : (Bound){0};
+    if (!bound.exists)
+      return bound;
+    PUSH(m->arena, values, bound.value);
+  }
+  return (Bound){true, extremum_of(m, known, sign > 0 ? COLUMN_MAX : COLUMN_MIN, values), values};
+}
+
+// Accesses that only may happen cast no doubt if certain ones cover their cells.
+static void find_cells(Model *m, Box *box, SiteList sites) {
+  Arena *a = m->arena;
+  Formula *certain = formula_bool(false), *possible = formula_bool(false);
+  EACH (site, sites) {
+    bool is_certain;
+    Formula *cells = site_cells(m, site, box->cell, &is_certain);
+    Formula **all = is_certain ? &certain : &possible;
+    *all = formula_or(a, *all, cells);
+  }
+  box->is_certain = model_implies(m, formula_and(a, model_region(m)->known, possible), certain);
+  box->cells = box->is_certain ? certain : formula_or(a, certain, possible);
+  Formula *merged = sites.count > 1 ? formula_project(m, box->cells, (Kept){box->cell}) : NULL;
+  if (merged)
+    box->cells = merged;
+}
+
+Box box_of(Model *m, Var *var, SiteList sites) {
+  Arena *a = m->arena;
+  Box box = {.low = NEW_ARRAY(a, Bound, var->rank), .high = NEW_ARRAY(a, Bound, var->rank)};
+  for (int d = 0; d < var->rank; d++)
+    PUSH(a, box.cell, column_free(m, NULL, NULL));
+  find_cells(m, &box, sites);
+  box.nonempty = formula_project(m, box.cells, (Kept){0});
+  if (!box.nonempty || !hoist_terms(m)) {
+    box.cells = box.nonempty = formula_bool(true);
+    box.known = model_region(m)->known;
+    box.is_certain = false;
+    return box;
+  }
+  box.nonempty = formula_simplify(m, model_region(m)->known, box.nonempty);
+  box.known = formula_and(a, model_region(m)->known, box.nonempty);
+  for (int d = 0; d < var->rank && box.nonempty->kind != FORMULA_FALSE; d++) {
+    Formula *shadow = formula_shadow(m, box.cells, (Kept){SLICE(box.cell, d, d + 1)});
+    for (int sign = -1; sign <= 1; sign += 2) {
+      Bound bound = shadow_bound(m, box.known, shadow, box.cell.at[d], sign);
+      if (!bound.exists)
+        bound = bound_by_intervals(m, box.known, sites, d, sign);
+      (sign < 0 ? box.low : box.high)[d] = bound;
+    }
+  }
+  return box;
+}
+
+Bound declared_bound(Model *m, Var *var, int dim) {
+  Expr *extent = survey_extents(m->survey, var).at[dim];
+  Link *scope = survey_usage(m->survey, var)->scope;
+  if (!extent)
+    return (Bound){0};
+  Affine value = frame_value(side_frame(m->side, scope), scope->begin, extent);
+  Column *deepest = affine_deepest(value);
+  return (Bound){!deepest || column_is_invariant(m, deepest), affine_offset(value, -1)};
+}
+
+static void narrow(Model *m, Formula *known, Bound *bound, ColumnKind kind, Affine limit) {
+  Affine values[] = {bound->exists ? bound->value : limit, limit};
+  bound->value = extremum_of(m, known, kind, (AffineList){values, 2});
+  bound->exists = true;
+  PUSH(m->arena, bound->parts, limit);
+}
+
+void box_clip(Model *m, Var *var, Box *box) {
+  for (int d = 0; d < var->rank; d++) {
+    Bound last = declared_bound(m, var, d);
+    if (!last.exists)
+      continue;
+    narrow(m, box->known, &box->low[d], COLUMN_MAX, affine_constant(0));
+    narrow(m, box->known, &box->high[d], COLUMN_MIN, last.value);
+  }
+}

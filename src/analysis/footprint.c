@@ -1,0 +1,147 @@
+// Puts the box of a region's accesses into the terms that a copy of it needs.
+#include "analysis/box.h"
+
+#include "analysis/express.h"
+#include "analysis/hoist.h"
+#include "support/number.h"
+#include "support/text.h"
+
+// A window that must be larger than this to have a constant extent gets a variable one.
+enum { MAX_CONSTANT_EXTENT = 1 << 16 };
+
+// Tries each value that the lower bound is made of as the origin, and takes the smallest window.
+static void choose_window(Model *m, const Box *box, int dim, Span *span) {
+  Arena *a = m->arena;
+  Bound low = box->low[dim];
+  Affine end = affine_offset(box->high[dim].value, 1), length = affine_sub(a, end, low.value);
+  Affine origin = low.value;
+  int64_t least = length.terms.count ? INT64_MAX : length.constant;
+  AffineList origins = LIST_COPY(a, low.parts);
+  if (!origins.count || !affine_equal(LAST(origins), low.value))
+    PUSH(a, origins, low.value);
+  for (int i = 0; i < origins.count && length.terms.count; i++) {
+    Affine candidate = origins.at[i];
+    if (!model_implies(m, box->known, formula_le(a, candidate, low.value)))
+      continue;
+    int64_t extent =
+        model_maximum(m, box->known, affine_sub(a, end, candidate), MAX_CONSTANT_EXTENT);
+    if (extent < least) {
+      least = extent;
+      origin = candidate;
+    }
+  }
+  Affine extents[] = {least == INT64_MAX ? length : affine_constant(max64(least, 0)),
+                      affine_constant(0)};
+  span->origin = affine_expr(m, origin);
+  span->extent =
+      affine_expr(m, extremum_of(m, model_region(m)->known, COLUMN_MAX, (AffineList){extents, 2}));
+}
+
+static Span span_of(Model *m, const Box *box, int dim) {
+  Span span = {0};
+  if (box->low[dim].exists)
+    span.begin = affine_expr(m, box->low[dim].value);
+  if (box->high[dim].exists)
+    span.end = affine_expr(m, affine_offset(box->high[dim].value, 1));
+  if (span.begin && span.end)
+    choose_window(m, box, dim, &span);
+  return span;
+}
+
+static Formula *in_box(Model *m, const Box *box) {
+  Arena *a = m->arena;
+  Formula *all = formula_bool(true);
+  for (int d = 0; d < box->cell.count; d++) {
+    Affine subscript = affine_column(a, box->cell.at[d]);
+    if (box->low[d].exists)
+      all = formula_and(a, all, formula_le(a, box->low[d].value, subscript));
+    if (box->high[d].exists)
+      all = formula_and(a, all, formula_le(a, subscript, box->high[d].value));
+  }
+  return all;
+}
+
+// Whether a cell is accessed at each corner of the first `count` dimensions. Then all the memory
+// between them belongs to one object.
+static bool corners_are_accessed(Model *m, const Box *box, int count) {
+  Arena *a = m->arena;
+  Formula *front = formula_project(m, box->cells, (Kept){SLICE(box->cell, 0, count)});
+  Formula *corners = box->known;
+  for (int d = 0; d < count; d++) {
+    Affine subscript = affine_column(a, box->cell.at[d]);
+    corners = formula_and(a, corners,
+                          formula_or(a, formula_eq(a, subscript, box->low[d].value),
+                                     formula_eq(a, subscript, box->high[d].value)));
+  }
+  return front && model_implies(m, corners, front);
+}
+
+static bool is_readable(Model *m, Var *var, const Box *box) {
+  const Buffer *buffer = func_buffer(m->survey->func, var);
+  int undeclared = 0;
+  for (int d = 0; d < var->rank; d++)
+    if (!declared_bound(m, var, d).exists || (buffer && buffer->recovered))
+      undeclared = d + 1;
+  return !undeclared || (box->is_certain && corners_are_accessed(m, box, undeclared));
+}
+
+// Data may decide whether a pointer that can be null is used, and then the guard must test it.
+static Expr *non_null_test(Model *m, Var *var) {
+  Func *f = m->survey->func;
+  const Buffer *buffer = func_buffer(f, var);
+  if (!buffer_may_be_null(f, buffer))
+    return NULL;
+  Arena *a = m->results;
+  Expr *test = NULL, *null = expr_const(a, FT_POINTER, (Value){0});
+  for (; buffer;
+       buffer = buffer->base->kind == EXPR_LOAD ? func_buffer(f, buffer->base->var) : NULL)
+    test = expr_and(a, expr_compare(a, FT_OP_NE, buffer->base, null), test);
+  return test;
+}
+
+static void describe_members(Model *m, Var *var, const Box *box, Formula *known,
+                             Footprint *result) {
+  Formula *member = formula_simplify(m, known, box->cells);
+  result->is_exact = member->kind == FORMULA_TRUE;
+  if (result->is_exact)
+    return;
+  for (int d = 0; d < var->rank; d++) {
+    PUSH(m->results, result->cell,
+         var_iterator(m->results, format(m->results, "%s_%d", var->name, d)));
+    box->cell.at[d]->expr = expr_symbol(m->results, LAST(result->cell));
+  }
+  result->member = formula_expr(m, member);
+}
+
+Footprint footprint_of(Arena *a, Func *f, StmtList region, Var *var, AccessKinds kinds) {
+  if (!region.count)
+    return (Footprint){.is_empty = true};
+  SCRATCH(scratch, arena_context(a));
+  Model *m = box_model(scratch, a, f, region);
+  SiteList sites = sites_of(m, var, kinds);
+  if (!sites.count)
+    return (Footprint){.is_empty = true};
+  Box box = box_of(m, var, sites);
+  if (box.nonempty->kind == FORMULA_FALSE)
+    return (Footprint){.is_empty = true};
+  // Where each cell of the box is accessed, the kernel's word is that the box is in bounds.
+  if (!box.is_certain ||
+      !model_implies(m, formula_and(scratch, box.known, in_box(m, &box)), box.cells))
+    box_clip(m, var, &box);
+
+  Footprint result = {.is_bounded = true, .spans = NEW_ARRAY(a, Span, var->rank)};
+  for (int d = 0; d < var->rank; d++) {
+    result.spans[d] = span_of(m, &box, d);
+    result.is_bounded &= result.spans[d].extent != NULL;
+  }
+  Formula *inside = formula_and(scratch, model_region(m)->known, in_box(m, &box));
+  Formula *guard = formula_simplify(m, inside, box.nonempty);
+  result.guard = guard->kind == FORMULA_TRUE ? NULL : formula_expr(m, guard);
+  Expr *non_null = box.is_certain ? NULL : non_null_test(m, var);
+  if (non_null)
+    result.guard = expr_and(a, non_null, result.guard);
+  if (box.is_certain)
+    describe_members(m, var, &box, formula_and(scratch, inside, box.nonempty), &result);
+  result.is_readable = result.is_bounded && (result.is_exact || is_readable(m, var, &box));
+  return result;
+}

@@ -1,0 +1,222 @@
+// The search is led by points. It takes the comparisons that must hold, finds a point of them, and
+// branches only on a disjunction or a lemma that this point breaks. Most are never looked into.
+#include "analysis/solver.h"
+
+#include "analysis/sets.h"
+#include "support/number.h"
+
+// The budget of one question: polyhedra examined, and values tried for the factors of products.
+enum { MAX_POLYHEDRA = 3000, MAX_REFINEMENTS = 24, MAX_FACTOR = 1 << 20 };
+
+typedef struct {
+  Model *model;
+  Arena *arena;
+  ColumnList columns;
+  FormulaList atoms, pending; // the newest pending formula is tried first
+  int64_t *point;
+  int polyhedra, refinements;
+} Search;
+
+// Wide enough for any sum of a few products of two values.
+__extension__ typedef __int128 Wide;
+
+static Wide value_at(const Search *s, Affine x) {
+  Wide sum = x.constant;
+  EACH (term, x.terms)
+    sum += (Wide)term.coefficient * s->point[term.column->slot];
+  return sum;
+}
+
+static bool holds_at(const Search *s, Formula *f) {
+  for (; f->left; f = f->left)
+    if (holds_at(s, f->right) == (f->kind == FORMULA_OR))
+      return f->kind == FORMULA_OR;
+  if (f->kind == FORMULA_TRUE || f->kind == FORMULA_FALSE)
+    return f->kind == FORMULA_TRUE;
+  if (f->affine.overflowed)
+    return true;
+  return f->kind == FORMULA_EQ ? value_at(s, f->affine) == 0 : value_at(s, f->affine) >= 0;
+}
+
+static void require(Search *s, Formula *f) {
+  FormulaList parts = {0};
+  formula_operands(s->arena, f, FORMULA_AND, &parts);
+  EACH (part, parts) {
+    if (part->kind == FORMULA_OR)
+      PUSH(s->arena, s->pending, part);
+    else if (part->kind != FORMULA_TRUE && !part->affine.overflowed)
+      PUSH(s->arena, s->atoms, part);
+  }
+}
+
+Polyhedron polyhedron_of(Arena *a, FormulaList atoms, int unknowns) {
+  Polyhedron p = {unknowns};
+  int64_t *row = NEW_ARRAY(a, int64_t, (size_t)atoms.count *(unknowns + 1));
+  EACH (atom, atoms) {
+    EACH (term, atom->affine.terms)
+      row[term.column->slot] = term.coefficient;
+    row[unknowns] = atom->kind == FORMULA_FALSE ? -1 : atom->affine.constant;
+    PUSH(a, *(atom->kind == FORMULA_EQ ? &p.equalities : &p.inequalities), row);
+    row += unknowns + 1;
+  }
+  return p;
+}
+
+static Answer find_point(Search *s) {
+  if (++s->polyhedra > MAX_POLYHEDRA)
+    return ANSWER_UNKNOWN;
+  SCRATCH(rows, arena_context(s->arena));
+  Answer answer = eliminate(rows, polyhedron_of(rows, s->atoms, s->columns.count), s->point);
+  if (answer != ANSWER_UNKNOWN)
+    return answer;
+  return polyhedron_sample(s->model, polyhedron_of(rows, s->atoms, s->columns.count), s->point);
+}
+
+static bool is_wrong_product(const Search *s, const Column *c) {
+  return c->kind == COLUMN_PRODUCT &&
+         (value_at(s, c->x) > MAX_FACTOR || value_at(s, c->x) < -MAX_FACTOR ||
+          value_at(s, c->y) > MAX_FACTOR || value_at(s, c->y) < -MAX_FACTOR ||
+          value_at(s, c->x) * value_at(s, c->y) != s->point[c->slot]);
+}
+
+// A product is linear once a factor is fixed, and so it is exact for a factor with a few values.
+static Formula *refinement(Search *s) {
+  Arena *a = s->arena;
+  EACH (c, s->columns) {
+    if (!is_wrong_product(s, c) || s->refinements++ >= MAX_REFINEMENTS)
+      continue;
+    Affine product = affine_column(a, c);
+    int64_t x = (int64_t)value_at(s, c->x), y = (int64_t)value_at(s, c->y);
+    Formula *same_x = formula_eq(a, c->x, affine_constant(x));
+    Formula *same_y = formula_eq(a, c->y, affine_constant(y));
+    Formula *by_x = formula_and(a, same_x, formula_eq(a, product, affine_scale(a, c->y, x)));
+    Formula *by_y = formula_and(a, same_y, formula_eq(a, product, affine_scale(a, c->x, y)));
+    Formula *neither = formula_and(a, formula_not(a, same_x), formula_not(a, same_y));
+    return formula_or(a, formula_or(a, by_y, by_x), neither);
+  }
+  return NULL;
+}
+
+static Answer search(Search *s) {
+  Answer answer = find_point(s);
+  if (answer != ANSWER_YES)
+    return answer;
+  Formula *broken = NULL;
+  for (int i = s->pending.count - 1; i >= 0 && !broken; i--)
+    if (!holds_at(s, s->pending.at[i]))
+      broken = s->pending.at[i];
+  if (!broken && !(broken = refinement(s)))
+    return ANSWER_YES;
+  FormulaList alternatives = {0};
+  formula_operands(s->arena, broken, FORMULA_OR, &alternatives);
+  int atoms = s->atoms.count, pending = s->pending.count;
+  EACH (alternative, alternatives) {
+    require(s, alternative);
+    answer = search(s);
+    if (answer != ANSWER_NO)
+      return answer;
+    s->atoms.count = atoms;
+    s->pending.count = pending;
+  }
+  return ANSWER_NO;
+}
+
+// Lists the columns that the formula involves, and takes on their definitions and lemmas.
+static void gather(Search *s, Formula *f) {
+  Arena *a = s->arena;
+  formula_columns(a, f, &s->columns);
+  for (int i = 0; i < s->columns.count; i++) {
+    Column *c = s->columns.at[i];
+    affine_columns(a, c->x, &s->columns);
+    affine_columns(a, c->y, &s->columns);
+    formula_columns(a, c->definition, &s->columns);
+    formula_columns(a, c->lemma, &s->columns);
+    if (c->lemma)
+      PUSH(a, s->pending, c->lemma);
+    if (c->definition)
+      require(s, c->definition);
+  }
+  for (int i = 0; i < s->columns.count; i++) {
+    Column *c = s->columns.at[i];
+    for (int j = 0; c->kind == COLUMN_PRODUCT && j < i; j++) {
+      Column *other = s->columns.at[j];
+      if (other->kind != COLUMN_PRODUCT || !affine_equal(c->y, other->y))
+        continue;
+      Affine gap = affine_sub(a, affine_column(a, c), affine_column(a, other));
+      PUSH(a, s->pending, product_lemma(a, gap, affine_sub(a, c->x, other->x), c->y));
+    }
+  }
+  require(s, f);
+}
+
+static Column *doubtful_column(const Search *s) {
+  EACH (c, s->columns) {
+    bool divides = c->kind == COLUMN_QUOTIENT || c->kind == COLUMN_REMAINDER;
+    if (c->kind == COLUMN_OPAQUE || is_wrong_product(s, c) || (divides && value_at(s, c->y) <= 0))
+      return c;
+  }
+  return NULL;
+}
+
+// The solution's lists go to `a`, unless that is null.
+static Solution solve(Arena *a, Model *m, Formula *f) {
+  if (f->kind == FORMULA_FALSE)
+    return (Solution){ANSWER_NO};
+  SCRATCH(scratch, arena_context(m->arena));
+  Search s = {m, scratch};
+  gather(&s, f);
+  s.point = NEW_ARRAY(scratch, int64_t, s.columns.count);
+  Answer answer = search(&s);
+  if (answer != ANSWER_YES || !a)
+    return (Solution){answer};
+  return (Solution){answer, LIST_COPY(a, s.columns),
+                    arena_copy(a, s.point, s.columns.count, sizeof *s.point), doubtful_column(&s)};
+}
+
+Solution model_solve(Model *m, Formula *f) {
+  return solve(m->arena, m, f);
+}
+
+int64_t solution_value(const Solution *solution, Affine x) {
+  Wide sum = x.constant;
+  EACH (term, x.terms) {
+    int slot = INDEX_OF(solution->columns, term.column);
+    sum += slot < 0 ? 0 : (Wide)term.coefficient * solution->values[slot];
+  }
+  return sum > INT64_MAX ? INT64_MAX : sum < -INT64_MAX ? -INT64_MAX : (int64_t)sum;
+}
+
+bool model_may_hold(Model *m, Formula *f) {
+  return solve(NULL, m, f).answer != ANSWER_NO;
+}
+
+bool model_implies(Model *m, Formula *known, Formula *claim) {
+  return !model_may_hold(m, formula_and(m->arena, known, formula_not(m->arena, claim)));
+}
+
+static bool may_exceed(Model *m, Formula *f, Affine x, int64_t bound) {
+  return model_may_hold(m,
+                        formula_and(m->arena, f, formula_lt(m->arena, affine_constant(bound), x)));
+}
+
+// Gallops up from the value at some point, which is often the answer, and then bisects.
+int64_t model_maximum(Model *m, Formula *f, Affine x, int64_t limit) {
+  Solution some = model_solve(m, f);
+  if (some.answer != ANSWER_YES)
+    return some.answer == ANSWER_NO ? INT64_MIN : INT64_MAX;
+  int64_t low = max64(solution_value(&some, x), -limit), high = low;
+  if (low > limit || !may_exceed(m, f, x, low))
+    return low > limit ? INT64_MAX : low;
+  if (may_exceed(m, f, x, limit))
+    return INT64_MAX;
+  for (int64_t stride = 1; high < limit && (high == low || may_exceed(m, f, x, high));
+       stride *= 4) {
+    low = high;
+    high = min64(high + stride, limit);
+  }
+  while (high - low > 1) {
+    int64_t middle = low + (high - low) / 2;
+    *(may_exceed(m, f, x, middle) ? &low : &high) = middle;
+  }
+  return high;
+}
