@@ -17,3 +17,13 @@ target_include_directories(finetile PUBLIC
 target_link_libraries(finetile PRIVATE $<BUILD_INTERFACE:finetile_dependencies>)
 target_link_options(finetile PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:--no-undefined)
+
+# The front end carries the public headers, so kernels find <ft/...> wherever the library is.
+file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/ft/*)
+add_custom_command(OUTPUT public_headers.c
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/include/ft -DOUTPUT=public_headers.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake
+  DEPENDS ${public_headers} ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake)
+target_sources(finetile_objects PRIVATE ${PROJECT_BINARY_DIR}/public_headers.c)
+set_source_files_properties(src/frontend/unit.c PROPERTIES
+  COMPILE_DEFINITIONS CLANG_RESOURCE_DIR="${FT_LLVM_LIBRARY_DIR}/clang/19")

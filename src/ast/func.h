@@ -23,12 +23,14 @@ typedef struct {
   // A pointer parameter, or a load from a buffer of FT_POINTER, as for `w->scale[i]`. Evaluated
   // once, at entry; a load through a null base gives null. Null for a global.
   Expr *base;
-  Expr *offset;       // null for 0
-  ExprList extents;   // an entry is null where it is unknown
-  ExprList strides;   // one for each dimension
-  const char *global; // a global's name; it is only read
-  const void *data;   // its contents, if they are constant and so belong to the kernel
+  Expr *offset;        // null for 0
+  ExprList extents;    // an entry is null where it is unknown
+  ExprList strides;    // one for each dimension
+  const char *global;  // a global's name; it is only read
+  const void *data;    // its contents, if they are constant and so belong to the kernel
+  const void *initial; // what the source gives a global that is not constant
   size_t data_size;
+  const char *path; // of a field, in C with empty subscripts: "p[].v[]"; else null
   bool is_restrict;
   bool is_field; // of a struct; fields with one base never share a cell
   // The dimensions were recovered from flat subscripts. Addresses are right whatever the subscripts

@@ -1,0 +1,109 @@
+// Assignments, to scalars, pointers and structs.
+#include "frontend/translator.h"
+
+Operand translate_operand(Translator *t, Node *node) {
+  if (ctype_is_pointer(node->type))
+    return (Operand){.ref = translate_pointer(t, node)};
+  if (node->type->kind == C_STRUCT)
+    return (Operand){.ref = translate_lvalue(t, node)};
+  return (Operand){translate_value(t, node)};
+}
+
+Operand operand_stabilize(Translator *t, Operand operand) {
+  if (operand.value)
+    return (Operand){stabilize(t, "value", operand.value)};
+  return (Operand){.ref = ref_stabilize(t, "value", operand.ref)};
+}
+
+void operand_store(Translator *t, Node *where, Tag *tag, Ref target, Operand operand) {
+  if (target.object->type->kind == C_POINTER)
+    pointer_write(t, where, tag, target, operand.value ? (Ref){0} : operand.ref);
+  else if (operand.value)
+    ref_store(t, where, tag, target, operand.value);
+  else
+    emit_copy(t, where, tag, target, &operand.ref, NULL);
+}
+
+// In `a[k++]` the increment is bookkeeping, and disappears if `k` has a closed form.
+static Tag *assignment_tag(Translator *t, Node *node, Ref target, bool is_used) {
+  struct Tag *tag = node_tag(t, node);
+  tag->hidden |= is_used && node->is_increment && target.object->is_tracked;
+  return tag;
+}
+
+static Operand advance_pointer(Translator *t, Node *node, Ref variable, bool is_used) {
+  Expr *count = translate_index(t, node->parts.at[1]);
+  if (node->op == FT_OP_SUB)
+    count = expr_fold(t->arena, FT_OP_NEG, EXPRS(count));
+  Object *pointer = variable.object;
+  Ref old = pointer_read(t, node, variable);
+  if (old.object)
+    ref_dereference(t, node, old, pointer->type->target);
+  if (is_used && node->is_postfix)
+    old = ref_stabilize(t, pointer->name, old);
+
+  Ref moved = ref_offset(t, node, old, count);
+  if (pointer->is_tracked && ref_dimension(old) >= 0) {
+    Object *subscript = pointer->subscripts.at[ref_dimension(old)];
+    Expr *distance = expr_mul(t->arena, count, ref_stride(t, node, old));
+    Expr *current = expr_load(t->arena, subscript->var, (ExprList){0});
+    scalar_write(t, node->labels.count ? node_tag(t, node) : helper_tag(t), subscript,
+                 expr_add(t->arena, current, distance));
+  } else {
+    pointer_write(t, node, node_tag(t, node), variable, moved);
+  }
+  return (Operand){.ref = node->is_postfix ? old : pointer_read(t, node, variable)};
+}
+
+static Expr *compound_value(Translator *t, Node *node, Ref target, Expr *operand) {
+  Object *outer = t->assigning;
+  t->assigning = target.object;
+  Expr *old = ref_load(t, node, target);
+  t->assigning = outer;
+  bool is_shift = node->op == FT_OP_SHL || node->op == FT_OP_SHR;
+  Type type = is_shift ? type_promote(old->type) : type_common(old->type, operand->type);
+  Arena *a = t->arena;
+  return expr_binary(a, node->op, expr_cast(a, type, old), expr_cast(a, type, operand));
+}
+
+static Operand assign_scalar(Translator *t, Node *node, Ref target, bool is_used) {
+  Node *right = node->parts.at[1];
+  Object *outer = t->assigning;
+  bool may_reduce = !node->op && target.object->is_tracked && !right->has_effects;
+  t->assigning = may_reduce ? target.object : NULL;
+  Expr *value = translate_value(t, right);
+  t->assigning = NULL;
+
+  if (is_used && exprs_use(target.index, target.object->var))
+    target = ref_stabilize(t, target.object->name, target);
+  Expr *old = is_used && node->is_postfix
+                  ? stabilize(t, target.object->name, ref_load(t, node, target))
+                  : NULL;
+  if (node->op)
+    value = compound_value(t, node, target, value);
+  ref_store(t, node, assignment_tag(t, node, target, is_used), target, value);
+
+  Operand result = {old};
+  if (is_used && !old)
+    result.value = value->kind == EXPR_CONST ? value : ref_load(t, node, target);
+  t->assigning = outer;
+  return result;
+}
+
+Operand translate_assignment(Translator *t, Node *node, bool is_used) {
+  Node *left = node->parts.at[0], *right = node->parts.at[1];
+  require_supported_type(t, left, left->type);
+  Ref target = translate_lvalue(t, left);
+  if (left->has_effects && right->has_effects)
+    target = ref_stabilize(t, target.object->name, target);
+  if (left->type->kind == C_SCALAR)
+    return assign_scalar(t, node, target, is_used);
+  if (node->op)
+    return advance_pointer(t, node, target, is_used);
+
+  Operand value = translate_operand(t, right);
+  operand_store(t, node, node_tag(t, node), target, value);
+  if (left->type->kind == C_STRUCT)
+    return (Operand){.ref = target};
+  return is_used && value.ref.object ? (Operand){.ref = pointer_read(t, node, target)} : value;
+}

@@ -1,0 +1,189 @@
+// The functions that the front end knows by name: those of <math.h> and <ft/language.h>, and some
+// of the C library's and the compiler's.
+#include "frontend/translator.h"
+
+#include <string.h>
+
+typedef struct {
+  const char *name;
+  Builtin builtin;
+  Op op;
+} Known;
+
+// Besides the functions that operators.def spells.
+static const Known known[] = {
+    {"abs", BUILTIN_OPERATOR, FT_OP_ABS},
+    {"labs", BUILTIN_OPERATOR, FT_OP_ABS},
+    {"llabs", BUILTIN_OPERATOR, FT_OP_ABS},
+    {"fabs", BUILTIN_OPERATOR, FT_OP_ABS},
+    {"nearbyint", BUILTIN_OPERATOR, FT_OP_RINT},
+    {"lrint", BUILTIN_OPERATOR, FT_OP_RINT},
+    {"llrint", BUILTIN_OPERATOR, FT_OP_RINT},
+    {"lround", BUILTIN_OPERATOR, FT_OP_ROUND},
+    {"llround", BUILTIN_OPERATOR, FT_OP_ROUND},
+    {"isinf_sign", BUILTIN_INFINITE_SIGN},
+    {"ft_square", BUILTIN_SQUARE},
+    {"ft_sigmoid", BUILTIN_SIGMOID},
+    {"expect", BUILTIN_IDENTITY},
+    {"assume_aligned", BUILTIN_IDENTITY},
+    {"ft_assert_true_", BUILTIN_ASSERT},
+    {"ft_assume_true_", BUILTIN_ASSUME},
+    {"assume", BUILTIN_ASSUME},
+    {"ft_no_deps_on_", BUILTIN_NO_DEPS},
+    {"abort", BUILTIN_ABORT},
+    {"trap", BUILTIN_ABORT},
+    {"unreachable", BUILTIN_UNREACHABLE},
+    {"prefetch", BUILTIN_PREFETCH},
+    {"memset", BUILTIN_MEMSET},
+    {"memcpy", BUILTIN_MEMCPY},
+    {"memmove", BUILTIN_MEMMOVE},
+    {"malloc", BUILTIN_MALLOC},
+    {"calloc", BUILTIN_CALLOC},
+    {"free", BUILTIN_FREE},
+};
+
+// Words that are ordinary names unless `__builtin_` comes before them.
+static bool needs_prefix(const Known *entry) {
+  return entry->builtin == BUILTIN_IDENTITY || entry->builtin == BUILTIN_UNREACHABLE ||
+         entry->builtin == BUILTIN_PREFETCH || !strcmp(entry->name, "assume") ||
+         !strcmp(entry->name, "trap");
+}
+
+static bool skip_prefix(const char **name, const char *prefix) {
+  bool has_prefix = !strncmp(*name, prefix, strlen(prefix));
+  *name += has_prefix ? strlen(prefix) : 0;
+  return has_prefix;
+}
+
+// Whether `name` is that function, for some type: `expf`, or <ft/language.h>'s `ft_min_ul_`.
+static bool is_form_of(const char *name, const char *function) {
+  static const char *const suffixes[] = {"_i_", "_u_", "_l_", "_ul_", "_f_", "_d_"};
+  if (!skip_prefix(&name, function))
+    return false;
+  if (strncmp(function, "ft_", strlen("ft_")) != 0)
+    return !*name || !strcmp(name, "f");
+  for (int i = 0; i < COUNT_OF(suffixes); i++)
+    if (!strcmp(name, suffixes[i]))
+      return true;
+  return !*name;
+}
+
+void classify_builtin(Function *f) {
+  const char *name = f->name;
+  bool has_prefix = skip_prefix(&name, "__builtin_") || skip_prefix(&name, "__tg_");
+  for (int i = 0; i < COUNT_OF(known); i++) {
+    if (is_form_of(name, known[i].name) && (has_prefix || !needs_prefix(&known[i]))) {
+      f->builtin = known[i].builtin;
+      f->op = known[i].op;
+      return;
+    }
+  }
+  for (Op op = FT_OP_NONE + 1; ft_op_name(op); op++) {
+    if (*op_info(op)->spelling && is_form_of(name, op_info(op)->spelling)) {
+      f->builtin = BUILTIN_OPERATOR;
+      f->op = op;
+      return;
+    }
+  }
+}
+
+static int arity(Function *f) {
+  switch (f->builtin) {
+  case BUILTIN_OPERATOR: return op_info(f->op)->arity;
+  case BUILTIN_ABORT:
+  case BUILTIN_UNREACHABLE: return 0;
+  case BUILTIN_CALLOC: return 2;
+  case BUILTIN_MEMSET:
+  case BUILTIN_MEMCPY:
+  case BUILTIN_MEMMOVE: return 3;
+  default: return 1;
+  }
+}
+
+static Expr *translate_operator(Translator *t, Node *node) {
+  ExprList args = {0};
+  Op op = node->function->op;
+  EACH (argument, SLICE(node->parts, 0, op_info(op)->arity)) {
+    Expr *e = translate_value(t, argument);
+    if (!op_accepts(op, e->type) || (args.count && e->type != args.at[0]->type))
+      refuse_node(t, node, "`%s` is declared with unusual types; include its standard header",
+                  node->function->name);
+    bool may_change = argument->has_effects && argument != LAST(node->parts);
+    PUSH(t->scratch, args, may_change ? stabilize(t, "operand", e) : e);
+  }
+  return expr_fold(t->arena, op, args);
+}
+
+// For a function that uses its argument twice. Nested, those would double the tree each time.
+static Expr *shared_argument(Translator *t, Node *node) {
+  Expr *x = translate_value(t, node->parts.at[0]);
+  return x->depth > 6 ? emit_snapshot(t, "operand", x) : x;
+}
+
+static Expr *translate_formula(Translator *t, Node *node) {
+  Arena *a = t->arena;
+  if (node->function->builtin == BUILTIN_SIGMOID) {
+    Expr *x = translate_value(t, node->parts.at[0]), *one = expr_number(a, x->type, 1);
+    Expr *power = expr_unary(a, FT_OP_EXP, expr_unary(a, FT_OP_NEG, x));
+    return expr_binary(a, FT_OP_DIV, one, expr_binary(a, FT_OP_ADD, one, power));
+  }
+  Expr *x = shared_argument(t, node);
+  if (node->function->builtin == BUILTIN_SQUARE)
+    return expr_mul(a, x, x);
+  Expr *sign = expr_select(a, expr_unary(a, FT_OP_SIGNBIT, x), expr_number(a, FT_I32, -1),
+                           expr_number(a, FT_I32, 1));
+  return expr_select(a, expr_unary(a, FT_OP_ISINF, x), sign, expr_number(a, FT_I32, 0));
+}
+
+void emit_fact(Translator *t, Node *node, ft_stmt_kind kind, Expr *cond) {
+  emit_fields(t, (struct ft_stmt){kind, node_tag(t, node), .cond = cond});
+  assume_here(t, cond);
+}
+
+static void note_promise(Translator *t, Node *node) {
+  Object *object = translate_pointer(t, node->parts.at[0]).object;
+  Frame *frame = t->frame;
+  frame->promise = node;
+  if (object)
+    PUSH(t->scratch, *(frame->loop ? &frame->loop->promised : &frame->promised), object);
+}
+
+static void translate_free(Translator *t, Node *node) {
+  Object *object = translate_pointer(t, node->parts.at[0]).object;
+  if (object && !object->is_heap)
+    refuse_node(t, node, "a kernel can only free what it allocated; free `%s` in the caller",
+                object->name);
+}
+
+Operand translate_builtin(Translator *t, Node *node) {
+  Function *f = node->function;
+  if (node->parts.count < arity(f))
+    refuse_node(t, node, "`%s` needs %d arguments; include its standard header", f->name, arity(f));
+  Node *first = node->parts.count ? node->parts.at[0] : NULL;
+  switch (f->builtin) {
+  case BUILTIN_OPERATOR: return (Operand){translate_operator(t, node)};
+  case BUILTIN_SQUARE:
+  case BUILTIN_SIGMOID:
+  case BUILTIN_INFINITE_SIGN: return (Operand){translate_formula(t, node)};
+  case BUILTIN_IDENTITY: return translate_operand(t, first);
+  case BUILTIN_ASSERT: emit_fact(t, node, FT_STMT_ASSERT, translate_condition(t, first)); break;
+  case BUILTIN_ASSUME: emit_fact(t, node, FT_STMT_ASSUME, translate_condition(t, first)); break;
+  case BUILTIN_ABORT: emit_fact(t, node, FT_STMT_ASSERT, expr_bool(t->arena, false)); break;
+  case BUILTIN_UNREACHABLE: emit_fact(t, node, FT_STMT_ASSUME, expr_bool(t->arena, false)); break;
+  case BUILTIN_NO_DEPS: note_promise(t, node); break;
+  case BUILTIN_PREFETCH: {
+    Expr *address = address_of_ref(t, node, translate_pointer(t, first));
+    emit_fields(t, (struct ft_stmt){FT_STMT_EVAL, node_tag(t, node), .value = address});
+    break;
+  }
+  case BUILTIN_FREE: translate_free(t, node); break;
+  case BUILTIN_MALLOC:
+  case BUILTIN_CALLOC:
+    refuse_node(t, node,
+                "`%s` can only initialise a pointer where that is declared; or declare an array, "
+                "as in `float t[n];`, which goes on the heap if it is large",
+                f->name);
+  default: return (Operand){.ref = translate_memory_call(t, node)};
+  }
+  return (Operand){0};
+}

@@ -1,0 +1,46 @@
+// C's types, less their typedefs.
+#pragma once
+
+#include "ast/type.h"
+#include "frontend/unit.h"
+
+typedef enum { C_SCALAR, C_VOID, C_POINTER, C_ARRAY, C_STRUCT, C_OTHER } CKind;
+enum { LENGTH_UNKNOWN = -1, LENGTH_VARIABLE = -2 };
+
+typedef const struct CType CType;
+
+typedef struct {
+  const char *name;
+  CType *type;
+  int64_t offset; // in bytes
+  bool is_bit_field;
+  bool is_flat; // see Decl
+} Field;
+
+typedef struct {
+  const char *name; // "struct point", or the typedef of an unnamed struct; else null
+  LIST(Field *) fields;
+} Record;
+
+// libclang shows a pointer that decayed from an array parameter as that array. So for the type of
+// an expression, C_POINTER and C_ARRAY mean the same.
+struct CType {
+  CKind kind;
+  Type scalar;
+  CType *target;  // of a pointer or an array
+  int64_t length; // of an array
+  int64_t size, alignment;
+  Record *record;
+  bool is_const, is_volatile;
+  CXType clang;
+};
+
+CType *ctype_of(Unit *u, CXType type);
+bool ctype_is_pointer(CType *type); // or an array
+// What remains when the dimensions of an array are taken off.
+CType *ctype_element(CType *type);
+bool ctype_same(CType *x, CType *y); // qualifiers aside
+const char *ctype_spelling(Unit *u, CType *type);
+// Definitions in C of the structs that these types need.
+typedef LIST(CType *) CTypeList;
+const char *ctype_definitions(Unit *u, CTypeList types);

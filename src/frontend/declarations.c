@@ -1,0 +1,169 @@
+// Declarations of locals and of an inlined call's parameters, and initialisers.
+#include "frontend/translator.h"
+
+#include <string.h>
+
+// One level of the aggregate that a braced list is filling, and the member that is next.
+typedef struct {
+  Ref ref;
+  CType *type;
+  int64_t next;
+} Level;
+typedef LIST(Level) LevelList;
+
+static bool is_aggregate(CType *type) {
+  return type->kind == C_ARRAY || type->kind == C_STRUCT;
+}
+
+static int64_t member_count(CType *type) {
+  return type->kind == C_ARRAY ? type->length : type->record->fields.count;
+}
+
+static Level next_member(Translator *t, Node *where, Level *level) {
+  int64_t position = level->next++;
+  if (level->type->kind == C_ARRAY)
+    return (Level){ref_offset(t, where, ref_decay(level->ref), expr_int(t->arena, position)),
+                   level->type->target};
+  Field *field = level->type->record->fields.at[position];
+  return (Level){ref_member(t, where, level->ref, field), field->type};
+}
+
+// Makes the member that the designators name the next one.
+static void designate(Translator *t, LevelList *levels, Node *item) {
+  levels->count = 1;
+  for (int i = 0; i < item->parts.count - 1; i++) {
+    Node *designator = item->parts.at[i];
+    if (i > 0)
+      PUSH(t->scratch, *levels, next_member(t, item, &LAST(*levels)));
+    Level *level = &LAST(*levels);
+    if (designator->kind == NODE_FIELD) {
+      for (level->next = 0;
+           strcmp(level->type->record->fields.at[level->next]->name, designator->name) != 0;)
+        level->next++;
+    } else if (level->type->kind != C_ARRAY || cursor_has_range(t->unit, item->cursor) ||
+               !expr_is_int(translate_index(t, designator), &level->next)) {
+      refuse_node(t, item, "ranges of designators are not in the kernel language; list each one");
+    }
+  }
+}
+
+static void initialize(Translator *t, Node *where, Level whole, Node *value);
+
+// Inner braces may be left out: a value that is not a list goes to the first member that it fits.
+static void initialize_members(Translator *t, Node *where, Level whole, Node *list) {
+  LevelList levels = {0};
+  PUSH(t->scratch, levels, whole);
+  EACH (item, list->parts) {
+    if (item->kind == NODE_DESIGNATED) {
+      designate(t, &levels, item);
+      item = LAST(item->parts);
+    }
+    Level member;
+    do {
+      while (levels.count && LAST(levels).next >= member_count(LAST(levels).type))
+        levels.count--;
+      if (!levels.count)
+        refuse_node(t, item, "this initialiser has too many values; remove the rest");
+      member = next_member(t, item, &LAST(levels));
+      PUSH(t->scratch, levels, member);
+    } while (item->kind != NODE_LIST && item->kind != NODE_UNSUPPORTED &&
+             is_aggregate(member.type) &&
+             !(member.type->kind == C_STRUCT && ctype_same(member.type, item->type)));
+    levels.count--;
+    initialize(t, where, member, item);
+  }
+}
+
+static void initialize(Translator *t, Node *where, Level whole, Node *value) {
+  if (value->kind == NODE_LITERAL && whole.ref.object->kind == OBJECT_TABLE)
+    value = value->parts.at[0];
+  if (value->kind != NODE_LIST) {
+    Operand operand = translate_operand(t, value);
+    operand_store(t, value, node_tag(t, where), whole.ref, operand);
+  } else if (is_aggregate(whole.type)) {
+    initialize_members(t, where, whole, value);
+  } else if (value->parts.count) {
+    initialize(t, where, whole, value->parts.at[0]);
+  }
+}
+
+// Whether the list plainly gives a value to every member.
+static bool is_complete(CType *type, Node *value) {
+  if (value->kind != NODE_LIST)
+    return value->kind != NODE_DESIGNATED && ctype_same(type, value->type) && type->kind != C_ARRAY;
+  if (!is_aggregate(type) || value->parts.count != member_count(type))
+    return false;
+  for (int i = 0; i < value->parts.count; i++)
+    if (!is_complete(type->kind == C_ARRAY ? type->target : type->record->fields.at[i]->type,
+                     value->parts.at[i]))
+      return false;
+  return true;
+}
+
+void translate_initializer(Translator *t, Node *where, Object *object, CType *type, Node *value) {
+  Ref whole = ref_whole(t, object);
+  if (value->kind == NODE_LIST && object->kind != OBJECT_TABLE && !is_complete(type, value))
+    emit_copy(t, where, helper_tag(t), whole, NULL, expr_int(t->arena, 0));
+  Node unlabelled = *where; // a label belongs to the declaration
+  unlabelled.labels = (StringList){0};
+  initialize(t, &unlabelled, (Level){whole, type}, value);
+}
+
+static Object *declare_pointer(Translator *t, Node *where, Decl *decl, bool is_set) {
+  CType *type = decl->type;
+  if (type->kind == C_ARRAY)
+    type =
+        MAKE(t->scratch, struct CType, C_POINTER, FT_POINTER, type->target, .clang = type->clang);
+  Object *pointer = object_new(t, OBJECT_LOCAL, decl->name, type, (ExprList){0}, NULL);
+  pointer->target_shape = target_shape(t, where, decl->type, decl->extents);
+  pointer->is_tracked = (decl->is_assigned || !is_set) && !decl->is_address_taken;
+  object_declare(t, pointer, NULL);
+  return pointer;
+}
+
+static Object *declare_variable(Translator *t, Node *where, Decl *decl, Tag *tag) {
+  require_supported_type(t, where, decl->type);
+  ExprList shape = type_shape(t, where, decl->type, decl->extents);
+  Object *object = object_new(t, OBJECT_LOCAL, decl->name, decl->type, shape, &decl->is_flat);
+  if (object->type->kind == C_POINTER)
+    refuse_node(t, where, "arrays of pointers are not in the kernel language; keep subscripts");
+  object->is_tracked =
+      decl->type->kind == C_SCALAR && !type_is_float(decl->type->scalar) && !decl->is_address_taken;
+  object_declare(t, object, tag);
+  return object;
+}
+
+static void note_if_constant(Translator *t, Decl *decl, Object *object) {
+  if (decl->type->kind == C_SCALAR && !decl->is_assigned && !decl->is_address_taken)
+    map_put(t->scratch, &t->constants, object->var, object->var);
+}
+
+void translate_declaration(Translator *t, Node *node) {
+  Decl *decl = node->decl;
+  if (decl->is_static)
+    return; // it is made where it is first used
+  bool is_pointer = decl->type->kind == C_POINTER;
+  Object *object = is_pointer ? declare_pointer(t, node, decl, decl->initializer)
+                              : declare_variable(t, node, decl, node_tag(t, node));
+  map_put(t->scratch, &t->objects, decl, object);
+  if (!decl->initializer)
+    return;
+  Ref allocated;
+  if (is_pointer && translate_allocation(t, decl->initializer, object, &allocated))
+    pointer_write(t, node, helper_tag(t), ref_whole(t, object), allocated);
+  else
+    translate_initializer(t, node, object, decl->type, decl->initializer);
+  note_if_constant(t, decl, object);
+}
+
+void bind_parameter(Translator *t, Node *where, Decl *param, Operand argument) {
+  Object *object = ctype_is_pointer(param->type) ? declare_pointer(t, where, param, true)
+                                                 : declare_variable(t, where, param, helper_tag(t));
+  map_put(t->scratch, &t->objects, param, object);
+  operand_store(t, where, helper_tag(t), ref_whole(t, object), argument);
+  note_if_constant(t, param, object);
+  // A float that is never assigned is as good as its value, if that is a mere name or number.
+  if (argument.value && map_get(&t->constants, object->var) && !argument.value->args.count &&
+      is_stable(t, argument.value))
+    object->state.value = convert_value(t, object->type->scalar, argument.value);
+}

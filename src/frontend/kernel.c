@@ -1,0 +1,147 @@
+// Translates the kernel itself: its signature, and its body until no guess has proved wrong.
+#include "ast/recover.h"
+#include "ast/verify.h"
+#include "ast/walk.h"
+#include "frontend/translator.h"
+#include "support/text.h"
+
+#include <string.h>
+
+// For `a[restrict n]`, libclang shows the qualifier only in the spelling of the function's type.
+static bool is_restrict(Translator *t, Function *kernel, int position) {
+  Decl *param = kernel->params.at[position];
+  if (param->type->kind == C_POINTER)
+    return clang_isRestrictQualifiedType(param->type->clang);
+  const char *at =
+      strchr(unit_string(t->unit, clang_getTypeSpelling(clang_getCursorType(kernel->cursor))), '(');
+  for (int depth = 0; at && *at && position >= 0; at++) {
+    depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+    position -= *at == ',' && depth == 1;
+    if (!position && *at == '*') {
+      const char *word = at + 1;
+      while (!strncmp(word, "const ", strlen("const ")) || !strncmp(word, "__", 2))
+        word += *word == '_' ? 2 : strlen("const ");
+      if (!strncmp(word, "restrict", strlen("restrict")))
+        return true;
+    }
+  }
+  return false;
+}
+
+static Operand add_pointer(Translator *t, Node *where, Function *kernel, Decl *decl) {
+  Arena *a = t->arena;
+  ExprList shape = {0};
+  if (decl->type->kind == C_POINTER)
+    PUSH(a, shape, NULL);
+  CType *array = decl->type->kind == C_POINTER ? decl->type->target : decl->type;
+  APPEND(a, shape, type_shape(t, where, array, decl->extents));
+  require_supported_type(t, where, array);
+
+  Var *symbol = var_new(a, VAR_PARAM, decl->name, FT_POINTER, 0);
+  Object *memory = object_new(t, OBJECT_BUFFER, decl->name, array, shape, &decl->is_flat);
+  CType *element = memory->type;
+  memory->buffer.base = expr_symbol(a, symbol);
+  memory->buffer.is_restrict = is_restrict(t, kernel, t->func->params.count);
+  Param param = {symbol, element->scalar, shape, .is_const = array->is_const,
+                 .is_restrict = memory->buffer.is_restrict};
+  if (element->kind == C_STRUCT) {
+    param.struct_size = element->size > 0 ? element->size : 0;
+    param.struct_name = element->record->name;
+  } else if (element->kind == C_SCALAR) {
+    object_var(t, where, memory);
+  }
+  PUSH(a, t->func->params, param);
+
+  Ref pointer = ref_decay(ref_whole(t, memory));
+  pointer.valid =
+      expr_binary(a, FT_OP_NE, memory->buffer.base, expr_const(a, FT_POINTER, (Value){0}));
+  return (Operand){.ref = pointer};
+}
+
+static void translate_signature(Translator *t, Function *kernel) {
+  Node *where = MAKE(t->scratch, Node, NODE_DECLARE, kernel->result, kernel->cursor);
+  t->statement = where;
+  require_supported_type(t, where, kernel->result);
+  if (kernel->result->kind != C_SCALAR && kernel->result->kind != C_VOID)
+    refuse_node(t, where,
+                "a kernel can only return a number; write other results through a parameter");
+  t->func->result = kernel->result->scalar;
+
+  CTypeList structs = {0};
+  EACH (decl, kernel->params) {
+    where->cursor = decl->cursor;
+    if (!*decl->name)
+      refuse_node(t, where, "this parameter has no name; give it one");
+    if (decl->type->kind == C_STRUCT)
+      refuse_node(t, where, "a kernel cannot take a struct by value; pass a pointer to `%s`",
+                  decl->name);
+    Operand argument;
+    if (ctype_is_pointer(decl->type)) {
+      argument = add_pointer(t, where, kernel, decl);
+      if (argument.ref.object->type->kind == C_STRUCT)
+        PUSH(t->scratch, structs, argument.ref.object->type);
+    } else {
+      require_supported_type(t, where, decl->type);
+      Var *symbol = func_add_scalar(t->arena, t->func, decl->name, decl->type->scalar);
+      argument = (Operand){expr_symbol(t->arena, symbol)};
+    }
+    EACH (extent, decl->extents)
+      if (extent->has_effects)
+        refuse_node(t, extent, "this extent has a call or a side effect; pass it as a parameter");
+    bind_parameter(t, where, decl, argument);
+  }
+  t->func->definitions = ctype_definitions(t->unit, structs);
+}
+
+// C lets a store change only objects of its own type, signed or not, unless it stores bytes.
+static bool may_change_fields(Translator *t, StmtList body) {
+  EACH (s, stmts_flatten(t->scratch, body))
+    if (s->value && s->value->kind == EXPR_CALL && !s->value->callee->pure)
+      return true;
+  EACH (var, vars_written(t->scratch, body)) {
+    const Buffer *buffer = func_buffer(t->func, var);
+    if (!buffer || !type_is_integer(var->type) || (buffer->is_restrict && !buffer->is_field))
+      continue;
+    for (Type type = FT_I8; type <= FT_U64; type++)
+      if (t->trusted_types & 1U << type &&
+          (ft_type_size(type) == ft_type_size(var->type) || ft_type_size(var->type) == 1 ||
+           ft_type_size(type) == 1))
+        return true;
+  }
+  return false;
+}
+
+static StmtList walk_once(Translator *t, Function *kernel) {
+  Frame frame = {0};
+  StmtList body = {0};
+  t->frame = &frame;
+  t->out = &body;
+  t->func = MAKE(t->arena, struct Func, kernel->name);
+  translate_signature(t, kernel);
+  frame.function = kernel;
+  translate_body(t);
+  if (t->trusted_types && may_change_fields(t, body))
+    t->distrusts_fields = t->guessed_wrong = true;
+  t->frame = NULL;
+  t->out = NULL;
+  return body;
+}
+
+Func *translate_kernel(Unit *u, Function *kernel) {
+  Translator t = {0};
+  StmtList body;
+  do {
+    t = (Translator){u, u->lasting, u->arena, .distrusts_fields = t.distrusts_fields};
+    body = walk_once(&t, kernel);
+  } while (t.guessed_wrong);
+
+  Arena *a = t.arena;
+  body = drop_unneeded(&t, body);
+  if (t.has_closed_forms) // inside a loop, its number of trips is known not to be negative
+    body = simplify_exprs_in(a, NULL, body);
+  Tag *tag = MAKE(a, struct Tag, .place = cursor_place(u, kernel->cursor));
+  t.func->root = stmt_new(a, (struct ft_stmt){FT_STMT_FUNC, tag, .body = body});
+  Func *f = func_number(a, t.func);
+  verify_func(u->ctx, f, FT_UNSUPPORTED);
+  return recover_dimensions(a, f);
+}

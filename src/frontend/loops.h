@@ -1,0 +1,37 @@
+// Shared by the files that translate loops.
+#pragma once
+
+#include "frontend/translator.h"
+
+// A variable from outside a loop that the loop assigns.
+typedef struct {
+  Decl *decl;
+  Object *object;
+  int assignments;
+  bool is_reset; // some assignment is not `x += amount`
+  // Some assignment may be skipped, or adds an amount that is read from memory.
+  bool is_uneven;
+  int retargets; // the object's count when the loop began
+} Assigned;
+typedef LIST(Assigned *) AssignedList;
+
+// If the node is `x += amount`, `x = x - amount` or the like, gives the amount and its sign.
+Node *increment_amount(Node *node, int *sign);
+
+// The values that a counted loop's iterator takes.
+typedef struct {
+  Decl *decl;
+  Object *scalar; // the variable, or the subscript of a pointer
+  Node *increment;
+  Var *symbol;
+  Expr *begin, *end; // as for a <For>
+  int64_t step;      // or just its sign, if there is a `stride`:
+  Expr *stride;      // the size of a step that is not a constant
+  Expr *no_wrap;     // what must be checked for that to be all; may be null
+  bool tests_first;  // the condition is `i-- > 0`
+} Counting;
+
+// Whether the loop is counted. It emits nothing, and changes no state.
+bool recognise_counting(Translator *t, Node *loop, AssignedList assigned, Counting *counting);
+// The value of the variable, given its value as FT_I64.
+Expr *counting_value(Translator *t, const Counting *counting, Expr *wide);

@@ -1,0 +1,236 @@
+// Objects, and the locals and buffers that stand for them.
+#include "ast/rewrite.h"
+#include "frontend/translator.h"
+#include "support/number.h"
+#include "support/text.h"
+
+enum { MAX_TABLE_BYTES = 1 << 26 };
+
+ExprList type_shape(Translator *t, Node *where, CType *type, NodeList sizes) {
+  ExprList shape = {0};
+  for (; type->kind == C_ARRAY; type = type->target) {
+    Node *size = type->length != LENGTH_UNKNOWN && sizes.count ? sizes.at[--sizes.count] : NULL;
+    if (type->length == LENGTH_VARIABLE && !size)
+      refuse_node(t, where,
+                  "a typedef hides the extents of this variable-length array; write them in the "
+                  "declaration");
+    Expr *extent = type->length == LENGTH_VARIABLE ? translate_index(t, size)
+                   : type->length >= 0             ? expr_int(t->arena, type->length)
+                                                   : NULL;
+    // The kernel's own parameters come before any statement, and their extents are read at entry.
+    PUSH(t->arena, shape, t->frame->function ? stabilize(t, "extent", extent) : extent);
+  }
+  return shape;
+}
+
+ExprList target_shape(Translator *t, Node *where, CType *type, NodeList sizes) {
+  if (type->kind == C_ARRAY && type->length != LENGTH_UNKNOWN && sizes.count) {
+    Node *first = sizes.at[--sizes.count];
+    if (first->has_effects && type->length == LENGTH_VARIABLE)
+      translate_effect(t, first);
+  }
+  return type_shape(t, where, type->target, sizes);
+}
+
+static Object *object_within(Translator *t, Object fields, ExprList outer) {
+  Object *object = arena_copy(t->scratch, &fields, 1, sizeof fields);
+  object->type = ctype_element(object->type);
+  APPEND(t->arena, object->extents, outer);
+  if (object->shape.count > 1 && *object->is_flat)
+    PUSH(t->arena, object->extents, product_of(t, object->shape));
+  else
+    APPEND(t->arena, object->extents, object->shape);
+  return object;
+}
+
+Object *object_new(Translator *t, ObjectKind kind, const char *name, CType *type, ExprList shape,
+                   bool *is_flat) {
+  return object_within(t, (Object){kind, name, type, shape, .is_flat = is_flat}, (ExprList){0});
+}
+
+static void give_var(Translator *t, Object *object, VarKind kind, Type type) {
+  bool is_address = type == FT_POINTER;
+  const char *name = is_address ? format(t->scratch, "%s_address", object->name) : object->name;
+  object->var = var_new(t->arena, kind, name, type, object->extents.count);
+  map_put(t->scratch, &t->owners, object->var, object);
+}
+
+Object *object_scalar(Translator *t, const char *name, Type type) {
+  CType *scalar = MAKE(t->scratch, struct CType, C_SCALAR, type, .size = ft_type_size(type));
+  Object *object = object_new(t, OBJECT_LOCAL, name, scalar, (ExprList){0}, NULL);
+  give_var(t, object, VAR_LOCAL, type);
+  object->is_tracked = true;
+  return object;
+}
+
+static Object *new_field(Translator *t, Object *whole, Field *field) {
+  Object fields = {whole->kind,
+                   format(t->arena, "%s_%s", whole->name, field->name),
+                   field->type,
+                   type_shape(t, NULL, field->type, (NodeList){0}),
+                   .is_flat = &field->is_flat,
+                   .parent = whole,
+                   .field = field,
+                   .buffer = whole->buffer};
+  Object *object = object_within(t, fields, whole->extents);
+  PUSH(t->scratch, whole->fields, object);
+  return object;
+}
+
+Object *object_field(Translator *t, Node *where, Object *whole, Field *field) {
+  if (field->is_bit_field)
+    refuse_node(t, where, "bit-fields are not in the kernel language; use shifts and masks");
+  require_supported_type(t, where, field->type);
+  EACH (object, whole->fields)
+    if (object->field == field)
+      return object;
+  return new_field(t, whole, field);
+}
+
+// A pointer's subscripts are not known until it is set. Its declaration keeps a place for theirs,
+// which drop_unneeded fills.
+void object_declare(Translator *t, Object *object, Tag *tag) {
+  object->home = t->out;
+  if (object->type->kind == C_STRUCT) {
+    EACH (field, object->type->record->fields)
+      object_declare(t, new_field(t, object, field), tag);
+  } else if (object->type->kind == C_POINTER && object->is_tracked) {
+    give_var(t, object, VAR_LOCAL, FT_I64);
+    emit_stmt(t, stmt_var_def(t->arena, helper_tag(t), object->var, (ExprList){0}));
+  } else if (object->type->kind == C_SCALAR) {
+    give_var(t, object, VAR_LOCAL, object->type->scalar);
+    Tag *own_tag = arena_copy(t->arena, tag, 1, sizeof *tag);
+    emit_stmt(t, stmt_var_def(t->arena, own_tag, object->var, object->extents));
+  }
+}
+
+Object *object_temporary(Translator *t, Node *where, const char *name, CType *type) {
+  require_supported_type(t, where, type);
+  bool *is_flat = MAKE(t->scratch, bool, true);
+  Object *object =
+      object_new(t, OBJECT_LOCAL, name, type, type_shape(t, where, type, (NodeList){0}), is_flat);
+  object_declare(t, object, helper_tag(t));
+  return object;
+}
+
+static void *evaluate_table(Translator *t, Node *where, Decl *decl, Object *like) {
+  if (decl->type->size > MAX_TABLE_BYTES)
+    fail_at(t->unit->ctx, FT_LIMIT, cursor_place(t->unit, decl->cursor),
+            "the table `%s` is larger than %d bytes; pass it as a parameter", decl->name,
+            MAX_TABLE_BYTES);
+  Object *table = object_new(t, OBJECT_TABLE, decl->name, decl->type, like->shape, like->is_flat);
+  void *data = arena_alloc(t->arena, max64(decl->type->size, 1), 1);
+  table->buffer.data = data;
+  if (decl->initializer)
+    translate_initializer(t, where, table, decl->type, decl->initializer);
+  return data;
+}
+
+static bool holds_pointers(CType *type) {
+  type = ctype_element(type);
+  if (type->kind == C_STRUCT)
+    EACH (field, type->record->fields)
+      if (holds_pointers(field->type))
+        return true;
+  return type->kind == C_POINTER;
+}
+
+static Object *new_global(Translator *t, Node *where, Decl *decl) {
+  require_supported_type(t, where, decl->type);
+  bool is_extern = clang_Cursor_hasVarDeclExternalStorage(decl->cursor) && !decl->initializer;
+  bool is_constant = decl->type->is_const && !is_extern;
+  if (!is_constant && clang_getCursorLinkage(decl->cursor) == CXLinkage_NoLinkage)
+    refuse_node(t, where,
+                "`%s` is static and keeps its value between calls; make it const, an ordinary "
+                "local or a parameter",
+                decl->name);
+  ExprList shape = type_shape(t, where, decl->type, (NodeList){0});
+  Object *object = object_new(t, OBJECT_BUFFER, decl->name, decl->type, shape, &decl->is_flat);
+  object->buffer.global = decl->name;
+  if (is_constant) {
+    object->buffer.data = evaluate_table(t, where, decl, object);
+    object->buffer.data_size = decl->type->size;
+  } else if (!is_extern && !t->unit->macros.count && !holds_pointers(decl->type)) {
+    object->buffer.initial = evaluate_table(t, where, decl, object);
+    object->buffer.data_size = decl->type->size;
+  }
+  return object;
+}
+
+Object *object_of_decl(Translator *t, Node *where, Decl *decl) {
+  Object *object = map_get(&t->objects, decl);
+  if (object)
+    return object;
+  if (!decl->is_static)
+    refuse_node(t, where, "`%s` is used where its declaration is not run; declare it earlier",
+                decl->name);
+  object = new_global(t, where, decl);
+  map_put(t->scratch, &t->objects, decl, object);
+  return object;
+}
+
+static int own_rank(Object *object) {
+  return object->extents.count - (object->parent ? object->parent->extents.count : 0);
+}
+
+// Adds the strides and the offset of `part`, which holds `leaf`, in elements of the leaf.
+static void lay_out(Translator *t, Node *where, Object *leaf, Object *part, Buffer *buffer) {
+  Arena *a = t->arena;
+  int64_t size = leaf->type->size, offset = part->field ? part->field->offset : 0;
+  if (part->parent)
+    lay_out(t, where, leaf, part->parent, buffer);
+  if (offset % size || (own_rank(part) && part->type->size % size))
+    refuse_node(t, where, "`%s` is not aligned to its size; do not pack its struct", leaf->name);
+  if (offset)
+    buffer->offset =
+        expr_offset(a, buffer->offset ? buffer->offset : expr_int(a, 0), offset / size);
+  ExprList own = SLICE(part->extents, part->extents.count - own_rank(part), part->extents.count);
+  EACH (stride, dense_strides(a, own))
+    PUSH(a, buffer->strides, expr_scale(a, stride, part->type->size / size));
+}
+
+static const char *access_path(Translator *t, Object *object) {
+  Text path = {t->arena};
+  if (object->parent)
+    text_printf(&path, "%s.%s", access_path(t, object->parent), object->field->name);
+  else
+    text_add(&path, object->name);
+  for (int i = 0; i < own_rank(object); i++)
+    text_add(&path, "[]");
+  return text_string(&path);
+}
+
+Var *object_var(Translator *t, Node *where, Object *object) {
+  if (object->var)
+    return object->var;
+  give_var(t, object, VAR_BUFFER, object->type->scalar);
+  Buffer buffer = object->buffer;
+  buffer.var = object->var;
+  buffer.extents = object->extents;
+  buffer.is_field = object->parent;
+  buffer.path = object->parent ? access_path(t, object) : NULL;
+  lay_out(t, where, object, object, &buffer);
+  PUSH(t->arena, t->func->buffers, buffer);
+  return object->var;
+}
+
+Expr *scalar_read(Translator *t, Object *scalar) {
+  if (scalar->state.value && t->assigning != scalar)
+    return scalar->state.value;
+  return expr_load(t->arena, scalar->var, (ExprList){0});
+}
+
+static Expr *replace_load(const Rewriter *r, Expr *e) {
+  Object *scalar = r->data;
+  return e->kind == EXPR_LOAD && e->var == scalar->var ? scalar->state.value
+                                                       : expr_refold(r->arena, e, e->args);
+}
+
+void scalar_write(Translator *t, Tag *tag, Object *scalar, Expr *value) {
+  emit_stmt(t, stmt_assign(t->arena, tag, scalar->var, (ExprList){0}, value));
+  if (!scalar->is_tracked)
+    return;
+  if (scalar->state.value && expr_uses(value, scalar->var))
+    value = rewrite_expr(&(Rewriter){t->arena, scalar, replace_load}, value);
+  state_set(t, scalar, (State){worth_tracking(t, value)});
+}

@@ -1,0 +1,17 @@
+// What C text can use without a file on disk: the public headers, and a prelude of standard names.
+#pragma once
+
+#include "support/list.h"
+
+typedef struct {
+  const char *name, *text;
+} PublicHeader;
+
+// The files of include/ft, ending with a null name. The build generates it.
+extern const PublicHeader public_headers[];
+
+// Declares the standard names that `texts` mention, other than those in `without`. It is empty if
+// the first text has an #include.
+const char *prelude_for(Arena *a, StringList texts, StringList without);
+// The length of the identifier that `text` starts with.
+size_t identifier_length(const char *text);

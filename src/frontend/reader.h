@@ -1,0 +1,25 @@
+// Shared by the files that read libclang's tree into the syntax tree.
+#pragma once
+
+#include "frontend/syntax.h"
+
+// Nodes deep, counting those of the calls around.
+enum { MAX_SYNTAX_DEPTH = 1200 };
+
+typedef struct {
+  Unit *unit;
+  int depth;
+} Reader;
+
+Node *read_node(Reader *r, CXCursor cursor);
+Node *read_expression(Reader *r, CXCursor cursor);
+Decl *read_decl(Reader *r, CXCursor declaration);
+Function *read_function(Reader *r, CXCursor declaration, CXCursor call);
+
+Node *node_new(Reader *r, NodeKind kind, CXCursor cursor);
+// Adds a part, which may be null, and returns the node.
+Node *node_add(Reader *r, Node *node, Node *part);
+Node *node_with_children(Reader *r, NodeKind kind, CXCursor cursor);
+Node *node_unsupported(Reader *r, CXCursor cursor, const char *reason);
+// Recognises what assert() expands to, given a NODE_IF or a NODE_CONDITIONAL.
+Node *node_as_assertion(Node *node);

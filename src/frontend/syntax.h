@@ -1,0 +1,125 @@
+// The syntax tree of a C function, read once from libclang and translated once for each call.
+//
+// It has fewer forms than C: `a[i]` is `*(a + i)`, `p->x` is `(*p).x`, `x++` is an assignment, and
+// parentheses are gone. Implicit conversions between scalars are there as casts.
+#pragma once
+
+#include "frontend/ctype.h"
+
+typedef struct Node Node;
+typedef LIST(Node *) NodeList;
+
+typedef struct {
+  const char *name;
+  CType *type;
+  CXCursor cursor;
+  NodeList extents; // the sizes written in its declarator, innermost first
+  Node *initializer;
+  bool is_static; // it lives outside the call
+  bool is_assigned, is_address_taken;
+  bool is_flat; // learned: it is also used with another shape, so it is kept in one dimension
+} Decl;
+typedef LIST(Decl *) DeclList;
+
+typedef enum {
+  BUILTIN_NONE,
+  // Pure expressions.
+  BUILTIN_OPERATOR,
+  BUILTIN_SQUARE,
+  BUILTIN_SIGMOID,
+  BUILTIN_INFINITE_SIGN,
+  BUILTIN_IDENTITY,
+  // Statements.
+  BUILTIN_ASSERT,
+  BUILTIN_ASSUME,
+  BUILTIN_NO_DEPS,
+  BUILTIN_ABORT,
+  BUILTIN_UNREACHABLE,
+  BUILTIN_PREFETCH,
+  BUILTIN_MEMSET,
+  BUILTIN_MEMCPY,
+  BUILTIN_MEMMOVE,
+  BUILTIN_MALLOC,
+  BUILTIN_CALLOC,
+  BUILTIN_FREE
+} Builtin;
+
+// The size of a tree with its calls inlined.
+typedef struct {
+  int64_t nodes, statements;
+  int depth;
+} Bulk;
+
+typedef struct {
+  const char *name;
+  CXCursor cursor;
+  CType *result;
+  Builtin builtin;
+  Op op;           // of BUILTIN_OPERATOR
+  bool is_defined; // then it has these, once read_function has run:
+  DeclList params;
+  Node *body;
+  Bulk bulk;
+} Function;
+
+typedef enum {
+  NODE_CONSTANT,    // value
+  NODE_NAME,        // decl
+  NODE_DEREFERENCE, // *parts[0]
+  NODE_ADDRESS,     // &parts[0]
+  NODE_MEMBER,      // parts[0].field
+  NODE_OPERATOR,    // op(parts...)
+  NODE_CAST,        // (type)parts[0]; the other parts are the type's extents, innermost first
+  NODE_CONDITIONAL, // parts[0] ? parts[1] : parts[2]
+  NODE_ASSIGN,      // parts[0] op= parts[1]
+  NODE_COMMA,
+  NODE_SIZEOF,     // of parts[0], a variable-length array
+  NODE_CALL,       // function(parts...)
+  NODE_LITERAL,    // (type){...}, where parts[0] is the list
+  NODE_LIST,       // {parts...} in an initialiser
+  NODE_DESIGNATED, // designators, then the initialiser
+  NODE_FIELD,      // the designator .name
+  NODE_BLOCK,      // as an expression, it has the value of its last part
+  NODE_DECLARE,    // decl; its parts repeat the extents and the initialiser
+  NODE_IF,         // condition, then, else
+  NODE_LOOP,       // see below
+  NODE_SWITCH,     // value, body
+  NODE_CASE,       // its value, or no part for `default`; the statements follow it in its block
+  NODE_BREAK,
+  NODE_CONTINUE,
+  NODE_RETURN,
+  NODE_ASSERT,     // C's assert(parts[0])
+  NODE_UNSUPPORTED // `name` says why
+} NodeKind;
+
+// The parts of a loop. Any but the body may be null.
+enum { LOOP_INIT, LOOP_CONDITION, LOOP_STEP, LOOP_BODY };
+
+struct Node {
+  NodeKind kind;
+  CType *type;
+  CXCursor cursor;
+  NodeList parts;
+  StringList labels;
+  Op op;
+  Value value;
+  const char *name;
+  Decl *decl;
+  Field *field;
+  Function *function;
+  bool is_increment, is_postfix;
+  bool is_for, tests_after, wants_threads;
+
+  // About the node and all that is in it. Jumps count if they leave the node.
+  bool has_effects, has_break, has_continue, has_return;
+
+  // What translation has learned about a loop.
+  bool is_uncounted, is_warned;
+  DeclList uneven;     // variables that do not advance by an invariant amount
+  DeclList retargeted; // pointers that move from one array to another
+};
+
+// Reads the kernel and all that it calls. Fails for recursion, and past the limits on size.
+Function *read_kernel(Unit *u, CXCursor definition);
+// Sets `builtin` and `op` from the name.
+void classify_builtin(Function *function);

@@ -1,0 +1,151 @@
+// What the walk knows: the values of variables, and the conditions that hold.
+#include "frontend/translator.h"
+#include "support/text.h"
+
+// Nodes in a tracked value. Without a limit, `b = a + a; c = b + b; ...` would double each time.
+enum { MAX_TRACKED_SIZE = 96 };
+
+void state_set(Translator *t, Object *object, State state) {
+  PUSH(t->scratch, t->trail, (Change){object, object->state});
+  object->state = state;
+}
+
+ChangeList states_undo(Translator *t, int trail_count) {
+  ChangeList changes = {0};
+  for (; t->trail.count > trail_count; t->trail.count--) {
+    Object *object = LAST(t->trail).object;
+    if (!object->other)
+      PUSH(t->scratch, changes, (Change){object, object->state});
+    object->other = &object->state;
+    object->state = LAST(t->trail).state;
+  }
+  EACH (change, changes)
+    change.object->other = NULL;
+  return changes;
+}
+
+// A field or a global at constant subscripts, such as `config->dim`, is guessed not to change.
+// translate_kernel checks that the kernel writes nothing that C lets share its memory.
+static bool is_trusted(Translator *t, Expr *load) {
+  Object *object = map_get(&t->owners, load->var);
+  if (load->var->kind != VAR_BUFFER || !(object->parent || object->buffer.global))
+    return false;
+  EACH (subscript, load->args)
+    if (subscript->kind != EXPR_CONST)
+      return false;
+  if (load->type == FT_POINTER)
+    return true;
+  if (t->distrusts_fields || !type_is_integer(load->type))
+    return false;
+  t->trusted_types |= 1U << load->type;
+  return true;
+}
+
+static bool keeps_value(Translator *t, Expr *e, bool allows_locals) {
+  if (e->kind == EXPR_LOAD)
+    return (allows_locals && map_get(&t->constants, e->var)) || is_trusted(t, e);
+  if (e->kind == EXPR_CALL || e->kind == EXPR_ADDRESS)
+    return false;
+  EACH (arg, e->args)
+    if (!keeps_value(t, arg, allows_locals))
+      return false;
+  return true;
+}
+
+bool is_stable(Translator *t, Expr *e) {
+  return keeps_value(t, e, true);
+}
+
+bool is_portable(Translator *t, Expr *e) {
+  return keeps_value(t, e, false);
+}
+
+static bool fits_budget(Expr *e, int *budget) {
+  if (--*budget < 0)
+    return false;
+  EACH (arg, e->args)
+    if (!fits_budget(arg, budget))
+      return false;
+  return true;
+}
+
+Expr *worth_tracking(Translator *t, Expr *e) {
+  return fits_budget(e, &(int){MAX_TRACKED_SIZE}) && is_stable(t, e) ? e : NULL;
+}
+
+// Sums and products stay in view, so `a + row[i] * n` still shows its stride.
+Expr *stabilize(Translator *t, const char *name, Expr *e) {
+  if (!e || worth_tracking(t, e))
+    return e;
+  bool is_arithmetic =
+      expr_is_op(e, FT_OP_ADD) || expr_is_op(e, FT_OP_SUB) || expr_is_op(e, FT_OP_MUL);
+  if (!is_arithmetic || e->type != FT_I64 || !fits_budget(e, &(int){MAX_TRACKED_SIZE}))
+    return emit_snapshot(t, name, e);
+  Expr *x = stabilize(t, name, e->args.at[0]), *y = stabilize(t, name, e->args.at[1]);
+  return expr_binary(t->arena, e->op, x, y);
+}
+
+static bool falls_through(const Nested *path) {
+  return !path || !path->list.count || !stmt_is_jump(LAST(path->list));
+}
+
+static Expr *join_values(Translator *t, Expr *cond, Expr *before, Expr *x, Expr *y) {
+  if (x == before && y == before)
+    return before;
+  if (!x || !y || (x != before && !is_portable(t, x)) || (y != before && !is_portable(t, y)))
+    return NULL;
+  if (expr_equal(x, y))
+    return x;
+  return cond && is_stable(t, cond) ? worth_tracking(t, choose_value(t, cond, x, y)) : NULL;
+}
+
+typedef struct {
+  Expr *cond;
+  bool first_arrives, second_arrives;
+} Join;
+
+static void join_states(Translator *t, Join join, Object *object, State x, State y) {
+  Object *any_target = x.target ? x.target : y.target;
+  if (!join.first_arrives)
+    x = y;
+  else if (!join.second_arrives)
+    y = x;
+  State joined = {join_values(t, join.cond, object->state.value, x.value, y.value),
+                  x.target ? x.target : any_target,
+                  x.is_ambiguous || y.is_ambiguous ||
+                      (x.target && y.target && x.target != y.target)};
+  state_set(t, object, joined);
+}
+
+void states_join(Translator *t, Expr *cond, const Nested *first, const Nested *second) {
+  Join join = {cond, falls_through(first), falls_through(second)};
+  ChangeList others = second ? second->changes : (ChangeList){0};
+  for (int i = 0; i < others.count; i++)
+    others.at[i].object->other = &others.at[i].state;
+  EACH (change, first->changes) {
+    Object *object = change.object;
+    join_states(t, join, object, change.state, object->other ? *object->other : object->state);
+    object->other = NULL;
+  }
+  EACH (change, others) {
+    if (change.object->other)
+      join_states(t, join, change.object, change.object->state, change.state);
+    change.object->other = NULL;
+  }
+}
+
+void assume_here(Translator *t, Expr *cond) {
+  t->assumed = MAKE(t->scratch, Assumption, t->assumed, cond);
+}
+
+Facts *facts_here(Translator *t) {
+  LIST(Assumption *) pending = {0};
+  for (Assumption *a = t->assumed; a && a->cond; a = a->before)
+    PUSH(t->scratch, pending, a);
+  while (pending.count) {
+    Assumption *a = pending.at[--pending.count];
+    a->facts = facts_assume(t->scratch, a->before ? a->before->facts : NULL, a->cond);
+    a->cond = NULL;
+  }
+  return t->assumed ? t->assumed->facts : NULL;
+}

@@ -1,0 +1,285 @@
+// Translation of a syntax tree into a Func: one walk, which inlines calls as it meets them.
+//
+// An expression gives a pure Expr, after emitting statements for its side effects. A pointer never
+// exists at run time: it is an Object and subscripts.
+//
+// On the way, the walk tracks what each integer local holds, as an expression over things that do
+// not change. Every store is still emitted, but a read gives that expression, which keeps
+// subscripts affine. What the walk adds of its own is hidden, and dropped if nothing reads it.
+//
+// At the top of a loop it must guess: that the loop is counted, that a counter advances evenly.
+// A guess that proves wrong is noted in the syntax tree, and the walk is made again.
+#pragma once
+
+#include "ast/func.h"
+#include "ast/simplify.h"
+#include "frontend/syntax.h"
+
+typedef struct Object Object;
+typedef LIST(Object *) ObjectList;
+
+// A part of an object: what an lvalue names, or a pointer points at.
+typedef struct {
+  Object *object; // null for a null pointer
+  ExprList index; // of its first element, in each of the object's dimensions
+  ExprList shape; // its own extents, if it is an array
+  Expr *valid;    // whether the pointer is not null; a null expression means that it never is
+} Ref;
+
+// What is known about a variable at some point of the walk.
+typedef struct {
+  Expr *value;       // of a scalar; null if it is only in memory
+  Object *target;    // of a pointer; null if it has none yet
+  bool is_ambiguous; // the target depends on the path taken
+} State;
+
+typedef enum { OBJECT_LOCAL, OBJECT_BUFFER, OBJECT_TABLE } ObjectKind;
+
+// A variable, a field of one, or the memory that a parameter points at. An array of structs is
+// taken apart: each field is an array of its own, which has the struct's dimensions first.
+struct Object {
+  ObjectKind kind;
+  const char *name;
+  CType *type;      // of an element
+  ExprList shape;   // its own extents, as declared
+  ExprList extents; // as stored: the parent's, then its own; null where unknown
+  bool *is_flat;    // see Decl
+  Var *var;         // if an element is a scalar; made on first use for a buffer
+  Object *parent;
+  Field *field;
+  ObjectList fields; // and for a pointer in memory, its targets
+  Buffer buffer;     // what the whole and its fields have in common
+  bool is_heap;
+
+  // A scalar local whose address is not taken is tracked. So is a pointer local, by scalars that
+  // hold its subscripts and whether it is valid; unless it is set only once, and so is `fixed`.
+  bool is_tracked;
+  State state;
+  ExprList target_shape;
+  ObjectList subscripts;
+  Object *validity, *last_target;
+  int retargets;
+  Ref *fixed;
+  const StmtList *home; // the list that declares it
+  const State *other;   // scratch, for joins
+};
+
+typedef struct {
+  Object *object;
+  State state;
+} Change;
+typedef LIST(Change) ChangeList;
+
+// A chain of conditions that hold. They become Facts only if a question is asked.
+typedef struct Assumption {
+  struct Assumption *before;
+  Expr *cond;
+  Facts *facts;
+} Assumption;
+
+typedef struct Loop {
+  struct Loop *outer;
+  Node *node;
+  Var *symbol;      // of a <For>
+  Object *iterator; // the variable that the symbol stands for, and its value in the next trip
+  Expr *next;
+  Node *increment;     // the part of the step clause that advances it
+  ObjectList promised; // by ft_no_deps
+} Loop;
+
+// A function that is being translated.
+typedef struct {
+  Function *function;
+  CallSite *site; // null for the kernel
+  Object *result;
+  Node *tail; // a `return` that is its last statement
+  Loop *loop;
+  ObjectList promised; // for the next loop
+  Node *promise;
+} Frame;
+
+typedef struct {
+  Unit *unit;
+  Arena *arena;   // the program's
+  Arena *scratch; // the unit's
+  struct Func *func;
+  StmtList *out;
+  Frame *frame;
+  Node *statement;   // the one being translated
+  Object *assigning; // reads of it stay loads, so that a reduction can be recognised
+  bool hiding;       // statements come from the header of a loop
+  VarList iterators; // of the <For>s around
+  Assumption *assumed;
+  ChangeList trail; // old states, for undoing
+  Map objects;      // of each Decl
+  Map owners;       // of each Var
+  Map constants;    // variables that keep their value, once they have one
+  Map iterated;     // variables that have been a loop's iterator
+  int promises;
+  unsigned trusted_types; // a bit for each type of field that was taken to be constant
+  bool distrusts_fields;  // learned
+  bool has_closed_forms;
+  bool guessed_wrong;
+} Translator;
+
+// kernel.c
+
+Func *translate_kernel(Unit *u, Function *kernel);
+
+// emit.c
+
+_Noreturn void refuse_node(Translator *t, Node *node, const char *format, ...) PRINTF(3, 4);
+// The scalar type of an expression; fails if it has none that kernels can use.
+Type node_scalar(Translator *t, Node *node);
+void require_supported_type(Translator *t, Node *node, CType *type);
+struct Tag *node_tag(Translator *t, Node *node);
+struct Tag *helper_tag(Translator *t); // hidden
+void emit_stmt(Translator *t, Stmt *s);
+void emit_fields(Translator *t, struct ft_stmt fields);
+// A hidden scalar that holds the value that `e` has now.
+Expr *emit_snapshot(Translator *t, const char *name, Expr *e);
+
+// A nested list of statements. What is learned in it is undone when it closes, and kept in
+// `changes` for a join.
+typedef struct {
+  StmtList list;
+  ChangeList changes;
+  StmtList *outer;
+  Assumption *assumed;
+  int trail_count;
+} Nested;
+
+void nested_open(Translator *t, Nested *nested, Expr *assumed); // which may be null
+StmtList nested_close(Translator *t, Nested *nested);
+
+// tracking.c
+
+void state_set(Translator *t, Object *object, State state);
+ChangeList states_undo(Translator *t, int trail_count);
+// Where two paths meet. `cond`, if not null, says when the first is taken. `second` may be null.
+void states_join(Translator *t, Expr *cond, const Nested *first, const Nested *second);
+// Whether `e` has the same value wherever it is in scope; and whether that is everywhere that the
+// current iterators are.
+bool is_stable(Translator *t, Expr *e);
+bool is_portable(Translator *t, Expr *e);
+// An expression that will keep the value that `e` has now. It may emit snapshots.
+Expr *stabilize(Translator *t, const char *name, Expr *e);
+// The value to track for a variable that was given `e`; may be null.
+Expr *worth_tracking(Translator *t, Expr *e);
+void assume_here(Translator *t, Expr *cond);
+Facts *facts_here(Translator *t);
+
+// integers.c
+
+// An integer as FT_I64, affine wherever that is exact.
+Expr *widen_integer(Translator *t, Expr *e);
+bool is_nonnegative(Translator *t, Expr *wide);
+Expr *compare_values(Translator *t, Op op, Expr *x, Expr *y);
+// cond ? x : y, as a minimum or a maximum if it is one.
+Expr *choose_value(Translator *t, Expr *cond, Expr *x, Expr *y);
+Expr *convert_value(Translator *t, Type type, Expr *e);
+Expr *product_of(Translator *t, ExprList factors); // null if one is
+
+// objects.c
+
+// The extents of an array type; `sizes` are the expressions written for them, innermost first.
+ExprList type_shape(Translator *t, Node *where, CType *type, NodeList sizes);
+// Likewise for what a pointer, or an array parameter, points at.
+ExprList target_shape(Translator *t, Node *where, CType *type, NodeList sizes);
+Object *object_new(Translator *t, ObjectKind kind, const char *name, CType *type, ExprList shape,
+                   bool *is_flat);
+void object_declare(Translator *t, Object *object, Tag *tag);
+Object *object_temporary(Translator *t, Node *where, const char *name, CType *type);
+Object *object_scalar(Translator *t, const char *name, Type type); // tracked, and not declared
+Object *object_of_decl(Translator *t, Node *where, Decl *decl);
+Object *object_field(Translator *t, Node *where, Object *whole, Field *field);
+Var *object_var(Translator *t, Node *where, Object *object);
+Expr *scalar_read(Translator *t, Object *scalar);
+void scalar_write(Translator *t, Tag *tag, Object *scalar, Expr *value);
+
+// references.c
+
+Ref ref_whole(Translator *t, Object *object);
+Ref ref_decay(Ref array);
+Ref ref_offset(Translator *t, Node *where, Ref pointer, Expr *count);
+Ref ref_member(Translator *t, Node *where, Ref whole, Field *field);
+Ref ref_reshape(Translator *t, Ref pointer, ExprList shape);
+Ref ref_stabilize(Translator *t, const char *name, Ref ref);
+// What a pointer points at, checked to be of this type.
+Ref ref_dereference(Translator *t, Node *where, Ref pointer, CType *type);
+// The dimension that arithmetic on the pointer moves along, or -1; and how far one step goes.
+int ref_dimension(Ref pointer);
+Expr *ref_stride(Translator *t, Node *where, Ref pointer);
+void object_flatten(Translator *t, Object *object);
+Expr *ref_load(Translator *t, Node *where, Ref ref);
+void ref_store(Translator *t, Node *where, Tag *tag, Ref ref, Expr *value);
+void require_writable(Translator *t, Node *where, Ref ref);
+// An lvalue, or any expression whose value is a struct.
+Ref translate_lvalue(Translator *t, Node *node);
+
+// pointers.c
+
+Ref translate_pointer(Translator *t, Node *node);
+Ref pointer_read(Translator *t, Node *where, Ref variable);
+void pointer_write(Translator *t, Node *where, Tag *tag, Ref variable, Ref value);
+// Compares or subtracts two pointers.
+Expr *translate_pointer_operator(Translator *t, Node *node);
+Expr *pointer_is_valid(Translator *t, Ref pointer);
+void pointer_note_target(Object *pointer, Object *target);
+
+// expressions.c
+
+Expr *translate_value(Translator *t, Node *node);
+Expr *translate_condition(Translator *t, Node *node);
+Expr *translate_index(Translator *t, Node *node);
+// Translates all but the last part of a comma or a statement expression, and returns that.
+Node *translate_all_but_last(Translator *t, Node *node);
+
+// assignments.c
+
+// The result of an expression of any type: `value` for a scalar, else `ref`.
+typedef struct {
+  Expr *value;
+  Ref ref;
+} Operand;
+
+Operand translate_operand(Translator *t, Node *node);
+Operand operand_stabilize(Translator *t, Operand operand);
+void operand_store(Translator *t, Node *where, Tag *tag, Ref target, Operand operand);
+Operand translate_assignment(Translator *t, Node *node, bool is_used);
+
+// declarations.c
+
+void translate_declaration(Translator *t, Node *node);
+void bind_parameter(Translator *t, Node *where, Decl *param, Operand argument);
+// Gives an object the value of an initialiser; a table is filled in at once.
+void translate_initializer(Translator *t, Node *where, Object *object, CType *type, Node *value);
+
+// calls.c, builtins.c and bulk.c
+
+Operand translate_call(Translator *t, Node *node, bool is_used);
+Expr *address_of_ref(Translator *t, Node *where, Ref pointer);
+Operand translate_builtin(Translator *t, Node *node);
+void translate_return(Translator *t, Node *node);
+void emit_fact(Translator *t, Node *node, ft_stmt_kind kind, Expr *cond); // <Assert> or <Assume>
+// The body of the current frame's function.
+void translate_body(Translator *t);
+Ref translate_memory_call(Translator *t, Node *node);
+// Copies an array or a struct; or without a source, sets every byte of it.
+void emit_copy(Translator *t, Node *where, Tag *tag, Ref to, const Ref *from, Expr *byte);
+// Declares the array that `node` allocates, if it is a call of malloc or calloc.
+bool translate_allocation(Translator *t, Node *node, Object *pointer, Ref *result);
+
+// statements.c, loops.c and counted.c
+
+void translate_statement(Translator *t, Node *node);
+// An expression whose value is not used, or a statement.
+void translate_effect(Translator *t, Node *node);
+void translate_loop(Translator *t, Node *node);
+// The step clause of the innermost loop, for a <For> less its iterator's increment.
+void translate_step(Translator *t, Node *step);
+
+// cleanup.c
+
+// Drops the hidden statements that turned out not to be needed.
+StmtList drop_unneeded(Translator *t, StmtList body);

@@ -1,0 +1,256 @@
+// Runs libclang, reports its errors, and finds the kernel among the functions.
+#include "frontend/unit.h"
+#include "frontend/prelude.h"
+#include "support/context.h"
+#include "support/text.h"
+
+#include <string.h>
+
+// Where the files that exist only in memory seem to be.
+#define BUILT_IN "/<finetile>"
+
+typedef LIST(struct CXUnsavedFile) FileList;
+
+static void dispose_index(void *index) {
+  clang_disposeIndex(index);
+}
+
+static void dispose_unit(void *parsed) {
+  clang_disposeTranslationUnit(parsed);
+}
+
+static void dispose_string(void *string) {
+  clang_disposeString(*(CXString *)string);
+}
+
+static void *create_index(Arena *a) {
+  CXIndex index = clang_createIndex(0, 0);
+  clang_toggleCrashRecovery(0); // it would take over the process's signals
+  arena_defer(a, dispose_index, index);
+  return index;
+}
+
+const char *unit_string(Unit *u, CXString string) {
+  char brief[256];
+  const char *text = clang_getCString(string) ? clang_getCString(string) : "";
+  size_t size = strlen(text) + 1;
+  if (size > sizeof brief) {
+    arena_defer(u->arena, dispose_string, arena_copy(u->arena, &string, 1, sizeof string));
+    return arena_string(u->lasting, text);
+  }
+  memcpy(brief, text, size);
+  clang_disposeString(string);
+  return arena_string(u->lasting, brief);
+}
+
+// A visitor may not allocate, so it fills what room it is given and counts the rest.
+static enum CXChildVisitResult note_child(CXCursor child, CXCursor parent, void *data) {
+  (void)parent;
+  CursorList *list = data;
+  if (list->count < list->capacity)
+    list->at[list->count] = child;
+  list->count++;
+  return CXChildVisit_Continue;
+}
+
+CursorList cursor_children(Unit *u, CXCursor parent) {
+  CXCursor few[8];
+  CursorList list = {few, 0, COUNT_OF(few)};
+  clang_visitChildren(parent, note_child, &list);
+  if (list.count <= list.capacity)
+    return LIST_COPY(u->arena, list);
+  list = (CursorList){NEW_ARRAY(u->arena, CXCursor, list.count), 0, list.count};
+  clang_visitChildren(parent, note_child, &list);
+  return list;
+}
+
+const void *cursor_identity(CXCursor declaration) {
+  return clang_getCanonicalCursor(declaration).data[0];
+}
+
+static void add_file(Unit *u, FileList *files, const char *name, const char *text) {
+  PUSH(u->arena, *files, (struct CXUnsavedFile){name, text, strlen(text)});
+}
+
+static StringList arguments(Unit *u) {
+  static const char *fixed[] = {"-xc",
+                                "-std=gnu17",
+                                "-w",
+                                "-D__FINETILE__",
+                                "-ferror-limit=20",
+                                "-fno-spell-checking",
+                                "-resource-dir",
+                                CLANG_RESOURCE_DIR,
+                                "-I",
+                                BUILT_IN,
+                                "-include",
+                                (BUILT_IN "/prelude.h")};
+  StringList args = {fixed, COUNT_OF(fixed)};
+  for (const char *const *define = u->options.defines; define && *define; define++) {
+    if (!identifier_length(*define))
+      fail(u->ctx, FT_INVALID, "the definition `%s` is not NAME or NAME=VALUE", *define);
+    PUSH(u->arena, args, format(u->arena, "-D%s", *define));
+  }
+  for (const char *const *dir = u->options.include_dirs; dir && *dir; dir++) {
+    PUSH(u->arena, args, "-I");
+    PUSH(u->arena, args, *dir);
+  }
+  return args;
+}
+
+// The name that clang is given for the text, which must not look like an option.
+static const char *main_file_name(Unit *u) {
+  const char *name = u->options.file;
+  return *name == '-' ? format(u->arena, "./%s", name) : name;
+}
+
+static void run_clang(Unit *u, StringList without) {
+  StringList texts = {0};
+  PUSH(u->arena, texts, u->text);
+  for (const char *const *define = u->options.defines; define && *define; define++)
+    PUSH(u->arena, texts, *define);
+
+  FileList files = {0};
+  add_file(u, &files, main_file_name(u), u->text);
+  add_file(u, &files, BUILT_IN "/prelude.h", prelude_for(u->arena, texts, without));
+  for (const PublicHeader *header = public_headers; header->name; header++)
+    add_file(u, &files, format(u->arena, BUILT_IN "/ft/%s", header->name), header->text);
+
+  StringList args = arguments(u);
+  CXIndex index = context_state(u->ctx, create_index);
+  u->files = (Map){0};
+  if (clang_parseTranslationUnit2(index, main_file_name(u), args.at, args.count, files.at,
+                                  files.count, CXTranslationUnit_None, &u->parsed))
+    fail(u->ctx, FT_INVALID, "libclang could not parse `%s`", u->options.file);
+  arena_defer(u->arena, dispose_unit, u->parsed);
+}
+
+typedef struct {
+  Place place;
+  const char *message;
+  const char *word; // the identifier that it points at
+} Complaint;
+typedef LIST(Complaint) ComplaintList;
+
+static const char *word_at(Unit *u, CXSourceLocation location) {
+  CXFile file;
+  unsigned offset;
+  clang_getFileLocation(location, &file, NULL, NULL, &offset);
+  if (!file)
+    return "";
+  const char *text = clang_getFileContents(u->parsed, file, NULL) + offset;
+  return arena_substring(u->arena, text, identifier_length(text));
+}
+
+static ComplaintList complaints(Unit *u) {
+  ComplaintList list = {0};
+  for (unsigned i = 0, count = clang_getNumDiagnostics(u->parsed); i < count; i++) {
+    CXDiagnostic diagnostic = clang_getDiagnostic(u->parsed, i); // the unit owns it
+    if (clang_getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error)
+      continue;
+    CXSourceLocation location = clang_getDiagnosticLocation(diagnostic);
+    const char *message = unit_string(u, clang_getDiagnosticSpelling(diagnostic));
+    PUSH(u->arena, list, (Complaint){unit_place(u, location), message, word_at(u, location)});
+  }
+  return list;
+}
+
+static _Noreturn void report(Unit *u, Complaint error) {
+  bool is_unknown = strstr(error.message, "undeclared") || strstr(error.message, "unknown type") ||
+                    strstr(error.message, "incomplete");
+  const char *note =
+      !is_unknown || !u->macros.count
+          ? ""
+          : "\nA kernel's macro sees nothing outside it. Put shared types, tables and "
+            "functions in FT_DEFINE, and list them with FT_KERNEL_USING.";
+  ft_status status = strstr(error.message, "nesting level") ? FT_LIMIT : FT_INVALID;
+  fail_at(u->ctx, status, error.place, "%s%s", error.message, note);
+}
+
+// Text may define `bool` or `size_t` for itself, and then an error points at that name. So after
+// an error it is parsed again, without the prelude's meaning for the names that were pointed at.
+void unit_parse(Unit *u) {
+  run_clang(u, (StringList){0});
+  ComplaintList first = complaints(u);
+  if (!first.count)
+    return;
+  StringList suspects = {0};
+  EACH (error, first)
+    PUSH(u->arena, suspects, error.word);
+  run_clang(u, suspects);
+  ComplaintList second = complaints(u);
+  if (!second.count)
+    return;
+  EACH (suspect, suspects)
+    if (!strcmp(suspect, second.at[0].word))
+      report(u, first.at[0]);
+  report(u, second.at[0]);
+}
+
+typedef struct {
+  Map functions; // to the bool that says whether another calls it
+  const void *caller;
+} Calls;
+
+static enum CXChildVisitResult note_call(CXCursor cursor, CXCursor parent, void *data) {
+  (void)parent;
+  Calls *calls = data;
+  if (cursor.kind != CXCursor_DeclRefExpr)
+    return CXChildVisit_Recurse;
+  const void *callee = cursor_identity(clang_getCursorReferenced(cursor));
+  bool *is_called = map_get(&calls->functions, callee);
+  if (is_called && callee != calls->caller)
+    *is_called = true;
+  return CXChildVisit_Continue;
+}
+
+static CursorList uncalled(Unit *u, CursorList functions) {
+  Calls calls = {0};
+  EACH (function, functions)
+    map_put(u->arena, &calls.functions, cursor_identity(function), NEW(u->arena, bool));
+  EACH (function, functions) {
+    calls.caller = cursor_identity(function);
+    clang_visitChildren(function, note_call, &calls);
+  }
+  CursorList roots = {0};
+  EACH (function, functions)
+    if (!*(bool *)map_get(&calls.functions, cursor_identity(function)))
+      PUSH(u->arena, roots, function);
+  return roots.count ? roots : functions;
+}
+
+static bool is_in_main_file(Unit *u, CXCursor cursor) {
+  CXFile file;
+  clang_getExpansionLocation(clang_getCursorLocation(cursor), &file, NULL, NULL, NULL);
+  return clang_File_isEqual(file, clang_getFile(u->parsed, main_file_name(u)));
+}
+
+CXCursor unit_find_kernel(Unit *u) {
+  const char *wanted = u->options.function;
+  CursorList own = {0};
+  EACH (cursor, cursor_children(u, clang_getTranslationUnitCursor(u->parsed))) {
+    if (cursor.kind != CXCursor_FunctionDecl || !clang_isCursorDefinition(cursor))
+      continue;
+    if (wanted && !strcmp(wanted, unit_string(u, clang_getCursorSpelling(cursor))))
+      return cursor;
+    if (is_in_main_file(u, cursor))
+      PUSH(u->arena, own, cursor);
+  }
+  if (!wanted && own.count > 1)
+    own = uncalled(u, own);
+  if (!wanted && own.count == 1)
+    return own.at[0];
+
+  StringList names = {0};
+  EACH (cursor, own)
+    PUSH(u->arena, names, unit_string(u, clang_getCursorSpelling(cursor)));
+  const char *listed = join(u->arena, names, ", ");
+  Place place = {u->options.file, u->macros.count ? LAST(u->macros)->line : 0};
+  if (!own.count)
+    fail_at(u->ctx, FT_INVALID, place, "no function is defined");
+  if (wanted)
+    fail_at(u->ctx, FT_INVALID, place, "no function `%s` is defined; there are: %s", wanted,
+            listed);
+  fail_at(u->ctx, FT_INVALID, place, "name the function that is the kernel; it could be: %s",
+          listed);
+}
