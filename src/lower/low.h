@@ -78,7 +78,6 @@ struct LowExpr {
     LowFunc *func;
   };
   bool is_index; // FT_I64 arithmetic that does not overflow, so C can write it plainly
-  uint64_t hash; // of the structure
 };
 
 typedef enum {

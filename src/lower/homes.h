@@ -1,0 +1,32 @@
+// Decides where each local lives.
+#pragma once
+
+#include "ast/func.h"
+#include "support/map.h"
+
+typedef enum {
+  HOME_VALUE,     // a scalar that is set once, beside its declaration: it names that value
+  HOME_REGISTERS, // a scalar, or a small array whose subscripts are all constants or lanes
+  HOME_MEMORY
+} HomeKind;
+
+typedef struct {
+  HomeKind kind;
+  Var *source;      // the variable that this one is a copy of
+  ExprList extents; // with one for the lanes, if the local is declared in a vector loop
+  // A register holds `width` cells that are consecutive in dimension `lane_dim`.
+  int lane_dim, width, register_count;
+  // For each register: whether all its uses are in vectors with the same lanes off. Those lanes
+  // are then never read, so need not be kept.
+  bool *has_spare_lanes;
+} Home;
+
+// Gives each declaration a variable of its own, and puts its Home in `homes`. A local that is
+// declared inside a vector loop gains a last dimension, which the lane subscripts.
+StmtList assign_homes(Arena *a, StmtList list, Map *homes);
+
+// Which register holds a cell, and in which lane; that is -1 where the subscripts follow the lanes.
+typedef struct {
+  int number, lane;
+} RegisterCell;
+RegisterCell register_cell(Arena *a, const Home *home, ExprList index);
