@@ -38,6 +38,8 @@ static Expr *widen_unsigned(Translator *t, Expr *e, Expr *x, Expr *y) {
     op = op == FT_OP_SHL ? FT_OP_MUL : FT_OP_DIV;
     y = expr_int(a, (int64_t)1 << count);
   }
+  if (op == FT_OP_REM && expr_is_int(y, &count) && count > 0 && !(count & (count - 1)))
+    return expr_floor_mod(a, x, count); // the low bits, whatever the sign
   switch (op) {
   case FT_OP_ADD:
   case FT_OP_SUB:

@@ -204,6 +204,7 @@ static enum CXChildVisitResult note_call(CXCursor cursor, CXCursor parent, void 
   return CXChildVisit_Continue;
 }
 
+// A static helper that nothing uses is passed over, if there is anything else.
 static CursorList uncalled(Unit *u, CursorList functions) {
   Calls calls = {0};
   EACH (function, functions)
@@ -212,11 +213,14 @@ static CursorList uncalled(Unit *u, CursorList functions) {
     calls.caller = cursor_identity(function);
     clang_visitChildren(function, note_call, &calls);
   }
-  CursorList roots = {0};
+  CursorList roots = {0}, exported = {0};
   EACH (function, functions)
     if (!*(bool *)map_get(&calls.functions, cursor_identity(function)))
       PUSH(u->arena, roots, function);
-  return roots.count ? roots : functions;
+  EACH (root, roots)
+    if (clang_getCursorLinkage(root) == CXLinkage_External)
+      PUSH(u->arena, exported, root);
+  return exported.count ? exported : roots.count ? roots : functions;
 }
 
 static bool is_in_main_file(Unit *u, CXCursor cursor) {
