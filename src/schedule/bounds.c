@@ -135,6 +135,29 @@ Stmt *loop_renamed(Arena *a, Stmt *loop, const char *name) {
   return stmt_new(a, changed);
 }
 
+static ExprList collected(Arena *a, ExprList index) {
+  ExprList tidy = {0};
+  EACH (subscript, index)
+    PUSH(a, tidy, linear_expr(a, linear_of(a, subscript)));
+  return tidy;
+}
+
+static Expr *collect_in_load(const Rewriter *r, Expr *e) {
+  return e->kind == EXPR_LOAD ? expr_with_args(r->arena, e, collected(r->arena, e->args)) : e;
+}
+
+static void collect_in_store(const Rewriter *r, Stmt *s, StmtList *out) {
+  struct ft_stmt tidy = *rewrite_parts(r, s);
+  if (stmt_is_write(s))
+    tidy.index = collected(r->arena, tidy.index);
+  PUSH(r->arena, *out, stmt_new(r->arena, tidy));
+}
+
+StmtList loop_body_at(Arena *a, Stmt *loop, Expr *value) {
+  return rewrite_stmts(&(Rewriter){a, NULL, collect_in_load, collect_in_store},
+                       stmts_substitute(a, loop->body, loop->var, value));
+}
+
 StmtList stmts_guarded(Tags *tags, Tag *near, Expr *cond, StmtList body) {
   Arena *a = tags->arena;
   if (!cond || expr_is(cond, 1) || !body.count)

@@ -26,6 +26,8 @@ Expr *loop_time(Arena *a, Stmt *loop);
 Stmt *loop_with_bounds(Arena *a, Stmt *loop, Expr *begin, Expr *end);
 // The loop with a new iterator, whose name is given.
 Stmt *loop_renamed(Arena *a, Stmt *loop, const char *name);
+// The loop's body with `value` for its iterator, and like terms collected in the subscripts.
+StmtList loop_body_at(Arena *a, Stmt *loop, Expr *value);
 
 // The body under a hidden <If>, unless the condition is null or true.
 StmtList stmts_guarded(Tags *tags, Tag *near, Expr *cond, StmtList body);

@@ -1,9 +1,8 @@
-// fuse: two consecutive loops become one, whose trip k runs trip k of each. That is legal if no trip
-// of the second loop depends on a later trip of the first. Where their lengths may differ, the new
-// loop runs for the longer, and each body is guarded.
+// fuse: two consecutive loops become one, whose trip k runs trip k of each. That is legal if no
+// trip of the second loop depends on a later trip of the first. Where their lengths may differ, the
+// new loop runs for the longer, and each body is guarded.
 #include "analysis/proof.h"
 #include "ast/print.h"
-#include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "schedule/bounds.h"
 #include "schedule/legal.h"
@@ -45,8 +44,8 @@ static Stmt *next_loop(Step *step, Stmt *first) {
 }
 
 static _Noreturn void refuse_apart(Step *step, Stmt *at, const char *why) {
-  refuse(step, FT_INVALID, at, "the loops are not consecutive: %s\nnote: move_to may bring them together",
-         why);
+  refuse(step, FT_INVALID, at,
+         "the loops are not consecutive: %s\nnote: move_to may bring them together", why);
 }
 
 // Moves the wrappers of the path, from `depth` down, into the loop at its end.
@@ -54,7 +53,8 @@ static void unwrap(Step *step, StmtList path, int depth) {
   for (int i = path.count - 2; i >= depth; i--) {
     Stmt *wrapper = step_current(step, path.at[i]);
     if (!wrapped_in(wrapper) || wrapped_in(wrapper)->kind != FT_STMT_FOR)
-      refuse_apart(step, wrapper, format(step->scratch, "one lies inside `%s`", step_name(step, wrapper)));
+      refuse_apart(step, wrapper,
+                   format(step->scratch, "one lies inside `%s`", step_name(step, wrapper)));
     EACH (def, SLICE(wrapper->body, 0, wrapper->body.count - 1))
       hoist_local(step, def, false);
     sink_wrapper(step, wrapper);
@@ -67,7 +67,8 @@ static void bring_together(Step *step, Stmt *first, Stmt *second) {
   while (depth < one.count && depth < other.count && one.at[depth] == other.at[depth])
     depth++;
   if (depth == one.count || depth == other.count)
-    refuse(step, FT_INVALID, second, one.count == other.count
+    refuse(step, FT_INVALID, second,
+           one.count == other.count
                ? "a loop cannot be fused with itself"
                : "one loop lies inside the other\nnote: merge makes one loop of nested ones");
   unwrap(step, one, depth);
@@ -79,8 +80,9 @@ static void bring_together(Step *step, Stmt *first, Stmt *second) {
     refuse_apart(step, second, "the second does not follow the first");
   for (int i = begin + 1; i < end; i++) {
     if (!is_preamble(list, i))
-      refuse_apart(step, list.at[i], format(step->scratch, "`%s` stands between them",
-                                            print_stmt_head(step->scratch, list.at[i])));
+      refuse_apart(step, list.at[i],
+                   format(step->scratch, "`%s` stands between them",
+                          print_stmt_head(step->scratch, list.at[i])));
     PUSH(step->scratch, order, list.at[i]);
   }
   PUSH(step->scratch, order, first);
@@ -103,8 +105,8 @@ static void check_order(Step *step, Stmt *first, Stmt *second) {
                            .source_time = EXPRS(time(a, first)),
                            .sink_time = EXPRS(time(a, second)),
                            .ignore_reductions = true};
-  require_no_dependence(step, query,
-                        "if the distance is constant, pluto_fuse can shift the second loop past it");
+  require_no_dependence(
+      step, query, "if the distance is constant, pluto_fuse can shift the second loop past it");
   if (stmts_change_bounds(first->body, second) || stmts_change_bounds(second->body, first))
     refuse(step, FT_UNPROVED, second, "one loop writes a variable that the other's bounds read");
   if (stmts_have_effects(STMTS(first)) && !bounds_are_harmless(a, second))
@@ -115,7 +117,7 @@ static void check_order(Step *step, Stmt *first, Stmt *second) {
 // The loop's body for the trip in which its iterator would be `value`.
 static StmtList body_at(Step *step, Stmt *loop, Expr *value, bool is_longest) {
   Arena *a = step->arena;
-  StmtList body = stmts_substitute(a, loop->body, loop->var, value);
+  StmtList body = loop_body_at(a, loop, value);
   return stmts_guarded(&step->tags, loop->tag,
                        is_longest ? NULL : loop_precedes(a, loop, value, loop->end), body);
 }
@@ -133,9 +135,12 @@ static Stmt *fused_loop(Step *step, Stmt *first, Stmt *second, bool strict) {
   if (strict && !(first_is_longest && second_is_longest))
     refuse(step, FT_UNPROVED, second, "the loops make `%s` and `%s` trips, which may differ",
            print_expr(a, loop_trips(a, first)), print_expr(a, loop_trips(a, second)));
-  struct ft_stmt fused = {FT_STMT_FOR, tag_derive(&step->tags, "fuse", first->tag, second->tag),
-                          var_iterator(a, first->var->name), .begin = first->begin,
-                          .end = first->end, .step = first->step};
+  struct ft_stmt fused = {FT_STMT_FOR,
+                          tag_derive(&step->tags, "fuse", first->tag, second->tag),
+                          var_iterator(a, first->var->name),
+                          .begin = first->begin,
+                          .end = first->end,
+                          .step = first->step};
   Expr *i = expr_symbol(a, fused.var), *j = i, *second_end = second->end;
   if (!run_in_step(first, second)) {
     j = simplify_expr(a, NULL, loop_value(a, second, loop_trip_number(a, stmt_new(a, fused))));
@@ -163,8 +168,9 @@ static void fuse(Step *step) {
 
 Primitive fuse_step = {
     .name = "fuse",
-    .help = "Makes one loop of two consecutive ones; the second is by default the next. Where their "
-            "lengths may differ each body is guarded, or with `strict` the step is refused.",
+    .help =
+        "Makes one loop of two consecutive ones; the second is by default the next. Where their "
+        "lengths may differ each body is guarded, or with `strict` the step is refused.",
     .params = {{"first", ARG_LOOP},
                {"second", ARG_LOOP, .optional = true},
                {"strict", ARG_BOOL, .keyword = true}},

@@ -2,11 +2,9 @@
 
 #include "analysis/entry.h"
 #include "analysis/proof.h"
-#include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "schedule/privatize.h"
 #include "schedule/state.h"
-#include "support/number.h"
 
 void refuse_dependence(Step *step, Dependence d, const char *note) {
   Arena *a = step->scratch;
@@ -25,10 +23,11 @@ void require_testable(Step *step, StmtList region) {
   }
   Var *var = lineage->is_testable ? NULL : untestable_buffer(step->scratch, step->func, region);
   if (var)
-    refuse(step, FT_UNPROVED, region.at[0],
-           "the range of `%s` that the kernel accesses cannot be bounded, so it may overlap another "
-           "argument\nnote: declare its extent, or make it `restrict`",
-           var->name);
+    refuse(
+        step, FT_UNPROVED, region.at[0],
+        "the range of `%s` that the kernel accesses cannot be bounded, so it may overlap another "
+        "argument\nnote: declare its extent, or make it `restrict`",
+        var->name);
 }
 
 Dependence find_dependence(Step *step, DependenceQuery query) {
@@ -74,7 +73,8 @@ const char *advice_for(Step *step, Stmt *loop, const Dependence *d, const char *
                ? "this is a reduction, which rfactor would give a cell for each iteration"
                : "this is a reduction, but the floating-point flags forbid reassociating it";
   if (stmts_read(loop->body, d->var) && reads_are_covered(a, step->func, loop->body, d->var))
-    return format(a, "each iteration of `%s` writes `%s` before it reads it, so privatize would help",
+    return format(a,
+                  "each iteration of `%s` writes `%s` before it reads it, so privatize would help",
                   step_name(step, loop), d->var->name);
   bool is_indirect = has_indirect_subscript(&d->source) || has_indirect_subscript(&d->sink);
   if (d->status == FT_UNPROVED && is_indirect)
@@ -91,33 +91,4 @@ bool step_privatize(Step *step, Stmt *loop) {
   step->func = after;
   step->tags.next_id = after->next_id;
   return true;
-}
-
-static int unused_promise_key(Step *step) {
-  int64_t key = step->tags.next_id++;
-  EACH (s, stmts_flatten(step->scratch, step->func->root->body))
-    EACH (promise, s->promises)
-      key = max64(key, promise.key + 1);
-  return (int)key;
-}
-
-StmtList promise_independence(Step *step, Stmt *outer, ExprList time, Var *iterator,
-                              StmtList body) {
-  Arena *a = step->arena;
-  outer = step_current(step, outer);
-  Promise promise = {unused_promise_key(step)};
-  EACH (ancestor, step_path(step, outer))
-    if (ancestor->kind == FT_STMT_FOR && ancestor != outer)
-      PUSH(a, promise.iteration, expr_symbol(a, ancestor->var));
-  PUSH(a, promise.iteration, expr_symbol(a, iterator));
-  VarList outer_vars = vars_free(step->scratch, STMTS(outer));
-  DependenceQuery query = {step->func, outer, .test = TIMES_DIFFER, .source_time = time};
-  EACH (var, vars_written(step->scratch, outer->body)) {
-    query.only = promise.var = var;
-    if (CONTAINS(outer_vars, var) && !dependence_may_exist(step->scratch, &query)) {
-      body = stmts_promise(a, body, promise);
-      promise.key++;
-    }
-  }
-  return body;
 }

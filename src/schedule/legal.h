@@ -24,8 +24,3 @@ void require_testable(Step *step, StmtList region);
 const char *advice_for(Step *step, Stmt *loop, const Dependence *d, const char *otherwise);
 // Gives each iteration of the loop its own scalars, where it can. Returns whether any moved.
 bool step_privatize(Step *step, Stmt *loop);
-
-// For a step that is about to give the nest `outer` bounds or subscripts that are not affine. If no
-// two of its iterations that differ in `time` clash on a variable, the analysis is told so: `body`
-// comes back with that promise about `iterator`, of the loop that will stand in the nest's place.
-StmtList promise_independence(Step *step, Stmt *outer, ExprList time, Var *iterator, StmtList body);

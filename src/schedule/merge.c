@@ -18,7 +18,8 @@ static Expr *row_length(Step *step, Stmt *outer, Stmt *inner) {
   if (!expr_uses(trips, outer->var))
     return trips;
   int64_t most = loop_max_trips(a, step_facts(step, inner), inner);
-  Expr *bound = most <= SHORT_ROW ? expr_int(a, most) : bound_over_loops(a, trips, STMTS(outer), true);
+  Expr *bound =
+      most <= SHORT_ROW ? expr_int(a, most) : bound_over_loops(a, trips, STMTS(outer), true);
   if (!bound)
     refuse(step, FT_UNSUPPORTED, inner, "the trips of `%s` vary with `%s`, and have no known bound",
            step_name(step, inner), step_name(step, outer));
@@ -36,11 +37,8 @@ static StmtList merged_body(Step *step, LoopPair nest, Var *iterator, Expr *leng
     body = stmts_guarded(&step->tags, nest.inner->tag,
                          loop_precedes(a, nest.inner, j, nest.inner->end), body);
   }
-  if (!expr_is_int(length, NULL))
-    body = promise_independence(
-        step, nest.outer, EXPRS(loop_time(a, nest.outer), loop_time(a, nest.inner)), iterator, body);
   body = stmts_substitute(a, body, nest.inner->var, loop_value(a, nest.inner, column));
-  return stmts_substitute(a, body, nest.outer->var, loop_value(a, nest.outer, row));
+  return loop_body_at(a, stmt_with_body(a, nest.outer, body), loop_value(a, nest.outer, row));
 }
 
 static Expr *merged_trips(Step *step, Stmt *outer, Expr *length) {

@@ -1,7 +1,6 @@
 // split: one loop becomes an outer loop over chunks and an inner loop over one chunk. Iterations
 // keep their order, so it is always legal. The last chunk is cut short by the inner loop's bound
 // and not by a guard, which keeps the nest perfect.
-#include "ast/rewrite.h"
 #include "schedule/bounds.h"
 #include "schedule/legal.h"
 #include "schedule/reshape.h"
@@ -87,16 +86,15 @@ LoopPair split_loop(Step *step, Stmt *loop, ft_split_options options) {
   Facts *facts = step_facts(step, loop);
   Slots slots = slots_of(step, loop, options);
   Halves h = {half_iterator(step, loop, "o"), half_iterator(step, loop, "i")};
-  StmtList body = loop->body;
-  Expr *chunk = options.nparts ? simplify_expr(a, facts, expr_ceil_div(a, slots.end, options.nparts))
-                               : expr_int(a, options.factor);
+  Expr *chunk = options.nparts
+                    ? simplify_expr(a, facts, expr_ceil_div(a, slots.end, options.nparts))
+                    : expr_int(a, options.factor);
   int64_t factor;
   if (expr_is_int(chunk, &factor)) {
     by_factor(a, &h, slots, factor > 0 ? factor : 1);
   } else {
     by_runtime_chunk(a, &h, slots, chunk);
     h.outer_end = expr_int(a, options.nparts);
-    body = promise_independence(step, loop, EXPRS(loop_time(a, loop)), h.outer, body);
   }
   if (!options.aligned)
     h.outer_begin = expr_int(a, 0);
@@ -106,7 +104,7 @@ LoopPair split_loop(Step *step, Stmt *loop, ft_split_options options) {
   pair.inner = half(step, loop, "split.1", h.inner, h.inner_begin, h.inner_end, facts);
   share_marks(a, loop->marks, &pair);
   Expr *value = loop_value(a, loop, expr_sub(a, h.slot, slots.first));
-  body = stmts_substitute(a, body, loop->var, linear_expr(a, linear_of(a, value)));
+  StmtList body = loop_body_at(a, loop, linear_expr(a, linear_of(a, value)));
   pair.inner = stmt_with_body(a, pair.inner, body);
   pair.outer = stmt_with_body(a, pair.outer, STMTS(pair.inner));
   step_replace(step, loop, STMTS(pair.outer));
@@ -128,8 +126,9 @@ static void split(Step *step) {
 
 Primitive split_step = {
     .name = "split",
-    .help = "Makes two nested loops of one: an inner one of at most `factor` trips, or an outer one "
-            "of at most `nparts`.",
+    .help =
+        "Makes two nested loops of one: an inner one of at most `factor` trips, or an outer one "
+        "of at most `nparts`.",
     .params = {{"loop", ARG_LOOP},
                {"factor", ARG_INT, .optional = true, .least = 1, .most = INT32_MAX},
                {"nparts", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX},

@@ -1,6 +1,6 @@
-// unroll: marks a loop for lowering to copy its body, or copies it now. Iterations keep their order,
-// so it is always legal. A loop that may stop short, like the inner half of a split, gets a guard on
-// each copy that might not run.
+// unroll: marks a loop for lowering to copy its body, or copies it now. Iterations keep their
+// order, so it is always legal. A loop that may stop short, like the inner half of a split, gets a
+// guard on each copy that might not run.
 #include "ast/rewrite.h"
 #include "schedule/bounds.h"
 #include "schedule/legal.h"
@@ -9,7 +9,8 @@
 #include "support/number.h"
 
 int64_t check_full_unroll(Step *step, Stmt *loop, const char *note) {
-  int64_t trips = loop_max_trips(step->scratch, facts_at(step->scratch, step_path(step, loop)), loop);
+  int64_t trips =
+      loop_max_trips(step->scratch, facts_at(step->scratch, step_path(step, loop)), loop);
   // A bound that only comes from the range of an `int` is none that the author meant.
   if (trips >= INT32_MAX / 2 && !(expr_is_int(loop->begin, NULL) && expr_is_int(loop->end, NULL)))
     refuse(step, FT_UNSUPPORTED, loop, "the trips of `%s` have no constant bound\nnote: %s",
@@ -29,7 +30,7 @@ void check_unrolled_size(Step *step, Stmt *loop, int64_t copies) {
 static StmtList copy_at(Step *step, Stmt *loop, const char *derivation, int k, Expr *value) {
   Arena *a = step->arena;
   StmtList copy = stmts_clone(&step->tags, loop->body, format(a, "%s.%d", derivation, k));
-  return stmts_substitute(a, copy, loop->var, value);
+  return loop_body_at(a, stmt_with_body(a, loop, copy), value);
 }
 
 void expand_loop(Step *step, Stmt *loop, const char *derivation) {
