@@ -32,3 +32,7 @@ const char *llvm_describe(Arena *a, Target *target);
 
 // Returns what the lowered entry does. The result is stored in its own type.
 typedef int32_t InnerEntry(const Value *args, void *result, double *seconds);
+
+// A C file that defines the kernel, and a header that declares it.
+const char *c_source(Arena *a, const Lowered *lowered, Target *target);
+const char *c_header(Arena *a, const Lowered *lowered, Target *target);
