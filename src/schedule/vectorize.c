@@ -14,20 +14,37 @@
 
 enum { MAX_VECTOR_WIDTH = 256 };
 
-static bool calls_impure(Stmt *s) {
-  return s->value && s->value->kind == EXPR_CALL && !s->value->callee->pure;
+static bool find_scalar_only(void *data, Expr *e) {
+  const char **why = data;
+  if (e->kind == EXPR_LOAD && e->type == FT_POINTER)
+    *why = "loads a pointer";
+  if (e->kind != EXPR_CALL)
+    return true;
+  EACH (argument, e->args)
+    if (argument->kind == EXPR_ADDRESS)
+      *why = "passes an address to a function";
+  if (!e->callee->pure)
+    *why = "calls a function that is not registered as pure";
+  return true;
 }
 
-static const char *why_not_in_lanes(Stmt *s) {
-  if (calls_impure(s))
-    return "calls a function that is not registered as pure";
+static bool extents_vary(Stmt *loop, StmtList inside, Stmt *def) {
+  EACH (s, inside)
+    if (s->var && exprs_use(def->index, s->var))
+      return true;
+  return exprs_use(def->index, loop->var);
+}
+
+static const char *why_not_in_lanes(Stmt *loop, StmtList inside, Stmt *s) {
+  const char *why = NULL;
+  walk_own_exprs(&(Walker){.expr = find_scalar_only, .data = (void *)&why}, s);
   if (s->marks.parallel || s->marks.vector_width)
     return s->marks.parallel ? "is parallel" : "is vectorized itself";
   switch (s->kind) {
-  case FT_STMT_WHILE: return "is not a counted loop";
   case FT_STMT_ASSERT: return "may end the call";
   case FT_STMT_MATMUL: return "is a library call";
-  default: return stmt_is_jump(s) ? "is a jump" : NULL;
+  case FT_STMT_VAR_DEF: return extents_vary(loop, inside, s) ? "has a size that varies" : why;
+  default: return why;
   }
 }
 
@@ -36,8 +53,9 @@ static void check_statements(Step *step, Stmt *loop, const char *note) {
     if (ancestor != loop && ancestor->marks.vector_width)
       refuse(step, FT_UNSUPPORTED, loop, "`%s` lies inside `%s`, which is vectorized already",
              step_name(step, loop), step_name(step, ancestor));
-  EACH (s, stmts_flatten(step->scratch, loop->body)) {
-    const char *why = why_not_in_lanes(s);
+  StmtList inside = stmts_flatten(step->scratch, loop->body);
+  EACH (s, inside) {
+    const char *why = why_not_in_lanes(loop, inside, s);
     if (why)
       refuse(step, FT_UNSUPPORTED, s, "`%s` cannot run in vector lanes: it %s%s%s",
              print_stmt_head(step->scratch, s), why, note ? "\nnote: " : "", note ? note : "");

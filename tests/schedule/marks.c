@@ -38,6 +38,7 @@ Test(vectorize, keeps_dependences) {
 Test(vectorize, outer_loops_and_reductions) {
   CHECK(MATMUL, "vectorize(Lj)");
   CHECK(TRIANGLE, "vectorize(Li, 4)");
+  CHECK(SHIFTED("while (a[i] > 2) { a[i] /= 2; if (a[i] == b[i]) break; }"), "vectorize(L)");
   const char *extremes = SOURCE(float f(int n, const float x[n]) {
     float most = -1, sum = 0, t;
     L: for (int i = 0; i < n; i++) { t = x[i] * 2; if (t > most) most = t; sum += t; }
@@ -49,7 +50,7 @@ Test(vectorize, outer_loops_and_reductions) {
 }
 
 Test(vectorize, refuses_what_has_no_vector_code) {
-  CHECK_REFUSED(FT_UNSUPPORTED, "not a counted loop", SHIFTED("while (a[i] > 2) a[i] /= 2;"),
+  CHECK_REFUSED(FT_UNSUPPORTED, "size that varies", SHIFTED("int t[i + 1]; t[i] = 1; a[i] = t[i];"),
                 "vectorize(L)");
   CHECK_REFUSED(FT_UNSUPPORTED, "may end the call", SHIFTED("ft_assert(a[i] < 99);"),
                 "vectorize(L)");
