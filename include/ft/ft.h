@@ -3,6 +3,7 @@
 #define FT_FT_H
 
 #include <ft/builder.h>
+#include <ft/call.h>
 #include <ft/compare.h>
 #include <ft/context.h>
 #include <ft/emit.h>
@@ -15,6 +16,8 @@
 #include <ft/select.h>
 #include <ft/source.h>
 #include <ft/target.h>
+#include <ft/tensor.h>
+#include <ft/timing.h>
 #include <ft/types.h>
 #include <ft/variables.h>
 

@@ -123,7 +123,7 @@ Test(language, spelling) {
       {"Li|->|&<-Li", "Li S1"},
       {" < For >\t<-\r\n( ! < For > <- ) * @ k . 1 ", "Lm"},
       {"<-(Lj<-Li)", "R1"},
-      {"<ReduceTo><-((Lj|Lm)<-)*<For>", "R1"},
+      {"<ReduceTo><-((Lj|Lm)<-)*Li", "R1"},
       {"<-(!<-Li<-)*Li", "S1 Lj"},
       {"$split.0{Li}", ""},
   };

@@ -40,6 +40,7 @@ typedef const struct {
 struct Invocation {
   Command *command;
   ft_context *ctx;
+  ft_call *call; // once there is one
   const char *operands[3];
   int given_count;
   struct {
@@ -101,3 +102,34 @@ ft_program *load_program(Invocation *in);
 ft_options compile_options(Invocation *in);
 // The program after the script and --auto.
 ft_program *load_scheduled_program(Invocation *in);
+ft_kernel *compile_kernel(const Invocation *in, ft_program *program, ft_options options);
+
+// arguments.c: what a kernel is run on.
+
+extern const Option argument_options[]; // --arg, --seed, --cache
+
+typedef struct {
+  const char *name, *value;
+} Binding;
+Binding split_binding(const Invocation *in, const char *option, const char *text);
+int param_named(const ft_program *program, const char *name); // -1 if there is none
+
+// A call with the arguments given, and generated ones for the rest. From here on, a kernel that
+// crashes ends the process with a message and EXIT_REFUSED.
+ft_call *make_call(Invocation *in, const ft_program *program, bool zero_outputs);
+
+const char *value_text(ft_type type, ft_value value);
+json_t *value_json(ft_type type, ft_value value);
+// "sgemm(m=4, n=5, k=6)"; and an object with the function, its scalars and its arrays' shapes.
+const char *call_text(const ft_program *program, const ft_call *call);
+json_t *call_json(const ft_program *program, const ft_call *call);
+
+// verify.c and bench.c
+
+// Ends the process unless the kernel agrees with the unscheduled loops.
+ft_agreement verify_kernel(const Invocation *in, const ft_program *program, ft_call *call,
+                           ft_kernel *kernel);
+const char *agreement_text(ft_agreement agreement);
+json_t *agreement_json(const ft_program *program, const ft_call *call, ft_agreement agreement);
+void warn_of_fallback(void);
+const char *seconds_text(double seconds); // "21.3 ms"

@@ -76,3 +76,11 @@ ft_program *load_scheduled_program(Invocation *in) {
     give_up_with(in->ctx);
   return program;
 }
+
+ft_kernel *compile_kernel(const Invocation *in, ft_program *program, ft_options options) {
+  show_progress("compiling %s", ft_program_name(program));
+  ft_kernel *kernel = ft_compile(program, &options);
+  if (!kernel)
+    give_up_with(in->ctx);
+  return kernel;
+}

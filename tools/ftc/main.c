@@ -64,6 +64,7 @@ static int dispatch(int argc, char **argv) {
   ft_context_on_verbose(in->ctx, print_warning, NULL);
   int status = in->command->run(in);
   clear_progress();
+  ft_call_free(in->call);
   ft_context_free(in->ctx);
   return status;
 }

@@ -1,0 +1,223 @@
+// Whether a kernel agrees with its unscheduled loops.
+//
+// First comes ft_compare, with the mean number of operations for an element as the length. No such
+// formula knows about cancellation, a badly conditioned step, or a long sum that rounds the same
+// way each time. So where it objects, the reference's own rounding error is measured, by running it
+// again rounding up and rounding down. An operation's nearest result is half an ulp off the mean of
+// those two, on the side of its error. The reference's distance from the mean of the two runs thus
+// builds up as its error does, by chance or steadily, and is magnified by all that magnifies that.
+#include "ast/walk.h"
+#include "runtime/snapshot.h"
+
+#include <fenv.h>
+#include <ft/compare.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+// What a run left in one buffer, or returned.
+typedef struct {
+  const Array *array; // null for the result
+  Type type;
+  int64_t count;
+  const char *data;
+} Output;
+typedef LIST(Output) Outputs;
+
+typedef struct {
+  ft_call *call;
+  Arena *arena;
+  Snapshot inputs;
+  ft_kernel *reference;
+  Outputs expected, actual, up, down;
+  ft_compare_options options;
+  ft_agreement agreement;
+} Verifier;
+
+static Output output_of(Verifier *v, Saved saved) {
+  Type type = saved.array->buffer->var->type;
+  size_t size = ft_type_size(type);
+  Cells cells = array_cells(v->arena, v->call, saved.array, saved.memory.bytes);
+  for (int64_t i = 0; i < cells.count && cells.offsets; i++)
+    memmove(saved.copy + i * size, saved.copy + cells.offsets[i] * size, size);
+  return (Output){saved.array, type, cells.count, saved.copy};
+}
+
+// Collects what the last run left, and puts the inputs back.
+static Outputs collect(Verifier *v, Value result) {
+  Outputs outputs = {0};
+  EACH (saved, snapshot_take(v->arena, v->call))
+    PUSH(v->arena, outputs, output_of(v, saved));
+  snapshot_restore(v->inputs);
+  Type type = v->call->func->result;
+  if (type != FT_VOID) {
+    Value *stored = NEW(v->arena, Value);
+    value_store(type, stored, result);
+    PUSH(v->arena, outputs, (Output){NULL, type, 1, (char *)stored});
+  }
+  return outputs;
+}
+
+// A run that other rounding makes fail shows nothing.
+static Outputs run_rounding(Verifier *v, int mode) {
+  ft_outcome outcome;
+  int usual = fegetround();
+  fesetround(mode);
+  ft_status status = ft_kernel_call(v->reference, v->call->values, &outcome);
+  fesetround(usual);
+  Outputs outputs = collect(v, outcome.result);
+  return status ? v->expected : outputs;
+}
+
+static Value element(Output output, int64_t i) {
+  return value_load(output.type, output.data + i * ft_type_size(output.type));
+}
+
+static double number(Output output, int64_t i) {
+  Value value = element(output, i);
+  if (!type_is_float(output.type))
+    value_convert(FT_F64, output.type, value, &value);
+  return value.f;
+}
+
+static bool same_bits(Output x, Output y, int64_t i) {
+  return element(x, i).u == element(y, i).u || (isnan(number(x, i)) && isnan(number(y, i)));
+}
+
+static double finite_or_zero(double x) {
+  return isfinite(x) ? x : 0;
+}
+
+static double drift(const Verifier *v, int k, int64_t i) {
+  double mean = number(v->up.at[k], i) / 2 + number(v->down.at[k], i) / 2;
+  return finite_or_zero(fabs(number(v->expected.at[k], i) - mean));
+}
+
+// One element's drift may be small by chance. So the array's typical drift counts too, and so does
+// the part of the gap between the two runs that errors in random directions would make.
+static double measured_allowance(const Verifier *v, int k, int64_t i, double typical_drift) {
+  double gap = finite_or_zero(fabs(number(v->up.at[k], i) - number(v->down.at[k], i)));
+  if (!type_is_float(v->expected.at[k].type))
+    return fmax(gap, 2 * drift(v, k, i));
+  return 4 * fmax(drift(v, k, i), typical_drift) + 8 * gap / sqrt((double)v->options.length);
+}
+
+static const char *element_name(const Verifier *v, Output output, int64_t i) {
+  if (!output.array)
+    return "the result";
+  const Buffer *buffer = output.array->buffer;
+  int param = buffer->is_field ? -1 : output.array->param;
+  const DLTensor *tensor = ft_call_tensor(v->call, param);
+  const char *index = "";
+  for (int d = tensor ? tensor->ndim - 1 : 0; d > 0; i /= tensor->shape[d--])
+    index = format(v->arena, "[%" PRId64 "]%s", i % tensor->shape[d], index);
+  return format(v->arena, "%s[%" PRId64 "]%s", output.array->name, i, index);
+}
+
+static const char *element_text(Arena *a, Output output, int64_t i) {
+  Value value = element(output, i);
+  if (type_is_float(output.type))
+    return format(a, "%.*g", output.type == FT_F32 ? 9 : 17, value.f);
+  return type_is_signed(output.type) ? format(a, "%" PRId64, value.i)
+                                     : format(a, "%" PRIu64, value.u);
+}
+
+static _Noreturn void disagree(const Verifier *v, int k, ft_difference d) {
+  Arena *a = v->arena;
+  Output expected = v->expected.at[k];
+  int64_t i = (int64_t)d.first;
+  const char *allowed = d.allowed ? format(a, " (rounding would explain %.2g)", d.allowed) : "";
+  const char *others = d.count > 1 ? format(a, "\nnote: %zu of its %" PRId64 " elements differ",
+                                            d.count, expected.count)
+                                   : "";
+  fail(v->call->ctx, FT_MISMATCH, "mismatch: %s is %s, but the unscheduled loops give %s%s%s",
+       element_name(v, expected, i), element_text(a, v->actual.at[k], i),
+       element_text(a, expected, i), allowed, others);
+}
+
+static ft_difference compare_measured(Verifier *v, int k) {
+  Output expected = v->expected.at[k], actual = v->actual.at[k];
+  if (!v->up.count) {
+    v->up = run_rounding(v, FE_UPWARD);
+    v->down = run_rounding(v, FE_DOWNWARD);
+  }
+  double typical_drift = 0, count = (double)expected.count;
+  ft_compare_options options = v->options;
+  for (int64_t i = 0; i < expected.count; i++) {
+    typical_drift += drift(v, k, i) / count;
+    options.magnitude = hypot(options.magnitude, finite_or_zero(number(expected, i)) / sqrt(count));
+  }
+  ft_difference all = {0}, one;
+  for (int64_t i = 0; i < expected.count; i++) {
+    size_t offset = i * ft_type_size(expected.type);
+    if (ft_compare(expected.type, expected.data + offset, actual.data + offset, 1, &options,
+                   &one)) {
+      all.worst = fmax(all.worst, one.worst);
+      continue;
+    }
+    double allowed = one.allowed + measured_allowance(v, k, i, typical_drift);
+    double error = fabs(one.expected - one.actual);
+    if (allowed > 0 && error <= allowed) {
+      all.worst = fmax(all.worst, error / allowed);
+      v->agreement.sensitive++;
+    } else if (!all.count++) {
+      all.first = i;
+      all.allowed = isfinite(error) ? allowed : 0;
+    }
+  }
+  return all;
+}
+
+static void compare(Verifier *v, int k) {
+  Output expected = v->expected.at[k], actual = v->actual.at[k];
+  ft_difference d;
+  if (!ft_compare(expected.type, expected.data, actual.data, expected.count, &v->options, &d) &&
+      (v->options.fp & FT_FP_STRICT) != FT_FP_STRICT)
+    d = compare_measured(v, k);
+  if (d.count)
+    disagree(v, k, d);
+  v->agreement.compared += expected.count;
+  v->agreement.worst = fmax(v->agreement.worst, d.worst);
+  for (int64_t i = 0; i < expected.count; i++) {
+    v->agreement.different += !same_bits(expected, actual, i);
+    v->agreement.not_finite += !isfinite(number(expected, i));
+  }
+}
+
+static bool find_single_precision(void *found, Expr *e) {
+  *(bool *)found |= e->kind == EXPR_OP && e->type == FT_F32;
+  return true;
+}
+
+static void choose_tolerance(Verifier *v) {
+  bool rounds_to_float = false;
+  Stmt *root = v->call->func->root;
+  walk_stmt(&(Walker){.expr = find_single_precision, .data = &rounds_to_float}, root);
+  v->options.rounding = rounds_to_float ? FT_F32 : FT_VOID;
+  double elements = 0;
+  EACH (output, v->expected)
+    elements += type_is_float(output.type) ? (double)output.count : 0;
+  bool is_exact = !elements || (v->options.fp & FT_FP_STRICT) == FT_FP_STRICT;
+  v->options.length = is_exact ? 1 : 1 + (int64_t)(call_count(v->call).float_ops / elements);
+}
+
+ft_status ft_call_verify(ft_call *call, ft_kernel *kernel, ft_agreement *agreement) {
+  if (!call)
+    return FT_INVALID;
+  GUARD(call->ctx, ft_error_status(call->ctx));
+  call_prepare(call);
+  call_require_kernel(call, kernel);
+  SCRATCH(a, call->ctx);
+  Verifier v = {call, a, snapshot_protect(a, call), variant_reference(call, a, 0),
+                .options.fp = ft_kernel_fp(kernel)};
+  v.expected = collect(&v, call_invoke(call, v.reference, call->values).result);
+  ft_outcome outcome = call_invoke(call, kernel, call->values);
+  v.actual = collect(&v, outcome.result);
+  v.agreement.used_fallback = outcome.used_fallback;
+  choose_tolerance(&v);
+  for (int k = 0; k < v.expected.count; k++)
+    compare(&v, k);
+  if (agreement)
+    *agreement = v.agreement;
+  return FT_OK;
+}

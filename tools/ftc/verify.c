@@ -1,0 +1,86 @@
+// ftc verify: the scheduled kernel against its unscheduled loops.
+#include "ftc.h"
+
+#include <inttypes.h>
+
+void warn_of_fallback(void) {
+  clear_progress();
+  fputs("ftc: warning: these arguments fail a test at the kernel's entry, so its unscheduled loops "
+        "ran\n",
+        stderr);
+}
+
+static _Noreturn void report_failure(const Invocation *in, const ft_program *program, ft_call *call,
+                                     ft_status status) {
+  if (has_option(in, "--json")) {
+    json_t *report = call_json(program, call);
+    json_object_update_new(report, json_pack("{sb ss so}", "verified", false, "status",
+                                             ft_status_name(status), "error",
+                                             json_text(ft_error_reason(ft_call_context(call)))));
+    print_json(report);
+  }
+  give_up_with(ft_call_context(call));
+}
+
+ft_agreement verify_kernel(const Invocation *in, const ft_program *program, ft_call *call,
+                           ft_kernel *kernel) {
+  show_progress("verifying %s against its unscheduled loops", ft_program_name(program));
+  ft_agreement agreement;
+  ft_status status = ft_call_verify(call, kernel, &agreement);
+  if (status)
+    report_failure(in, program, call, status);
+  clear_progress();
+  if (agreement.used_fallback)
+    warn_of_fallback();
+  if (2 * agreement.not_finite > agreement.compared)
+    fputs("ftc: warning: most results are NaN or infinite, which shows little; give inputs with "
+          "--arg\n",
+          stderr);
+  return agreement;
+}
+
+const char *agreement_text(ft_agreement agreement) {
+  const char *values = formatted("%" PRId64 " value%s", agreement.compared,
+                                 agreement.compared == 1 ? " agrees" : "s agree");
+  if (!agreement.different)
+    return formatted("%s with the unscheduled loops, bit for bit", values);
+  return formatted("%s with the unscheduled loops; the worst error is %.2g of the tolerance",
+                   values, agreement.worst);
+}
+
+json_t *agreement_json(const ft_program *program, const ft_call *call, ft_agreement agreement) {
+  json_t *report = call_json(program, call);
+  json_object_update_new(report, json_pack("{sb sI sI sI sI so sb}", "verified", true, "compared",
+                                           (json_int_t)agreement.compared, "different",
+                                           (json_int_t)agreement.different, "not_finite",
+                                           (json_int_t)agreement.not_finite, "sensitive",
+                                           (json_int_t)agreement.sensitive, "worst",
+                                           json_number(agreement.worst), "used_fallback",
+                                           agreement.used_fallback));
+  return report;
+}
+
+static int verify(Invocation *in) {
+  ft_program *program = load_program(in);
+  ft_kernel *kernel = compile_kernel(in, program, compile_options(in));
+  ft_call *call = make_call(in, program, false);
+  ft_agreement agreement = verify_kernel(in, program, call, kernel);
+  if (has_option(in, "--json"))
+    print_json(agreement_json(program, call, agreement));
+  else
+    printf("ok: %s: %s\n", call_text(program, call), agreement_text(agreement));
+  return EXIT_DONE;
+}
+
+Command verify_command = {
+    .name = "verify",
+    .summary = "compare the scheduled kernel with the unscheduled one",
+    .operands = {"FILE.c"},
+    .description =
+        "Runs the unscheduled loops with every subscript checked, then the scheduled\n"
+        "kernel, and compares all that they write and return. Integers must be equal, and\n"
+        "floats within rounding error; under --strict-fp, bit for bit. A difference, or an\n"
+        "access outside a declared extent, gives status 1. Inputs that are not given are\n"
+        "generated.",
+    .options = {argument_options, source_options, schedule_options, json_option},
+    .run = verify};
