@@ -61,7 +61,7 @@ static void split(const Rewriter *r, Stmt *s, StmtList *out) {
   Tag *fresh = tag_derive(f->tags, s->tag->derivation, s->tag->sources.at[0], NULL);
   inner.tag = tag_for_dimension(a, fresh, f->dim + 1);
   inner.begin = expr_max(a, expr_int(a, 0), relative_to(a, NULL, s->begin, start));
-  inner.end = expr_min(a, expr_int(a, f->factor), expr_sub(a, s->end, start));
+  inner.end = expr_min(a, expr_int(a, f->factor), relative_to(a, NULL, s->end, start));
   inner.body = stmts_substitute(a, s->body, s->var, expr_add(a, start, expr_symbol(a, inner.var)));
   inner.marks = (LoopMarks){.vector_width = s->marks.vector_width, .unroll = s->marks.unroll};
   outer.begin = expr_floor_div(a, s->begin, f->factor);

@@ -16,6 +16,8 @@ Layout layout_of(Step *step, const Operand *var) {
   const Buffer *buffer = func_buffer(step->func, var->var);
   if (!buffer)
     return (Layout){var->var, var->stmt, var->stmt->index};
+  if (buffer->global)
+    refuse(step, FT_UNSUPPORTED, NULL, "`%s` is a global, whose shape is fixed", var->var->name);
   if (describes_a_buffer(step->func, var->var))
     refuse(step, FT_UNSUPPORTED, NULL, "`%s` holds the address or the shape of another array",
            var->var->name);

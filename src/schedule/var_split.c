@@ -1,6 +1,6 @@
 // var_split(var, dim, factor): subscript x becomes x / factor and x % factor. A local is padded to
 // a whole number of pieces. A view of a parameter is not, so unless the factor is known to divide
-// the extent, the view does not say how many pieces there are.
+// the extent, the view leaves both extents unknown, since its last piece may be short.
 #include "analysis/proof.h"
 #include "schedule/layout.h"
 #include "schedule/variable.h"
@@ -63,7 +63,8 @@ static void run(Step *step) {
   }
   Expr *count = !has_count ? NULL : nparts ? expr_int(a, nparts) : expr_ceil_div(a, extent, factor);
   follow_split(step, &layout, &split);
-  layout.extents = exprs_splice(a, layout.extents, dim, 1, EXPRS(count, split.factor));
+  layout.extents =
+      exprs_splice(a, layout.extents, dim, 1, EXPRS(count, count ? split.factor : NULL));
   if (!layout.def) {
     Expr *stride = expr_mul(a, layout.strides.at[dim], split.factor);
     layout.strides = exprs_splice(a, layout.strides, dim, 0, EXPRS(stride));

@@ -37,17 +37,31 @@ StmtList window_redirect(const Window *w, StmtList list) {
                              w->var->rank ? window_index : NULL, (void *)w);
 }
 
-static Expr *subtract_inside(Arena *a, Expr *e, Expr *origin) {
-  if (expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX))
-    return expr_binary(a, e->op, subtract_inside(a, e->args.at[0], origin),
-                       subtract_inside(a, e->args.at[1], origin));
-  return expr_sub(a, e, origin);
+static bool has_extremum(Expr *e) {
+  EACH (arg, e->args)
+    if (has_extremum(arg))
+      return true;
+  return expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX);
+}
+
+// The sum, with its other terms moved inside its one minimum or maximum, if it has just one.
+static Expr *distribute_sum(Arena *a, Expr *sum) {
+  EACH (term, linear_of(a, sum).terms) {
+    Expr *e = term.atom;
+    if (term.coefficient != 1 || (!expr_is_op(e, FT_OP_MIN) && !expr_is_op(e, FT_OP_MAX)))
+      continue;
+    Expr *rest = linear_expr(a, linear_of(a, expr_sub(a, sum, e)));
+    if (!has_extremum(rest))
+      return expr_binary(a, e->op, distribute_sum(a, expr_add(a, e->args.at[0], rest)),
+                         distribute_sum(a, expr_add(a, e->args.at[1], rest)));
+  }
+  return sum;
 }
 
 Expr *relative_to(Arena *a, Facts *known, Expr *e, Expr *origin) {
   if (expr_equal(e, origin))
     return expr_int(a, 0);
-  return simplify_expr(a, known, subtract_inside(a, e, origin));
+  return simplify_expr(a, known, distribute_sum(a, expr_sub(a, e, origin)));
 }
 
 // Copy nests ------------------------------------------------------------------------------------

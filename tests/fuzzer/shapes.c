@@ -1,0 +1,123 @@
+// Kernels of the kinds that people write, a statement to a line so that they can be shrunk.
+#include "fuzzer.h"
+
+static const char *const kernels[] = {
+    "void matmul(long m, long n, long k, const float a[m][k], const float b[k][n],\n"
+    "            float c[m][n]) {\n"
+    "  for (long i = 0; i < m; i++)\n"
+    "    for (long j = 0; j < n; j++) {\n"
+    "      c[i][j] = 0;\n"
+    "      for (long p = 0; p < k; p++)\n"
+    "        c[i][j] += a[i][p] * b[p][j];\n"
+    "    }\n"
+    "}\n",
+
+    "void dots(int m, int n, int k, const double a[m][k], const double b[n][k],\n"
+    "          double c[m][n]) {\n"
+    "  for (int i = 0; i < m; i++)\n"
+    "    for (int j = 0; j < n; j++) {\n"
+    "      double s = 0;\n"
+    "      for (int p = 0; p < k; p++)\n"
+    "        s += a[i][p] * b[j][p];\n"
+    "      c[i][j] = s > 0 ? s : 0;\n"
+    "    }\n"
+    "}\n",
+
+    "void blur(long h, long w, const short in[h + 2][w + 2], short out[h][w]) {\n"
+    "  short rows[h + 2][w];\n"
+    "  short both[h][w];\n"
+    "  for (long y = 0; y < h + 2; y++)\n"
+    "    for (long x = 0; x < w; x++)\n"
+    "      rows[y][x] = (in[y][x] + in[y][x + 1] + in[y][x + 2]) / 3;\n"
+    "  for (long y = 0; y < h; y++)\n"
+    "    for (long x = 0; x < w; x++)\n"
+    "      both[y][x] = (rows[y][x] + rows[y + 1][x] + rows[y + 2][x]) / 3;\n"
+    "  for (long y = 0; y < h; y++)\n"
+    "    for (long x = 0; x < w; x++)\n"
+    "      out[y][x] = 2 * in[y + 1][x + 1] - both[y][x];\n"
+    "}\n",
+
+    "void jacobi(long steps, long n, unsigned a[n]) {\n"
+    "  unsigned b[n];\n"
+    "  for (long t = 0; t < steps; t++) {\n"
+    "    for (long i = 1; i < n - 1; i++)\n"
+    "      b[i] = a[i - 1] + 3 * a[i] + a[i + 1];\n"
+    "    for (long i = 1; i < n - 1; i++)\n"
+    "      a[i] = b[i] / 2;\n"
+    "  }\n"
+    "}\n",
+
+    "void seidel(long m, long n, unsigned a[m][n]) {\n"
+    "  for (long t = 0; t < 2; t++)\n"
+    "    for (long i = 1; i < m - 1; i++)\n"
+    "      for (long j = 1; j < n - 1; j++)\n"
+    "        a[i][j] = a[i - 1][j + 1] + a[i][j - 1] * 3 + a[i + 1][j];\n"
+    "}\n",
+
+    "void solve(long n, const unsigned l[n][n], unsigned x[n], unsigned g[n][n]) {\n"
+    "  unsigned s;\n"
+    "  for (long i = 0; i < n; i++) {\n"
+    "    s = x[i];\n"
+    "    for (long j = 0; j < i; j++)\n"
+    "      s -= l[i][j] * x[j];\n"
+    "    x[i] = s;\n"
+    "  }\n"
+    "  for (long i = n - 1; i >= 0; i--)\n"
+    "    for (long j = 0; j <= i; j++)\n"
+    "      g[i][j] += x[i] * x[j];\n"
+    "}\n",
+
+    "float normalize(long m, long n, const float x[m][n], float y[m][n]) {\n"
+    "  float row[n];\n"
+    "  float total = 0;\n"
+    "  for (long i = 0; i < m; i++) {\n"
+    "    float most = -INFINITY;\n"
+    "    for (long j = 0; j < n; j++)\n"
+    "      if (x[i][j] > most)\n"
+    "        most = x[i][j];\n"
+    "    for (long j = 0; j < n; j++)\n"
+    "      row[j] = x[i][j] - most;\n"
+    "    for (long j = 0; j < n; j++) {\n"
+    "      y[i][j] = row[j] * row[j];\n"
+    "      total += row[j];\n"
+    "    }\n"
+    "  }\n"
+    "  return total;\n"
+    "}\n",
+
+    "void sparse(long n, const int rowptr[n + 1], const int col[n], const int x[n], int y[n],\n"
+    "            int count[n]) {\n"
+    "  for (long i = 0; i < n; i++)\n"
+    "    for (long k = rowptr[i]; k < rowptr[i + 1]; k++) {\n"
+    "      y[i] += x[col[k]];\n"
+    "      count[col[k]] += 1;\n"
+    "    }\n"
+    "}\n",
+
+    "int align(long m, long n, const char a[m], const char b[n]) {\n"
+    "  int best[m + 1][n + 1];\n"
+    "  for (long j = 0; j <= n; j++)\n"
+    "    best[0][j] = 0;\n"
+    "  for (long i = 1; i <= m; i++) {\n"
+    "    best[i][0] = 0;\n"
+    "    for (long j = 1; j <= n; j++) {\n"
+    "      int skip = best[i - 1][j] > best[i][j - 1] ? best[i - 1][j] : best[i][j - 1];\n"
+    "      best[i][j] = a[i - 1] == b[j - 1] ? best[i - 1][j - 1] + 1 : skip;\n"
+    "    }\n"
+    "  }\n"
+    "  return best[m][n];\n"
+    "}\n",
+
+    "void convolve(long n, const float x[2 * n + 3][4], const float w[3][4][8], float y[n][8]) {\n"
+    "  for (long i = 0; i < n; i++)\n"
+    "    for (int o = 0; o < 8; o++)\n"
+    "      for (int r = 0; r < 3; r++)\n"
+    "        for (int c = 0; c < 4; c++)\n"
+    "          if (2 * i + r >= 1)\n"
+    "            y[i][o] += x[2 * i + r - 1][c] * w[r][c][o];\n"
+    "}\n",
+};
+
+const char *classic_kernel(Random *random) {
+  return kernels[random_between(random, 0, COUNT_OF(kernels) - 1)];
+}

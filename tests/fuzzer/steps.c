@@ -1,0 +1,225 @@
+// Random arguments for any row of the step table, drawn by their kinds. Later statements are drawn
+// near the first, since steps mostly want loops that are nested or side by side.
+#include "ast/walk.h"
+#include "fuzzer.h"
+#include "schedule/expression.h"
+#include "selector/selector.h"
+
+#include <string.h>
+
+typedef struct {
+  Arena *arena;
+  Random *random;
+  Func *func;
+  StmtList loops; // those drawn so far
+  Stmt *anchor;   // the first statement drawn
+  Var *var;
+} Drawer;
+
+#define PICK(d, list) ((list).at[random_between((d)->random, 0, (list).count - 1)])
+
+static bool chance(Drawer *d, int percent) {
+  return random_between(d->random, 0, 99) < percent;
+}
+
+static void shuffle(Drawer *d, StringList words) {
+  for (int i = words.count - 1; i > 0; i--) {
+    int64_t j = random_between(d->random, 0, i);
+    const char *word = words.at[i];
+    words.at[i] = words.at[j];
+    words.at[j] = word;
+  }
+}
+
+// Statements ------------------------------------------------------------------------------------
+
+static Stmt *pick_visible(Drawer *d, StmtList candidates, bool is_loop) {
+  StmtList fit = {0};
+  EACH (s, candidates)
+    if (!s->tag->hidden && s != d->anchor && (!is_loop || s->kind == FT_STMT_FOR))
+      PUSH(d->arena, fit, s);
+  return fit.count ? PICK(d, fit) : NULL;
+}
+
+static StmtList siblings_from(Drawer *d, Stmt *s) {
+  StmtList path = stmt_path(d->arena, d->func->root, s->tag->id);
+  if (path.count < 2)
+    return (StmtList){0};
+  StmtList siblings = stmt_siblings(path.at[path.count - 2], s);
+  return SLICE(siblings, INDEX_OF(siblings, s), siblings.count);
+}
+
+static Stmt *draw_stmt(Drawer *d, bool is_loop) {
+  Arena *a = d->arena;
+  Stmt *s = NULL, *root = d->func->root;
+  if (d->anchor && chance(d, 50))
+    s = pick_visible(d, d->anchor->body, is_loop);
+  if (d->anchor && !s && chance(d, 50))
+    s = pick_visible(d, siblings_from(d, d->anchor), is_loop);
+  if (d->anchor && !s && chance(d, 50))
+    s = pick_visible(d, stmt_path(a, root, d->anchor->tag->id), is_loop);
+  if (!s)
+    s = pick_visible(d, stmts_flatten(a, STMTS(root)), is_loop || chance(d, 60));
+  if (!d->anchor)
+    d->anchor = s;
+  if (s && is_loop)
+    PUSH(a, d->loops, s);
+  return s;
+}
+
+// Loops that are nested, or statements that are consecutive.
+static StmtList draw_several(Drawer *d, bool are_loops) {
+  Stmt *s = draw_stmt(d, are_loops);
+  if (!s)
+    return (StmtList){0};
+  if (!are_loops) {
+    StmtList run = siblings_from(d, s);
+    return SLICE(run, 0, (int)min64(run.count, random_between(d->random, 2, 3)));
+  }
+  while ((d->loops.count < 2 || chance(d, 50)) && (s = pick_visible(d, s->body, true)))
+    PUSH(d->arena, d->loops, s);
+  return d->loops;
+}
+
+static StringList name_stmts(Drawer *d, const ft_step_arg *arg, bool keeps_order) {
+  bool is_loop = arg->kind == FT_STEP_ARG_LOOP;
+  StringList names = {0};
+  StmtList drawn =
+      arg->is_repeated ? draw_several(d, is_loop) : stmt_list(d->arena, draw_stmt(d, is_loop));
+  EACH (s, drawn)
+    if (s && !s->tag->hidden)
+      PUSH(d->arena, names, selector_naming(d->arena, d->func, s));
+  if (!keeps_order)
+    shuffle(d, names);
+  return names;
+}
+
+// Other arguments -------------------------------------------------------------------------------
+
+static const char *name_variable(Drawer *d) {
+  Arena *a = d->arena;
+  VarList candidates = {0};
+  EACH (var, vars_free(a, STMTS(d->anchor ? d->anchor : d->func->root)))
+    if (var->kind == VAR_LOCAL || (var->kind == VAR_BUFFER && (d->anchor || chance(d, 25))))
+      PUSH(a, candidates, var);
+  if (!d->anchor)
+    EACH (s, stmts_flatten(a, d->func->root->body))
+      if (s->kind == FT_STMT_VAR_DEF && !s->tag->hidden)
+        PUSH(a, candidates, s->var);
+  if (!candidates.count)
+    return NULL;
+  d->var = PICK(d, candidates);
+  Stmt *def = d->var->kind == VAR_LOCAL ? stmt_find_def(d->func->root, d->var) : NULL;
+  return def && def->tag->hidden ? d->var->name
+                                 : selector_naming_var(a, d->func, d->anchor, d->var);
+}
+
+static const char *small_number(Drawer *d) {
+  static const int numbers[] = {1, 2, 2, 2, 3, 3, 4, 4, 4, 5, 7, 8, 8, 16, -1, -2};
+  return format(d->arena, "%d", numbers[random_between(d->random, 0, COUNT_OF(numbers) - 1)]);
+}
+
+static StringList draw_numbers(Drawer *d, const ft_step_arg *arg) {
+  Arena *a = d->arena;
+  StringList numbers = {0};
+  int rank = d->var ? d->var->rank : 0;
+  if (arg->is_repeated && d->var) {
+    for (int k = 0; k < rank; k++)
+      PUSH(a, numbers, format(a, "%d", k));
+    shuffle(d, numbers);
+  } else if (strcmp(arg->key, "dim") == 0) {
+    PUSH(a, numbers, format(a, "%d", (int)random_between(d->random, 0, max64(rank - 1, 0))));
+  } else {
+    for (int k = 0; k < (arg->is_repeated ? d->loops.count : 1); k++)
+      PUSH(a, numbers, small_number(d));
+  }
+  return numbers;
+}
+
+static const char *draw_condition(Drawer *d) {
+  static const char *const forms[] = {"%s > %s", "%s == %s", "%s %% %s == 0", "%s <= %s"};
+  Arena *a = d->arena;
+  VarList symbols = symbols_in_scope(a, d->func, stmt_path(a, d->func->root, d->anchor->tag->id));
+  if (!symbols.count)
+    return NULL;
+  const char *form = forms[random_between(d->random, 0, COUNT_OF(forms) - 1)];
+  const char *name = PICK(d, symbols)->name;
+  return format(a, form, name, small_number(d));
+}
+
+// A reversal, a skew or a tiling of each iterator, in any order.
+static const char *draw_map(Drawer *d) {
+  Arena *a = d->arena;
+  StringList coordinates = {0};
+  const char *before = "1";
+  EACH (loop, d->loops) {
+    const char *name = loop->var->name;
+    if (chance(d, 20))
+      PUSH(a, coordinates, format(a, "floor_div(%s, 3)", name));
+    if (chance(d, 30))
+      PUSH(a, coordinates, format(a, "%s + %s * %s", name, small_number(d), before));
+    else
+      PUSH(a, coordinates, format(a, "%s%s", chance(d, 20) ? "-" : "", name));
+    before = name;
+  }
+  if (chance(d, 60))
+    shuffle(d, coordinates);
+  return join(a, coordinates, ", ");
+}
+
+static const char *draw_text(Drawer *d, const ft_step_arg *arg) {
+  const char *text = strcmp(arg->key, "condition") == 0 ? draw_condition(d)
+                     : strcmp(arg->key, "map") == 0     ? draw_map(d)
+                                                        : "word";
+  return text ? format(d->arena, "\"%s\"", text) : NULL;
+}
+
+static const char *draw_word(Drawer *d, const ft_step_arg *arg) {
+  int count = 0;
+  while (arg->words[count])
+    count++;
+  return arg->words[random_between(d->random, 0, count - 1)];
+}
+
+static bool names_stmts(const ft_step_arg *arg) {
+  return arg->kind == FT_STEP_ARG_STMT || arg->kind == FT_STEP_ARG_LOOP ||
+         arg->kind == FT_STEP_ARG_STMTS;
+}
+
+static const char *draw_value(Drawer *d, const ft_step_arg *arg, bool keeps_order) {
+  StringList values;
+  switch (arg->kind) {
+  case FT_STEP_ARG_VARIABLE: return name_variable(d);
+  case FT_STEP_ARG_BOOL: return chance(d, 50) ? "true" : "false";
+  case FT_STEP_ARG_WORD: return draw_word(d, arg);
+  case FT_STEP_ARG_TEXT: return draw_text(d, arg);
+  case FT_STEP_ARG_INTEGER: values = draw_numbers(d, arg); break;
+  default: values = name_stmts(d, arg, keeps_order);
+  }
+  if (!values.count)
+    return NULL;
+  return arg->is_repeated ? format(d->arena, "[%s]", join(d->arena, values, ", ")) : values.at[0];
+}
+
+const char *random_step(Arena *a, Random *random, Func *f, const ft_step *step) {
+  Drawer d = {a, random, f};
+  ft_step_arg arg;
+  // Where a list of loops is all that a step needs, their order is what it is about.
+  bool keeps_order =
+      ft_step_describe_arg(step, 1, &arg) ? !arg.is_optional && !arg.needs_key : false;
+  keeps_order |= chance(&d, 25);
+  StringList args = {0};
+  // Statements first, since a variable is drawn from those that they use.
+  for (int pass = 0; pass < 2; pass++)
+    for (int i = 0; ft_step_describe_arg(step, i, &arg); i++) {
+      bool is_optional = arg.is_optional || arg.needs_key;
+      if (names_stmts(&arg) != (pass == 0) || (is_optional && chance(&d, arg.needs_key ? 70 : 35)))
+        continue;
+      const char *value = draw_value(&d, &arg, keeps_order);
+      if (!value && !is_optional)
+        return NULL;
+      if (value)
+        PUSH(a, args, format(a, "%s=%s", arg.key, value));
+    }
+  return format(a, "%s(%s)", ft_step_name(step), join(a, args, ", "));
+}

@@ -1,0 +1,174 @@
+// Grows chains. Those of one kernel form a tree: each goes on from a random point of the one
+// before, which spares most of the cost of the steps and so leaves more time for compiling.
+#include "fuzzer.h"
+#include "harness/random_kernel.h"
+#include "schedule/step.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { DRAWS_PER_STEP = 4, TRIES_PER_STEP = 6 };
+
+// From <omp.h>, which not every compiler has.
+void omp_set_num_threads(int count);
+
+typedef struct {
+  Judge judge;
+  const Plan *plan;
+  Random random;
+  ft_schedule *forks[MAX_CHAIN_STEPS + 1]; // after so many steps
+  int length;
+} Chain;
+
+static int step_index(const char *name) {
+  int i = 0;
+  while (ft_step_at(i) && strcmp(ft_step_name(ft_step_at(i)), name) != 0)
+    i++;
+  return i;
+}
+
+// Every row is drawn, and those that real schedules are made of more often.
+static int draw_row(Chain *chain) {
+  static const char *const staples[] = {"split", "split",  "vectorize",   "vectorize",
+                                        "cache", "unroll", "parallelize", "reorder"};
+  Random *random = &chain->random;
+  if (chain->plan->favoured && random_between(random, 0, 1))
+    return step_index(chain->plan->favoured);
+  if (random_between(random, 0, 2) == 0)
+    return step_index(staples[random_between(random, 0, COUNT_OF(staples) - 1)]);
+  return (int)random_between(random, 0, step_index("") - 1);
+}
+
+static void note_script(Record *record, ft_schedule *s, const char *next) {
+  snprintf(record->subject.script, sizeof record->subject.script, "%s%s\n", ft_schedule_log(s),
+           next);
+}
+
+static const char *try_to_draw(Arena *a, Chain *chain, ft_schedule *s, const ft_step *step) {
+  Record *record = chain->judge.record;
+  GUARD(arena_context(a),
+        (convict(record, FAULT_INTERNAL, "%s", ft_error_message(arena_context(a))), NULL));
+  return random_step(a, &chain->random, schedule_func(s), step);
+}
+
+// Arguments that make no sense cost little, so they are drawn again.
+static bool try_row(Chain *chain, ft_schedule *s, int row) {
+  SCRATCH(a, ft_schedule_context(s));
+  Record *record = chain->judge.record;
+  // An emitted file would need a BLAS to link with.
+  if (record->subject.backend != BACKEND_JIT && row == step_index("as_matmul"))
+    return false;
+  ft_status status = FT_INVALID;
+  for (int draw = 0; draw < DRAWS_PER_STEP && status == FT_INVALID; draw++) {
+    note_script(record, s, "");
+    const char *line = try_to_draw(a, chain, s, ft_step_at(row));
+    if (!line)
+      continue;
+    note_script(record, s, line);
+    status = judge_step(&chain->judge, s, line);
+  }
+  Tally *tally = &record->tallies[row];
+  *(status == FT_OK         ? &tally->accepted
+    : status == FT_ILLEGAL  ? &tally->illegal
+    : status == FT_UNPROVED ? &tally->unproved
+                            : &tally->other) += 1;
+  return status == FT_OK;
+}
+
+static void cut_back(Chain *chain, int length) {
+  while (chain->length > length)
+    ft_schedule_free(chain->forks[chain->length--]);
+}
+
+static bool extend(Chain *chain) {
+  ft_schedule *s = ft_schedule_fork(chain->forks[chain->length]);
+  for (int i = 0; i < TRIES_PER_STEP; i++)
+    if (try_row(chain, s, draw_row(chain))) {
+      chain->forks[++chain->length] = s;
+      return true;
+    }
+  ft_schedule_free(s);
+  return false;
+}
+
+static void run_chain(Chain *chain, bool is_last) {
+  Record *record = chain->judge.record;
+  Random *random = &chain->random;
+  int longest_kept = (int)min64(chain->length, MAX_CHAIN_STEPS - 1);
+  cut_back(chain, (int)max64(0, longest_kept - random_between(random, 0, 3)));
+  int start = chain->length;
+  for (int64_t more = random_between(random, 1, 4); more && chain->length < MAX_CHAIN_STEPS; more--)
+    extend(chain);
+  if (chain->length == start)
+    return;
+  ft_schedule *s = chain->forks[chain->length];
+  note_script(record, s, "");
+  record->subject.effort = random_between(random, 0, 7) ? FT_EFFORT_LOW : FT_EFFORT_NORMAL;
+  judge_result(&chain->judge, s);
+  if (is_last)
+    judge_replay(&chain->judge, s);
+  record->chains++;
+  record->steps += chain->length;
+}
+
+static const char *draw_kernel(Arena *a, Random *random) {
+  int64_t kind = random_between(random, 0, 3);
+  if (kind == 0)
+    return classic_kernel(random);
+  RandomKernelOptions options = {.features = kind == 1 ? RANDOM_EVERYTHING : 0,
+                                 .statements = (int)random_between(random, 2, 6)};
+  return random_kernel(a, random_bits(random), &options);
+}
+
+static void run_kernel(ft_context *ctx, Record *record, const Plan *plan) {
+  SCRATCH(a, ctx);
+  Chain chain = {.plan = plan, .random = {plan->seed << 32 ^ (uint64_t)record->kernel}};
+  Random *random = &chain.random;
+  Subject *subject = &record->subject;
+  subject->script[0] = '\0';
+  subject->seed = random_bits(random);
+  subject->fp = random_between(random, 0, 2) ? 0 : FT_FP_STRICT;
+  subject->backend = plan->backend;
+  snprintf(subject->source, sizeof subject->source, "%s", draw_kernel(a, random));
+  if (judge_open(&chain.judge, a, record)) {
+    chain.forks[0] =
+        ft_schedule_new(chain.judge.original, &(ft_schedule_options){.fp = subject->fp});
+    for (int i = 1; i <= CHAINS_PER_KERNEL && record->chains < plan->chains; i++)
+      run_chain(&chain, i == CHAINS_PER_KERNEL);
+    cut_back(&chain, -1);
+  } else if (!chain.judge.original) {
+    convict(record, FAULT_INTERNAL, "%s", ft_error_message(ctx));
+  }
+  ft_program_free(chain.judge.original);
+}
+
+void work(Record *record, const Plan *plan) {
+  ft_context *ctx = ft_context_new();
+  for (; record->chains < plan->chains; record->kernel++)
+    run_kernel(ctx, record, plan);
+  ft_context_free(ctx);
+}
+
+Fault isolate(Record *record, void (*job)(Record *record, const Plan *plan), const Plan *plan) {
+  record->fault = FAULT_NONE;
+  fflush(NULL);
+  pid_t child = fork();
+  if (child == 0) {
+    omp_set_num_threads(3); // divides few of the sizes
+    job(record, plan);
+    _exit(0);
+  }
+  int status = -1;
+  if (child > 0)
+    waitpid(child, &status, 0);
+  if (status && !record->fault) {
+    bool is_signal = child > 0 && WIFSIGNALED(status);
+    record->fault = is_signal && WTERMSIG(status) == SIGALRM ? FAULT_HANG : FAULT_CRASH;
+    snprintf(record->detail, sizeof record->detail, "%s",
+             is_signal ? strsignal(WTERMSIG(status)) : "the worker did not finish");
+  }
+  return record->fault;
+}
