@@ -97,7 +97,9 @@ Arena *arena_retain(Arena *a) {
   return a;
 }
 
+// If something else holds it, it lives on, and a later failure must not release it again.
 void arena_leave(Arena **a) {
+  arena_keep(*a);
   arena_release(*a);
 }
 
