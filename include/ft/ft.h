@@ -2,6 +2,7 @@
 #ifndef FT_FT_H
 #define FT_FT_H
 
+#include <ft/affine.h>
 #include <ft/builder.h>
 #include <ft/call.h>
 #include <ft/compare.h>
@@ -11,6 +12,7 @@
 #include <ft/loops.h>
 #include <ft/optimize.h>
 #include <ft/program.h>
+#include <ft/query.h>
 #include <ft/schedule.h>
 #include <ft/script.h>
 #include <ft/select.h>

@@ -91,4 +91,5 @@ typedef struct {
 } Distance;
 typedef LIST(Distance) DistanceList;
 
+// In the order of dependences_list.
 DistanceList dependence_distances(Arena *a, const DependenceQuery *query);

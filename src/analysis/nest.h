@@ -1,46 +1,45 @@
-// New loops for old: the bounds of a nest in other coordinates, and the search for good ones.
-//
-// A nest is a list of <For>s in `f`, outermost first, each inside the one before. Only their bounds
-// matter here; whether the new order keeps the dependences is a separate question.
+// New loops for old: the bounds of perfect nests in other coordinates, and the search for good
+// ones.
 #pragma once
 
 #include "ast/func.h"
 
-// A nest, and the new coordinates of its iterations: quasi-affine in its iterators, and one-to-one.
+// A perfect nest, and new coordinates for its iterations.
 typedef struct {
-  StmtList loops;
-  ExprList map;
+  StmtList loops;    // outermost first
+  ExprList map;      // quasi-affine in their iterators, and one-to-one
+  VarList iterators; // a new one for each coordinate
 } MappedNest;
 
+// One nest, or two that follow each other and are to have their first `shared` new loops in common.
 typedef struct {
-  Expr *begin, *end; // in terms of the new iterators further out
-  int64_t step;      // positive
+  Func *func;
+  StmtList region; // the run of siblings from the first nest to the last
+  MappedNest nests[2];
+  int count, shared;
+} Remapping;
+
+typedef struct {
+  Expr *begin, *end;
+  // Null, or what must hold inside this loop for the nest to have an iteration there.
+  Expr *guard;
 } NewLoop;
 
-// What to run at a point of the new loops on behalf of one old nest.
 typedef struct {
-  Expr *guard;        // null if every point is one of its iterations
-  ExprList iterators; // the values of its old ones
-} NewBody;
-
-typedef struct {
-  const char *problem; // null, or why it cannot be done; then only `status` is set
-  ft_status status;    // FT_INVALID for a bad map, FT_UNPROVED for bounds that are not affine
-  NewLoop *loops;      // one for each of `iterators`
-  NewBody *bodies;     // one for each old nest
+  NewLoop *loops;     // one for each coordinate; shared ones have the same bounds in both nests
+  ExprList iterators; // the values of the old ones
 } NewNest;
 
-// Loops over `iterators` that visit the images of `count` nests in ascending lexicographic order.
-// The nests are siblings. An old iterator may serve as a new one, as when loops are only reordered.
-NewNest nest_generate(Arena *a, Func *f, const MappedNest *nests, int count, VarList iterators);
+// Each returns null, or else why it cannot be done.
 
-// Runs isl's scheduler on one nest, or on two consecutive ones to fuse them, and fills in their
-// maps. These have equal lengths and keep every dependence, if ties run in the order of the nests.
-typedef struct {
-  const char *problem; // null, or why there is no such schedule
-  int fused;           // outer levels that the nests share
-  int permutable;      // outer levels that may be tiled
-  int parallel;        // outer levels that carry no dependence
-} NestSchedule;
-
-NestSchedule nest_schedule(Arena *a, Func *f, MappedNest *nests, int count, unsigned fp);
+// Finds loops that visit the images of the iterations in ascending lexicographic order, and fills
+// in a result for each nest. Whether that order keeps the dependences is a separate question.
+const char *remapping_generate(Arena *a, const Remapping *r, NewNest *results);
+// Fills in the maps and `shared` by isl's scheduler, which follows Pluto: the loops are permutable
+// as deep as they can be, and parallel where that is possible, with dependences kept short. If ties
+// run in the order of the nests, every dependence is kept, apart from reductions that commute under
+// `fp`.
+const char *remapping_search(Arena *a, Remapping *r, unsigned fp);
+// Null if the bounds of the loops are quasi-affine in their iterators; else one for which they are
+// not.
+Stmt *remapping_irregular_loop(Arena *a, const Remapping *r);

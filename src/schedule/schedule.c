@@ -110,7 +110,7 @@ static const char *log_text(Arena *a, const ft_schedule *s) {
   return text_string(&log);
 }
 
-static Arena *texts_arena(ft_schedule *s) {
+Arena *schedule_texts(ft_schedule *s) {
   if (!s->texts)
     arena_keep(s->texts = arena_new(s->ctx));
   return s->texts;
@@ -121,7 +121,7 @@ const char *ft_schedule_log(ft_schedule *s) {
     return NULL;
   GUARD(s->ctx, NULL);
   if (!s->log)
-    s->log = log_text(texts_arena(s), s);
+    s->log = log_text(schedule_texts(s), s);
   return s->log;
 }
 
@@ -130,7 +130,7 @@ const char *ft_schedule_text(ft_schedule *s) {
     return NULL;
   GUARD(s->ctx, NULL);
   if (!s->text)
-    s->text = print_func(texts_arena(s), s->version->func);
+    s->text = print_func(schedule_texts(s), s->version->func);
   return s->text;
 }
 

@@ -47,8 +47,12 @@ struct ft_schedule {
 // Takes over one reference to the version's arena.
 void schedule_set_version(ft_schedule *s, Version *version);
 
+// For strings that last until the version changes.
+Arena *schedule_texts(ft_schedule *s);
+
 // log.c
-// The call as a script spells it. `operands` are those that `f` gave, or null if some are not found.
+// The call as a script spells it. `operands` are those that `f` gave, or null if some are not
+// found.
 const char *spell_call(Arena *a, Func *f, const StepCall *call, const Operand *operands);
 // Labels the step's results, and returns what goes before the call in the log.
 const char *label_results(Step *step, const StepCall *call);
