@@ -59,11 +59,13 @@ static void translate_jump(Translator *t, Stmt *s) {
 
 static void translate_body(Translator *t, Stmt *s, bool orelse) {
   Facts *known = t->known;
+  int tails = t->tails.count;
   t->known = facts_inside(t->arena, known, s, orelse);
   if (stmt_is_loop(s) && !orelse)
     translate_until(t, s->body, FT_STMT_CONTINUE, NULL);
   else
     translate_stmts(t, orelse ? s->orelse : s->body);
+  t->tails.count = tails;
   t->known = known;
 }
 
@@ -130,6 +132,16 @@ static bool end_may_change(Translator *t, Stmt *loop) {
   return stmts_have_effects(loop->body);
 }
 
+static LowExpr *tail_mask(Translator *t, Stmt *loop, LowExpr *lane) {
+  EACH (tail, t->tails)
+    if (tail.mask->type.lanes == lane->type.lanes && expr_equal(tail.loop->end, loop->end))
+      return tail.mask;
+  LowExpr *count = low_index(t->arena, lower_expr(t, loop->end));
+  LowExpr *mask = let_value(t, "tail", lower_op(t, FT_OP_LT, LOWS(lane, count)));
+  PUSH(t->arena, t->tails, (Tail){loop, mask});
+  return mask;
+}
+
 // The loop runs one vector, of at least one lane.
 static void translate_vector(Translator *t, Stmt *loop) {
   Arena *a = t->arena;
@@ -137,8 +149,7 @@ static void translate_vector(Translator *t, Stmt *loop) {
   Lanes lanes = {lanes_for(width), width, loop->var};
   LowExpr *lane = low_ramp(a, low_int(a, 0), low_int(a, 1), lanes.count);
   if (!expr_is(loop->end, lanes.count))
-    lanes.mask = lanes.loop_mask = let_value(
-        t, "tail", lower_op(t, FT_OP_LT, LOWS(lane, low_index(a, lower_expr(t, loop->end)))));
+    lanes.mask = lanes.loop_mask = tail_mask(t, loop, lane);
   Lanes outer = t->lanes;
   t->lanes = lanes;
   translate_trip(t, loop, lane);
@@ -222,6 +233,7 @@ static void translate_if(Translator *t, Stmt *s) {
 }
 
 static void translate_block(Translator *t, Stmt *s) {
+  int tails = t->tails.count;
   if (s->marks.parallel) {
     translate_team(t, s);
   } else if (s->marks.reduce) {
@@ -236,7 +248,9 @@ static void translate_block(Translator *t, Stmt *s) {
     translate_until(t, s->body, FT_STMT_RETURN, s->exits);
   } else {
     translate_stmts(t, s->body);
+    return;
   }
+  t->tails.count = tails;
 }
 
 static void translate_stmt(Translator *t, Stmt *s) {

@@ -15,7 +15,9 @@ static StmtList run_passes(Pass *p, Func *f, Var *seconds, StmtList *timed) {
   if (seconds)
     list = time_loops(p, list, seconds, timed);
   list = expand_library_calls(p, list);
+  list = remove_continues(p, list);
   list = simplify(p, list);
+  list = hoist_conditions(p, list);
   list = unroll_loops(p, list);
   list = simplify(p, list);
   list = separate_edges(p, list);

@@ -35,6 +35,8 @@ StmtList start_teams(Pass *p, Func *f);
 // `seconds` is an array with a cell for each loop that is added to `timed`.
 StmtList time_loops(Pass *p, StmtList list, Var *seconds, StmtList *timed);
 StmtList expand_library_calls(Pass *p, StmtList list);
+StmtList remove_continues(Pass *p, StmtList list);
+StmtList hoist_conditions(Pass *p, StmtList list);
 StmtList unroll_loops(Pass *p, StmtList list);
 StmtList separate_edges(Pass *p, StmtList list);
 StmtList add_accumulators(Pass *p, StmtList list);

@@ -8,6 +8,7 @@
 
 static Outside thread_number = {"omp_get_thread_num", "int omp_get_thread_num(void)", FT_I32};
 static Outside thread_count = {"omp_get_num_threads", "int omp_get_num_threads(void)", FT_I32};
+static Outside most_threads = {"omp_get_max_threads", "int omp_get_max_threads(void)", FT_I32};
 // Unlike that of a critical section, this lock is never held by the kernel's caller.
 static Outside lock = {"GOMP_atomic_start", "void GOMP_atomic_start(void)", FT_VOID};
 static Outside unlock = {"GOMP_atomic_end", "void GOMP_atomic_end(void)", FT_VOID};
@@ -164,20 +165,48 @@ static LowExpr *report_failure(Translator *t) {
   return LAST(t->routine->args);
 }
 
+// Starting a team takes as long as a small kernel does, even if it has one thread.
+static LowExpr *is_worth_one_thread(Translator *t, Stmt *team) {
+  Arena *a = t->arena;
+  LowExpr *threads = call_outside(t, &most_threads, (LowExprList){0});
+  LowExpr *is_alone = low_binary(a, FT_OP_EQ, threads, low_number(a, FT_I32, 1));
+  EACH (s, team->body)
+    if (s->marks.parallel && expr_is_speculable(s->end))
+      is_alone = low_binary(a, FT_OP_OR, is_alone,
+                            low_binary(a, FT_OP_LE, lower_expr(t, s->end), low_int(a, 1)));
+  return is_alone;
+}
+
+static void start_threads(Translator *t, LowExpr *call, LowExpr *is_alone) {
+  struct LowExpr plain = *call;
+  plain.args = LIST_COPY(t->arena, call->args);
+  plain.args.at[0] = low_number(t->arena, FT_BOOL, 1);
+  LowStmtList outer = open_list(t);
+  put_stmt(t, (struct LowStmt){LOW_EVAL, .value = low_new(t->arena, plain)});
+  LowStmtList alone = close_list(t, (LowStmtList){0});
+  if (t->has_streaming)
+    put_stmt(t, (struct LowStmt){LOW_FENCE});
+  put_stmt(t, (struct LowStmt){LOW_PARALLEL, .value = call});
+  put_if(t, is_alone, alone, close_list(t, outer));
+  t->module->has_threads = true;
+}
+
 void translate_team(Translator *t, Stmt *team) {
   Arena *a = t->arena;
   const char *name = format(a, "team_%d", ++t->teams);
+  LowExpr *is_alone = is_worth_one_thread(t, team);
   LowStmtList outer = open_routine(t);
+  t->routine->is_alone = add_param(t, t->routine, "alone", low_number(a, FT_BOOL, 0), false);
+  __typeof__(t->tails) tails = t->tails;
+  t->tails = SLICE(tails, 0, 0);
   t->depth++;
   translate_stmts(t, team->body);
+  t->tails = tails;
   t->depth--;
   put_exit(t);
   LowExpr *failure = t->routine->can_fail ? report_failure(t) : NULL;
   LowExpr *call = finish_routine(t, outer, (struct LowFunc){name});
-  if (t->has_streaming)
-    put_stmt(t, (struct LowStmt){LOW_FENCE});
-  put_stmt(t, (struct LowStmt){LOW_PARALLEL, .value = call});
-  t->module->has_threads = true;
+  start_threads(t, call, is_alone);
   if (failure) {
     LowExpr *status =
         let_value(t, "failed", low_load(a, (LowType){FT_I32, 1}, failure, low_int(a, 0), NULL));
@@ -185,9 +214,14 @@ void translate_team(Translator *t, Stmt *team) {
   }
 }
 
+// A routine that runs alone must not ask, as the answer would be about its caller's team.
 static LowExpr *ask_openmp(Translator *t, const char *name, Outside *function) {
-  return let_value(t, name,
-                   low_cast(t->arena, FT_I64, call_outside(t, function, (LowExprList){0})));
+  Arena *a = t->arena;
+  Reg *answer = let_mutable(t, name, low_int(a, function == &thread_count));
+  LowStmtList outer = open_list(t);
+  set_reg(t, answer, low_cast(a, FT_I64, call_outside(t, function, (LowExprList){0})));
+  put_if(t, low_not(a, t->routine->is_alone), close_list(t, outer), (LowStmtList){0});
+  return low_reg(a, answer);
 }
 
 // Each thread takes one range, and their lengths differ by at most one.

@@ -32,7 +32,8 @@ typedef struct Routine {
   LowStmtList prologue, cleanup;
   int64_t stack_bytes;
   Reg *status;
-  int exit; // the label before `cleanup`
+  LowExpr *is_alone; // of a team: whether it was called as a plain function
+  int exit;          // the label before `cleanup`
   bool can_fail;
 } Routine;
 
@@ -50,6 +51,12 @@ typedef struct {
   Expr *load;
   LowExpr *mask;
 } SafeLoad;
+
+// The mask of a vector loop, which later ones with the same bounds can use.
+typedef struct {
+  Stmt *loop;
+  LowExpr *mask;
+} Tail;
 
 typedef struct {
   int count; // 1 outside vector loops
@@ -79,6 +86,7 @@ typedef struct {
   Lanes lanes;
   const JumpTarget *targets;
   LIST(SafeLoad) safe;
+  LIST(Tail) tails;
 } Translator;
 
 // emit.c: statements, and the lists that they go into.

@@ -5,7 +5,7 @@
 // vary; edges.c then makes a version without them. A longer loop becomes a loop over such rows, and
 // a remainder. Afterwards every vector loop and every parallel loop counts from 0 by 1. A vector
 // loop that still has UNROLL_FULL is one that is usually full.
-#include "ast/structure.h"
+
 #include "lower/low_build.h"
 #include "lower/passes.h"
 #include "lower/thresholds.h"
@@ -201,7 +201,7 @@ static void unroll(Pass *p, Facts *known, Stmt *s, StmtList *out) {
   if (most <= 0)
     return;
   StmtList bindings = {0};
-  struct ft_stmt loop = *structure_jumps(&p->tags, s);
+  struct ft_stmt loop = *s;
   loop.begin = name_bound(a, s, s->begin, "begin", &bindings);
   loop.end = name_bound(a, s, s->end, "end", &bindings);
   Expr *trips = simplify_expr(a, known, loop_trips(a, &loop));

@@ -251,6 +251,19 @@ static bool divides_naturals(Translator *t, Expr *e) {
          expr_interval(t->arena, t->known, e->args.at[1]).low >= 0;
 }
 
+static bool find_iterator(void *data, Expr *e) {
+  *(bool *)data |= e->kind == EXPR_SYMBOL && e->var->kind == VAR_ITERATOR;
+  return true;
+}
+
+// Whether it is arithmetic on iterators and sizes, which no step makes overflow.
+static bool counts_iterations(Expr *e) {
+  bool has_iterator = false;
+  if (e->type == FT_I64 && expr_is_speculable(e))
+    walk_expr(&(Walker){.expr = find_iterator, .data = &has_iterator}, e);
+  return has_iterator;
+}
+
 static LowExpr *evaluate_op(Translator *t, Expr *e) {
   Arena *a = t->arena;
   LowExprList args = {0};
@@ -264,7 +277,8 @@ static LowExpr *evaluate_op(Translator *t, Expr *e) {
   if (!is_shift && divides_naturals(t, e))
     return low_cast(a, FT_I64,
                     lower_op(t, e->op, LOWS(low_cast(a, FT_U64, x), low_cast(a, FT_U64, y))));
-  return lower_op(t, e->op, args);
+  LowExpr *value = lower_op(t, e->op, args);
+  return counts_iterations(e) ? low_index(a, value) : value;
 }
 
 LowExpr *lower_expr(Translator *t, Expr *e) {

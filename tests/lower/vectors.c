@@ -1,0 +1,144 @@
+#include "harness/check.h"
+
+// Each way in which a loop L is cut into vectors.
+static void check_vectorized(const char *source) {
+  CHECK(source, "vectorize(L)");
+  CHECK(source, "vectorize(L, 4)\nunroll(L, 3)");
+  CHECK(source, "o, i = split(L, 13)\nvectorize(i, 6)");
+}
+
+Test(vectors, patterns_of_loads_and_stores) {
+  check_vectorized(SOURCE(void f(long n, const float a[n], const float b[3 * n], const float c[n][n],
+                                 const int p[n], float y[n], float z[n][2], float w[n][n]) {
+    L: for (long i = 0; i < n; i++) {
+      y[n - 1 - i] = a[n - 1 - i] + b[3 * i + 2] + a[i / 2] + c[i][i] + a[p[i]];
+      z[i][1] = b[2 * i] + b[(3 * i + 2) % n];
+      w[i][n / 2] = a[0];
+    }
+  }));
+}
+
+Test(vectors, mixed_widths) {
+  check_vectorized(SOURCE(void f(long n, const uint8_t a[n], const short b[n], const _Bool c[n],
+                                 double y[n], int8_t z[n], _Bool w[n]) {
+    L: for (int i = 0; i < n; i++) {
+      y[i] = a[i] * 0.5 + b[i] * i;
+      z[i] = c[i] ? a[i] * 77 : b[i] >> 1;
+      w[i] = y[i] > 9;
+    }
+  }));
+}
+
+Test(vectors, lanes_that_are_off_do_nothing) {
+  check_vectorized(SOURCE(void f(long n, long d, const int a[n], int y[n]) {
+    L: for (long i = 0; i < n; i++) {
+      y[i] = (i + 1 < n && a[i + 1] > 1) + (i == 0 || a[i - 1] > 1) + (a[i] ? 100 / a[i] : 7);
+      if (i > n) y[i] = a[n + 100000];
+      else if (i < d) y[i] += 1000 / d;
+      else y[i] -= a[i] % (int)(i - d + 1);
+    }
+  }));
+}
+
+Test(vectors, inner_loops_and_locals) {
+  check_vectorized(SOURCE(void f(long n, long m, const int a[m][n], const int p[n], int y[n]) {
+    L: for (long i = 0; i < n; i++) {
+      int sum = 0, table[3] = {a[0][i], 2, 3};
+      for (long k = 0; k < m; k++) sum += a[k][i];
+      for (long k = i % 3; k < p[i]; k += 2) table[k % 3] += k;
+      y[i] = sum + table[p[i] % 3];
+    }
+  }));
+}
+
+Test(vectors, jumps) {
+  check_vectorized(SOURCE(
+    static int steps(int x) {
+      for (int count = 0;; count++) {
+        if (x <= 1) return count;
+        if (count == 9) break;
+        if (x % 2 == 0) { x /= 2; continue; }
+        x = 3 * x + 1;
+      }
+      return -x;
+    }
+    void f(long n, const int a[n], int y[n]) {
+      L: for (long i = 0; i < n; i++) {
+        if (a[i] == 3) continue;
+        int t = a[i];
+        do t += 5; while (t < i);
+        y[i] = steps(t);
+      }
+    }));
+}
+
+Test(vectors, reductions) {
+  check_vectorized(SOURCE(void f(long n, long m, const float a[m][n], const int b[n], float y[5],
+                                 int z[3], _Bool any[1]) {
+    for (long k = 0; k < m; k++)
+      L: for (long i = 0; i < n; i++) {
+        y[0] += a[k][i];
+        if (-3 - a[k][i] > y[1]) y[1] = -3 - a[k][i];
+        if (b[i] > 2) y[2] = fminf(y[2], a[k][i]);
+        z[0] ^= b[i] * i;
+        z[1] += 1;
+        any[0] = any[0] || i == 4;
+      }
+  }));
+  check_vectorized(SOURCE(void f(long n, const int l[n][n], unsigned x[n]) {
+    for (long i = 0; i < n; i++)
+      L: for (long j = 0; j < i; j++) x[i] -= l[i][j] * x[j];
+  }));
+}
+
+Test(vectors, lanes_that_meet_take_turns) {
+  check_vectorized(SOURCE(void f(long n, const int k[n], int h[n], int g[n]) {
+    L: for (long i = 0; i < n; i++) {
+      h[k[i]] += 1;
+      if (k[i] != 1) g[i / 3] += k[i];
+    }
+  }));
+}
+
+Test(vectors, rows_of_a_sparse_matrix) {
+  const char *source = SOURCE(void f(long n, const int rowptr[n + 1], const int col[n], const float v[n],
+                                     const float x[n], float y[n]) {
+    I: for (long i = 0; i < n; i++) {
+      float sum = 0;
+      L: for (int p = rowptr[i]; p < rowptr[i + 1]; p++) sum += v[p] * x[col[p]];
+      y[i] = sum;
+    }
+  });
+  check_vectorized(source);
+  CHECK(source, "vectorize(I)\nunroll(L, 2)");
+}
+
+Test(vectors, borders) {
+  const char *source = SOURCE(void f(int h, int w, const float a[h][w], const float k[3][3], float y[h][w],
+                                     float z[h][w]) {
+    for (int i = 0; i < h; i++)
+      L: for (int j = 0; j < w; j++) {
+        float sum = 0;
+        for (int p = 0; p < 3; p++)
+          for (int q = 0; q < 3; q++) {
+            int r = i + p - 1, c = j + q - 1;
+            if (r < 0 || r >= h || c < 0 || c >= w) continue;
+            sum += a[r][c] * k[p][q];
+          }
+        y[i][j] = sum;
+        z[i][j] = a[i][j > 0 ? j - 1 : 0] + a[i][ft_min(j + 2, w - 1)] + (j == w - 1 ? 0 : a[i][j + 1]);
+      }
+  });
+  CHECK(source, "vectorize(L)", .sizes = "h=2 w=100");
+  CHECK(source, "vectorize(L, 4)\nunroll(L, 2)");
+  CHECK(source, "o, i = split(L, 8)\nvectorize(i, 4)");
+}
+
+Test(vectors, streaming_and_prefetching) {
+  const char *source = SOURCE(void f(long m, long n, const float a[m][n], float y[m][n]) {
+    for (long i = 0; i < m; i++)
+      L: for (long j = 0; j < n; j++) S: y[i][j] = 2 * a[i][j];
+  });
+  CHECK(source, "prefetch(L, a, 64)\nstream_stores(S)\nvectorize(L)", .sizes = "m=5 n=101");
+  CHECK(source, "stream_stores(S)\nvectorize(L)\nparallelize(L)", .sizes = "m=5 n=101");
+}
