@@ -1,8 +1,8 @@
 // The time that steps take: each of a matrix product's, and 50 on a kernel of 200 statements.
-#include <ft/ft.h>
+#include "common/bench.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { ROUNDS = 11, NESTS = 40, SCHEDULED_NESTS = 10 };
 
@@ -28,32 +28,20 @@ static const char *const matmul_steps[] = {
     "vectorize(ji)",
 };
 
-static double now(void) {
-  struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
-  return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
-}
-
-static int by_value(const void *x, const void *y) {
-  return (*(const double *)x > *(const double *)y) - (*(const double *)x < *(const double *)y);
-}
+enum { MATMUL_STEPS = sizeof matmul_steps / sizeof *matmul_steps };
 
 // Each round is on a fork; then the script is applied for good.
 static double median_milliseconds(ft_schedule *s, const char *script) {
   double seconds[ROUNDS];
   for (int k = 0; k < ROUNDS; k++) {
     ft_schedule *fork = ft_schedule_fork(s);
-    double start = now();
+    double start = bench_now();
     ft_apply_script(fork, script, NULL);
-    seconds[k] = now() - start;
+    seconds[k] = bench_now() - start;
     ft_schedule_free(fork);
   }
-  if (ft_apply_script(s, script, NULL)) {
-    fprintf(stderr, "%s\n", ft_error_message(ft_schedule_context(s)));
-    exit(1);
-  }
-  qsort(seconds, ROUNDS, sizeof *seconds, by_value);
-  return 1e3 * seconds[ROUNDS / 2];
+  bench_require(!ft_apply_script(s, script, NULL), ft_schedule_message(s));
+  return 1e3 * bench_median(seconds, ROUNDS);
 }
 
 // Each nest has five statements.
@@ -91,13 +79,16 @@ int main(void) {
   char *kernel = text_from(write_kernel), *script = text_from(write_script);
   ft_schedule *small = ft_schedule_new(ft_parse(ctx, matmul, NULL), NULL);
   ft_schedule *large = ft_schedule_new(ft_parse(ctx, kernel, NULL), NULL);
-  if (!small || !large) {
-    fprintf(stderr, "%s\n", ft_error_message(ctx));
-    return 1;
+  bench_require(small && large, ft_error_message(ctx));
+  double times[MATMUL_STEPS];
+  for (int i = 0; i < MATMUL_STEPS; i++) {
+    times[i] = median_milliseconds(small, matmul_steps[i]);
+    printf("%-36s %8.2f ms\n", matmul_steps[i], times[i]);
   }
-  for (size_t i = 0; i < sizeof matmul_steps / sizeof *matmul_steps; i++)
-    printf("%-36s %8.2f ms\n", matmul_steps[i], median_milliseconds(small, matmul_steps[i]));
-  printf("%-36s %8.2f ms\n", "50 steps on 200 statements", median_milliseconds(large, script));
+  double typical = bench_median(times, MATMUL_STEPS), total = median_milliseconds(large, script);
+  printf("%-36s %8.2f ms  under 5: %s\n", "the median step", typical, bench_verdict(typical < 5));
+  printf("%-36s %8.2f ms  under 1000: %s\n", "50 steps on 200 statements", total,
+         bench_verdict(total < 1000));
   free(kernel);
   free(script);
   ft_context_free(ctx);

@@ -75,9 +75,10 @@ static void hoist_crossing_locals(Step *step, Position *at, const Cut *cut) {
       PUSH(step->scratch, crossing, halves.first.at[i]);
   EACH (def, crossing) {
     if (cut->no_enlarge && at->parent->kind == FT_STMT_FOR)
-      refuse(step, FT_UNSUPPORTED, def,
-             "`%s` carries a value across the cut, and enlarging it is not allowed",
-             def->var->name);
+      refuse(
+          step, FT_UNSUPPORTED, def,
+          "`%s` carries a value across the cut, and enlarging it is not allowed%s", def->var->name,
+          def->var->rank ? "" : "\nnote: if it is a sum, accumulate_in can keep it in its result");
     hoist_local(step, def, true);
   }
   at->parent = step_current(step, at->parent);

@@ -36,30 +36,61 @@ static void move_to_top_of(Step *step, Stmt *s, Stmt *loop) {
   step_replace(step, loop, STMTS(stmt_with_body(step->arena, loop, body)));
 }
 
-// Whether the declaration could as well stand in the body of the innermost loop.
-static bool is_private_to(Step *step, Stmt *def, Stmt *inner) {
+// Whether nothing but `own` and the body of the innermost loop uses the variable.
+static bool is_used_only_in(Step *step, StmtList own, Stmt *inner) {
   Arena *a = step->scratch;
+  Stmt *hollow = stmt_with_body(a, step_current(step, inner), (StmtList){0});
+  Stmt *rest = stmt_replace(a, step_parent(step, own.at[0]), inner->tag->id, STMTS(hollow));
+  rest = stmt_replace_run(a, rest, own.at[0]->tag->id, own.count, (StmtList){0});
+  return !stmts_use(STMTS(rest), own.at[0]->var);
+}
+
+// Whether each trip of the innermost loop could as well have its own copy of the variable.
+static bool is_private_to(Step *step, Stmt *def, Stmt *inner) {
   EACH (extent, def->index)
     if (expr_reads_memory(extent))
       return false;
-  inner = step_current(step, inner);
-  Stmt *hollow = stmt_with_body(a, inner, (StmtList){0});
-  Stmt *rest = stmt_replace(a, step_parent(step, def), inner->tag->id, STMTS(hollow));
-  rest = stmt_replace(a, rest, def->tag->id, (StmtList){0});
-  return !stmts_use(STMTS(rest), def->var) &&
-         reads_are_covered(a, step->func, inner->body, def->var);
+  return is_used_only_in(step, STMTS(def), inner) &&
+         reads_are_covered(step->scratch, step->func, step_current(step, inner)->body, def->var);
 }
 
-// An assumption that cannot go along with the body is forgotten.
-static void sink_inert_siblings(Step *step, Stmt *child, Stmt *inner) {
-  StmtList siblings = stmt_siblings(step_parent(step, child), step_current(step, child));
-  int position = INDEX_OF(siblings, step_current(step, child));
-  for (int i = siblings.count - 1; i >= 0; i--) {
-    Stmt *s = siblings.at[i];
-    if (s->kind == FT_STMT_ASSUME && (i > position || !expr_is_speculable(s->cond)))
-      step_replace(step, s, (StmtList){0});
-    else if (s->kind == FT_STMT_ASSUME ||
-             (s->kind == FT_STMT_VAR_DEF && i < position && is_private_to(step, s, inner)))
+static bool is_cheap(Expr *e) {
+  if (e->kind == EXPR_CALL || (e->kind == EXPR_OP && e->op != FT_OP_SELECT && e->op != FT_OP_CAST &&
+                               e->op != FT_OP_FIT && op_info(e->op)->op_class > CLASS_LOGIC))
+    return false;
+  EACH (operand, e->args)
+    if (!is_cheap(operand))
+      return false;
+  return true;
+}
+
+// Whether the list starts by naming a value, as in `float a = x[i]`, that the innermost loop could
+// as well compute afresh. That is better than an array of such values.
+static bool is_recomputable(Step *step, StmtList list, Stmt *inner) {
+  Stmt *def = list.at[0], *store = list.at[1];
+  StmtList rest = SLICE(list, 2, list.count);
+  return !def->var->rank && store->kind == FT_STMT_STORE && store->var == def->var &&
+         is_cheap(store->value) && !stmts_write(rest, def->var) &&
+         !stmts_change(rest, store->value) && is_used_only_in(step, SLICE(list, 0, 2), inner);
+}
+
+static StmtList siblings_of(Step *step, Stmt *s) {
+  return stmt_siblings(step_parent(step, s), step_current(step, s));
+}
+
+// Moves into the innermost loop what stands before `child` and needs no guard or loop of its own.
+static void sink_preamble(Step *step, Stmt *child, Stmt *inner, bool may_recompute) {
+  for (int i = INDEX_OF(siblings_of(step, child), step_current(step, child)) - 1; i >= 0; i--) {
+    StmtList list = siblings_of(step, child);
+    Stmt *s = list.at[i];
+    bool sinks = s->kind == FT_STMT_ASSUME && expr_is_speculable(s->cond);
+    if (s->kind == FT_STMT_VAR_DEF) {
+      sinks = may_recompute && is_recomputable(step, SLICE(list, i, list.count), inner);
+      if (sinks)
+        move_to_top_of(step, list.at[i + 1], inner);
+      sinks = sinks || is_private_to(step, s, inner);
+    }
+    if (sinks)
       move_to_top_of(step, s, inner);
   }
 }
@@ -71,7 +102,8 @@ static void move_out(Step *step, Stmt *child) {
   distribute(step, child, FT_BEFORE, &(Cut){"fission.imperfect.0", NULL, .advice = advice});
 }
 
-// Leaves no declaration or assumption beside `child`; nor, if they are to move out, anything else.
+// Leaves nothing beside `child` but the statements of a loop that are to move in. An assumption
+// that cannot go along with the body is forgotten.
 static void clear_level(Step *step, Stmt *child, Stmt *inner, ft_reorder_mode mode, bool enlarge) {
   Stmt *parent = step_parent(step, child);
   if (parent->kind != FT_STMT_FOR && parent->kind != FT_STMT_IF && parent->kind != FT_STMT_BLOCK)
@@ -79,8 +111,8 @@ static void clear_level(Step *step, Stmt *child, Stmt *inner, ft_reorder_mode mo
            ft_stmt_kind_name(parent->kind));
   if (parent->kind == FT_STMT_IF && stmts_change(STMTS(parent), parent->cond))
     save_condition(step, parent);
-  sink_inert_siblings(step, child, inner);
-  if (mode == FT_REORDER_MOVE_OUT)
+  sink_preamble(step, child, inner, mode != FT_REORDER_PERFECT);
+  if (mode == FT_REORDER_MOVE_OUT || (mode == FT_REORDER_MOVE_IN && parent->kind != FT_STMT_FOR))
     move_out(step, child);
   EACH (s, bystanders(step, child)) {
     if (s->kind == FT_STMT_VAR_DEF)
@@ -118,9 +150,6 @@ static void absorb_siblings(Step *step, Stmt *loop) {
   Arena *a = step->arena;
   Stmt *parent = step_parent(step, loop);
   StmtList others = bystanders(step, loop);
-  if (parent->orelse.count)
-    refuse(step, FT_UNSUPPORTED, parent, "an else-branch cannot move into `%s`",
-           step_name(step, loop));
   if (stmts_change_bounds(others, loop) || stmts_jump_out(others) ||
       (stmts_have_effects(others) && !bounds_are_harmless(a, loop)))
     refuse(step, FT_UNSUPPORTED, loop,
@@ -157,8 +186,6 @@ static Stmt *move_in(Step *step, Stmt *parent, Stmt *inner) {
 
 void make_perfect(Step *step, Stmt *outer, Stmt *inner, ft_reorder_mode mode, bool enlarge) {
   StmtList chain = chain_between(step, outer, inner);
-  for (int i = 0; i < chain.count - 1 && mode != FT_REORDER_PERFECT; i++)
-    forward_subscripts(step, chain.at[i]);
   for (int i = chain.count - 1; i > 0; i--)
     clear_level(step, chain.at[i], inner, mode, enlarge);
   while (mode == FT_REORDER_MOVE_IN && outer->tag->id != inner->tag->id)

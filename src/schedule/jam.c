@@ -85,7 +85,6 @@ static void push_down(Jam *jam, Stmt *loop) {
 
 StmtList jam_loop(Step *step, Stmt *loop, const char *derivation, bool every_statement) {
   Jam jam = {step, derivation, every_statement};
-  forward_subscripts(step, loop);
   push_down(&jam, loop);
   return jam.pieces;
 }

@@ -32,8 +32,8 @@ static Expr *hoist_extent(Step *step, Stmt *parent, Stmt *def, Expr *extent) {
   bound = is_loop ? bound_over_loops(a, extent, STMTS(parent), true) : extent;
   if (!bound || stmts_change(STMTS(parent), bound))
     refuse(step, FT_UNSUPPORTED, def,
-           "`%s` would have to be declared before `%s`, where its size is not known", def->var->name,
-           step_name(step, parent));
+           "`%s` would have to be declared before `%s`, where its size is not known",
+           def->var->name, step_name(step, parent));
   Expr *zero = expr_int(a, 0), *reached = NULL;
   if (is_loop && !expr_is_harmless(a, bound))
     reached = loop_makes_a_trip(a, parent);
@@ -75,49 +75,6 @@ Stmt *hoist_local(Step *step, Stmt *def, bool enlarge) {
   def = stmt_new(a, hoisted);
   step_replace(step, parent, STMTS(def, rest.at[0]));
   return def;
-}
-
-static bool find_in_subscript(void *sought, Expr *e) {
-  Var **var = sought;
-  if (e->kind == EXPR_LOAD && *var && exprs_use(e->args, *var))
-    *var = NULL;
-  return *var;
-}
-
-static bool is_used_as_subscript(Arena *a, StmtList list, Var *var) {
-  EACH (s, stmts_flatten(a, list))
-    if (exprs_use(s->index, var) || bounds_use(s, var))
-      return true;
-  walk_stmts(&(Walker){.expr = find_in_subscript, .data = (void *)&var}, list);
-  return !var;
-}
-
-static Expr *forward_value(const Rewriter *r, Expr *e) {
-  Stmt *store = r->data;
-  if (e->kind == EXPR_LOAD && e->var == store->var)
-    return store->value;
-  bool widens = expr_is_op(e, FT_OP_CAST) && e->type == FT_I64 && e->args.at[0] == store->value;
-  return widens ? expr_index(r->arena, store->value) : e;
-}
-
-static bool names_subscript(Arena *a, Stmt *def, Stmt *store, StmtList rest) {
-  Var *var = def->var;
-  return def->kind == FT_STMT_VAR_DEF && !var->rank && type_is_integer(var->type) &&
-         store->kind == FT_STMT_STORE && store->var == var && expr_is_speculable(store->value) &&
-         !stmts_write(rest, var) && is_used_as_subscript(a, rest, var);
-}
-
-void forward_subscripts(Step *step, Stmt *parent) {
-  StmtList body = step_current(step, parent)->body;
-  for (int i = 0; i + 1 < body.count; i++) {
-    StmtList rest = SLICE(body, i + 2, body.count);
-    if (!names_subscript(step->scratch, body.at[i], body.at[i + 1], rest))
-      continue;
-    Rewriter forward = {step->arena, (void *)body.at[i + 1], forward_value};
-    step_replace_run(step, body.at[i], body.count - i, rewrite_stmts(&forward, rest));
-    body = step_current(step, parent)->body;
-    i--;
-  }
 }
 
 void save_condition(Step *step, Stmt *branch) {

@@ -66,7 +66,5 @@ void reorder_siblings(Step *step, StmtList run, StmtList order, const char *advi
 // Moves a declaration to just before its parent. With `enlarge`, a local that leaves a loop gains
 // a first dimension, so that each trip still has its own. Returns the new declaration.
 Stmt *hoist_local(Step *step, Stmt *def, bool enlarge);
-// Replaces the locals of a body that merely name a subscript, as in `int r = i + 1`, by their values.
-void forward_subscripts(Step *step, Stmt *parent);
 // Gives an <If> a local that holds its condition, so that its body cannot change that.
 void save_condition(Step *step, Stmt *branch);

@@ -37,6 +37,7 @@ Test(vectorize, keeps_dependences) {
 
 Test(vectorize, outer_loops_and_reductions) {
   CHECK(MATMUL, "vectorize(Lj)");
+  CHECK(MATMUL, "vectorize(Lk, 3)");
   CHECK(TRIANGLE, "vectorize(Li, 4)");
   CHECK(SHIFTED("while (a[i] > 2) { a[i] /= 2; if (a[i] == b[i]) break; }"), "vectorize(L)");
   const char *extremes = SOURCE(float f(int n, const float x[n]) {

@@ -53,6 +53,22 @@ Test(reorder, imperfect_nests) {
   CHECK(scalar_sum, "o, i = split(Li, 4)\nreorder(Lj, i)", .shows = "s[4]");
 }
 
+Test(reorder, recomputes_named_values) {
+  const char *source = SOURCE(void f(int m, int n, const int x[m], int y[m][n], int z[m]) {
+    Li: for (int i = 0; i < m; i++) {
+      int a = x[i], b = a * 2, old = z[i];
+      Lj: for (int j = 0; j < n; j++) { y[i][j] += b + old; z[i] = j; }
+    }
+  });
+  CHECK(source, "reorder(Lj, Li)", .shows = "int32_t b;");
+  CHECK(SOURCE(void f(int m, int n, const int x[m], int y[m][n]) {
+          Li: for (int i = 0; i < m; i++) {
+            int a = x[i], row = m - 1 - i;
+            Lj: for (int j = 0; j < n; j++) y[row][j] = a;
+          }
+        }), "m = merge(Li, Lj)\nparallelize(m)");
+}
+
 Test(reorder, makes_scalars_private) {
   CHECK(SOURCE(int f(int m, int n, int y[m][n]) {
           int t = 0;

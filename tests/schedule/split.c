@@ -69,6 +69,7 @@ Test(merge, merges) {
           Li: for (int i = m - 1; i >= 0; i -= 2) {
             int s = i;
             if (i != 2) Lj: for (int j = 1; j < n; j += 3) s += x[i][j];
+            else s = 9;
             y[i] = s;
           }
         }), "merge(Li, Lj)");
