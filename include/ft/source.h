@@ -7,8 +7,8 @@
 #include <ft/program.h>
 
 typedef struct ft_source_options {
-  // The kernel. It may be null if exactly one function is defined that no other calls. Only the
-  // kernel and its callees need be in the kernel language.
+  // The kernel. It may be null if exactly one function is defined that no other calls, static
+  // helpers aside. Only the kernel and its callees need be in the kernel language.
   const char *function;
   const char *file;                // for messages, and for finding `#include "..."`
   int line;                        // of the text's first line in that file; 0 means 1
@@ -21,6 +21,10 @@ typedef struct ft_source_options {
 FT_API ft_program *ft_parse(ft_context *ctx, const char *text, const ft_source_options *options);
 FT_API ft_program *ft_parse_file(ft_context *ctx, const char *path,
                                  const ft_source_options *options);
+
+// The files that a program was parsed from, counting from 0: the source, then those that it
+// includes. Null past the last. The program owns the string.
+FT_API const char *ft_program_file(const ft_program *program, int index);
 
 // What the macros below record.
 typedef struct ft_source {

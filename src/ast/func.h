@@ -23,14 +23,16 @@ typedef struct {
   // A pointer parameter, or a load from a buffer of FT_POINTER, as for `w->scale[i]`. Evaluated
   // once, at entry; a load through a null base gives null. Null for a global.
   Expr *base;
-  Expr *offset;        // null for 0
-  ExprList extents;    // an entry is null where it is unknown
-  ExprList strides;    // one for each dimension
-  const char *global;  // a global's name; it is only read
-  const void *data;    // its contents, if they are constant and so belong to the kernel
-  const void *initial; // what the source gives a global that is not constant
+  Expr *offset;       // null for 0
+  ExprList extents;   // an entry is null where it is unknown
+  ExprList strides;   // one for each dimension
+  const char *global; // a global's name; it is only read
+  const void *data;   // its contents, if they are constant and so belong to the kernel
+  // What the source gives a global that is neither constant nor registered. The interpreter and the
+  // JIT use it; emitted code refers to the global.
+  const void *initial;
   size_t data_size;
-  const char *path; // of a field, in C with empty subscripts: "p[].v[]"; else null
+  const char *path; // from the base to a field, in C: "[].v[]"; else null
   bool is_restrict;
   bool is_field; // of a struct; fields with one base never share a cell
   // The dimensions were recovered from flat subscripts. Addresses are right whatever the subscripts
@@ -49,6 +51,7 @@ typedef const struct Func {
   LIST(Param) params;
   LIST(Buffer) buffers;
   const char *definitions; // C text of the struct types that the signature names; may be null
+  StringList files;        // that it was parsed from
   Stmt *root;              // a <Func>
   int next_id;
 } Func;

@@ -307,9 +307,8 @@ static void bind_buffer(Machine *m, Buffer buffer) {
   Slot *slot = slot_of(m, buffer.var);
   void *base = evaluate_at_entry(m, buffer.base).p;
   if (!buffer.base) {
-    OutsideSymbol global =
-        buffer.global ? outside_symbol(arena_context(m->arena), buffer.global) : (OutsideSymbol){0};
-    base = buffer.data && !global.registered ? (void *)buffer.data : global.address;
+    const void *own = buffer.data ? buffer.data : buffer.initial;
+    base = own ? (void *)own : outside_symbol(arena_context(m->arena), buffer.global).address;
   }
   slot->first = evaluate_at_entry(m, buffer.offset).i;
   slot->length = buffer.length ? max64(evaluate_at_entry(m, buffer.length).i, 0) : -1;

@@ -267,12 +267,16 @@ static const char *put_cells(Printer *p, Type type, const char *data, ExprList e
 }
 
 static void put_global(Printer *p, Buffer buffer) {
-  text_printf(&p->text, "%s const %s %s", buffer.data ? "static" : "extern",
+  const void *data = buffer.data ? buffer.data : buffer.is_field ? NULL : buffer.initial;
+  text_printf(&p->text, "%s%s %s",
+              buffer.data ? "static const "
+              : data      ? ""
+                          : "extern const ",
               ft_type_name(buffer.var->type), declare_name(p, buffer.var));
   put_extents(p, buffer.extents, false);
-  if (buffer.data) {
+  if (data) {
     text_add(&p->text, " = ");
-    put_cells(p, buffer.var->type, buffer.data, buffer.extents);
+    put_cells(p, buffer.var->type, data, buffer.extents);
   }
   text_add(&p->text, ";\n\n");
 }

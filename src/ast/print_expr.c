@@ -120,13 +120,31 @@ static void put_view(Printer *p, const Buffer *buffer, const Param *param, ExprL
   put_subscripts(p, EXPRS(flat_index(p->text.arena, buffer, index)));
 }
 
+// False if steps have given the field other dimensions than its path has.
+static bool put_field(Printer *p, const Buffer *buffer, ExprList index) {
+  int rank = 0;
+  for (const char *c = buffer->path; *c; c++)
+    rank += *c == '[';
+  if (rank != index.count)
+    return false;
+  put(p, buffer->base, BINDS_CALL);
+  int next = 0;
+  for (const char *c = buffer->path; *c; c++) {
+    text_add_bytes(&p->text, c, 1);
+    if (*c == '[')
+      put(p, index.at[next++], BINDS_CHOICE);
+  }
+  return true;
+}
+
 static bool is_declared_array(Arena *a, const Buffer *buffer, const Param *param) {
   if (buffer->base->kind != EXPR_SYMBOL || param->element != buffer->var->type ||
       param->extents.count != buffer->var->rank || (buffer->offset && !expr_is(buffer->offset, 0)))
     return false;
   ExprList dense = dense_strides(a, param->extents);
   for (int d = 0; d < dense.count; d++)
-    if (!expr_equal(dense.at[d], buffer->strides.at[d]))
+    if (!expr_equal(dense.at[d], buffer->strides.at[d]) ||
+        (d && (buffer->recovered || !buffer->extents.at[d])))
       return false;
   return true;
 }
@@ -134,6 +152,8 @@ static bool is_declared_array(Arena *a, const Buffer *buffer, const Param *param
 void printer_access(Printer *p, Var *var, ExprList index) {
   const Buffer *buffer = p->func && var->kind == VAR_BUFFER ? func_buffer(p->func, var) : NULL;
   if (buffer && buffer->base) {
+    if (buffer->path && put_field(p, buffer, index))
+      return;
     const Param *param = &p->func->params.at[buffer_param(p->func, buffer)];
     if (!is_declared_array(p->text.arena, buffer, param)) {
       put_view(p, buffer, param, index);

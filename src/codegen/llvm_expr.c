@@ -19,18 +19,19 @@ static LLVMValueRef read_register(Translator *t, Reg *reg) {
 }
 
 static LLVMValueRef global_address(Translator *t, const Buffer *buffer) {
-  if (!buffer->data)
+  const void *data = buffer->data ? buffer->data : t->for_jit ? buffer->initial : NULL;
+  if (!data)
     return llvm_outside_global(t, buffer->global);
-  LLVMValueRef table = map_get(&t->values, buffer->data);
+  LLVMValueRef table = map_get(&t->values, data);
   if (table)
     return table;
-  LLVMValueRef bytes = LLVMConstStringInContext2(t->context, buffer->data, buffer->data_size, true);
+  LLVMValueRef bytes = LLVMConstStringInContext2(t->context, data, buffer->data_size, true);
   table = LLVMAddGlobal(t->module, LLVMTypeOf(bytes), "ft.table");
   LLVMSetInitializer(table, bytes);
   LLVMSetGlobalConstant(table, true);
   LLVMSetLinkage(table, LLVMPrivateLinkage);
   LLVMSetAlignment(table, 64);
-  map_put(t->arena, &t->values, buffer->data, table);
+  map_put(t->arena, &t->values, data, table);
   return table;
 }
 

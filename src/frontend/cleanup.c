@@ -72,7 +72,7 @@ static void find_needed(Cleanup *c, StmtList body) {
 static bool reads_itself(Stmt *s, Var *var) {
   return exprs_use(s->index, var) || expr_uses(s->value, var) || expr_uses(s->cond, var) ||
          expr_uses(s->begin, var) || expr_uses(s->end, var) ||
-         (s->kind == FT_STMT_REDUCE_TO && s->var == var);
+         (s->kind == FT_STMT_REDUCE_TO && s->var == var && !is_optional_store(s));
 }
 
 // Whether the list may read the value that `var` has before it.
@@ -90,10 +90,10 @@ static bool reads_old_value(StmtList list, Var *var) {
 static bool mark_dead_stores(Cleanup *c, StmtList list, Var *var, bool is_live) {
   for (int i = list.count - 1; i >= 0; i--) {
     Stmt *s = list.at[i];
-    if (s->kind == FT_STMT_STORE && s->var == var) {
+    if (stmt_is_write(s) && s->var == var) {
       if (!is_live && is_optional_store(s))
         map_put(c->t->scratch, &c->dead, s, s);
-      is_live = false;
+      is_live &= s->kind == FT_STMT_REDUCE_TO;
     } else if (stmt_is_jump(s)) {
       is_live = true;
     } else if (s->body.count || s->orelse.count) {

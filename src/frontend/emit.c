@@ -85,6 +85,7 @@ Expr *emit_snapshot(Translator *t, const char *name, Expr *e) {
 void nested_open(Translator *t, Nested *nested, Expr *assumed) {
   *nested = (Nested){.outer = t->out, .assumed = t->assumed, .trail_count = t->trail.count};
   t->out = &nested->list;
+  PUSH(t->scratch, t->open_lists, ++t->lists);
   if (assumed)
     assume_here(t, assumed);
 }
@@ -92,6 +93,7 @@ void nested_open(Translator *t, Nested *nested, Expr *assumed) {
 StmtList nested_close(Translator *t, Nested *nested) {
   nested->changes = states_undo(t, nested->trail_count);
   t->out = nested->outer;
+  t->open_lists.count--;
   t->assumed = nested->assumed;
   return nested->list;
 }

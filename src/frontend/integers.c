@@ -14,8 +14,9 @@ bool is_nonnegative(Translator *t, Expr *wide) {
 static bool lies_in(Translator *t, Expr *wide, Type type, Type known_type) {
   if (!is_nonnegative(t, wide))
     return false;
-  return type == FT_U64 || ft_type_size(known_type) <= ft_type_size(type) ||
-         expr_interval(t->scratch, facts_here(t), wide).high <= type_highest(type).i;
+  Expr *fits = expr_compare(t->arena, FT_OP_LE, wide, expr_int(t->arena, type_highest(type).i));
+  return ft_type_size(known_type) <= ft_type_size(type) ||
+         facts_prove(t->scratch, facts_here(t), fits);
 }
 
 static bool has_unsigned_operation(Expr *e) {

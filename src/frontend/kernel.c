@@ -116,6 +116,7 @@ static StmtList walk_once(Translator *t, Function *kernel) {
   StmtList body = {0};
   t->frame = &frame;
   t->out = &body;
+  PUSH(t->scratch, t->open_lists, 0);
   t->func = MAKE(t->arena, struct Func, kernel->name);
   translate_signature(t, kernel);
   frame.function = kernel;
@@ -141,6 +142,7 @@ Func *translate_kernel(Unit *u, Function *kernel) {
     body = simplify_exprs_in(a, NULL, body);
   Tag *tag = MAKE(a, struct Tag, .place = cursor_place(u, kernel->cursor));
   t.func->root = stmt_new(a, (struct ft_stmt){FT_STMT_FUNC, tag, .body = body});
+  t.func->files = unit_files(u);
   Func *f = func_number(a, t.func);
   verify_func(u->ctx, f, FT_UNSUPPORTED);
   return recover_dimensions(a, f);

@@ -325,6 +325,11 @@ static Expr *as_variable(Translator *t, const Counting *c, Expr *wide) {
   return type == FT_I32 ? expr_fit(t->arena, type, wide) : expr_cast(t->arena, type, wide);
 }
 
+static void store_last_value(Translator *t, Object *scalar, Expr *value) {
+  scalar_write(t, helper_tag(t), scalar, value);
+  map_put(t->scratch, &t->iterated, scalar->var, scalar);
+}
+
 // What the variables hold after the loop. `header` has the bounds as they were before it.
 static void leave_for(Translator *t, const Counting *c, Counters counters, Stmt *header,
                       Expr *begin) {
@@ -336,14 +341,14 @@ static void leave_for(Translator *t, const Counting *c, Counters counters, Stmt 
     Expr *value = after_trips(t, counter, trips);
     if (!expr_is_speculable(counter.step))
       value = expr_select(a, expr_compare(a, FT_OP_GT, trips, zero), value, counter.initial);
-    state_set(t, counter.scalar, (State){worth_tracking(t, counter_value(t, counter, value))});
+    if (is_stable(t, value))
+      store_last_value(t, counter.scalar, counter_value(t, counter, value));
   }
   bool is_plain = !c->stride && (c->step == 1 || c->step == -1);
   Expr *last = !is_plain     ? advanced(t, c, begin, trips)
                : c->step > 0 ? expr_max(a, begin, c->end)
                              : expr_min(a, begin, c->end);
-  scalar_write(t, helper_tag(t), c->scalar, as_variable(t, c, last));
-  map_put(t->scratch, &t->iterated, c->scalar->var, c->scalar);
+  store_last_value(t, c->scalar, as_variable(t, c, last));
 }
 
 static StmtList translate_for_body(Translator *t, Loop *loop, Counters *counters, Expr *value,

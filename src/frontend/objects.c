@@ -4,6 +4,8 @@
 #include "support/number.h"
 #include "support/text.h"
 
+#include <string.h>
+
 enum { MAX_TABLE_BYTES = 1 << 26 };
 
 ExprList type_shape(Translator *t, Node *where, CType *type, NodeList sizes) {
@@ -90,7 +92,7 @@ Object *object_field(Translator *t, Node *where, Object *whole, Field *field) {
 // A pointer's subscripts are not known until it is set. Its declaration keeps a place for theirs,
 // which drop_unneeded fills.
 void object_declare(Translator *t, Object *object, Tag *tag) {
-  object->home = t->out;
+  object->home = LAST(t->open_lists);
   if (object->type->kind == C_STRUCT) {
     EACH (field, object->type->record->fields)
       object_declare(t, new_field(t, object, field), tag);
@@ -150,7 +152,8 @@ static Object *new_global(Translator *t, Node *where, Decl *decl) {
   if (is_constant) {
     object->buffer.data = evaluate_table(t, where, decl, object);
     object->buffer.data_size = decl->type->size;
-  } else if (!is_extern && !t->unit->macros.count && !holds_pointers(decl->type)) {
+  } else if (!is_extern && !t->unit->macros.count && !holds_pointers(decl->type) &&
+             !outside_symbol(t->unit->ctx, decl->name).registered) {
     object->buffer.initial = evaluate_table(t, where, decl, object);
     object->buffer.data_size = decl->type->size;
   }
@@ -193,11 +196,28 @@ static const char *access_path(Translator *t, Object *object) {
   Text path = {t->arena};
   if (object->parent)
     text_printf(&path, "%s.%s", access_path(t, object->parent), object->field->name);
-  else
-    text_add(&path, object->name);
   for (int i = 0; i < own_rank(object); i++)
     text_add(&path, "[]");
   return text_string(&path);
+}
+
+// A field of a constant table becomes a dense table of its own.
+static void gather_field(Translator *t, Buffer *buffer) {
+  size_t size = ft_type_size(buffer->var->type);
+  int64_t count = product_of(t, buffer->extents)->value.i;
+  char *dense = arena_alloc(t->arena, max64(count, 1), size);
+  for (int64_t cell = 0; cell < count; cell++) {
+    int64_t position = buffer->offset ? buffer->offset->value.i : 0, rest = cell;
+    for (int d = buffer->extents.count - 1; d >= 0; rest /= buffer->extents.at[d--]->value.i)
+      position += rest % buffer->extents.at[d]->value.i * buffer->strides.at[d]->value.i;
+    memcpy(dense + cell * size, (const char *)buffer->data + position * size, size);
+  }
+  *buffer = (Buffer){buffer->var,
+                     .extents = buffer->extents,
+                     .strides = dense_strides(t->arena, buffer->extents),
+                     .global = buffer->var->name,
+                     .data = dense,
+                     .data_size = count * size};
 }
 
 Var *object_var(Translator *t, Node *where, Object *object) {
@@ -210,6 +230,8 @@ Var *object_var(Translator *t, Node *where, Object *object) {
   buffer.is_field = object->parent;
   buffer.path = object->parent ? access_path(t, object) : NULL;
   lay_out(t, where, object, object, &buffer);
+  if (buffer.data && buffer.is_field && product_of(t, buffer.extents))
+    gather_field(t, &buffer);
   PUSH(t->arena, t->func->buffers, buffer);
   return object->var;
 }

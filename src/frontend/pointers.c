@@ -113,7 +113,7 @@ void pointer_write(Translator *t, Node *where, Tag *tag, Ref variable, Ref value
     write_tracked(t, tag, pointer, value);
     return;
   }
-  if (pointer->home != t->out)
+  if (pointer->home != LAST(t->open_lists))
     refuse_node(t, where,
                 "the pointer `%s` is in a struct or has its address taken, so it can only be set "
                 "in the block that declares it; use a plain pointer, or a subscript",

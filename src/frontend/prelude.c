@@ -93,6 +93,7 @@ static const Prototype functions[] = {
     {"void *", "calloc", "unsigned long, unsigned long"},
     {"void", "free", "void *"},
     {"void", "abort", "void"},
+    {"void", "__assert_fail", "const char *, const char *, unsigned, const char *"},
     {"R", "fabs", "R"},
     {"R", "nearbyint", "R"},
     {"R", "exp10", "R"},

@@ -105,6 +105,8 @@ Ref ref_dereference(Translator *t, Node *where, Ref pointer, CType *type) {
   if (!pointer.object)
     return empty_array(t, pointer, type);
   Object *object = pointer.object;
+  if (!CONTAINS(t->open_lists, object->home))
+    refuse_node(t, where, "`%s` no longer exists here; declare it in an outer block", object->name);
   if (object->type->kind == C_VOID) // memory behind a `void *` has the type of its first use
     object->type = type;
   if (!ctype_same(object->type, type))

@@ -68,3 +68,8 @@ ft_program *ft_parse_source(ft_context *ctx, const ft_source *source) {
   ft_source_options options = {.function = source->name, .file = source->file};
   return parse(ctx, scratch, join(scratch, lines, "\n"), options, macros);
 }
+
+const char *ft_program_file(const ft_program *program, int index) {
+  StringList files = program ? program->func->files : (StringList){0};
+  return index >= 0 && index < files.count ? files.at[index] : NULL;
+}

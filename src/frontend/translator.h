@@ -60,8 +60,8 @@ struct Object {
   Object *validity, *last_target;
   int retargets;
   Ref *fixed;
-  const StmtList *home; // the list that declares it
-  const State *other;   // scratch, for joins
+  int home;           // the number of the list that declares it
+  const State *other; // scratch, for joins
 };
 
 typedef struct {
@@ -104,6 +104,8 @@ typedef struct {
   Arena *scratch; // the unit's
   struct Func *func;
   StmtList *out;
+  IntList open_lists; // their numbers; the kernel's own is 0
+  int lists;
   Frame *frame;
   Node *statement;   // the one being translated
   Object *assigning; // reads of it stay loads, so that a reduction can be recognised
@@ -114,7 +116,7 @@ typedef struct {
   Map objects;      // of each Decl
   Map owners;       // of each Var
   Map constants;    // variables that keep their value, once they have one
-  Map iterated;     // variables that have been a loop's iterator
+  Map iterated;     // variables that have been a loop's iterator or counter
   int promises;
   unsigned trusted_types; // a bit for each type of field that was taken to be constant
   bool distrusts_fields;  // learned

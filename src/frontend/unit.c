@@ -170,6 +170,7 @@ static _Noreturn void report(Unit *u, Complaint error) {
 // Text may define `bool` or `size_t` for itself, and then an error points at that name. So after
 // an error it is parsed again, without the prelude's meaning for the names that were pointed at.
 void unit_parse(Unit *u) {
+  check_nesting(u);
   run_clang(u, (StringList){0});
   ComplaintList first = complaints(u);
   if (!first.count)
@@ -257,4 +258,30 @@ CXCursor unit_find_kernel(Unit *u) {
             listed);
   fail_at(u->ctx, FT_INVALID, place, "name the function that is the kernel; it could be: %s",
           listed);
+}
+
+typedef LIST(CXFile) HandleList;
+
+static void note_inclusion(CXFile file, CXSourceLocation *stack, unsigned depth, void *data) {
+  (void)stack;
+  HandleList *list = data;
+  if (depth && list->count < list->capacity)
+    list->at[list->count] = file;
+  list->count += depth > 0;
+}
+
+StringList unit_files(Unit *u) {
+  HandleList handles = {0};
+  clang_getInclusions(u->parsed, note_inclusion, &handles);
+  handles = (HandleList){NEW_ARRAY(u->arena, CXFile, handles.count), 0, handles.count};
+  clang_getInclusions(u->parsed, note_inclusion, &handles);
+
+  StringList files = {0};
+  PUSH(u->lasting, files, arena_string(u->lasting, u->options.file));
+  EACH (handle, handles) {
+    const char *name = unit_string(u, clang_getFileName(handle));
+    if (strncmp(name, BUILT_IN, strlen(BUILT_IN)) != 0)
+      PUSH(u->lasting, files, name);
+  }
+  return files;
 }

@@ -22,10 +22,15 @@ typedef struct {
   Map files, types, records, decls, functions; // what has been read so far
 } Unit;
 
+// Refuses text that is nested so deeply that clang would run out of stack.
+void check_nesting(Unit *u);
 // Parses `text` under `options`, and fails at clang's first error.
 void unit_parse(Unit *u);
 // The definition of the function that the options name, or of the one that no other calls.
 CXCursor unit_find_kernel(Unit *u);
+
+// The source's name, then those of the files that it includes, in the program's arena.
+StringList unit_files(Unit *u);
 
 CursorList cursor_children(Unit *u, CXCursor parent);
 // What a declaration has in common with its redeclarations, as a key for maps.

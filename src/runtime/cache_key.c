@@ -72,8 +72,9 @@ static void add_buffer(Text *key, const Buffer *b) {
   add_exprs(key, b->extents);
   add_exprs(key, b->strides);
   add_string(key, b->global);
-  if (b->data)
-    text_printf(key, " %llx", (unsigned long long)hash_bytes(b->data, b->data_size));
+  const void *data = b->data ? b->data : b->initial;
+  if (data)
+    text_printf(key, " %llx", (unsigned long long)hash_bytes(data, b->data_size));
 }
 
 static void add_func(Text *key, Func *f) {

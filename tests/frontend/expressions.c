@@ -1,0 +1,99 @@
+// Types, operators, declarations and the standard functions.
+#include "against_c.h"
+
+static Sample operators[] = {
+    {SOURCE(void conversions(int n, const int x[n], int8_t small[n], uint16_t wide[n], float f[n], bool b[n]) {
+       for (int i = 0; i < n; i++) {
+         small[i] += x[i] * 100; small[i] >>= 1; small[i] /= -3;
+         wide[i] -= 7; wide[i] *= 1.0; wide[i] <<= 3L;
+         f[i] += 0.1; f[i]++; f[i] *= (x[i] - 3) / 2 + (x[i] - 3) % 2 + ((x[i] - 3) < 1u);
+         b[i] += f[i] > 1; b[i] = b[i] && x[i] != 'a' - 96;
+       }
+     })},
+    {SOURCE(void chains(int n, int x[n + 1], double y[n + 1]) {
+       int a, b, k = 0; char c;
+       a = b = c = y[0] = 3.75;
+       y[n] = (a += 2, b *= a) + k++;
+       a = x[0] > 0 && (k += 10) > 3;
+       b = x[0] > 1 ? k++ : k--;
+       x[0] || (k *= 2);
+       x[n] ? k++ : (a = 5);
+       x[n] = a + 10 * b + 1000 * k + sizeof y[0] + !a + -b + ~c + +k;
+     })},
+    {SOURCE(typedef enum { NONE, RELU = 4, CLIP } Mode; typedef float real;
+     void cases(int n, const int x[n], real y[n]) {
+       for (int i = 0; i < n; i++) {
+         Mode mode = x[i];
+         switch (mode) {
+         case NONE: case 1: y[i] = 1; break;
+         default: y[i] = 7;
+         case RELU: { y[i] += 2; break; }
+         case CLIP: continue;
+         case 2: y[i] = 3;
+         }
+         y[i] *= 2;
+       }
+     }), .loops = "F"},
+    {"#define LARGER(x, y) ({ __typeof__(x) p = (x); __typeof__(y) q = (y); p > q ? p : q; })\n"
+     "void statement_expression(int n, int y[n + 1]) { y[0] = LARGER(y[n], LARGER(n, 3)); }"},
+    {SOURCE(void maths(int n, const float x[n], double y[n], long z[n]) {
+       for (int i = 0; i < n; i++) {
+         y[i] = sqrtf(fabsf(x[i])) + exp(x[i]) + powf(2, x[i]) + fmax(x[i], -INFINITY) + M_PI +
+                ft_sigmoid(x[i]) + ft_square(y[i]) + ldexp(x[i], 3) + fmin(DBL_MAX, FLT_MAX * 0.0);
+         z[i] = lroundf(x[i]) + abs(i - 4) + isnan(x[i]) + !!isinf(1 / x[i]) + ft_abs(z[i] - 2) +
+                ft_floor_div(i - 3, 4) + ft_ceil_div(i - 3, 4L) + ft_floor_mod(i - 3, -4) + ft_max(i, 2u);
+         int exponent;
+         y[i] += frexp(x[i], &exponent);
+         z[i] += exponent;
+       }
+     })},
+    {SOURCE(int extrema(int n, const int x[n]) {
+       int high = INT_MIN, low = INT_MAX;
+       assert(n >= 0);
+       for (int i = 0; i < n; i++) { high = x[i] > high ? x[i] : high; low = low <= x[i] ? low : x[i]; }
+       return high ^ low;
+     }), "high = ft_max(high, x[i]);"},
+};
+
+Test(expressions, operators) {
+  CHECK_SAMPLES(operators);
+}
+
+static Sample declarations[] = {
+    {SOURCE(static const float weights[][3] = {{1, 2.5f, -1}, 4, 5, 6, [3] = {[1] = 1.0 / 3}};
+     static const int limit = 2 * 2; enum { WIDTH = 3 };
+     void tables(int n, float y[n]) {
+       static const short order[] = {2, 0, 1};
+       for (int i = 0; i < n; i++) y[i] = weights[i % limit][order[i % WIDTH]] + weights[0][1];
+     }), "+ 2.5f"},
+    {SOURCE(typedef struct { short id; double at[2]; } Site;
+     static const Site sites[] = {{1, {2, 3}}, {.at[1] = 5, .id = 4}, 6, 7, 8};
+     void struct_table(int n, double y[n]) {
+       for (int i = 0; i < n; i++) y[i] = sites[i % 3].id * sites[i % 3].at[i % 2];
+     })},
+    {SOURCE(float gain = 1.5f; int offsets[2] = {3, 4};
+     void globals(int n, float y[n]) { for (int i = 0; i < n; i++) y[i] = gain * offsets[i & 1]; })},
+    {SOURCE(void locals(int n, int y[n + 1]) {
+       int size = y[0] + 1, zeros[3][2] = {0}, some[4] = {n, [2] = size}, one = {1};
+       int t[size][n + 1];
+       size = 100;
+       for (size_t i = 0; i < sizeof t / sizeof t[0]; i++) t[i][n] = zeros[i % 3][1] + some[i % 4] + one;
+       { int n = 0; y[n] = t[y[0]][sizeof t[0] / sizeof(int) - 1] + (int[]){5, 6}[one]; }
+     })},
+    {SOURCE(void forwarded(int n, int heads, float y[n + 1]) {
+       int size = n / (heads + 1);
+       for (int i = 0; i < size; i++) { int next = i + 1; bool inside = next < n; if (inside) y[next] = y[i]; }
+     }), "y[i + 1] = y[i];"},
+    {SOURCE(void heap(int n, float y[n]) {
+       float *t = malloc(n * sizeof *t);
+       int *counts = (int *)calloc(n, sizeof(int));
+       if (!t) return;
+       for (int i = 0; i < n; i++) t[n - 1 - i] = y[i];
+       for (int i = 0; i < n; i++) y[i] = t[i] + counts[i];
+       free(t); free(counts);
+     })},
+};
+
+Test(expressions, declarations) {
+  CHECK_SAMPLES(declarations);
+}

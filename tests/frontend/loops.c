@@ -1,0 +1,139 @@
+// Loops as people write them: which are counted, and what their variables hold.
+#include "against_c.h"
+
+static Sample counted[] = {
+    {SOURCE(void forms(int n, int y[n + 2]) {
+       for (int i = 0; i <= n; ++i) y[i] += 1;
+       for (long i = n; i >= 1; i = i - 1) y[i] += y[i - 1];
+       for (int i = 1; n > i; i += 3) y[i] *= 2;
+       for (int i = 0; i != n; i++) y[i] ^= i;
+       for (int i = 0; 2 * i + 1 < n; i++) y[2 * i + 1]--;
+       for (int i = n; i > 0 && i > n - 4; i -= 2) y[i] = 9;
+     }), .loops = "FFFFFF"},
+    {SOURCE(long afterwards(int n, int m, int y[n]) {
+       int i, j = 40, k = 2;
+       for (i = 0; i < n; i++) for (j = i; j < m; j += 3) y[i] += j;
+       long first = i;
+       for (i = n; i > m; i--) {}
+       for (; k < m;  k++) ;
+       return first * 1000000 + i * 10000 + j * 100 + k;
+     }), .loops = "FFFF"},
+    {SOURCE(void sizes(size_t n, unsigned m, float y[n + 1][m + 1]) {
+       for (size_t i = 0; i < n; i++) for (unsigned j = 0; j < m; j++) y[i + 1][j + 1] += y[i][j];
+     }), "y[i + 1][j + 1] += y[i][j];", "FF"},
+    {SOURCE(void wrapped_start(size_t n, int y[n + 1]) {
+       for (size_t i = 0; i < n; i++) for (size_t j = i - 1; j < n; j++) y[j]++;
+       for (int i = -1; i < n; i++) y[0] = 77;
+       for (size_t i = 0; i < n - n - 1 && i < n; i++) y[i] += 3;
+       for (size_t i = n; i-- > 0;) y[i] += y[i + 1];
+       for (size_t i = n - 1; i != (size_t)-1; i--) y[i] ^= 5;
+       for (unsigned i = 0; i < (unsigned)n; i += 3) y[i]++;
+     }), .loops = "FFFFFFF"},
+    {SOURCE(void tiles(int n, int size, float y[n]) {
+       for (int start = 0; start < n; start += size + 1) {
+         int end = start + size + 1;
+         if (end > n) end = n;
+         for (int i = start; i < end; i++) y[i] += start;
+       }
+     }), "i < ft_min(", "FF"},
+    {SOURCE(void rows(int n, const int ptr[n + 1], const int column[n + 1], const float x[n + 1], float y[n]) {
+       for (int i = 0; i < n; i++)
+         for (int k = ptr[i]; k < ptr[i + 1]; k++) y[i] += x[column[k]];
+     }), "k = ptr[i]; k < (int64_t)ptr[i + 1]", "FF"},
+    {SOURCE(int changed_start(int n, int y[n + 1]) {
+       int i;
+       for (i = y[0]; i < n; i++) y[0] += i;
+       return i;
+     }), .loops = "F"},
+    {SOURCE(int packed(int n, int m, const float x[n][m], float y[n * m]) {
+       int k = 0;
+       for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) y[k++] = x[i][j];
+       return k;
+     }), "j++) {\n      y[i * (int64_t)m + j] = x[i][j];\n    }", "FF"},
+    {SOURCE(void two_at_once(int n, const int x[n], int y[2 * n]) {
+       for (int i = 0, j = 0, half = 0; i < n; i++, j += 2, half = i / 2) {
+         if (x[i] & 1) continue;
+         y[j] = half;
+       }
+     }), "y[i * 2] =", "F"},
+    {SOURCE(int uneven(int n, const int x[n], int y[n], int z[n * n + 1]) {
+       int kept = 0, at = 0;
+       for (int i = 0; i < n; i++) {
+         if (x[i] > 1) y[kept++] = x[i];
+         for (int j = 0; j < i; j++) z[at++] = j;
+       }
+       return kept + 100 * at;
+     }), .loops = "FF"},
+    {SOURCE(void by_parameter(int n, float y[n + 1]) { for (; n > 0; n--) y[n - 1] += y[n]; y[n] = 1; }),
+     .loops = "F"},
+    {"#define UP_TO(i, n) for (; i < (n); /* ; */ i++)\n"
+     "void hints(int n, float y[n]) {\n#pragma scop\n int i = 0;\n UP_TO(i, n) y[i] += 1;\n"
+     "#pragma clang loop vectorize(enable)\n for (int j = 0; j < n; j++) y[j] *= 2;\n"
+     "#pragma GCC unroll 4\n for (int j = 0; j < n; j++) y[j] -= 1;\n#pragma endscop\n}\n",
+     .loops = "FFF"},
+};
+
+Test(loops, counted) {
+  CHECK_SAMPLES(counted);
+}
+
+static Sample uncounted[] = {
+    {SOURCE(int search(int n, const int x[n], int y[n]) {
+       int i;
+       for (i = 0; i < n; i++) {
+         if (x[i] == 1) continue;
+         if (x[i] == 2) break;
+         for (int j = 0; j < i; j++) y[j]++;
+       }
+       for (int j = 0; j < n; j++) if (x[j] == 3) return -j;
+       return i;
+     }), .loops = "WFW"},
+    {SOURCE(void moving(int n, int y[n + 1]) {
+       for (int i = 0; i < n; i++) { y[i] += 1; i += y[i] & 1; }
+       for (int i = 0; i < y[0]; i++) y[0]--;
+       for (int i = 1; i < n; i *= 2) y[i] = i;
+       for (int i = 0, j = n - 1; i < j; i++, j--) y[i] -= y[j];
+       for (int i = 0; i * i < n; i++) y[i]++;
+       for (float f = 0; f < n; f += 0.5f) y[0]++;
+     }), .loops = "WWWWWW"},
+    {SOURCE(int wrapping(size_t n, int y[n]) {
+       int trips = 0;
+       for (uint8_t i = 250; i != 4; i++) trips++;
+       for (uint8_t i = 1; i < 255; i += 3) trips++;
+       for (size_t i = n - 1; i < n; i--) y[i] += trips++;
+       return trips;
+     }), .loops = "WWW"},
+    {SOURCE(static int halve(int *k) { return *k /= 2; }
+     int conditions(int n, int y[n + 1]) {
+       int k = n, trips = 0;
+       while (halve(&k)) { if (k == 2) continue; y[k]++; }
+       do { if (++trips == 2) continue; y[0]++; } while (k++ < n);
+       for (;;) if (trips++ > 5) break;
+       for (k = 0;; k++) if (k >= n) break;
+       while (n--) y[n] += n;
+       do y[0]++; while (0);
+       return trips + k + n;
+     }), .loops = "WWWWW"},
+};
+
+Test(loops, uncounted) {
+  CHECK_SAMPLES(uncounted);
+}
+
+Test(loops, schedule_as_plain_ones_do) {
+  CHECK(SOURCE(void f(size_t n, size_t m, const float x[n][m], float y[n][m]) {
+          size_t i, j;
+          for (i = 0; i < n; i++) for (j = 0; j < m; j++) y[i][j] = x[i][j] + 1;
+        }), "reorder(@j, @i)\nparallelize(@j)");
+  CHECK(SOURCE(int f(int n, int m, const float x[n][m], float y[n * m]) {
+          int k = 0, i, j = 0;
+          for (i = 0; i < n; i++) for (j = 0; j < m; j++) y[k++] = x[i][j];
+          return k + i;
+        }), "parallelize(@i)\nvectorize(@j)");
+  CHECK(SOURCE(void f(int n, int m, const float *x, float *y) {
+          for (int i = 0; i < n; i++, x += m) for (int j = 0; j < m; j++) *y++ = x[j] * 2;
+        }), "reorder(@j, @i)\nparallelize(@j)");
+  CHECK(SOURCE(void f(int n, const int x[n][n], int y[n]) {
+          for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) { if (x[i][j] == 1) break; y[i] += j; }
+        }), "parallelize(@i)");
+}

@@ -1,0 +1,122 @@
+// What is outside the language, and the limits.
+#include "harness/check.h"
+#include "support/text.h"
+
+#include <string.h>
+
+typedef struct {
+  const char *text; // the error is on its last line
+  const char *words;
+  ft_status status; // FT_UNSUPPORTED by default
+} Refusal;
+
+static void expect_refusal(ft_context *ctx, Refusal r) {
+  cr_expect(!ft_parse(ctx, r.text, &(ft_source_options){.file = "k.c"}), "accepted: %.200s",
+            r.text);
+  const char *message = ft_error_message(ctx);
+  cr_expect(strstr(message, r.words), "no `%s` in: %s", r.words, message);
+  cr_expect_eq(ft_error_status(ctx), r.status ? r.status : FT_UNSUPPORTED, "%s", message);
+  ft_error_clear(ctx);
+}
+
+static const Refusal refusals[] = {
+    {"void f(int *y) { again: y[0]++;\n if (y[0] < 3) goto again; }", "k.c:2:16: error: `goto`"},
+    {"int f(int n) {\n return n ? f(n - 1) : 0; }",
+     "k.c:2:13: error: this call of `f` is recursion"},
+    {"int g(int); int h(int n) { return g(n); } int g(int n) { return h(n); } int f(void) { return "
+     "g(1); }",
+     "recursion"},
+    {"int f(float x) { union { float f; int i; } u; u.f = x; return u.i; }", "unions"},
+    {"struct n { struct n *next; int v; }; int f(struct n *p) { int s = 0; for (; p; p = p->next) "
+     "s += p->v; return s; }",
+     "pointer chasing"},
+    {"void f(int n, float **a) { for (int i = 0; i < n; i++) a[i][0] = 1; }", "pointer chasing"},
+    {"void f(int n, float *a, float *b) { while (n--) { *a = *b; float *t = a; a = b; b = t; } }",
+     "a[t % 2]"},
+    {"float f(int c, float *a, float *b) { return *(c ? a : b); }", "chooses between `a` and `b`"},
+    {"void f(int n, int *a) { int *last = 0; for (int i = 0; i < n; i++) { if (last) ++*last; last "
+     "= a + i; } }",
+     "does not point"},
+    {"int f(float *x) { return *(int *)x; }", "holds float"},
+    {"void f(float *x, int *y) { memcpy(y, x, 4); }", "holds float"},
+    {"void f(float *x) { memset(x, 0, 3); }", "whole number"},
+    {"long f(float *x) { return (long)x; }", "as a number"},
+    {"void f(float **a, float *x) { a[0] = x; }", "store a pointer"},
+    {"int f(int *a, int *b) { return a == b; }", "not into one array"},
+    {"int g; void f(void) { g = 1; }", "only read the global `g`"},
+    {"int f(void) { static int calls; return calls; }", "keeps its value"},
+    {"void f(volatile int *y) { *y = 1; }", "volatile"},
+    {"void f(double *y) { *y = *y * 2.0L; }", "long double"},
+    {"void f(_Complex float *y) {}", "_Complex"},
+    {"struct s { int a : 3; }; int f(struct s *p) { return p->a; }", "bit-fields"},
+    {"struct s { int a; }; int f(struct s p) { return p.a; }", "by value"},
+    {"int *f(int *p) { return p; }", "only return a number"},
+    {"int f(int (*g)(int)) { return g(1); }", "not in the kernel language"},
+    {"int printf(const char *, ...); void f(int n) { printf(\"%d\", n); }", "`printf`"},
+    {"void f(void) { __asm__(\"nop\"); }", "this statement"},
+    {"int f(int n) { return n ?: 3; }", "this expression"},
+    {"int f(int n) { int t[9] = {[1 ... 3] = 1}; return t[n]; }", "ranges"},
+    {"void f(int n, int *y) { switch (n) { case 1: if (*y) break; *y = 1; } }",
+     "leaves a `switch`"},
+    {"void f(int n, float *y) { typedef float row[n]; row t; t[0] = 1; }", "typedef hides"},
+    {"void f(int *y) { ft_no_deps(y); y[0] = 1; }", "no loop"},
+    {"void f(int c, int *y) { int *p; if (c) { int *t = malloc(8); p = t; } *y = *p; }",
+     "no longer exists"},
+    {"static void g(int *y) {\n goto end; end:; }\nvoid f(int *y) {\n g(y); }",
+     "k.c:4: note: in this call of `g`"},
+    {"void f(int *y) {\n y[0] = 1\n}", "k.c:2:10: error: expected ';'", FT_INVALID},
+    {"void f(int *y) { y[0] = g(1); }", "undeclared function 'g'", FT_INVALID},
+    {"void f(void) {} void g(void) {}", "it could be: f, g", FT_INVALID},
+    {"", "no function", FT_INVALID},
+    {"#include \"no-such-file.h\"", "not found", FT_INVALID},
+};
+
+Test(refusals, say_what_and_where) {
+  ft_context *ctx = ft_context_new();
+  for (int i = 0; i < COUNT_OF(refusals); i++)
+    expect_refusal(ctx, refusals[i]);
+  cr_assert(!ft_parse(ctx, NULL, NULL) && strstr(ft_error_message(ctx), "null"));
+  cr_assert(!ft_parse(NULL, "", NULL) && !ft_parse_source(ctx, NULL));
+  cr_assert(!ft_parse_file(ctx, "no-such-file.c", NULL) && ft_error_status(ctx) == FT_IO);
+  ft_context_free(ctx);
+}
+
+static const char *repeated(Arena *a, const char *before, const char *piece, int count,
+                            const char *after) {
+  Text text = {a};
+  text_add(&text, before);
+  for (int i = 0; i < count; i++)
+    text_add(&text, piece);
+  text_add(&text, after);
+  return text_string(&text);
+}
+
+Test(refusals, limits, .timeout = 60) {
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  const char *head = "int f(int n) { ";
+  const char *texts[] = {
+      repeated(a, head, "if (n) ", 300, "n++; return n; }"),
+      repeated(a, head, "if (n) n--; else ", 100000, "n++; return n; }"),
+      repeated(a, head, "{", 100000, "}"),
+      repeated(a, "int f(int n) { return ", "n + ", 2000, "n; }"),
+      repeated(a, "int f(int n) { return ", "n + ", 500000, "n; }"),
+      repeated(a, "int f(int n) { return ", "~", 100000, "n; }"),
+      repeated(a, "int f(int n) { return ", "(int)", 900, "n; }"),
+      repeated(a, head, "n++, ", 100000, "n++; }"),
+  };
+  for (int i = 0; i < COUNT_OF(texts); i++)
+    expect_refusal(ctx, (Refusal){texts[i], "", FT_LIMIT});
+
+  Text doubling = {a};
+  text_add(&doubling, "void f0(int *y) { ++*y; }\n");
+  for (int i = 1; i < 60; i++)
+    text_printf(&doubling, "void f%d(int *y) { f%d(y); f%d(y); }\n", i, i - 1, i - 1);
+  expect_refusal(ctx, (Refusal){text_string(&doubling), "with its calls inlined", FT_LIMIT});
+
+  // Written out, the last of these values would have 2^200 terms.
+  const char *sums =
+      repeated(a, "unsigned f(unsigned n) { ", "n = n * 3 + (n >> 1); ", 200, "return n; }");
+  cr_assert(ft_parse(ctx, sums, NULL), "%s", ft_error_message(ctx));
+  ft_context_free(ctx);
+}
