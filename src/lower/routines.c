@@ -72,6 +72,7 @@ int depth_of(Translator *t, Expr *e) {
 
 LowStmtList open_routine(Translator *t) {
   t->routine = MAKE(t->arena, Routine, t->routine, .exit = ++t->labels);
+  t->depth++;
   LowStmtList outer = open_list(t);
   t->routine->status = let_mutable(t, "status", low_number(t->arena, FT_I32, LOW_DONE));
   t->routine->prologue = close_list(t, (LowStmtList){0});
@@ -95,6 +96,7 @@ static LowExpr *finish_routine(Translator *t, LowStmtList outer, struct LowFunc 
   LowFunc *kept = arena_copy(a, &func, 1, sizeof func);
   PUSH(a, t->module->funcs, kept);
   t->routine = routine->caller;
+  t->depth--;
   APPEND(a, t->out, routine->setup);
   return low_new(
       a, (struct LowExpr){LOW_INVOKE, {func.result, 1}, .args = routine->args, .func = kept});
@@ -199,10 +201,8 @@ void translate_team(Translator *t, Stmt *team) {
   t->routine->is_alone = add_param(t, t->routine, "alone", low_number(a, FT_BOOL, 0), false);
   __typeof__(t->tails) tails = t->tails;
   t->tails = SLICE(tails, 0, 0);
-  t->depth++;
   translate_stmts(t, team->body);
   t->tails = tails;
-  t->depth--;
   put_exit(t);
   LowExpr *failure = t->routine->can_fail ? report_failure(t) : NULL;
   LowExpr *call = finish_routine(t, outer, (struct LowFunc){name});

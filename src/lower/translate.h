@@ -10,7 +10,7 @@
 
 // What a variable stands for in one routine.
 typedef struct {
-  int depth;        // of the loops around its declaration
+  int depth;        // of the loops around its declaration; 0 for a parameter
   LowExpr *value;   // of a symbol, of a HOME_VALUE, or the address of memory
   RegList regs;     // of HOME_REGISTERS
   const Home *home; // of a local
