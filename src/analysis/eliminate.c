@@ -23,6 +23,7 @@ typedef struct {
   RowList equalities, inequalities;
   LIST(Step) steps;
   bool overflowed;
+  int64_t reasons; // for the contradiction
 } Elimination;
 
 // x + factor * y. INT64_MIN counts as an overflow, so that every result can be negated.
@@ -33,6 +34,11 @@ static inline int64_t add_multiple(Elimination *e, int64_t x, int64_t factor, in
     return result;
   e->overflowed = true;
   return 0;
+}
+
+static bool contradiction(Elimination *e, const int64_t *x, const int64_t *y) {
+  e->reasons = x[e->n + 1] | y[e->n + 1];
+  return false;
 }
 
 // Of the coefficients.
@@ -56,9 +62,13 @@ static void divide_row(const Elimination *e, int64_t *row, int64_t divisor) {
 static void substitute(Elimination *e, RowList rows, int unknown, const int64_t *value) {
   EACH (row, rows) {
     int64_t factor = row[unknown];
+    if (!factor)
+      continue;
     row[unknown] = 0;
-    for (int i = 0; factor && i <= e->n; i++)
-      row[i] = add_multiple(e, row[i], factor, value[i]);
+    row[e->n + 1] |= value[e->n + 1];
+    for (int i = 0; i <= e->n; i++)
+      if (value[i])
+        row[i] = add_multiple(e, row[i], factor, value[i]);
   }
 }
 
@@ -69,20 +79,21 @@ static bool reduce_equality(Elimination *e) {
   int64_t divisor = row_gcd(e, row);
   if (!divisor) {
     e->equalities.count--;
-    return row[e->n] == 0;
+    return row[e->n] == 0 || contradiction(e, row, row);
   }
   if (row[e->n] % divisor)
-    return false;
+    return contradiction(e, row, row);
   divide_row(e, row, divisor);
   int pivot = -1;
   for (int i = 0; i < e->n; i++)
     if (row[i] && (pivot < 0 || llabs(row[i]) < llabs(row[pivot])))
       pivot = i;
-  int64_t *value = NEW_ARRAY(e->arena, int64_t, e->n + 1);
+  int64_t *value = NEW_ARRAY(e->arena, int64_t, e->n + 2);
   for (int i = 0; i <= e->n; i++)
     if (row[i])
       value[i] = -(row[i] / row[pivot]);
   value[pivot] = llabs(row[pivot]) != 1;
+  value[e->n + 1] = row[e->n + 1];
   PUSH(e->arena, e->steps, (Step){pivot, value});
   substitute(e, e->equalities, pivot, value);
   substitute(e, e->inequalities, pivot, value);
@@ -112,19 +123,21 @@ static bool tidy_inequalities(Elimination *e, int first, uint64_t *hashes) {
   for (int i = first; i < rows->count; i++) {
     int64_t *row = rows->at[i], divisor = row_gcd(e, row);
     if (!divisor && row[n] < 0)
-      return false;
+      return contradiction(e, row, row);
     divide_row(e, row, divisor);
     uint64_t hash = row_hash(e, row);
     bool is_new = divisor != 0;
     for (int j = 0; divisor && j < kept; j++) {
       int64_t *other = rows->at[j];
       if (hashes[j] == hash && is_multiple(e, row, 1, other)) {
-        other[n] = min64(other[n], row[n]);
+        if (row[n] < other[n])
+          rows->at[j] = row;
         is_new = false;
       } else if (hashes[j] == -hash && is_multiple(e, row, -1, other) && row[n] <= -other[n]) {
         if (row[n] < -other[n])
-          return false;
-        PUSH(e->arena, e->equalities, arena_copy(e->arena, row, n + 1, sizeof *row));
+          return contradiction(e, row, other);
+        PUSH(e->arena, e->equalities, arena_copy(e->arena, row, n + 2, sizeof *row));
+        LAST(e->equalities)[n + 1] |= other[n + 1];
       }
     }
     if (is_new) {
@@ -188,11 +201,12 @@ static int project_out(Elimination *e, int unknown, uint64_t *hashes) {
     EACH (upper, bounds) {
       if (lower[unknown] < 0 || upper[unknown] > 0 || rows->count > MAX_ROWS)
         continue;
-      int64_t *row = NEW_ARRAY(e->arena, int64_t, e->n + 1);
+      int64_t *row = NEW_ARRAY(e->arena, int64_t, e->n + 2);
       for (int i = 0; i <= e->n; i++)
         if (lower[i] || upper[i])
           row[i] = add_multiple(e, add_multiple(e, 0, lower[unknown], upper[i]), -upper[unknown],
                                 lower[i]);
+      row[e->n + 1] = lower[e->n + 1] | upper[e->n + 1];
       PUSH(e->arena, *rows, row);
     }
   }
@@ -229,26 +243,32 @@ static Answer choose_point(Elimination *e, int64_t *point) {
   return ANSWER_YES;
 }
 
-Answer eliminate(Arena *a, Polyhedron p, int64_t *point) {
-  Elimination e = {a, p.unknowns, p.equalities, p.inequalities};
+static Answer eliminate_all(Elimination *e, int64_t *point) {
   uint64_t hashes[MAX_ROWS];
-  Tally *tallies = NEW_ARRAY(a, Tally, e.n);
+  Tally *tallies = NEW_ARRAY(e->arena, Tally, e->n);
   int tidy = 0;
-  while (!e.overflowed && e.inequalities.count <= MAX_ROWS) {
-    if (e.equalities.count) {
-      if (!reduce_equality(&e))
+  while (!e->overflowed && e->inequalities.count <= MAX_ROWS) {
+    if (e->equalities.count) {
+      if (!reduce_equality(e))
         return ANSWER_NO;
       tidy = 0;
       continue;
     }
-    if (!tidy_inequalities(&e, tidy, hashes))
+    if (!tidy_inequalities(e, tidy, hashes))
       return ANSWER_NO;
-    if (e.equalities.count)
+    if (e->equalities.count)
       continue;
-    int unknown = choose_unknown(&e, tallies);
+    int unknown = choose_unknown(e, tallies);
     if (unknown < 0)
-      return choose_point(&e, point);
-    tidy = project_out(&e, unknown, hashes);
+      return choose_point(e, point);
+    tidy = project_out(e, unknown, hashes);
   }
   return ANSWER_UNKNOWN;
+}
+
+Answer eliminate(Arena *a, Polyhedron p, int64_t *point, int64_t *reasons) {
+  Elimination e = {a, p.unknowns, p.equalities, p.inequalities};
+  Answer answer = eliminate_all(&e, point);
+  *reasons = e.reasons;
+  return answer;
 }

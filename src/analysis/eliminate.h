@@ -6,7 +6,8 @@
 
 typedef enum { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN } Answer;
 
-// A row is a coefficient for each unknown and then a constant; it is compared with 0.
+// A row is a coefficient for each unknown and a constant, to be compared with 0; and then a mask of
+// the reasons for which it holds, whose meaning is the caller's.
 typedef LIST(int64_t *) RowList;
 
 typedef struct {
@@ -14,5 +15,6 @@ typedef struct {
   RowList equalities, inequalities;
 } Polyhedron;
 
-// Overwrites the rows. The point, one value for each unknown, lies near the origin.
-Answer eliminate(Arena *a, Polyhedron p, int64_t *point);
+// Overwrites the rows. The point, one value for each unknown, lies near the origin. If there is
+// none, `reasons` gets those of the rows that contradict each other.
+Answer eliminate(Arena *a, Polyhedron p, int64_t *point, int64_t *reasons);

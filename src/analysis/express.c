@@ -3,6 +3,11 @@
 
 static const Affine zero = {0};
 
+static void require_in_range(Model *m, Affine x) {
+  if (x.overflowed)
+    fail(arena_context(m->arena), FT_LIMIT, "a bound does not fit in 64 bits");
+}
+
 // The model divides only by what is not negative, and gives no meaning to a division by 0.
 static Expr *division_expr(Model *m, Op op, const Column *column) {
   Arena *a = m->results;
@@ -65,10 +70,14 @@ static bool split_remainder(Model *m, Affine *x, Expr **remainder) {
 Expr *affine_expr(Model *m, Affine x) {
   Arena *a = m->results;
   Expr *remainder;
-  if (x.overflowed)
-    fail(arena_context(a), FT_LIMIT, "a bound does not fit in 64 bits");
+  require_in_range(m, x);
   if (split_remainder(m, &x, &remainder))
     return affine_equal(x, zero) ? remainder : expr_add(a, affine_expr(m, x), remainder);
+  Column *only = x.terms.count == 1 && x.terms.at[0].coefficient == 1 ? x.terms.at[0].column : NULL;
+  if (only && (only->kind == COLUMN_MIN || only->kind == COLUMN_MAX))
+    return expr_fold(a, only->kind == COLUMN_MIN ? FT_OP_MIN : FT_OP_MAX,
+                     EXPRS(affine_expr(m, affine_offset(only->x, x.constant)),
+                           affine_expr(m, affine_offset(only->y, x.constant))));
   Expr *plus = signed_terms(m, x, 1), *minus = signed_terms(m, x, -1);
   if (!plus)
     return minus ? expr_sub(a, expr_int(a, x.constant), minus) : expr_int(a, x.constant);
@@ -90,11 +99,17 @@ static Expr *truth_expr(Model *m, Formula *f) {
 
 static Expr *comparison_expr(Model *m, Formula *f) {
   Arena *a = m->results;
+  require_in_range(m, f->affine);
   Affine x = f->affine;
   Expr *remainder;
-  if (x.overflowed || split_remainder(m, &x, &remainder))
-    return expr_compare(a, f->kind == FORMULA_EQ ? FT_OP_EQ : FT_OP_GE, affine_expr(m, f->affine),
-                        expr_int(a, 0));
+  bool is_negated = LAST(x.terms).coefficient > 0;
+  Affine rest = affine_scale(m->arena, x, is_negated ? -1 : 1);
+  if (split_remainder(m, &rest, &remainder))
+    return expr_compare(a,
+                        f->kind == FORMULA_EQ ? FT_OP_EQ
+                        : is_negated          ? FT_OP_LE
+                                              : FT_OP_GE,
+                        remainder, affine_expr(m, affine_scale(m->arena, rest, -1)));
   Expr *truth = truth_expr(m, f);
   if (truth)
     return truth;

@@ -52,7 +52,8 @@ struct Model {
   Survey *survey;
   Side *side; // the first one
   int column_count;
-  Map columns; // by hash
+  int64_t work; // done by the solver
+  Map columns;  // by hash
   // Set, before anything is translated, by a query whose results are evaluated outside the region.
   bool hoists;
   LIST(Evaluation) evaluations;

@@ -110,11 +110,11 @@ static void expand(Expansion *x, int next) {
   Model *m = x->model;
   SCRATCH(scratch, arena_context(m->arena));
   int n = x->columns.count, atoms = x->atoms.count, choices = x->choices.count;
-  if (eliminate(scratch, polyhedron_of(scratch, x->atoms, n), NEW_ARRAY(scratch, int64_t, n)) ==
-      ANSWER_NO)
+  int64_t *point = NEW_ARRAY(scratch, int64_t, n), reasons;
+  if (eliminate(scratch, polyhedron_of(scratch, x->atoms, NULL, n), point, &reasons) == ANSWER_NO)
     return;
   if (next == choices) {
-    Polyhedron p = polyhedron_of(scratch, x->atoms, n);
+    Polyhedron p = polyhedron_of(scratch, x->atoms, NULL, n);
     isl_basic_set *piece = polyhedron_set(m->isl, p, x->params, x->dims);
     x->set = keep_set(m, isl_set_union(isl_set_copy(x->set), isl_set_from_basic_set(piece)));
     m->failed |= ++x->pieces > MAX_PIECES;

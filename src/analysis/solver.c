@@ -1,21 +1,43 @@
 // The search is led by points. It takes the comparisons that must hold, finds a point of them, and
 // branches only on a disjunction or a lemma that this point breaks. Most are never looked into.
+// Each comparison records the branches that it came from, so a contradiction that owes nothing to
+// the latest branch ends its other alternatives too.
 #include "analysis/solver.h"
 
 #include "analysis/sets.h"
 #include "support/number.h"
 
-// The budget of one question: polyhedra examined, and values tried for the factors of products.
-enum { MAX_POLYHEDRA = 3000, MAX_REFINEMENTS = 24, MAX_FACTOR = 1 << 20 };
+// Budgets for one question and for a model, in coefficients of the polyhedra examined: some tens of
+// milliseconds, and a second or two. And the values tried for the factors of products.
+enum { MAX_WORK = 2000000, MAX_MODEL_WORK = 100000000, MAX_REFINEMENTS = 24, MAX_FACTOR = 1 << 20 };
+// A branch is a bit of a mask, by its depth. Those from this depth on have one bit in common.
+enum { DEEP_BRANCH = 62, MAX_BRANCHES = 500 };
+
+// Formulas, each with the branches under which it holds.
+typedef struct {
+  FormulaList formulas;
+  LIST(int64_t) reasons;
+} Stack;
 
 typedef struct {
   Model *model;
   Arena *arena;
   ColumnList columns;
-  FormulaList atoms, pending; // the newest pending formula is tried first
+  Stack atoms, pending; // the newest pending formula is tried first
   int64_t *point;
-  int polyhedra, refinements;
+  int64_t conflict; // the branches to blame for the latest answer of no
+  int64_t work;
+  int refinements;
 } Search;
+
+static void push(Search *s, Stack *stack, Formula *f, int64_t reasons) {
+  PUSH(s->arena, stack->formulas, f);
+  PUSH(s->arena, stack->reasons, reasons);
+}
+
+static void pop_to(Stack *stack, int count) {
+  stack->formulas.count = stack->reasons.count = count;
+}
 
 // Wide enough for any sum of a few products of two values.
 __extension__ typedef __int128 Wide;
@@ -38,38 +60,41 @@ static bool holds_at(const Search *s, Formula *f) {
   return f->kind == FORMULA_EQ ? value_at(s, f->affine) == 0 : value_at(s, f->affine) >= 0;
 }
 
-static void require(Search *s, Formula *f) {
+static void require(Search *s, Formula *f, int64_t reasons) {
   FormulaList parts = {0};
   formula_operands(s->arena, f, FORMULA_AND, &parts);
-  EACH (part, parts) {
-    if (part->kind == FORMULA_OR)
-      PUSH(s->arena, s->pending, part);
-    else if (part->kind != FORMULA_TRUE && !part->affine.overflowed)
-      PUSH(s->arena, s->atoms, part);
-  }
+  EACH (part, parts)
+    if (part->kind != FORMULA_TRUE && !part->affine.overflowed)
+      push(s, part->kind == FORMULA_OR ? &s->pending : &s->atoms, part, reasons);
 }
 
-Polyhedron polyhedron_of(Arena *a, FormulaList atoms, int unknowns) {
+Polyhedron polyhedron_of(Arena *a, FormulaList atoms, const int64_t *reasons, int unknowns) {
   Polyhedron p = {unknowns};
-  int64_t *row = NEW_ARRAY(a, int64_t, (size_t)atoms.count *(unknowns + 1));
+  int64_t *row = NEW_ARRAY(a, int64_t, (size_t)atoms.count *(unknowns + 2));
   EACH (atom, atoms) {
     EACH (term, atom->affine.terms)
       row[term.column->slot] = term.coefficient;
     row[unknowns] = atom->kind == FORMULA_FALSE ? -1 : atom->affine.constant;
+    row[unknowns + 1] = reasons ? *reasons++ : 0;
     PUSH(a, *(atom->kind == FORMULA_EQ ? &p.equalities : &p.inequalities), row);
-    row += unknowns + 1;
+    row += unknowns + 2;
   }
   return p;
 }
 
 static Answer find_point(Search *s) {
-  if (++s->polyhedra > MAX_POLYHEDRA)
+  FormulaList atoms = s->atoms.formulas;
+  int unknowns = s->columns.count;
+  int64_t work = (int64_t)atoms.count * unknowns;
+  if ((s->work += work) > MAX_WORK || (s->model->work += work) > MAX_MODEL_WORK)
     return ANSWER_UNKNOWN;
   SCRATCH(rows, arena_context(s->arena));
-  Answer answer = eliminate(rows, polyhedron_of(rows, s->atoms, s->columns.count), s->point);
+  Polyhedron p = polyhedron_of(rows, atoms, s->atoms.reasons.at, unknowns);
+  Answer answer = eliminate(rows, p, s->point, &s->conflict);
   if (answer != ANSWER_UNKNOWN)
     return answer;
-  return polyhedron_sample(s->model, polyhedron_of(rows, s->atoms, s->columns.count), s->point);
+  s->conflict = -1;
+  return polyhedron_sample(s->model, polyhedron_of(rows, atoms, NULL, unknowns), s->point);
 }
 
 static bool is_wrong_product(const Search *s, const Column *c) {
@@ -97,28 +122,35 @@ static Formula *refinement(Search *s) {
   return NULL;
 }
 
-static Answer search(Search *s) {
-  Answer answer = find_point(s);
-  if (answer != ANSWER_YES)
-    return answer;
-  Formula *broken = NULL;
-  for (int i = s->pending.count - 1; i >= 0 && !broken; i--)
-    if (!holds_at(s, s->pending.at[i]))
-      broken = s->pending.at[i];
-  if (!broken && !(broken = refinement(s)))
-    return ANSWER_YES;
+static Answer search(Search *s, int depth);
+
+static Answer branch(Search *s, Formula *broken, int64_t reasons, int depth) {
   FormulaList alternatives = {0};
   formula_operands(s->arena, broken, FORMULA_OR, &alternatives);
-  int atoms = s->atoms.count, pending = s->pending.count;
+  int atoms = s->atoms.formulas.count, pending = s->pending.formulas.count;
+  int64_t bit = INT64_C(1) << min64(depth, DEEP_BRANCH);
   EACH (alternative, alternatives) {
-    require(s, alternative);
-    answer = search(s);
-    if (answer != ANSWER_NO)
+    require(s, alternative, bit);
+    Answer answer = search(s, depth + 1);
+    pop_to(&s->atoms, atoms);
+    pop_to(&s->pending, pending);
+    if (answer != ANSWER_NO || !(s->conflict & bit))
       return answer;
-    s->atoms.count = atoms;
-    s->pending.count = pending;
+    reasons |= s->conflict;
   }
+  s->conflict = depth > DEEP_BRANCH ? reasons : reasons & ~bit;
   return ANSWER_NO;
+}
+
+static Answer search(Search *s, int depth) {
+  Answer answer = depth < MAX_BRANCHES ? find_point(s) : ANSWER_UNKNOWN;
+  if (answer != ANSWER_YES)
+    return answer;
+  for (int i = s->pending.formulas.count - 1; i >= 0; i--)
+    if (!holds_at(s, s->pending.formulas.at[i]))
+      return branch(s, s->pending.formulas.at[i], s->pending.reasons.at[i], depth);
+  Formula *lemma = refinement(s);
+  return lemma ? branch(s, lemma, 0, depth) : ANSWER_YES;
 }
 
 // Lists the columns that the formula involves, and takes on their definitions and lemmas.
@@ -132,9 +164,9 @@ static void gather(Search *s, Formula *f) {
     formula_columns(a, c->definition, &s->columns);
     formula_columns(a, c->lemma, &s->columns);
     if (c->lemma)
-      PUSH(a, s->pending, c->lemma);
+      push(s, &s->pending, c->lemma, 0);
     if (c->definition)
-      require(s, c->definition);
+      require(s, c->definition, 0);
   }
   for (int i = 0; i < s->columns.count; i++) {
     Column *c = s->columns.at[i];
@@ -143,10 +175,10 @@ static void gather(Search *s, Formula *f) {
       if (other->kind != COLUMN_PRODUCT || !affine_equal(c->y, other->y))
         continue;
       Affine gap = affine_sub(a, affine_column(a, c), affine_column(a, other));
-      PUSH(a, s->pending, product_lemma(a, gap, affine_sub(a, c->x, other->x), c->y));
+      push(s, &s->pending, product_lemma(a, gap, affine_sub(a, c->x, other->x), c->y), 0);
     }
   }
-  require(s, f);
+  require(s, f, 0);
 }
 
 static Column *doubtful_column(const Search *s) {
@@ -166,7 +198,7 @@ static Solution solve(Arena *a, Model *m, Formula *f) {
   Search s = {m, scratch};
   gather(&s, f);
   s.point = NEW_ARRAY(scratch, int64_t, s.columns.count);
-  Answer answer = search(&s);
+  Answer answer = search(&s, 0);
   if (answer != ANSWER_YES || !a)
     return (Solution){answer};
   return (Solution){answer, LIST_COPY(a, s.columns),

@@ -23,5 +23,5 @@ bool model_implies(Model *m, Formula *known, Formula *claim);
 // INT64_MIN if it never holds.
 int64_t model_maximum(Model *m, Formula *f, Affine x, int64_t limit);
 
-// The rows of a conjunction of comparisons, by the slots of their columns.
-Polyhedron polyhedron_of(Arena *a, FormulaList atoms, int unknowns);
+// The rows of a conjunction of comparisons, by the slots of their columns. `reasons` may be null.
+Polyhedron polyhedron_of(Arena *a, FormulaList atoms, const int64_t *reasons, int unknowns);

@@ -41,22 +41,32 @@ static const struct {
   const char *var, *body, *script, *expected;
 } footprints[] = {
     {"g", LOOP "J: for (long j = 0; j < m; j++) g[i][j] = 1;",
-     "io, L = split(L, 6)\njo, ji = split(J, 64)\nreorder(io, jo, L, ji)\nsplit(ji, 16)", ""},
-    {"y", LOOP "if (i > 0 && i < n - 1) x[i] = y[i - 1] + y[i + 1]; else x[i] = y[i];",
-     "io, L = split(L, 8)", ""},
-    {"x", LOOP "x[2 * i] = 1;", NULL, ""},
-    {"x", LOOP "if (y[i] > 0) x[i] = 1;", NULL, ""},
-    {"y", LOOP "if (x[i] > 0) y[i + 5] = 1;", NULL, ""},
-    {"y", LOOP "y[idx[i]] = 1;", NULL, ""},
-    {"x", LOOP "x[idx[i]] = 1;", NULL, ""},
-    {"x", LOOP "y[i] = x ? x[i] : 0;", NULL, ""},
-    {"x", LOOP "x[p] += 1;", NULL, ""},
-    {"x", LOOP "x[i + idx[p]] = 1;", NULL, ""},
-    {"x", LOOP "x[i * i] = 1;", NULL, ""},
-    {"g", LOOP "for (long j = 0; j <= i; j++) g[i][j] = 1;", NULL, ""},
+     "io, L = split(L, 6)\njo, ji = split(J, 64)\nreorder(io, jo, L, ji)\nsplit(ji, 16)",
+     "[io * 6 : ft_min(n, io * 6 + 6) in io * 6 + 6][jo * 64 : ft_min(m, jo * 64 + 64) in jo * 64 "
+     "+ 64] exact"},
+    {"y", LOOP "x[i] = (i > 0 ? y[i - 1] : 0) + y[i] + (i < n - 1 ? y[i + 1] : 0);",
+     "io, L = split(L, 8)",
+     "[ft_max(io * 8 - 1, 0) : ft_min(io * 8 + 9, n) in io * 8 - 1 + 10] exact"},
+    {"x", LOOP "x[2 * i] = 1;", NULL,
+     "[0 : n * 2 - 1 in 0 + ft_max(n * 2 - 1, 0)] where ft_floor_mod(x_0, 2) == 0 readable"},
+    {"x", LOOP "if (y[i] > 0) x[i] = 1;", NULL, "[0 : n in 0 + n]"},
+    {"y", LOOP "if (x[i] > 0) y[i + 5] = 1;", NULL, "[5 : n in 5 + ft_max(n - 5, 0)] readable"},
+    {"y", LOOP "y[idx[i]] = 1;", NULL, "[0 : n in 0 + n] readable"},
+    {"x", LOOP "x[idx[i]] = 1;", NULL, "[? : ? in ? + ?] if 0 < n"},
+    {"x", LOOP "y[i] = x ? x[i] : 0;", NULL, "[0 : n in 0 + n] if x != NULL exact"},
+    {"x", LOOP "x[p] += 1;", NULL, "[p : p + 1 in p + 1] if 0 < n exact"},
+    {"x", LOOP "x[i + idx[p]] = 1;", NULL,
+     "[(int64_t)(0 < n ? idx[p] : 0) : n + (int64_t)(0 < n ? idx[p] : 0) in (int64_t)(0 < n ? "
+     "idx[p] : 0) + n] exact"},
+    {"x", LOOP "x[i * i] = 1;", NULL,
+     "[0 : n * (n - 1) - n + 2 in 0 + n * (n - 1) - n + 2] if 0 < n"},
+    {"g", LOOP "for (long j = 0; j <= i; j++) g[i][j] = 1;", NULL,
+     "[0 : n in 0 + n][0 : ft_min(n, m) in 0 + ft_min(n, m)] where g_1 <= g_0 readable"},
     {"x", LOOP "if (i < 0) x[i] = 1;", NULL, "empty"},
     {"x", "for (long r = 0; r < m; r++) L: for (long i = idx[r]; i < idx[r + 1]; i++) x[i] = 1;",
-     NULL, ""},
+     NULL,
+     "[(int64_t)idx[r] : (int64_t)idx[r + 1] in (int64_t)idx[r] + ft_max((int64_t)idx[r + 1] - "
+     "(int64_t)idx[r], 0)] exact"},
 };
 
 Test(footprint, boxes) {
@@ -74,13 +84,17 @@ Test(footprint, boxes) {
 static const struct {
   const char *body, *expected;
 } ranges[] = {
-    {LOOP "x[i + 1] = y[i];", ""},
-    {LOOP "x[bytes[i]] = 1;", ""},
-    {LOOP "x[ft_floor_mod(idx[i], 10)] = 1;", ""},
-    {LOOP "if (x) x[i] = 1;", ""},
-    {LOOP "for (long j = 0; j < m; j++) x[i * p + j] = 1;", ""},
-    {LOOP "for (long k = idx[i]; k < idx[i + 1]; k++) x[k] = 1;", ""},
-    {LOOP "{ int c = idx[i]; if (c >= 0) x[c] = 1; }", ""},
+    {LOOP "x[i + 1] = y[i];", "1 : n + 1 if 0 < n"},
+    {LOOP "x[bytes[i]] = 1;", "0 : 256 if 0 < n"},
+    {LOOP "x[ft_floor_mod(idx[i], 10)] = 1;", "0 : 10 if 0 < n"},
+    {LOOP "if (x) x[i] = 1;", "0 : n if x != NULL && 0 < n"},
+    {LOOP "for (long j = 0; j < m; j++) x[i * p + j] = 1;",
+     "ft_min(0, (n - 1) * p) : ft_max(0, (n - 1) * p) + ft_min(m - 1, p - 1) + 1 if 0 < n && 0 < m "
+     "given m <= p || m <= 0 || n <= 0"},
+    {LOOP "for (long k = idx[i]; k < idx[i + 1]; k++) x[k] = 1;",
+     "scan x_least : x_greatest + 1 if 0 < n && x_least <= x_greatest"},
+    {LOOP "{ int c = idx[i]; if (c >= 0) x[c] = 1; }",
+     "scan x_least : x_greatest + 1 if 0 < n && x_least <= x_greatest"},
     {LOOP "{ x[(long)y[i]] = 1; y[i] = 0; }", "unknown"},
     {LOOP "if (y[i] > 0) y[i] = x[idx[i]];", "unknown"},
 };
@@ -94,7 +108,7 @@ Test(entry, ranges) {
     const Buffer *buffer = func_buffer(k.func, subject_var(k, "x"));
     BufferRange r = buffer_range(&tags, k.func, buffer, ACCESS_ALL, true);
     const char *found = r.is_known
-                            ? format(a, "%s%s : %s if %s", print_stmts(a, r.scan),
+                            ? format(a, "%s%s : %s if %s", r.scan.count ? "scan " : "",
                                      shown(a, r.begin), shown(a, r.end), shown(a, r.accessed))
                             : "unknown";
     if (buffer->recovered)

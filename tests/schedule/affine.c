@@ -67,7 +67,7 @@ Test(affine, skew) {
 Test(affine, permute) {
   CHECK(sweep, "permute(Li, Lj, [i + j, i])");
   CHECK(sweep, "wave, cell = permute(Li, Lj, \"{ [x, y] -> [2 * x + y, -x] }\")\nvectorize(cell)");
-  CHECK(sweep, "permute(Li, Lj, map=[i / 4, (i + j) / 4, i, j])", .shows = "$permute.3{Li}");
+  CHECK(sweep, "permute(Li, Lj, map=[i / 4, (i + j) / 4, i, j])\nlabel($permute.3{Li}, found)");
   CHECK(triangle, "permute(Li, Lj, [j, n - i])");
   CHECK(triangle, "io, ii = split(Li, 3)\npermute(ii, Lj, [x, y] -> [y - x, x])");
   CHECK(strided, "permute(L, [i % 2, i])");
@@ -102,8 +102,8 @@ Test(affine, pluto_permute) {
   "  P: for (long i = 0; i < n; i++) " first "  C: " second "}"
 
 Test(affine, pluto_fuse) {
-  CHECK(blur, "pluto_fuse(P, C)", .shows = "$pluto_fuse.fused.1{P, C}");
-  CHECK(blur, "pluto_fuse(P, C, 1, 2)", .shows = "$pluto_fuse.inner.0{C}");
+  CHECK(blur, "pluto_fuse(P, C)\nlabel($pluto_fuse.fused.1{P, C}, found)");
+  CHECK(blur, "pluto_fuse(P, C, 1, 2)\nlabel($pluto_fuse.inner.0{C}, found)");
   CHECK(TWO_LOOPS("a[i] = i;", "for (long i = 0; i < n; i++) b[i] = a[n - 1 - i];"),
         "both = pluto_fuse(P, C)\nparallelize(both)");
   CHECK(TWO_LOOPS("a[i] = i;", "for (long i = 0; i < m; i++) c[i] = i;"), "pluto_fuse(P, C)");
