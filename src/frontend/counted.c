@@ -227,6 +227,11 @@ static Expr *translate_test(Translator *t, Node *loop, Counting *c) {
   Expr *tested = c->tests_first ? expr_offset(a, iterator, -c->step) : iterator;
   if (c->step)
     assume_here(t, expr_compare(a, c->step > 0 ? FT_OP_GE : FT_OP_LE, iterator, c->begin));
+  // In `i + 4 <= n`, the sum too would wrap only in a loop that never ends.
+  Expr *ceiling = expr_int(a, UINT32_MAX - UINT16_MAX);
+  if (c->scalar->type->scalar == FT_U32 && c->step > 0 && !(c->step & (c->step - 1)) &&
+      is_nonnegative(t, expr_sub(a, ceiling, c->begin)))
+    assume_here(t, expr_compare(a, FT_OP_LE, iterator, ceiling));
   state_set(t, c->scalar, (State){counting_value(t, c, tested)});
   return translate_condition(t, loop->parts.at[LOOP_CONDITION]);
 }

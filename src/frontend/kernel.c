@@ -84,6 +84,9 @@ static void translate_signature(Translator *t, Function *kernel) {
       require_supported_type(t, where, decl->type);
       Var *symbol = func_add_scalar(t->arena, t->func, decl->name, decl->type->scalar);
       argument = (Operand){expr_symbol(t->arena, symbol)};
+      if (symbol->type == FT_U32) // which shows that `i + 1` does not wrap where `i < n`
+        assume_here(t, expr_compare(t->arena, FT_OP_LE, expr_index(t->arena, argument.value),
+                                    expr_int(t->arena, UINT32_MAX)));
     }
     EACH (extent, decl->extents)
       if (extent->has_effects)

@@ -16,8 +16,6 @@ enum { MAX_VECTOR_WIDTH = 256 };
 
 static bool find_scalar_only(void *data, Expr *e) {
   const char **why = data;
-  if (e->kind == EXPR_LOAD && e->type == FT_POINTER)
-    *why = "loads a pointer";
   if (e->kind != EXPR_CALL)
     return true;
   EACH (argument, e->args)
@@ -127,7 +125,10 @@ static int64_t lanes_allowed(Step *step, Stmt *loop, int needed, const char *not
   if (allowed < needed) {
     Dependence d = with_witness(step, query, tightest);
     const char *narrower = format(a, "a width of at most %d would be legal", (int)allowed);
-    refuse_dependence(step, d, note ? note : allowed > 1 ? narrower : advice_for(step, loop, &d, NULL));
+    refuse_dependence(step, d,
+                      note          ? note
+                      : allowed > 1 ? narrower
+                                    : advice_for(step, loop, &d, NULL));
   }
   require_testable(step, STMTS(loop));
   return allowed;

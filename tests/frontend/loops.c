@@ -29,6 +29,8 @@ static Sample counted[] = {
        for (size_t i = n - 1; i != (size_t)-1; i--) y[i] ^= 5;
        for (unsigned i = 0; i < (unsigned)n; i += 3) y[i]++;
      }), .loops = "FFFFFFF"},
+    {SOURCE(void fours(unsigned n, float y[n]) { for (unsigned i = 0; i + 4 <= n; i += 4) y[i + 3] += y[i]; }),
+     "y[i + 3] += y[i];", "F"},
     {SOURCE(void tiles(int n, int size, float y[n]) {
        for (int start = 0; start < n; start += size + 1) {
          int end = start + size + 1;

@@ -2,6 +2,7 @@
 #include "harness/check.h"
 #include "support/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -119,4 +120,27 @@ Test(refusals, limits, .timeout = 60) {
       repeated(a, "unsigned f(unsigned n) { ", "n = n * 3 + (n >> 1); ", 200, "return n; }");
   cr_assert(ft_parse(ctx, sums, NULL), "%s", ft_error_message(ctx));
   ft_context_free(ctx);
+}
+
+static void *allocate_some(void *user, size_t size) {
+  int *left = user;
+  return --*left < 0 ? NULL : malloc(size);
+}
+
+static void release(void *user, void *block) {
+  (void)user;
+  free(block);
+}
+
+Test(refusals, memory_runs_out) {
+  const char *text = SOURCE(static float twice(float x) { return 2 * x; }
+    void f(int n, float *y) { for (int i = 0; i < n; i++) *y++ = twice(i); });
+  ft_program *program = NULL;
+  for (int allowed = 1; !program; allowed++) {
+    int left = allowed;
+    ft_context *ctx = ft_context_new_with(&(ft_allocator){allocate_some, release, &left});
+    program = ft_parse(ctx, text, NULL);
+    cr_assert(program || ft_error_status(ctx) == FT_NO_MEMORY, "%s", ft_error_message(ctx));
+    ft_context_free(ctx);
+  }
 }
