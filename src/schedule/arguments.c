@@ -151,25 +151,36 @@ void find_operands(Step *step, const StepCall *call, const StepArg **focus) {
   *focus = NULL;
 }
 
-static bool operands_remain(Step *step) {
-  for (int i = 0; i < MAX_STEP_PARAMS; i++)
-    EACH (s, step->args[i].stmts)
-      if (!stmt_find(step->func->root, s->tag->id))
-        return false;
-  return true;
+static Stmt *first_missing(Step *step, StmtList named) {
+  EACH (s, named)
+    if (!stmt_find(step->func->root, s->tag->id))
+      return s;
+  return NULL;
 }
 
-// A statement that the caller has named is never structured away.
+// Steps rely on there being no jumps. An extremum is left as written if the caller names a part.
+static void structure_around(Step *step, Stmt *s, StmtList named) {
+  Func *before = step->func;
+  step_structure_jumps(step, s);
+  Stmt *jump = step->func != before ? first_missing(step, named) : NULL;
+  if (jump)
+    refuse(step, FT_UNSUPPORTED, jump,
+           "`%s` does not survive when jumps are turned into branches\nnote: name a statement "
+           "beside it",
+           step_name(step, jump));
+  before = step->func;
+  step_structure_extrema(step, s);
+  if (step->func != before && first_missing(step, named))
+    step->func = before;
+}
+
 void structure_operands(Step *step) {
   Func *start = step->func;
-  for (int i = 0; i < MAX_STEP_PARAMS; i++) {
-    EACH (s, step->args[i].stmts) {
-      Func *before = step->func;
-      step_structure(step, s);
-      if (step->func != before && !operands_remain(step))
-        step->func = before;
-    }
-  }
+  StmtList named = {0};
+  for (int i = 0; i < MAX_STEP_PARAMS; i++)
+    APPEND(step->scratch, named, step->args[i].stmts);
+  EACH (s, named)
+    structure_around(step, s, named);
   for (int i = 0; i < MAX_STEP_PARAMS && step->func != start; i++) {
     Operand *operand = &step->args[i];
     StmtList current = {0};

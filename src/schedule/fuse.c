@@ -40,7 +40,9 @@ static Stmt *next_loop(Step *step, Stmt *first) {
     next = wrapped_in(next);
   if (!next)
     refuse(step, FT_INVALID, first, "no loop follows `%s`", step_name(step, first));
-  return step_structure(step, next);
+  step_structure_jumps(step, next);
+  step_structure_extrema(step, next);
+  return next;
 }
 
 static _Noreturn void refuse_apart(Step *step, Stmt *at, const char *why) {

@@ -71,16 +71,15 @@ static void replace_if_changed(Step *step, Stmt *s, Stmt *changed) {
 }
 
 // A jump may go to any ancestor, so jumps are structured in the whole top-level statement.
-Stmt *step_structure(Step *step, Stmt *s) {
+void step_structure_jumps(Step *step, Stmt *s) {
   StmtList path = step_path(step, s);
   Stmt *top = path.at[path.count > 1];
   replace_if_changed(step, top, structure_jumps(&step->tags, top));
-  Stmt *current = stmt_find(step->func->root, s->tag->id);
-  if (!current)
-    return NULL;
-  Stmt *structured = structure_extrema(step->arena, current);
-  replace_if_changed(step, current, structured);
-  return structured;
+}
+
+void step_structure_extrema(Step *step, Stmt *s) {
+  s = step_current(step, s);
+  replace_if_changed(step, s, structure_extrema(step->arena, s));
 }
 
 void step_result(Step *step, Stmt *s) {

@@ -86,7 +86,7 @@ typedef const struct {
   StepParam params[MAX_STEP_PARAMS]; // up to the first without a key
   const char *results[4];            // what each is, in a word; up to the first null
   bool more_results;                 // their number depends on the arguments
-  bool verbatim; // jumps and extrema are left as written
+  bool verbatim;                     // jumps and extrema are left as written
   void (*run)(Step *step);
   // In place of `run`, for a step that only applies others through the public functions. They are
   // one transaction, and they are what is logged. Only numbers and texts of `args` are filled in.
@@ -147,8 +147,9 @@ const char *step_name(Step *step, Stmt *s);
 // These update `func`. A step that changes more than statements sets `func` itself.
 void step_replace(Step *step, Stmt *s, StmtList replacement);
 void step_replace_run(Step *step, Stmt *first, int count, StmtList replacement);
-// Applies structure_jumps and structure_extrema, as is done unasked for the statement arguments.
-Stmt *step_structure(Step *step, Stmt *s);
+// These apply the rewrites of ast/structure.h, as is done unasked for the statement arguments.
+void step_structure_jumps(Step *step, Stmt *s);
+void step_structure_extrema(Step *step, Stmt *s);
 // Adds the next result, which may be null.
 void step_result(Step *step, Stmt *s);
 // `base`, with a number if a variable of the program has that name. In `arena`.

@@ -38,6 +38,22 @@ Test(fission, cuts) {
         }), "fission(L, before=S)");
 }
 
+Test(fission, a_continue_guards_both_halves) {
+  const char *source = SOURCE(void f(int n, int x[n], int y[n], int z[n]) {
+    L: for (int i = 0; i < n; i++) {
+      if (i % 3 == 0) continue;
+      A: x[i] += 1;
+      I: if (x[i] > 2) { x[i] = 0; continue; }
+      B: y[i] += 1;
+      z[i] += 1;
+    }
+  });
+  CHECK(source, "fission(L, after=A)");
+  CHECK(source, "fission(L, before=B)");
+  CHECK(source, "fission(L, after=B)");
+  CHECK_REFUSED(FT_UNSUPPORTED, "jumps", source, "fission(L, after=<If>&!I)");
+}
+
 Test(fission, refusals) {
   CHECK_REFUSED(FT_ILLEGAL, "a[i + 1]", chain, "fission(L, after=B)");
   CHECK_REFUSED(FT_INVALID, "not inside", chain, "fission(L, after=E)");
