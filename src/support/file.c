@@ -87,6 +87,10 @@ static int write_anywhere(const char *path, const void *bytes, size_t size) {
   struct stat old;
   if (stat(path, &old) != 0)
     return replace(path, NULL, bytes, size);
+  // /dev/stdout may lead to a file that the shell holds open, and that a rename would pull away.
+  struct stat output;
+  if (fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == old.st_dev && output.st_ino == old.st_ino)
+    return write_and_close(dup(STDOUT_FILENO), bytes, size);
   if (!S_ISREG(old.st_mode)) {
     int descriptor = open(path, O_WRONLY | O_CLOEXEC);
     return descriptor < 0 ? errno : write_and_close(descriptor, bytes, size);
