@@ -64,6 +64,7 @@ FT_API ft_stmt_pair ft_fission_with(ft_schedule *s, const char *loop, ft_side si
 
 typedef struct ft_fuse_options {
   bool strict; // refuse, where the loops are not known to make as many trips
+  int64_t lag; // the second loop runs this many trips behind the first
 } ft_fuse_options;
 
 // Makes one loop of two consecutive ones. A null `second` is the loop that follows `first`.

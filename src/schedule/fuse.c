@@ -96,19 +96,19 @@ static bool run_in_step(Stmt *first, Stmt *second) {
   return first->step == second->step && expr_equal(first->begin, second->begin);
 }
 
-static void check_order(Step *step, Stmt *first, Stmt *second) {
+static void check_order(Step *step, Stmt *first, Stmt *second, int64_t lag) {
   Arena *a = step->scratch;
-  Expr *(*time)(Arena *, Stmt *) = run_in_step(first, second) ? loop_time : loop_trip_number;
+  Expr *(*time)(Arena *, Stmt *) = run_in_step(first, second) && !lag ? loop_time : loop_trip_number;
   DependenceQuery query = {.within = step_parent(step, first),
                            .one_trip = true,
                            .sources = STMTS(first),
                            .sinks = STMTS(second),
                            .test = TIMES_REVERSED,
                            .source_time = EXPRS(time(a, first)),
-                           .sink_time = EXPRS(time(a, second)),
+                           .sink_time = EXPRS(expr_offset(a, time(a, second), lag)),
                            .ignore_reductions = true};
   require_no_dependence(
-      step, query, "if the distance is constant, pluto_fuse can shift the second loop past it");
+      step, query, "if the distance is constant, `lag` can hold the second loop back by it");
   if (stmts_change_bounds(first->body, second) || stmts_change_bounds(second->body, first))
     refuse(step, FT_UNPROVED, second, "one loop writes a variable that the other's bounds read");
   if (stmts_have_effects(STMTS(first)) && !bounds_are_harmless(a, second))
@@ -156,14 +156,25 @@ static Stmt *fused_loop(Step *step, Stmt *first, Stmt *second, bool strict) {
   return stmt_new(a, fused);
 }
 
+// The same loop, with `lag` idle trips before its first.
+static Stmt *delayed(Step *step, Stmt *loop, int64_t lag) {
+  Arena *a = step->arena;
+  if (!lag)
+    return loop;
+  Expr *begun = expr_not(a, loop_precedes(a, loop, expr_symbol(a, loop->var), loop->begin));
+  Stmt *early = loop_with_bounds(a, loop, loop_value(a, loop, expr_int(a, -lag)), loop->end);
+  return stmt_with_body(a, early, stmts_guarded(&step->tags, loop->tag, begun, loop->body));
+}
+
 static void fuse(Step *step) {
   Stmt *first = step->args[0].stmt;
   Stmt *second = step->args[1].stmt ? step->args[1].stmt : next_loop(step, first);
   bring_together(step, first, second);
   first = step_current(step, first);
   second = step_current(step, second);
-  check_order(step, first, second);
-  Stmt *fused = fused_loop(step, first, second, step->args[2].number);
+  int64_t lag = step->args[3].number;
+  check_order(step, first, second, lag);
+  Stmt *fused = fused_loop(step, first, delayed(step, second, lag), step->args[2].number);
   step_replace_run(step, first, 2, STMTS(fused));
   step_result(step, fused);
 }
@@ -172,17 +183,20 @@ Primitive fuse_step = {
     .name = "fuse",
     .help =
         "Makes one loop of two consecutive ones; the second is by default the next. Where their "
-        "lengths may differ each body is guarded, or with `strict` the step is refused.",
+        "lengths may differ each body is guarded, or with `strict` the step is refused. With "
+        "`lag`, the second runs that many trips behind the first.",
     .params = {{"first", ARG_LOOP},
                {"second", ARG_LOOP, .optional = true},
-               {"strict", ARG_BOOL, .keyword = true}},
+               {"strict", ARG_BOOL, .keyword = true},
+               {"lag", ARG_INT, .keyword = true, .most = INT32_MAX}},
     .results = {"loop"},
     .run = fuse,
 };
 
 const char *ft_fuse_with(ft_schedule *s, const char *first, const char *second,
                          const ft_fuse_options *options) {
-  return APPLY(s, fuse, {first}, {second}, {.number = options && options->strict}).at[0];
+  ft_fuse_options o = options ? *options : (ft_fuse_options){0};
+  return APPLY(s, fuse, {first}, {second}, {.number = o.strict}, {.number = o.lag}).at[0];
 }
 
 const char *ft_fuse(ft_schedule *s, const char *first, const char *second) {
