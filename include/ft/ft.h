@@ -3,6 +3,7 @@
 #define FT_FT_H
 
 #include <ft/affine.h>
+#include <ft/auto.h>
 #include <ft/builder.h>
 #include <ft/call.h>
 #include <ft/compare.h>

@@ -35,6 +35,8 @@ FT_API ft_program *ft_schedule_program(ft_schedule *s);
 // string lasts until the schedule next changes.
 FT_API const char *ft_schedule_log(ft_schedule *s);
 FT_API const char *ft_schedule_text(ft_schedule *s);
+// Adds a comment to the log, such as the reason for the steps that follow.
+FT_API void ft_schedule_comment(ft_schedule *s, const char *text);
 
 // The refusal that sticks: FT_OK and "" if there is none. The message lasts until it is cleared.
 FT_API ft_status ft_schedule_status(const ft_schedule *s);

@@ -1,6 +1,7 @@
 // The inside of a schedule, for the files that apply and log steps.
 #pragma once
 
+#include "schedule/choice.h"
 #include "schedule/step.h"
 
 // Freeing a schedule recurses through its versions.
@@ -12,6 +13,8 @@ typedef struct Lineage {
   const char *script; // the steps that led to the first version; may be null
   bool was_surveyed;  // whether the next field has been set
   bool is_testable;   // the entry can find the range of every buffer that it must compare
+  Chooser *choose;
+  void *chooser_data;
 } Lineage;
 
 // The program after some step. Its arena holds that of the version before.

@@ -89,7 +89,8 @@ static int write_anywhere(const char *path, const void *bytes, size_t size) {
     return replace(path, NULL, bytes, size);
   // /dev/stdout may lead to a file that the shell holds open, and that a rename would pull away.
   struct stat output;
-  if (fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == old.st_dev && output.st_ino == old.st_ino)
+  if (fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == old.st_dev &&
+      output.st_ino == old.st_ino)
     return write_and_close(dup(STDOUT_FILENO), bytes, size);
   if (!S_ISREG(old.st_mode)) {
     int descriptor = open(path, O_WRONLY | O_CLOEXEC);

@@ -1,0 +1,47 @@
+// Automatic scheduling. It runs nothing, is deterministic, and applies only the public steps, so
+// the log is a script that replays without it, with its reasons as comments. Loops that already
+// have threads, vectors or unrolling are left as they are. Options may be null.
+#ifndef FT_AUTO_H
+#define FT_AUTO_H
+
+#include <ft/schedule.h>
+
+typedef struct ft_auto_options {
+  // Typical values of integer parameters, such as "m=1024 n=64". They guide the choices; the result
+  // is right at every size. Those not given are guessed from the arrays' ranks.
+  const char *sizes;
+  int threads;        // to plan for; 0 for the target's cores, 1 for no threads
+  bool use_libraries; // matrix products may become calls of CBLAS
+} ft_auto_options;
+
+// Runs the passes below, in this order, less ft_auto_pluto and ft_auto_reorder.
+FT_API void ft_auto_schedule(ft_schedule *s, const ft_auto_options *options);
+
+// Gives each iteration its own copy of an array that the loop only uses as scratch.
+FT_API void ft_auto_privatize(ft_schedule *s, const ft_auto_options *options);
+// Recomputes locals where that costs less than storing and loading them.
+FT_API void ft_auto_inline(ft_schedule *s, const ft_auto_options *options);
+// Makes matrix products calls of CBLAS. ft_auto_schedule does so only with `use_libraries`.
+FT_API void ft_auto_use_lib(ft_schedule *s, const ft_auto_options *options);
+// Brings nests that share a large array next to each other.
+FT_API void ft_auto_swap(ft_schedule *s, const ft_auto_options *options);
+// Computes large temporaries strip by strip, inside the loop that reads them.
+FT_API void ft_auto_compute_at(ft_schedule *s, const ft_auto_options *options);
+// Separates statements that could be vectorized from those that cannot, and fuses neighbouring
+// nests that pass over the same large array.
+FT_API void ft_auto_fission_fuse(ft_schedule *s, const ft_auto_options *options);
+// Skews and tiles repeated sweeps, so that several run while their data is in cache.
+FT_API void ft_auto_time_tile(ft_schedule *s, const ft_auto_options *options);
+// Chooses loop order, cache tiles, packing, register tiles and vector loops.
+FT_API void ft_auto_tile(ft_schedule *s, const ft_auto_options *options);
+// Gives threads to the loops whose work pays for them.
+FT_API void ft_auto_parallelize(ft_schedule *s, const ft_auto_options *options);
+// Unrolls serial loops of a few trips.
+FT_API void ft_auto_unroll(ft_schedule *s, const ft_auto_options *options);
+
+// Fuses neighbouring nests that depend on each other, by the Pluto search.
+FT_API void ft_auto_pluto(ft_schedule *s, const ft_auto_options *options);
+// Only reorders loops: those with the longest strides go outermost.
+FT_API void ft_auto_reorder(ft_schedule *s, const ft_auto_options *options);
+
+#endif

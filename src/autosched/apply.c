@@ -1,0 +1,248 @@
+// Turns a plan into steps: cut the loops, order them, keep the sums in registers, pack, and mark.
+#include "ast/walk.h"
+#include "autosched/plan.h"
+
+typedef struct {
+  Auto *au;
+  const Site *site;
+  const Plan *plan;
+  const char *levels[MAX_LEVELS];
+  const char *rows, *lanes; // the loops of the register tile, or null
+  bool lanes_in_place;      // the innermost level is the vector loop's, which then needs no cut
+} Build;
+
+static const char *loop_name(const Build *b, int l) {
+  return b->site->loops[l].stmt->var->name;
+}
+
+static const char *describe(const Build *b) {
+  const Plan *plan = b->plan;
+  Arena *a = b->au->arena;
+  StringList order = {0}, parts = {0};
+  for (int level = plan->first; level < plan->count; level++) {
+    Level l = plan->levels[level];
+    PUSH(a, order,
+         l.step > 1 ? format(a, "%s/%.0f", loop_name(b, l.loop), l.step) : loop_name(b, l.loop));
+  }
+  if (plan->vector >= 0)
+    PUSH(a, parts,
+         format(a, "%d x %d lanes along %s", plan->vectors, plan->lanes,
+                loop_name(b, plan->vector)));
+  if (plan->unrolled >= 0)
+    PUSH(a, parts, format(a, "%d rows along %s", plan->rows, loop_name(b, plan->unrolled)));
+  if (order.count > 1)
+    PUSH(a, parts, format(a, "order %s", join(a, order, " ")));
+  for (int i = 0; i < plan->pack_count; i++)
+    PUSH(a, parts, format(a, "%s packed", b->site->streams.at[plan->packs[i].stream].var->name));
+  Plan before = plan_as_is(b->site);
+  return format(a, "%s: modelled as %.1fx the loops as they are", join(a, parts, ", "),
+                plan_cost(b->au, b->site, &before) / plan->cycles);
+}
+
+static void cut_loop(Build *b, int l) {
+  const Plan *plan = b->plan;
+  const char *rest = auto_selector(b->au, b->site->loops[l].stmt->tag->id);
+  for (int level = 0; level < plan->count; level++) {
+    if (plan->levels[level].loop != l)
+      continue;
+    if (plan->levels[level].step == 1 || (b->lanes_in_place && level == plan->count - 1)) {
+      b->levels[level] = rest;
+      break;
+    }
+    ft_loop_pair pair = ft_split(b->au->s, rest, (int64_t)plan->levels[level].step);
+    b->levels[level] = pair.outer;
+    rest = pair.inner;
+  }
+  if (l == plan->vector)
+    b->lanes = rest;
+  if (l == plan->unrolled)
+    b->rows = rest;
+}
+
+// The loops of the list in the order in which they are nested now.
+static StringList present_order(const Build *b, StringList loops) {
+  StmtList deepest = {0};
+  EACH (loop, loops) {
+    StmtList path = auto_path(b->au, selector_id(loop));
+    deepest = path.count > deepest.count ? path : deepest;
+  }
+  StringList order = {0};
+  EACH (s, deepest)
+    EACH (loop, loops)
+      if (selector_id(loop) == s->tag->id)
+        PUSH(b->au->arena, order, loop);
+  return order;
+}
+
+static void reorder(const Build *b, StringList wanted) {
+  if (ft_schedule_status(b->au->s))
+    return;
+  StringList present = present_order(b, wanted);
+  int first = 0, end = present.count;
+  while (first < end && present.at[first] == wanted.at[first])
+    first++;
+  while (first < end && present.at[end - 1] == wanted.at[end - 1])
+    end--;
+  if (first < end)
+    ft_reorder(b->au->s, wanted.at + first, end - first);
+}
+
+static StringList order_with_tile_at(const Build *b, int position) {
+  Arena *a = b->au->arena;
+  StringList order = {0};
+  int count = b->plan->count - b->lanes_in_place;
+  for (int level = b->plan->first < count ? b->plan->first : count; level <= count; level++) {
+    if (level == position && b->rows)
+      PUSH(a, order, b->rows);
+    if (level == position && b->lanes && (position == count || !b->lanes_in_place))
+      PUSH(a, order, b->lanes);
+    if (level < count)
+      PUSH(a, order, b->levels[level]);
+  }
+  return order;
+}
+
+// The levels that the register tile was written outside of are brought out in a second step. So the
+// statements before and after them, such as a sum's start and its use, stay within the tile's
+// loops.
+static void order_loops(const Build *b) {
+  const Plan *plan = b->plan;
+  int count = plan->count - b->lanes_in_place, inner = count;
+  int outer = plan->unrolled > plan->vector || b->lanes_in_place ? plan->unrolled : plan->vector;
+  while (inner > plan->first && plan->levels[inner - 1].loop > outer &&
+         b->site->loops[plan->levels[inner - 1].loop].kind != LOOP_FREE)
+    inner--;
+  if (inner < count)
+    reorder(b, order_with_tile_at(b, inner));
+  reorder(b, order_with_tile_at(b, count));
+}
+
+// A scalar sum that is cut along its reduction would grow into an array as large as the result.
+static void move_sums_into_results(const Build *b) {
+  EACH (sum, b->site->sums) {
+    Stmt *def = sum.var->rank ? NULL : stmt_find_def(auto_func(b->au)->root, sum.var);
+    bool is_cut = false;
+    for (int l = 0; l < b->site->count; l++)
+      is_cut |= b->plan->blocks[l] && !has_loop(sum.varies, l);
+    if (def && is_cut)
+      ft_accumulate_in(b->au->s, auto_selector(b->au, def->tag->id));
+  }
+}
+
+static void finish_copies(const Build *b, const char *def, IntList *finished) {
+  EACH (s, stmts_flatten(b->au->arena, auto_func(b->au)->root->body))
+    if (s->kind == FT_STMT_FOR && s->tag->derivation &&
+        s->tag->sources.at[0]->id == selector_id(def))
+      PUSH(b->au->arena, *finished, s->tag->id);
+}
+
+// Each step here only helps, so the plan stands without one that is refused.
+static void keep_sums_in_registers(const Build *b, IntList *finished) {
+  Auto *au = b->au;
+  const Plan *plan = b->plan;
+  if (b->lanes_in_place || !plan->count || (!b->rows && !b->lanes))
+    return;
+  int first = plan->count;
+  while (first > 0 && b->site->loops[plan->levels[first - 1].loop].kind == LOOP_REDUCES &&
+         b->levels[first - 1])
+    first--;
+  EACH (sum, b->site->sums)
+    if (plan->count - plan_levels_without(plan, sum.varies) > first)
+      first = plan->count - plan_levels_without(plan, sum.varies);
+  if (first == plan->count)
+    return;
+  Stmt *around = auto_find(au, selector_id(b->levels[first]));
+  EACH (var, vars_written(au->arena, around->body)) {
+    if (!var->rank || stmt_find_def(around, var))
+      continue;
+    auto_try(au, "the tile of %s stays in registers", var->name);
+    const char *def = ft_cache(au->s, b->levels[first], var->name);
+    if (ft_schedule_status(au->s)) {
+      ft_schedule_clear(au->s);
+      def = ft_cache_reduction(au->s, b->levels[first], var->name);
+    }
+    if (auto_keep(au))
+      finish_copies(b, def, finished);
+  }
+}
+
+// Where the first level inside the copy that moves along a dimension stands; -1 if none does.
+static int position_of_dimension(const Plan *plan, int from, const StreamDim *dim) {
+  for (int level = from; level < plan->count; level++)
+    if (dim->coefficients[plan->levels[level].loop] != 0)
+      return level;
+  return -1;
+}
+
+// The copy's dimensions are put in the order of the loops that read it, the lanes last.
+static void pack(const Build *b, const Stream *stream, int from) {
+  ft_schedule *s = b->au->s;
+  const Plan *plan = b->plan;
+  const char *copy = ft_cache(s, b->levels[from], stream->var->name);
+  int rank = 0, positions[MAX_RANK + 1], order[MAX_RANK + 1];
+  for (int d = 0; d < stream->var->rank; d++) {
+    int position = position_of_dimension(plan, from, &stream->dims[d]);
+    bool has_lanes = stream->dims[d].coefficients[plan->vector] != 0;
+    if (has_lanes && position >= 0 && position < plan->count - 1) {
+      ft_var_split(s, copy, rank, plan_tile(plan, plan->vector));
+      positions[rank++] = position;
+    }
+    positions[rank++] = has_lanes ? MAX_LEVELS : position;
+  }
+  bool moved = false;
+  for (int d = 0; d < rank; d++) {
+    int k = d;
+    for (; k > 0 && positions[order[k - 1]] > positions[d]; k--)
+      order[k] = order[k - 1];
+    order[k] = d;
+    moved |= k != d;
+  }
+  if (moved)
+    ft_var_reorder(s, copy, order, rank);
+}
+
+static void mark(const Build *b) {
+  ft_schedule *s = b->au->s;
+  const Plan *plan = b->plan;
+  if (b->rows)
+    ft_unroll(s, b->rows);
+  if (!b->lanes)
+    return;
+  ft_vectorize_with(s, b->lanes, &(ft_vectorize_options){plan->lanes});
+  if (plan->vectors > 1)
+    ft_unroll_with(s, b->lanes,
+                   &(ft_unroll_options){.factor = b->lanes_in_place ? plan->vectors : 0});
+}
+
+bool plan_apply(Auto *au, const Site *site, const Plan *plan, IntList *finished) {
+  Build b = {au, site, plan};
+  b.lanes_in_place = plan->count && plan->levels[plan->count - 1].loop == plan->vector &&
+                     (plan->unrolled < 0 || site->loops[plan->vector].kind == LOOP_REDUCES) &&
+                     plan->levels[plan->count - 1].step == plan_tile(plan, plan->vector);
+  auto_try(au, "%s", describe(&b));
+  move_sums_into_results(&b);
+  for (int l = 0; l < site->count; l++)
+    cut_loop(&b, l);
+  if (b.lanes_in_place && b.rows) {
+    // The rows go inside the vector loop, to share its loads.
+    Build turned = b;
+    turned.lanes = NULL;
+    turned.lanes_in_place = false;
+    order_loops(&turned);
+  } else {
+    order_loops(&b);
+  }
+  IntList made = {0};
+  if (!ft_schedule_status(au->s)) {
+    keep_sums_in_registers(&b, &made);
+    for (int i = 0; i < plan->pack_count; i++)
+      pack(&b, &site->streams.at[plan->packs[i].stream], plan->packs[i].level);
+    mark(&b);
+  }
+  if (!auto_keep(au))
+    return false;
+  APPEND(au->arena, *finished, made);
+  for (int level = plan->first; level < plan->count; level++)
+    PUSH(au->arena, *finished, selector_id(b.levels[level]));
+  return true;
+}

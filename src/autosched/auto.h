@@ -1,0 +1,67 @@
+// What the rules of the auto-scheduler share. A rule looks at the program, estimates what some
+// steps would gain, and tries them in a transaction. The steps prove their own legality, so a rule
+// can be wrong about speed but never about results.
+#pragma once
+
+#include "schedule/step.h"
+#include "support/map.h"
+#include "target/target.h"
+
+#include <ft/auto.h>
+#include <ft/loops.h>
+#include <ft/variables.h>
+
+typedef struct {
+  ft_schedule *s;
+  ft_context *ctx;
+  Arena *arena;
+  Target *target;
+  unsigned fp;
+  int threads;
+  Map sizes;   // a parameter's typical value, as a double
+  Map guessed; // the parameters that had no hint
+  int open;    // transactions
+} Auto;
+
+// The rules, a file each.
+void rule_privatize(Auto *au);
+void rule_inline(Auto *au);
+void rule_use_lib(Auto *au);
+void rule_swap(Auto *au);
+void rule_compute_at(Auto *au);
+void rule_fission_fuse(Auto *au);
+void rule_time_tile(Auto *au);
+void rule_tile(Auto *au);
+void rule_parallelize(Auto *au);
+void rule_unroll(Auto *au);
+void rule_pluto(Auto *au);
+void rule_reorder(Auto *au);
+
+// Opens a transaction, with the reason for it as a comment.
+void auto_try(Auto *au, const char *why, ...) PRINTF(2, 3);
+// Closes it, and returns whether its steps were accepted. If not, they are undone.
+bool auto_keep(Auto *au);
+void auto_undo(Auto *au);
+// One of `count` alternatives: the first, unless a tuner has chosen another.
+int auto_choose(Auto *au, const char *name, int count);
+
+// Statements are known by ID, since each step rebuilds the tree. A statement that is gone is null.
+Func *auto_func(const Auto *au);
+Stmt *auto_find(const Auto *au, int id);
+StmtList auto_path(const Auto *au, int id);
+const char *auto_selector(const Auto *au, int id);
+int selector_id(const char *selector); // of a step's result; -1 for null
+const char *auto_name(const Auto *au, Stmt *s);
+// The <For>s of a list that are in no other <For> of it, and all of them, outer ones first.
+StmtList outermost_loops(Arena *a, StmtList list);
+IntList auto_loop_ids(const Auto *au);
+
+bool loop_is_marked(Stmt *s);
+bool stmts_have_marks(StmtList list);
+// Whether the statement is inside a vector loop or a library call, where no rule has business.
+bool auto_is_settled(const Auto *au, int id);
+
+// What stops a loop's trips from running in any order, as far as some statements in it go.
+typedef enum { LOOP_FREE, LOOP_REDUCES, LOOP_SERIAL } LoopKind;
+// With an empty `part`, for the whole body. Scalars that a step would privatize do not count.
+LoopKind loop_kind(const Auto *au, Stmt *loop, StmtList part);

@@ -1,0 +1,246 @@
+// The cost model of a core: what one register tile takes, limited by arithmetic, loads, stores or
+// the latency of its accumulators; and from that and the traffic, what a whole plan takes.
+#include "autosched/plan.h"
+
+#include <math.h>
+
+enum {
+  SUM_LATENCY = 4,
+  LOOP_ENTRY_CYCLES = 4,
+  FOLD_LANES_CYCLES = 8,
+  THREAD_START_CYCLES = 6000,
+  SPARE_REGISTERS = 2
+};
+
+int plan_tile(const Plan *plan, int loop) {
+  return loop == plan->vector     ? plan->lanes * plan->vectors
+         : loop == plan->unrolled ? plan->rows
+                                  : 1;
+}
+
+double level_trips(const Site *site, const Plan *plan, int level) {
+  Level l = plan->levels[level];
+  double trips = site->loops[l.loop].trips;
+  return ceil(trips / l.step) / ceil(trips / l.span);
+}
+
+int plan_levels_without(const Plan *plan, LoopSet varies) {
+  int count = 0;
+  while (count < plan->count && !has_loop(varies, plan->levels[plan->count - 1 - count].loop))
+    count++;
+  return count;
+}
+
+void plan_spans(const Site *site, const Plan *plan, int level, double *spans) {
+  for (int l = 0; l < site->count; l++)
+    spans[l] = fmin(plan_tile(plan, l), site->loops[l].trips);
+  for (int inner = plan->count - 1; inner >= level; inner--) {
+    int l = plan->levels[inner].loop;
+    spans[l] = fmin(plan->levels[inner].span, site->loops[l].trips);
+  }
+}
+
+bool plan_packs(const Plan *plan, int stream) {
+  for (int i = 0; i < plan->pack_count; i++)
+    if (plan->packs[i].stream == stream)
+      return true;
+  return false;
+}
+
+Plan plan_as_is(const Site *site) {
+  Plan plan = {site->count, .vector = -1, .lanes = 1, .vectors = 1, .unrolled = -1, .rows = 1};
+  for (int l = 0; l < site->count; l++)
+    plan.levels[plan.count++] = (Level){l, site->loops[l].trips, 1};
+  return plan;
+}
+
+static double copies(const Plan *plan, LoopSet varies) {
+  return (has_loop(varies, plan->unrolled) ? plan->rows : 1) *
+         (has_loop(varies, plan->vector) ? plan->vectors : 1);
+}
+
+// For how many tiles in a row something that varies with these loops stays the same.
+static double lifetime(const Site *site, const Plan *plan, LoopSet varies) {
+  double tiles = 1;
+  for (int level = plan->count - plan_levels_without(plan, varies); level < plan->count; level++)
+    tiles *= level_trips(site, plan, level);
+  return tiles;
+}
+
+// In plain loads or stores.
+static double access_weight(const Plan *plan, const Stream *stream, bool is_store) {
+  if (!has_loop(stream->varies, plan->vector))
+    return 1;
+  double stride = has_loop(stream->unit, plan->vector) ? stream_stride(stream, plan->vector) : NAN;
+  const StreamDim *last = &stream->dims[stream->var->rank - 1];
+  if (stride == 1)
+    return last->low || last->high ? 1.5 : 1; // most such vectors straddle two lines
+  if (fabs(stride) <= 4)
+    return 2 * fabs(stride);
+  return (is_store ? 2.0 : 2.5) * plan->lanes;
+}
+
+// A sum into cells that two lanes may share is done lane by lane.
+static bool lanes_collide(const Plan *plan, const Stream *stream) {
+  return stream->stores && has_loop(stream->varies, plan->vector) &&
+         isnan(stream_stride(stream, plan->vector));
+}
+
+static double memory_cycles(const Site *site, const Plan *plan, double *registers) {
+  double loads = 0, stores = 0;
+  for (int i = 0; i < site->streams.count; i++) {
+    const Stream *stream = &site->streams.at[i];
+    bool is_kept = stream->reduces || stream->is_read_only;
+    double count =
+        copies(plan, stream->varies) / (is_kept ? lifetime(site, plan, stream->varies) : 1);
+    loads += count * stream->loads * (plan_packs(plan, i) ? 1 : access_weight(plan, stream, false));
+    stores += count * stream->stores * access_weight(plan, stream, true) *
+              (lanes_collide(plan, stream) ? 2 : 1);
+    if (plan->rows > 1 && has_loop(stream->varies, plan->vector) &&
+        !has_loop(stream->varies, plan->unrolled))
+      *registers += plan->vectors * (stream->reduces ? 0 : 1);
+  }
+  return fmax(loads / 2, plan->vector < 0 ? stores / 2 : stores);
+}
+
+double tile_cycles(const Auto *au, const Site *site, const Plan *plan) {
+  double arithmetic = 0, chain = 0, latency = 1, overhead = 0, registers = SPARE_REGISTERS;
+  EACH (work, site->work) {
+    double cycles = has_loop(work.varies, plan->vector) ? work.vector : work.scalar;
+    arithmetic += cycles * copies(plan, work.varies) / fmin(lifetime(site, plan, work.varies), 4);
+    chain += cycles;
+  }
+  EACH (sum, site->sums) {
+    double life = lifetime(site, plan, sum.varies);
+    double accumulators = (has_loop(sum.varies, plan->unrolled) ? plan->rows : 1) * plan->vectors;
+    if (plan->vector >= 0 && !has_loop(sum.varies, plan->vector))
+      overhead += (FOLD_LANES_CYCLES + plan->vectors) * copies(plan, sum.varies) / life;
+    if (life > 1) {
+      registers += accumulators;
+      // Short chains overlap with those of the next tile.
+      latency = fmax(latency, type_is_float(sum.var->type) ? SUM_LATENCY * fmin(life / 16, 1) : 1);
+    }
+  }
+  if (plan->count) {
+    const SiteLoop *inner = &site->loops[plan->levels[plan->count - 1].loop];
+    double trips = level_trips(site, plan, plan->count - 1);
+    if (inner->kind == LOOP_SERIAL)
+      latency = fmax(latency, 4 + 4 * chain);
+    if (inner->most_trips > 8)
+      overhead += LOOP_ENTRY_CYCLES / trips;
+  }
+  double memory = memory_cycles(site, plan, &registers);
+  if (registers > au->target->vector_registers + 1 && plan->rows * plan->vectors > 1)
+    return INFINITY;
+  return fmax(fmax(arithmetic, memory), latency) + 0.15 * fmin(arithmetic, memory) + overhead;
+}
+
+double thread_speedup(int threads, double trips, double cycles) {
+  trips = ceil(trips - 0.01);
+  return fmax(cycles / (cycles * ceil(trips / threads) / trips + THREAD_START_CYCLES), 1);
+}
+
+static double best_speedup(const Auto *au, const Site *site, const Plan *plan, double cycles) {
+  double best = 1;
+  cycles /= site->executions;
+  for (int level = 0; level < plan->count; level++) {
+    double trips = level_trips(site, plan, level);
+    LoopKind kind = site->loops[plan->levels[level].loop].kind;
+    // Threads further in than a packed copy wait while it is made.
+    double share = kind == LOOP_REDUCES                                ? 0.9
+                   : plan->pack_count && level >= plan->packs[0].level ? 0.95
+                                                                       : 1;
+    if (kind != LOOP_SERIAL)
+      best = fmax(best, share * thread_speedup(au->threads, trips, cycles));
+    cycles /= trips;
+  }
+  return best;
+}
+
+// Whether the stream is a plain box, a loop to a dimension, that the rows of a tile share.
+static bool can_pack(const Site *site, const Plan *plan, const Stream *stream) {
+  LoopSet used = 0;
+  for (int d = 0; d < stream->var->rank; d++) {
+    int loops = 0;
+    for (int l = 0; l < site->count; l++) {
+      double c = stream->dims[d].coefficients[l];
+      if (c != 0 && (c != 1 || has_loop(used, l) || loops++))
+        return false;
+      used |= c != 0 ? 1U << l : 0;
+    }
+  }
+  return stream->is_read_only && stream->loads == 1 && has_loop(used, plan->vector) &&
+         !has_loop(used, plan->unrolled);
+}
+
+// The outermost level that goes over the same part of the stream many times, where that part fits
+// in the second cache; or -1.
+static int pack_level(const Auto *au, const Site *site, const Plan *plan, const Stream *stream) {
+  for (int level = plan->first; level < plan->count - 1; level++) {
+    double spans[MAX_SITE_LOOPS], reuse = 1;
+    for (int l = level; l < plan->count && !has_loop(stream->varies, plan->levels[l].loop); l++)
+      reuse *= level_trips(site, plan, l);
+    plan_spans(site, plan, level, spans);
+    if (reuse >= 3 &&
+        stream_extent(stream, site, spans).bytes <= 1.05 * (double)au->target->l2_bytes)
+      return level;
+  }
+  return -1;
+}
+
+static double packing_cycles(const Site *site, const Plan *plan) {
+  double cycles = 0;
+  for (int i = 0; i < plan->pack_count; i++) {
+    const Stream *stream = &site->streams.at[plan->packs[i].stream];
+    double spans[MAX_SITE_LOOPS], cells = site->executions;
+    plan_spans(site, plan, plan->packs[i].level, spans);
+    for (int l = 0; l < site->count; l++)
+      cells *= has_loop(stream->varies, l) ? spans[l] : 1;
+    for (int level = 0; level < plan->packs[i].level; level++)
+      cells *= level_trips(site, plan, level);
+    cycles += cells / plan->lanes * (3 + access_weight(plan, stream, false) / 2);
+  }
+  return cycles;
+}
+
+// Moving loops past other statements gives those loops of their own, and a pass over memory.
+static double disturbance(const Site *site, const Plan *plan) {
+  double factor = 1 + 0.002 * plan->rows * plan->vectors + 0.01 * (plan->count - site->count);
+  for (int l = plan->first; l < site->count - 1; l++) {
+    if (site->loops[l].has_sibling_loops)
+      factor *= 1.15;
+    else if (site->loops[l].has_others)
+      factor *= 1.02;
+  }
+  return factor;
+}
+
+static double total_cycles(const Auto *au, const Site *site, const Plan *plan) {
+  double core = tile_cycles(au, site, plan) * site->executions;
+  if (isinf(core))
+    return core;
+  for (int level = 0; level < plan->count; level++)
+    core *= level_trips(site, plan, level);
+  double traffic = traffic_cycles(au, site, plan);
+  double cycles = fmax(core, traffic) + 0.3 * fmin(core, traffic) + packing_cycles(site, plan);
+  return cycles * disturbance(site, plan) / best_speedup(au, site, plan, cycles);
+}
+
+double plan_cost(const Auto *au, const Site *site, Plan *plan) {
+  plan->pack_count = 0;
+  plan->cycles = total_cycles(au, site, plan);
+  for (int i = 0; i < site->streams.count && plan->pack_count < COUNT_OF(plan->packs); i++) {
+    const Stream *stream = &site->streams.at[i];
+    int level = can_pack(site, plan, stream) ? pack_level(au, site, plan, stream) : -1;
+    if (level < 0)
+      continue;
+    plan->packs[plan->pack_count].stream = i;
+    plan->packs[plan->pack_count++].level = level;
+    double cycles = total_cycles(au, site, plan);
+    if (cycles < 0.98 * plan->cycles)
+      plan->cycles = cycles;
+    else
+      plan->pack_count--;
+  }
+  return plan->cycles;
+}

@@ -1,0 +1,11 @@
+// Loops that stand in one list, and what they would gain from running together.
+#pragma once
+
+#include "autosched/auto.h"
+
+// The next <For> in the same list with only declarations before it; or null.
+Stmt *next_neighbour(const Auto *au, Stmt *loop);
+// Whether the loop spends more time waiting for arrays beyond the second cache than computing.
+bool is_memory_bound(const Auto *au, Stmt *loop);
+// A large array that both loops use, if both are bound by memory and unmarked; or null.
+Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second);

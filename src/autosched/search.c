@@ -1,0 +1,345 @@
+// The search for a site's plan. For each choice of vector loop and of unrolled loop it takes the
+// best shapes of register tile, and tries a few orders and cache tiles around each.
+//
+// Loops that carry a dependence keep their order, and none is moved across a serial one except into
+// the register tile. So nearly every plan is legal, and the steps refuse the rest.
+#include "autosched/plan.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MAX_STREAMS = 48, MAX_WIDTH = 256, TRANSPOSE_BLOCK = 32, ROWS_AT_ONCE = 8 };
+
+typedef struct {
+  const Auto *au;
+  const Site *site;
+  int first;   // the outermost loop that may be touched
+  int movable; // the outermost that may change places, other than by its part in the register tile
+  Plan best;   // for the present choice of loops
+  Plan still;  // likewise, among those that keep the order of the outer loops
+} Search;
+
+typedef struct {
+  int count, at[MAX_SITE_LOOPS];
+} Order;
+
+static bool is_free(const Site *site, int l) {
+  return site->loops[l].kind == LOOP_FREE;
+}
+
+static void add_level(const Site *site, Plan *plan, int l, double span, double step) {
+  // A loop that always fits in its tile needs no cut.
+  if (step == 1 || span < site->loops[l].trips || site->loops[l].most_trips > (int64_t)step)
+    plan->levels[plan->count++] = (Level){l, fmax(span, step), step};
+}
+
+// Cache tiles go outside the movable loops, those of free loops first.
+static void lay_out(const Search *search, Plan *plan, const Order *order, int hoist) {
+  const Site *site = search->site;
+  plan->count = 0;
+  for (int i = 0; i < order->count; i++) {
+    for (int pass = 0; i == hoist && pass < 2; pass++)
+      for (int k = i; k < order->count; k++) {
+        int l = order->at[k];
+        if (plan->blocks[l] && is_free(site, l) == (pass == 0))
+          plan->levels[plan->count++] = (Level){
+              l, fmax(site->loops[l].trips, (double)plan->blocks[l]), (double)plan->blocks[l]};
+      }
+    int l = order->at[i];
+    if (!plan->blocks[l] || plan->blocks[l] > plan_tile(plan, l))
+      add_level(site, plan, l, plan->blocks[l] ? (double)plan->blocks[l] : site->loops[l].trips,
+                plan_tile(plan, l));
+  }
+  plan->first = 0;
+  while (plan->first < site->count && plan->first < plan->count &&
+         plan->levels[plan->first].loop == plan->first && plan->levels[plan->first].step == 1)
+    plan->first++;
+}
+
+// Bounds that come from memory cannot be turned around.
+static bool respects_bounds(const Site *site, const Plan *plan) {
+  LoopSet entered = 0;
+  for (int level = 0; level < plan->count; level++) {
+    Level l = plan->levels[level];
+    if (site->loops[l.loop].bounds_load && site->loops[l.loop].bounds & ~entered)
+      return false;
+    if (l.step == 1)
+      entered |= 1U << l.loop;
+  }
+  return true;
+}
+
+static double consider(Search *search, Plan plan, const Order *order, int hoist) {
+  lay_out(search, &plan, order, hoist);
+  if (!respects_bounds(search->site, &plan))
+    return INFINITY;
+  plan_cost(search->au, search->site, &plan);
+  bool still = true;
+  for (int level = 1; level < plan.count; level++)
+    still &= plan.levels[level - 1].loop < plan.levels[level].loop;
+  if (plan.cycles < search->best.cycles)
+    search->best = plan;
+  if (still && plan.cycles < search->still.cycles)
+    search->still = plan;
+  return plan.cycles;
+}
+
+// Equal pieces of at most `most` trips, in a number that the threads can share.
+static int64_t even_block(const Search *search, const Plan *plan, int l, double most) {
+  const SiteLoop *loop = &search->site->loops[l];
+  double tile = plan_tile(plan, l), pieces = ceil(loop->trips / fmax(most, tile));
+  if (is_free(search->site, l) && l == plan->vector && pieces > 1)
+    pieces = ceil(pieces / search->au->threads) * search->au->threads;
+  return (int64_t)(ceil(loop->trips / pieces / tile) * tile);
+}
+
+static int longest_reduction(const Search *search) {
+  int best = -1;
+  for (int l = search->site->count - 1; l >= search->movable; l--)
+    if (search->site->loops[l].kind == LOOP_REDUCES &&
+        (best < 0 || search->site->loops[l].trips >= search->site->loops[best].trips))
+      best = l;
+  return best;
+}
+
+// The bytes that one more trip of the vector loop adds to what the tiles of other rows use again.
+static double panel_bytes(const Search *search, const Plan *plan) {
+  const Site *site = search->site;
+  double total = 0;
+  EACH (stream, site->streams) {
+    double bytes = has_loop(stream.varies, plan->vector) && !has_loop(stream.varies, plan->unrolled)
+                       ? (double)ft_type_size(stream.var->type)
+                       : 0;
+    for (int l = search->movable; l < site->count; l++)
+      if (!is_free(site, l) && has_loop(stream.varies, l))
+        bytes *= plan->blocks[l] ? (double)plan->blocks[l] : site->loops[l].trips;
+    total += bytes;
+  }
+  return fmax(total, 4);
+}
+
+static void consider_panels(Search *search, Plan plan, const Order *order, int hoist) {
+  const SiteLoop *lanes = &search->site->loops[plan.vector];
+  double most = (double)search->au->target->l2_bytes / 2 / panel_bytes(search, &plan);
+  for (int shrink = 1; shrink <= 4; shrink *= 2) {
+    int64_t block = even_block(search, &plan, plan.vector, fmin(most, lanes->trips) / shrink);
+    plan.blocks[plan.vector] = (double)block < lanes->trips || !lanes->is_known ? block : 0;
+    consider(search, plan, order, hoist);
+  }
+}
+
+// Cutting a reduction is possible only if the sums are cells of an array, or can be made so.
+static void consider_blocks(Search *search, Plan plan, const Order *order, int hoist) {
+  const Site *site = search->site;
+  int v = plan.vector, k = longest_reduction(search);
+  if (v < hoist || !is_free(site, v))
+    return;
+  consider_panels(search, plan, order, hoist);
+  if (k >= 0 && !site->loops[k].bounds_load) {
+    int64_t depths[] = {even_block(search, &plan, k, 2048.0 / (double)ft_type_size(site->type)),
+                        ROWS_AT_ONCE};
+    for (int i = 0; i < COUNT_OF(depths); i++) {
+      Plan deep = plan;
+      deep.blocks[k] = depths[i];
+      if ((double)depths[i] < site->loops[k].trips) {
+        consider(search, deep, order, hoist);
+        consider_panels(search, deep, order, hoist);
+      }
+    }
+  }
+  // Square tiles, for streams that are dense along different loops.
+  for (int l = hoist; l < site->count && k < 0; l++) {
+    Plan square = plan;
+    square.blocks[l] = square.blocks[v] = TRANSPOSE_BLOCK;
+    if (l != v && is_free(site, l) && plan_tile(&plan, l) == 1 &&
+        plan_tile(&plan, v) <= TRANSPOSE_BLOCK && site->loops[l].trips > TRANSPOSE_BLOCK)
+      consider(search, square, order, hoist);
+    square.blocks[v] = 0;
+    if (l != v && is_free(site, l) && plan_tile(&plan, l) == 1 &&
+        site->loops[l].trips > TRANSPOSE_BLOCK)
+      consider(search, square, order, hoist);
+  }
+}
+
+// Free loops go outside the others, and the further out the more they move the written arrays.
+static double outwardness(const Site *site, const Plan *plan, int l) {
+  if (!is_free(site, l))
+    return l == plan->vector ? -MAX_SITE_LOOPS - 1 : -l - 1;
+  double reach = 0;
+  EACH (stream, site->streams) {
+    double stride = fabs(stream_stride(&stream, l));
+    reach += (isnan(stride) ? 1024 : stride) * (stream.stores ? 4 : 1);
+  }
+  return reach;
+}
+
+static Order source_order(const Site *site) {
+  Order order = {site->count};
+  for (int l = 0; l < site->count; l++)
+    order.at[l] = l;
+  return order;
+}
+
+static Order sorted_order(const Search *search, const Plan *plan, int from) {
+  Order order = source_order(search->site);
+  for (int i = from + 1; i < order.count; i++)
+    for (int k = i; k > from && outwardness(search->site, plan, order.at[k]) >
+                                    outwardness(search->site, plan, order.at[k - 1]);
+         k--) {
+      int l = order.at[k];
+      order.at[k] = order.at[k - 1];
+      order.at[k - 1] = l;
+    }
+  return order;
+}
+
+// The same order, with a free loop moved to be the innermost of the free ones.
+static Order with_innermost(const Site *site, Order order, int l) {
+  for (int i = 0; i + 1 < order.count; i++)
+    if (order.at[i] == l && is_free(site, order.at[i + 1])) {
+      order.at[i] = order.at[i + 1];
+      order.at[i + 1] = l;
+    }
+  return order;
+}
+
+static void consider_orders(Search *search, Plan plan) {
+  const Site *site = search->site;
+  Order source = source_order(site);
+  consider(search, plan, &source, -1);
+  for (int from = site->count - 2; from >= search->movable; from--) {
+    Order order = sorted_order(search, &plan, from);
+    // Batch loops, which no stream is the same along, stay outside the cache tiles.
+    int hoist = from;
+    while (hoist < site->count - 1 && hoist != plan.vector && hoist != plan.unrolled &&
+           order.at[hoist] == hoist && hoist < site->count - 3)
+      hoist++;
+    if (from > search->movable && !site->loops[from - 1].has_others && !site->loops[from].bounds)
+      continue;
+    consider(search, plan, &order, -1);
+    consider_blocks(search, plan, &order, hoist);
+    if (hoist > from)
+      consider_blocks(search, plan, &order, from);
+    if (plan.unrolled >= from) {
+      Order turned = with_innermost(site, order, plan.unrolled);
+      consider(search, plan, &turned, -1);
+    }
+    if (plan.vector >= from && is_free(site, plan.vector)) {
+      Order turned = with_innermost(site, order, plan.vector);
+      if (memcmp(&turned, &order, sizeof order) != 0) {
+        consider(search, plan, &turned, -1);
+        consider_blocks(search, plan, &turned, hoist);
+      }
+    }
+  }
+}
+
+// Cycles for each iteration, with the reductions innermost and everything in cache.
+static double shape_cost(const Search *search, Plan plan) {
+  const Site *site = search->site;
+  Order order = sorted_order(search, &plan, search->movable);
+  lay_out(search, &plan, &order, -1);
+  for (int i = 0; i < site->streams.count && plan.pack_count < 1; i++)
+    if (plan.rows > 1 && site->streams.at[i].is_read_only &&
+        has_loop(site->streams.at[i].varies, plan.vector) &&
+        !has_loop(site->streams.at[i].varies, plan.unrolled))
+      plan.packs[plan.pack_count++].stream = i;
+  double cycles = tile_cycles(search->au, site, &plan) * (1 + 0.002 * plan.rows * plan.vectors);
+  for (int level = 0; level < plan.count; level++)
+    cycles *= level_trips(site, &plan, level);
+  return cycles;
+}
+
+// For each number of vectors, the number of rows that suits it best.
+static void consider_shapes(Search *search, Plan plan) {
+  static const int rows[] = {2, 3, 4, 5, 6, 7, 8}, vectors[] = {1, 2, 3, 4, 8};
+  const Site *site = search->site;
+  for (int i = 0; i < COUNT_OF(vectors); i++) {
+    plan.vectors = vectors[i];
+    int width = plan.lanes * plan.vectors;
+    if (i && (width > MAX_WIDTH || plan.vector < 0 ||
+              plan.lanes * vectors[i - 1] >= site->loops[plan.vector].trips))
+      return;
+    Plan best = plan;
+    double least = INFINITY;
+    for (int k = 0;
+         k < COUNT_OF(rows) && plan.unrolled >= 0 && rows[k] <= site->loops[plan.unrolled].trips;
+         k++) {
+      plan.rows = rows[k];
+      double cycles = shape_cost(search, plan);
+      if (cycles < least) {
+        least = cycles;
+        best = plan;
+      }
+    }
+    if (plan.unrolled < 0 || !isinf(least))
+      consider_orders(search, best);
+  }
+}
+
+static bool can_fill_lanes(const Search *search, int l) {
+  const SiteLoop *loop = &search->site->loops[l];
+  if (loop->kind == LOOP_REDUCES)
+    return (l >= search->movable || l == search->site->count - 1) &&
+           !(search->site->has_float_sum && search->au->fp & FT_FP_NO_REASSOCIATE);
+  return loop->kind == LOOP_FREE;
+}
+
+// Rows pay if they share a load, or give a chain of dependent operations others to overlap with.
+static bool can_give_rows(const Search *search, int l) {
+  const Site *site = search->site;
+  bool pays = false;
+  EACH (stream, site->streams)
+    pays |= !has_loop(stream.varies, l);
+  for (int inner = l + 1; inner < site->count; inner++)
+    pays |= !is_free(site, inner);
+  bool holds = false;
+  for (int other = search->first; other < site->count; other++)
+    holds |= !is_free(site, other);
+  return is_free(site, l) && pays && holds;
+}
+
+// No wider than a short loop needs.
+static int lanes_for(const Search *search, int l) {
+  int lanes = target_lanes(search->au->target, search->site->type);
+  const SiteLoop *loop = &search->site->loops[l];
+  while (lanes > 2 && loop->is_known && !loop->bounds && loop->trips <= lanes / 2.0)
+    lanes /= 2;
+  return lanes;
+}
+
+static void keep(Arena *a, PlanList *plans, Plan plan) {
+  if (isinf(plan.cycles))
+    return;
+  PUSH(a, *plans, plan);
+  for (int i = plans->count - 1; i > 0 && plans->at[i - 1].cycles > plan.cycles; i--) {
+    plans->at[i] = plans->at[i - 1];
+    plans->at[i - 1] = plan;
+  }
+}
+
+PlanList plan_search(const Auto *au, const Site *site, int first) {
+  Search search = {au, site, first, first};
+  PlanList plans = {0};
+  for (int l = first; l < site->count; l++)
+    if (site->loops[l].kind == LOOP_SERIAL ||
+        (site->loops[l].declares_array && l < site->count - 1))
+      search.movable = l + 1;
+  for (int v = first - 1; v < site->count && site->streams.count <= MAX_STREAMS; v++) {
+    for (int u = first - 1; u < site->count; u++) {
+      if ((v >= first && !can_fill_lanes(&search, v)) ||
+          (u >= first && (u == v || !can_give_rows(&search, u))))
+        continue;
+      Plan plan = plan_as_is(site);
+      plan.vector = v >= first ? v : -1;
+      plan.unrolled = u >= first ? u : -1;
+      plan.lanes = v >= first ? lanes_for(&search, v) : 1;
+      search.best.cycles = search.still.cycles = INFINITY;
+      consider_shapes(&search, plan);
+      keep(au->arena, &plans, search.best);
+      if (search.still.cycles > search.best.cycles)
+        keep(au->arena, &plans, search.still);
+    }
+  }
+  return plans;
+}

@@ -1,0 +1,86 @@
+// A site is the straight-line work of one loop, with the loops around it, reduced to what the cost
+// model needs: which loops each access and each operation varies with, and by how much.
+#pragma once
+
+#include "autosched/auto.h"
+
+enum { MAX_SITE_LOOPS = 12 };
+
+// Bit l stands for the site's loop l, counting from the outermost.
+typedef unsigned LoopSet;
+
+static inline bool has_loop(LoopSet set, int l) {
+  return l >= 0 && set >> l & 1;
+}
+
+typedef struct {
+  Stmt *stmt;
+  double trips;
+  bool is_known;      // its trips are not a guess
+  int64_t most_trips; // or INT64_MAX
+  LoopSet bounds;     // the loops that its bounds vary with
+  bool bounds_load;   // through memory
+  bool has_others;    // its body has more than the next loop in
+  bool has_sibling_loops;
+  bool declares_array;
+  LoopKind kind; // set by site_classify
+} SiteLoop;
+
+typedef struct {
+  double stride;                       // in elements
+  double coefficients[MAX_SITE_LOOPS]; // of each loop's trip number; NaN if it is not linear
+  double low, high;                    // the least and greatest constant added
+} StreamDim;
+
+// The accesses to one array whose subscripts differ by constants alone.
+typedef struct {
+  Var *var;
+  ExprList index; // of the first
+  StreamDim dims[MAX_RANK];
+  LoopSet varies;
+  LoopSet unit;      // loops along which it is certain to be dense, whatever the parameters
+  int loads, stores; // at different subscripts
+  bool reduces;      // it is only the target of <ReduceTo>s
+  bool is_read_only; // in the whole kernel
+} Stream;
+
+typedef struct {
+  LoopSet varies;
+  double scalar, vector; // cycles
+} Work;
+
+// An accumulator: the target of a <ReduceTo>, be it a scalar or a cell.
+typedef struct {
+  Var *var;
+  LoopSet varies;
+} Sum;
+
+typedef struct {
+  int count;
+  int hidden_loops; // further out than those that fit here
+  SiteLoop loops[MAX_SITE_LOOPS];
+  double executions; // of the outermost of them
+  StmtList stmts;    // those of the innermost that hold no loop
+  LIST(Stream) streams;
+  LIST(Work) work;
+  LIST(Sum) sums;
+  Type type; // the widest that it computes in
+  bool is_innermost;
+  bool has_float_sum;
+} Site;
+
+// Null if the loop has no work of its own.
+Site *site_of(const Auto *au, Stmt *loop);
+// Asks the dependence analysis for the kinds of the loops from `first` in.
+void site_classify(const Auto *au, Site *site, int first);
+
+// How far a stream moves in one trip of a loop, in elements; NaN if it jumps about.
+double stream_stride(const Stream *stream, int loop);
+
+// The memory that a stream covers while each loop l makes spans[l] trips.
+typedef struct {
+  double bytes;      // in whole cache lines
+  double run;        // contiguous bytes
+  double row_stride; // in bytes, between the nearest runs; 0 if there is just one
+} Extent;
+Extent stream_extent(const Stream *stream, const Site *site, const double *spans);

@@ -1,0 +1,107 @@
+// The typical value of each integer parameter: from the user's hints, or else a guess.
+#include "ast/walk.h"
+#include "autosched/estimate.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TYPICAL_ELEMENTS = 1 << 20, TYPICAL_WINDOW = 5, TYPICAL_REPEATS = 50 };
+
+static void set_size(Auto *au, Var *var, double value) {
+  map_put(au->arena, &au->sizes, var, MAKE(au->arena, double, value));
+}
+
+static void read_hints(Auto *au, const char *text) {
+  static const char gaps[] = " \t,;";
+  Func *f = auto_func(au);
+  for (text += strspn(text, gaps); *text; text += strspn(text, gaps)) {
+    size_t length = strcspn(text, " \t,;=");
+    const char *name = arena_substring(au->arena, text, length),
+               *equals = text + length + strspn(text + length, " \t");
+    int param = func_param_named(f, name);
+    if (param < 0 || !type_is_integer(f->params.at[param].var->type))
+      fail(au->ctx, FT_INVALID, "`%s` has no integer parameter `%s`", f->name, name);
+    char *end = NULL;
+    long long value = *equals == '=' ? strtoll(equals + 1, &end, 10) : 0;
+    if (!end || end == equals + 1 || !strchr(gaps, *end))
+      fail(au->ctx, FT_INVALID, "the size of `%s` must be written as in `%s=1024`", name, name);
+    set_size(au, f->params.at[param].var, (double)value);
+    text = end;
+  }
+}
+
+// What the subscripts of a kernel say of one parameter.
+typedef struct {
+  Arena *arena;
+  Var *param;
+  VarList bounded; // iterators whose end is that parameter
+  VarList iterators;
+  int rank;    // the highest of an array that they index
+  bool scales; // it multiplies an iterator within one subscript, as a stride does
+  bool slides; // one of them is added to an outer iterator, as over a window
+  bool shifts; // it is itself added to an iterator, as padding is
+} Evidence;
+
+static void note_subscript(Evidence *seen, int rank, Expr *subscript) {
+  int outer = 0;
+  EACH (iterator, seen->iterators) {
+    if (!expr_uses(subscript, iterator))
+      continue;
+    if (CONTAINS(seen->bounded, iterator)) {
+      seen->rank = rank > seen->rank ? rank : seen->rank;
+      seen->slides |= outer > 0;
+    }
+    int64_t coefficient;
+    Expr *rest;
+    bool linear = expr_is_linear_in(seen->arena, subscript, iterator, &coefficient, &rest);
+    outer += linear && coefficient != 0;
+    if (expr_uses(subscript, seen->param))
+      *(linear ? &seen->shifts : &seen->scales) = true;
+  }
+}
+
+static bool note_load(void *seen, Expr *e) {
+  if (e->kind == EXPR_LOAD)
+    EACH (subscript, e->args)
+      note_subscript(seen, e->var->rank, subscript);
+  return true;
+}
+
+static bool note_stmt(void *data, Stmt *s) {
+  Evidence *seen = data;
+  if (s->kind == FT_STMT_FOR) {
+    PUSH(seen->arena, seen->iterators, s->var);
+    if (expr_uses(s->begin, seen->param) || expr_uses(s->end, seen->param))
+      PUSH(seen->arena, seen->bounded, s->var);
+  } else if (stmt_is_write(s)) {
+    EACH (subscript, s->index)
+      note_subscript(seen, s->var->rank, subscript);
+  }
+  return true;
+}
+
+// Arrays of a million elements, whatever their rank; in particular, loops worth optimizing.
+static double guess(Auto *au, Var *param) {
+  Func *f = auto_func(au);
+  Evidence seen = {au->arena, param};
+  walk_stmt(&(Walker){note_stmt, note_load, .data = &seen}, f->root);
+  if (seen.slides)
+    return seen.rank == 1 ? TYPICAL_REPEATS : TYPICAL_WINDOW;
+  if (seen.rank)
+    return fmax(round(pow(TYPICAL_ELEMENTS, 1.0 / seen.rank) / 16) * 16, 64);
+  if (seen.bounded.count)
+    return TYPICAL_REPEATS;
+  return seen.scales || seen.shifts ? 1 : 1024;
+}
+
+void read_sizes(Auto *au, const char *hints) {
+  if (hints)
+    read_hints(au, hints);
+  EACH (param, auto_func(au)->params) {
+    if (!type_is_integer(param.var->type) || map_get(&au->sizes, param.var))
+      continue;
+    set_size(au, param.var, guess(au, param.var));
+    map_put(au->arena, &au->guessed, param.var, param.var);
+  }
+}

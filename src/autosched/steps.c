@@ -1,0 +1,79 @@
+// The automatic steps: their rows, their public functions, and the order of the rules.
+#include "autosched/estimate.h"
+
+enum { SIZES, THREADS, USE_LIBRARIES };
+
+static void every_rule(Auto *au, bool use_libraries) {
+  rule_privatize(au);
+  rule_inline(au);
+  if (use_libraries)
+    rule_use_lib(au);
+  rule_swap(au);
+  rule_compute_at(au);
+  rule_fission_fuse(au);
+  rule_time_tile(au);
+  rule_tile(au);
+  rule_parallelize(au);
+  rule_unroll(au);
+}
+
+static bool try_rule(Auto *au, const Operand *args, void (*rule)(Auto *)) {
+  GUARD(au->ctx, false);
+  read_sizes(au, args[SIZES].text);
+  if (rule)
+    rule(au);
+  else
+    every_rule(au, args[USE_LIBRARIES].number);
+  return true;
+}
+
+// Runs one rule, or with null all of them.
+static void run(ft_schedule *s, const Operand *args, void (*rule)(Auto *)) {
+  const ft_schedule_options *options = schedule_options(s);
+  SCRATCH(a, ft_schedule_context(s));
+  Auto au = {
+      s,           ft_schedule_context(s),
+      a,           options->target,
+      options->fp, args[THREADS].number ? (int)args[THREADS].number : options->target->cores};
+  if (try_rule(&au, args, rule))
+    return;
+  while (au.open--)
+    ft_schedule_abort(s);
+  fail_again(au.ctx);
+}
+
+static void apply(ft_schedule *s, Primitive *primitive, const ft_auto_options *options) {
+  ft_auto_options o = options ? *options : (ft_auto_options){0};
+  schedule_apply(
+      s, &(StepCall){primitive, {{o.sizes}, {.number = o.threads}, {.number = o.use_libraries}}});
+}
+
+#define AUTOMATIC(name, rule, help)                                                                \
+  static void compose_##name(ft_schedule *s, const Operand *args) {                                \
+    run(s, args, rule);                                                                            \
+  }                                                                                                \
+  Primitive name##_step = {#name,                                                                  \
+                           help,                                                                   \
+                           {{"sizes", ARG_TEXT, .keyword = true},                                  \
+                            {"threads", ARG_INT, .keyword = true, .most = 4096},                   \
+                            {"use_libraries", ARG_BOOL, .keyword = true}},                         \
+                           .compose = compose_##name};                                             \
+  void ft_##name(ft_schedule *s, const ft_auto_options *options) {                                 \
+    apply(s, &name##_step, options);                                                               \
+  }
+
+AUTOMATIC(auto_schedule, NULL,
+          "Finds a schedule by a cost model, for typical sizes such as \"m=512 n=64\".")
+AUTOMATIC(auto_privatize, rule_privatize, "Gives each iteration its own copy of a scratch array.")
+AUTOMATIC(auto_inline, rule_inline, "Recomputes locals where that is cheaper than storing them.")
+AUTOMATIC(auto_use_lib, rule_use_lib, "Makes matrix products calls of CBLAS.")
+AUTOMATIC(auto_swap, rule_swap, "Brings nests that share a large array together.")
+AUTOMATIC(auto_compute_at, rule_compute_at, "Computes large temporaries strip by strip.")
+AUTOMATIC(auto_fission_fuse, rule_fission_fuse,
+          "Cuts loops to free vectors, and fuses nests for reuse.")
+AUTOMATIC(auto_time_tile, rule_time_tile, "Skews and tiles repeated sweeps.")
+AUTOMATIC(auto_tile, rule_tile, "Chooses loop order, tiles, packing and vector loops.")
+AUTOMATIC(auto_parallelize, rule_parallelize, "Gives threads to loops whose work pays for them.")
+AUTOMATIC(auto_unroll, rule_unroll, "Unrolls serial loops of a few trips.")
+AUTOMATIC(auto_pluto, rule_pluto, "Fuses dependent nests by the Pluto search.")
+AUTOMATIC(auto_reorder, rule_reorder, "Puts the loops with the longest strides outermost.")

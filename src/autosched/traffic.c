@@ -1,0 +1,91 @@
+// The cost model of the caches. For each, it finds the outermost level of a plan whose trips each
+// fit there. Data is then loaded once for each run of that level, however often it is used within.
+#include "autosched/plan.h"
+
+#include <math.h>
+
+enum { PAGE_BYTES = 4096, PREFETCHED_STREAMS = 16 };
+
+typedef struct {
+  double capacity;
+  double cycles_per_byte; // to fill it from the level behind
+  double
+      restart_bytes; // what the start of each contiguous run wastes, as bytes that could have come
+  bool has_few_sets; // rows a power of two apart compete for them
+} Cache;
+
+// The stream at each level; index `count` is the register tile alone.
+typedef struct {
+  Extent at[MAX_LEVELS + 1];
+} Extents;
+
+static Extent as_packed(Extent extent) {
+  return (Extent){extent.bytes, extent.bytes, 0};
+}
+
+// Rows that are 2^k bytes apart use only some of the sets, and so take up 2^k bytes each.
+static double occupancy(const Cache *cache, Extent extent) {
+  if (!cache->has_few_sets || !extent.row_stride || extent.row_stride > 1e15)
+    return extent.bytes;
+  int64_t stride = (int64_t)extent.row_stride, alignment = stride & -stride;
+  double row = ceil(extent.run / 64) * 64;
+  return extent.bytes / row * fmax(row, fmin((double)alignment, PAGE_BYTES));
+}
+
+// The hardware follows a few rows at once, so a run lasts as long as there are no more than those.
+static double run_length(const Extents *extents, int count) {
+  int level = count;
+  while (level > 0 &&
+         extents->at[level - 1].bytes <= PREFETCHED_STREAMS * fmax(extents->at[level - 1].run, 64))
+    level--;
+  return fmax(extents->at[level].run, 64);
+}
+
+static int pack_level_of(const Plan *plan, int stream) {
+  for (int i = 0; i < plan->pack_count; i++)
+    if (plan->packs[i].stream == stream)
+      return plan->packs[i].level;
+  return MAX_LEVELS + 1;
+}
+
+static double fill_cycles(const Site *site, const Plan *plan, const Extents *extents,
+                          const Cache *cache) {
+  int level = plan->count;
+  for (double held = 0; level >= 0; level--, held = 0) {
+    for (int i = 0; i < site->streams.count; i++)
+      held += occupancy(cache, extents[i].at[level]);
+    if (held > cache->capacity)
+      break;
+  }
+  if (level < 0)
+    return 0;
+  double cycles = 0, runs = site->executions;
+  for (int outer = 0; outer < level; outer++)
+    runs *= level_trips(site, plan, outer);
+  for (int i = 0; i < site->streams.count; i++) {
+    double passes = site->streams.at[i].stores ? 1.7 : 1;
+    cycles += runs * extents[i].at[level].bytes * passes *
+              (1 + cache->restart_bytes / run_length(&extents[i], plan->count));
+  }
+  return cycles * cache->cycles_per_byte;
+}
+
+double traffic_cycles(const Auto *au, const Site *site, const Plan *plan) {
+  Target *t = au->target;
+  const Cache caches[] = {{0.8 * (double)t->l1_bytes, 1 / 48.0, 32, true},
+                          {0.7 * (double)t->l2_bytes, 1 / 20.0, 256, true},
+                          {0.4 * (double)t->l3_bytes, 1 / 10.0, 768, false}};
+  Extents extents[site->streams.count + 1];
+  for (int level = 0; level <= plan->count; level++) {
+    double spans[MAX_SITE_LOOPS];
+    plan_spans(site, plan, level, spans);
+    for (int i = 0; i < site->streams.count; i++) {
+      Extent extent = stream_extent(&site->streams.at[i], site, spans);
+      extents[i].at[level] = level >= pack_level_of(plan, i) ? as_packed(extent) : extent;
+    }
+  }
+  double cycles = 0;
+  for (int c = 0; c < COUNT_OF(caches); c++)
+    cycles += fill_cycles(site, plan, extents, &caches[c]);
+  return cycles;
+}

@@ -1,0 +1,14 @@
+// Nests in which every loop carries a dependence still have independent iterations, along
+// diagonals.
+#pragma once
+
+#include "autosched/site.h"
+
+// The least factor by which `inner` must be skewed against `outer` so that no dependence in one run
+// of `outer` goes backwards along it; with `strictly`, so that those carried by `outer` go
+// forwards. Negative if there is none of a sensible size.
+int64_t skew_factor(const Auto *au, Stmt *outer, Stmt *inner, bool strictly);
+
+// For a site whose two innermost loops are serial: runs a few rows together, each a little behind
+// the one before, so that their chains of dependent operations overlap.
+bool try_wavefront(Auto *au, const Site *site, int first, IntList *finished);
