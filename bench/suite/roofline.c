@@ -1,0 +1,85 @@
+// Measures the machine's limits with two kernels that do nothing else.
+#include "suite/suite.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { CHAINS = 12, ROUNDS = 200000 };
+#define BLOCK 4096
+
+FT_KERNEL(multiply_add,
+  void multiply_add(long parts, long rounds, long width, float x[restrict parts][width]) {
+    Lt: for (long t = 0; t < parts; t++)
+      Lr: for (long r = 0; r < rounds; r++)
+        Lj: for (long j = 0; j < width; j++)
+          x[t][j] = x[t][j] * 0.5f + 1;
+  });
+
+FT_KERNEL(add_up,
+  void add_up(long blocks, const float x[restrict blocks][BLOCK], float sums[restrict blocks]) {
+    Lt: for (long t = 0; t < blocks; t++) {
+      float sum = 0;
+      Lj: for (long j = 0; j < BLOCK; j++)
+        sum += x[t][j];
+      sums[t] = sum;
+    }
+  });
+
+typedef struct {
+  ft_kernel *kernel;
+  ft_value args[4];
+} Probe;
+
+static void run(void *data) {
+  Probe *probe = data;
+  ft_kernel_call(probe->kernel, probe->args, NULL);
+}
+
+static double best_seconds(Probe *probe, ft_context *ctx) {
+  bench_require(probe->kernel, ft_error_message(ctx));
+  double best = INFINITY;
+  for (int i = 0; i < 5; i++)
+    best = fmin(best, bench_sample((Job){run, probe}, 0.01));
+  ft_kernel_free(probe->kernel);
+  return best;
+}
+
+static double peak_flops(ft_context *ctx) {
+  const ft_target *target = ft_target_host(ctx);
+  int64_t width = CHAINS * target->vector_bytes / 4;
+  float *x = bench_floats(target->cores * width, 1);
+  ft_program *program = ft_program_bind(ft_parse_source(ctx, FT_SOURCE(multiply_add)), "width",
+                                        (ft_value){.i = width});
+  Probe probe = {
+      ft_compile(
+          program,
+          &(ft_options){.script = "cache(Lr, x)\nvectorize(Lj)\nunroll(Lj)\nparallelize(Lt)"}),
+      {{.i = target->cores}, {.i = ROUNDS}, {.i = width}, {.p = x}}};
+  double seconds = best_seconds(&probe, ctx);
+  free(x);
+  return 2.0 * target->cores * ROUNDS * (double)width / seconds;
+}
+
+static double read_seconds(ft_context *ctx, double bytes) {
+  int64_t blocks = (int64_t)(bytes / sizeof(float) / BLOCK) + 1;
+  float *x = bench_floats(blocks * BLOCK, 1), *sums = bench_floats(blocks, 1);
+  Probe probe = {FT_OPTIMIZE(ctx, add_up, .script = "vectorize(Lj, 64)\nparallelize(Lt)"),
+                 {{.i = blocks}, {.p = x}, {.p = sums}}};
+  double seconds = best_seconds(&probe, ctx);
+  free(x);
+  free(sums);
+  return seconds;
+}
+
+double roofline_seconds(Case *c, const ft_work *work) {
+  static double peak;
+  peak = peak ? peak : peak_flops(c->ctx);
+  double bytes = 0, slowdown = 1;
+  for (int i = 0; i < c->count; i++) {
+    bytes += (double)c->bytes[i];
+    if (c->bytes[i] && ft_program_param_type(c->program, i) == FT_F64)
+      slowdown = 2;
+  }
+  return fmax(work->float_ops * slowdown / peak,
+              read_seconds(c->ctx, fmin(bytes, work->bytes_read + work->bytes_written)));
+}
