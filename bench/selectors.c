@@ -1,8 +1,8 @@
 // The time that a selector takes on kernels of 1,000 and of 10,000 statements.
-#include <ft/ft.h>
+#include "common/bench.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 static const char *const selectors[] = {
     "L7",
@@ -36,40 +36,23 @@ static ft_program *make_kernel(ft_context *ctx, int statements) {
   return program;
 }
 
-static double now(void) {
-  struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
-  return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
-}
-
-static int by_value(const void *x, const void *y) {
-  return (*(const double *)x > *(const double *)y) - (*(const double *)x < *(const double *)y);
-}
-
 // On a schedule, as a step pays it: nothing is kept from one call to the next.
 static double median_seconds(ft_schedule *s, const char *selector) {
   enum { ROUNDS = 101 };
   double seconds[ROUNDS];
   for (int k = 0; k < ROUNDS; k++) {
-    double start = now();
-    if (ft_schedule_find(s, selector, NULL, 0) < 1) {
-      fprintf(stderr, "%s: no match\n%s\n", selector, ft_error_message(ft_schedule_context(s)));
-      exit(1);
-    }
-    seconds[k] = now() - start;
+    double start = bench_now();
+    bench_require(ft_schedule_find(s, selector, NULL, 0) > 0, "a selector has no match");
+    seconds[k] = bench_now() - start;
   }
-  qsort(seconds, ROUNDS, sizeof *seconds, by_value);
-  return seconds[ROUNDS / 2];
+  return bench_median(seconds, ROUNDS);
 }
 
 int main(void) {
   ft_context *ctx = ft_context_new();
   ft_schedule *small = ft_schedule_new(make_kernel(ctx, 1000), NULL);
   ft_schedule *large = ft_schedule_new(make_kernel(ctx, 10000), NULL);
-  if (!small || !large) {
-    fprintf(stderr, "%s\n", ft_error_message(ctx));
-    return 1;
-  }
+  bench_require(small && large, ft_error_message(ctx));
   printf("%-36s %12s %12s %6s\n", "selector", "1,000", "10,000", "ratio");
   for (size_t i = 0; i < sizeof selectors / sizeof *selectors; i++) {
     double few = median_seconds(small, selectors[i]), many = median_seconds(large, selectors[i]);

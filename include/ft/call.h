@@ -77,7 +77,7 @@ typedef struct ft_agreement {
   int64_t compared;   // elements of the outputs, and the result
   int64_t different;  // those that agree, but not bit for bit
   int64_t not_finite; // those that are NaN or infinite in both, and so show little
-  int64_t sensitive;  // those that agree only given the reference's own rounding error
+  int64_t sensitive;  // those that agree only once the rounding error has been measured
   double worst;       // the largest error over its allowance
   bool used_fallback; // the kernel ran its unscheduled loops, so the schedule went untested
   void *reserved[4];

@@ -2,10 +2,10 @@
 //
 // First comes ft_compare, with the mean number of operations for an element as the length. No such
 // formula knows about cancellation, a badly conditioned step, or a long sum that rounds the same
-// way each time. So where it objects, the reference's own rounding error is measured, by running it
+// way each time. So where it objects, each side's own rounding error is measured, by running it
 // again rounding up and rounding down. An operation's nearest result is half an ulp off the mean of
-// those two, on the side of its error. The reference's distance from the mean of the two runs thus
-// builds up as its error does, by chance or steadily, and is magnified by all that magnifies that.
+// those two, on the side of its error. A result's distance from the mean of the two runs, its
+// drift, thus builds up as its error does, by chance or steadily, and is magnified as that is.
 #include "ast/walk.h"
 #include "runtime/snapshot.h"
 
@@ -14,6 +14,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+// From the OpenMP runtime that runs the kernels.
+int omp_get_max_threads(void);
+void omp_set_num_threads(int count);
 
 // What a run left in one buffer, or returned.
 typedef struct {
@@ -24,12 +28,18 @@ typedef struct {
 } Output;
 typedef LIST(Output) Outputs;
 
+// One kernel's outputs under each way of rounding.
+typedef struct {
+  Outputs nearest, up, down;
+} Roundings;
+
 typedef struct {
   ft_call *call;
   Arena *arena;
   Snapshot inputs;
-  ft_kernel *reference;
-  Outputs expected, actual, up, down;
+  ft_kernel *reference, *kernel;
+  Outputs expected, actual;
+  LIST(Roundings) roundings; // of both, once they are needed
   ft_compare_options options;
   ft_agreement agreement;
 } Verifier;
@@ -58,15 +68,26 @@ static Outputs collect(Verifier *v, Value result) {
   return outputs;
 }
 
-// A run that other rounding makes fail shows nothing.
-static Outputs run_rounding(Verifier *v, int mode) {
+// On one thread, since rounding is set for each, and so that a race cannot pass for rounding. A run
+// that fails shows nothing, and gives no outputs.
+static Outputs run_rounding(Verifier *v, const ft_kernel *kernel, int mode) {
   ft_outcome outcome;
-  int usual = fegetround();
+  int usual = fegetround(), threads = omp_get_max_threads();
+  omp_set_num_threads(1);
   fesetround(mode);
-  ft_status status = ft_kernel_call(v->reference, v->call->values, &outcome);
+  ft_status status = ft_kernel_call(kernel, v->call->values, &outcome);
   fesetround(usual);
+  omp_set_num_threads(threads);
   Outputs outputs = collect(v, outcome.result);
-  return status ? v->expected : outputs;
+  return status ? (Outputs){0} : outputs;
+}
+
+static void measure_rounding(Verifier *v, const ft_kernel *kernel) {
+  Roundings r = {kernel == v->reference ? v->expected : run_rounding(v, kernel, FE_TONEAREST)};
+  r.up = run_rounding(v, kernel, FE_UPWARD);
+  r.down = run_rounding(v, kernel, FE_DOWNWARD);
+  if (r.nearest.count && r.up.count && r.down.count)
+    PUSH(v->arena, v->roundings, r);
 }
 
 static Value element(Output output, int64_t i) {
@@ -88,18 +109,30 @@ static double finite_or_zero(double x) {
   return isfinite(x) ? x : 0;
 }
 
+// These two give the larger of the two sides', for element i of output k.
 static double drift(const Verifier *v, int k, int64_t i) {
-  double mean = number(v->up.at[k], i) / 2 + number(v->down.at[k], i) / 2;
-  return finite_or_zero(fabs(number(v->expected.at[k], i) - mean));
+  double most = 0;
+  EACH (r, v->roundings) {
+    double mean = number(r.up.at[k], i) / 2 + number(r.down.at[k], i) / 2;
+    most = fmax(most, finite_or_zero(fabs(number(r.nearest.at[k], i) - mean)));
+  }
+  return most;
+}
+
+static double gap(const Verifier *v, int k, int64_t i) {
+  double most = 0;
+  EACH (r, v->roundings)
+    most = fmax(most, finite_or_zero(fabs(number(r.up.at[k], i) - number(r.down.at[k], i))));
+  return most;
 }
 
 // One element's drift may be small by chance. So the array's typical drift counts too, and so does
 // the part of the gap between the two runs that errors in random directions would make.
 static double measured_allowance(const Verifier *v, int k, int64_t i, double typical_drift) {
-  double gap = finite_or_zero(fabs(number(v->up.at[k], i) - number(v->down.at[k], i)));
   if (!type_is_float(v->expected.at[k].type))
-    return fmax(gap, 2 * drift(v, k, i));
-  return 4 * fmax(drift(v, k, i), typical_drift) + 8 * gap / sqrt((double)v->options.length);
+    return fmax(gap(v, k, i), 2 * drift(v, k, i));
+  return 4 * fmax(drift(v, k, i), typical_drift) +
+         8 * gap(v, k, i) / sqrt((double)v->options.length);
 }
 
 static const char *element_name(const Verifier *v, Output output, int64_t i) {
@@ -137,9 +170,9 @@ static _Noreturn void disagree(const Verifier *v, int k, ft_difference d) {
 
 static ft_difference compare_measured(Verifier *v, int k) {
   Output expected = v->expected.at[k], actual = v->actual.at[k];
-  if (!v->up.count) {
-    v->up = run_rounding(v, FE_UPWARD);
-    v->down = run_rounding(v, FE_DOWNWARD);
+  if (!v->roundings.count) {
+    measure_rounding(v, v->reference);
+    measure_rounding(v, v->kernel);
   }
   double typical_drift = 0, count = (double)expected.count;
   ft_compare_options options = v->options;
@@ -208,9 +241,13 @@ ft_status ft_call_verify(ft_call *call, ft_kernel *kernel, ft_agreement *agreeme
   call_prepare(call);
   call_require_kernel(call, kernel);
   SCRATCH(a, call->ctx);
-  Verifier v = {call, a, snapshot_protect(a, call), variant_reference(call, a, 0),
+  Verifier v = {call,
+                a,
+                snapshot_protect(a, call),
+                variant_reference(call, a, 0),
+                kernel,
                 .options.fp = ft_kernel_fp(kernel)};
-  v.expected = collect(&v, call_invoke(call, v.reference, call->values).result);
+  v.expected = collect(&v, variant_run_reference(call, v.reference));
   ft_outcome outcome = call_invoke(call, kernel, call->values);
   v.actual = collect(&v, outcome.result);
   v.agreement.used_fallback = outcome.used_fallback;

@@ -60,11 +60,12 @@ static const char *dotted(Arena *a, const char *path) {
 }
 
 static const char *buffer_name(Arena *a, Func *f, const Buffer *buffer) {
-  if (buffer->path)
-    return dotted(a, buffer->path);
-  bool is_behind_pointer = buffer->base && buffer->base->kind == EXPR_LOAD;
-  return is_behind_pointer ? buffer_name(a, f, func_buffer(f, buffer->base->var))
-                           : buffer->var->name;
+  if (!buffer->base)
+    return buffer->var->name;
+  Var *base = buffer->base->var;
+  return format(a, "%s%s",
+                base->kind == VAR_PARAM ? base->name : buffer_name(a, f, func_buffer(f, base)),
+                buffer->path ? dotted(a, buffer->path) : "");
 }
 
 static ft_call *make_call(ft_context *ctx, const ft_program *program) {

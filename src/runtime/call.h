@@ -129,3 +129,6 @@ void variant_run(ft_call *call, const ft_kernel *kernel, int64_t *output);
 // access outside a declared extent or this call's tensors. With `fuel`, also after that many trips
 // of <While> loops.
 ft_kernel *variant_reference(ft_call *call, Arena *a, int64_t fuel);
+// Runs the reference. If that fails, the message says what the source or the arguments are guilty
+// of.
+Value variant_run_reference(ft_call *call, const ft_kernel *reference);

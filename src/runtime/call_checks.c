@@ -2,6 +2,7 @@
 // sizes, that bare pointers are long enough, and that `restrict` is true. On the way, outputs that
 // were left out are allocated. Nothing else is, unless a check fails.
 #include "ast/print.h"
+#include "ast/rewrite.h"
 #include "runtime/call.h"
 #include "support/number.h"
 
@@ -15,10 +16,17 @@ static bool is_bare(const Param *param) {
   return !param->extents.count || !param->extents.at[0];
 }
 
+// A size's conversion to 64 bits was not written, and is not shown.
+static Expr *drop_widening(const Rewriter *r, Expr *e) {
+  bool widens = (expr_is_op(e, FT_OP_CAST) || expr_is_op(e, FT_OP_FIT)) && e->type == FT_I64 &&
+                e->args.at[0]->kind == EXPR_SYMBOL && type_is_integer(e->args.at[0]->type);
+  return widens ? expr_symbol(r->arena, var_iterator(r->arena, e->args.at[0]->var->name)) : e;
+}
+
 static const char *declaration(Arena *a, const Param *param) {
   Text t = {a};
   text_add(&t, param->var->name);
-  EACH (extent, param->extents)
+  EACH (extent, rewrite_exprs(&(Rewriter){a, .expr = drop_widening}, param->extents))
     text_printf(&t, "[%s]", extent ? print_expr(a, extent) : "");
   return text_string(&t);
 }

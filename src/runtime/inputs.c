@@ -51,6 +51,7 @@ const char *ft_call_missing_size(ft_call *call, int index) {
     return NULL;
   GUARD(call->ctx, NULL);
   call_begin(call);
+  call_check_ranks(call);
   return missing_size(call, index);
 }
 
@@ -174,7 +175,7 @@ static void try_out(Generator *g) {
   SCRATCH(a, call->ctx);
   ft_kernel *reference = variant_reference(call, a, WHILE_TRIPS_ALLOWED);
   snapshot_protect(a, call);
-  call_invoke(call, reference, call->values);
+  variant_run_reference(call, reference);
 }
 
 static ft_status attempt(Generator *g) {

@@ -1,5 +1,6 @@
 // Programs that a call makes from its own in order to learn something, and the reference among
 // them.
+#include "ast/print.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "runtime/call.h"
@@ -133,4 +134,31 @@ ft_kernel *variant_reference(ft_call *call, Arena *a, int64_t fuel) {
   f->next_id = d.tags.next_id;
   return variant_compile(call, a, (ft_program){.func = f, .original = f},
                          &(ft_options){.fp = FT_FP_STRICT, .check_bounds = true});
+}
+
+// To the reference these are all assertions.
+static const char *false_condition(Arena *a, Func *f, Place place) {
+  EACH (s, stmts_flatten(a, f->root->body)) {
+    if (s->tag->place.line != place.line || s->tag->place.column != place.column)
+      continue;
+    if (s->kind == FT_STMT_ASSERT || s->kind == FT_STMT_ASSUME)
+      return format(a, "the %s `%s` is false for these arguments",
+                    s->kind == FT_STMT_ASSERT ? "assertion" : "assumption", print_expr(a, s->cond));
+    if (s->kind == FT_STMT_WHILE)
+      return "this loop does not seem to end";
+  }
+  return "an assertion is false for these arguments";
+}
+
+Value variant_run_reference(ft_call *call, const ft_kernel *reference) {
+  ft_outcome outcome;
+  ft_status status = ft_kernel_call(reference, call->values, &outcome);
+  if (!status)
+    return outcome.result;
+  SCRATCH(a, call->ctx);
+  fail_at(call->ctx, status, outcome.place, "%s%s",
+          status == FT_ASSERTION ? false_condition(a, call->func, outcome.place) : outcome.reason,
+          status == FT_OUT_OF_BOUNDS
+              ? "\nnote: the unscheduled source goes outside the extent that the array has"
+              : "");
 }

@@ -99,6 +99,13 @@ static void require_sizes(ft_call *call) {
     give_up("no value for the size%s %s; add%s", count > 1 ? "s" : "", names, options);
 }
 
+// The reason names the pointer, between backquotes.
+static _Noreturn void ask_for_length(const char *reason) {
+  const char *name = reason + strcspn(reason, "`");
+  name += *name != '\0';
+  give_up("%s; add --arg '%.*s=[N]'", reason, (int)strcspn(name, "`"), name);
+}
+
 static void report_crash(int number) {
   static const char arithmetic[] = "ftc: error: the kernel divided an integer by zero\n";
   static const char memory[] =
@@ -136,7 +143,7 @@ ft_call *make_call(Invocation *in, const ft_program *program, bool zero_outputs)
   catch_crashes();
   ft_status status = ft_call_generate(call, &options);
   if (status == FT_UNPROVED)
-    give_up("%s, as in --arg 'NAME=[1000]'", ft_error_reason(ft_call_context(call)));
+    ask_for_length(ft_error_reason(ft_call_context(call)));
   if (status)
     give_up_with(ft_call_context(call));
   return call;

@@ -47,8 +47,10 @@ struct Invocation {
     const Option *option;
     const char *value;
   } *given;
-  int source_count;
-  const char **sources; // the files read so far
+  const struct Source {
+    const char *path;
+    const struct Source *earlier;
+  } *sources; // the files read so far
 };
 
 // options.c: the command line. An option is asked for by its long name.

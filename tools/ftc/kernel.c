@@ -26,7 +26,8 @@ ft_program *load_program(Invocation *in) {
   ft_program *program = ft_parse_file(in->ctx, path, &options);
   if (!program)
     give_up_with(in->ctx);
-  note_source(in, path);
+  for (int i = 0; ft_program_file(program, i); i++)
+    note_source(in, ft_program_file(program, i));
   return program;
 }
 

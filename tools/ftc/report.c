@@ -104,19 +104,17 @@ json_t *json_number(double number) {
 }
 
 void note_source(Invocation *in, const char *path) {
-  const char **sources = allocate(in->source_count + 1, sizeof *sources);
-  for (int i = 0; i < in->source_count; i++)
-    sources[i] = in->sources[i];
-  sources[in->source_count++] = path;
-  in->sources = sources;
+  struct Source *source = allocate(1, sizeof *source);
+  *source = (struct Source){path, in->sources};
+  in->sources = source;
 }
 
 void protect_sources(const Invocation *in, const char *output) {
   struct stat written, read;
   if (stat(output, &written) || !S_ISREG(written.st_mode))
     return;
-  for (int i = 0; i < in->source_count; i++)
-    if (!stat(in->sources[i], &read) && read.st_dev == written.st_dev &&
+  for (const struct Source *source = in->sources; source; source = source->earlier)
+    if (!stat(source->path, &read) && read.st_dev == written.st_dev &&
         read.st_ino == written.st_ino)
-      give_up("the output `%s` is the same file as the source `%s`", output, in->sources[i]);
+      give_up("the output `%s` is the same file as the source `%s`", output, source->path);
 }
