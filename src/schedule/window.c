@@ -37,23 +37,29 @@ StmtList window_redirect(const Window *w, StmtList list) {
                              w->var->rank ? window_index : NULL, (void *)w);
 }
 
-static bool has_extremum(Expr *e) {
-  EACH (arg, e->args)
-    if (has_extremum(arg))
-      return true;
-  return expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX);
+static bool is_choice(Expr *e) {
+  return expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX) || expr_is_op(e, FT_OP_SELECT);
 }
 
-// The sum, with its other terms moved inside its one minimum or maximum, if it has just one.
+static bool has_choice(Expr *e) {
+  EACH (arg, e->args)
+    if (has_choice(arg))
+      return true;
+  return is_choice(e);
+}
+
+// The sum, with its other terms moved inside its one minimum, maximum or `?:`, if it has just one.
 static Expr *distribute_sum(Arena *a, Expr *sum) {
   EACH (term, linear_of(a, sum).terms) {
-    Expr *e = term.atom;
-    if (term.coefficient != 1 || (!expr_is_op(e, FT_OP_MIN) && !expr_is_op(e, FT_OP_MAX)))
+    if (term.coefficient != 1 || !is_choice(term.atom))
       continue;
-    Expr *rest = linear_expr(a, linear_of(a, expr_sub(a, sum, e)));
-    if (!has_extremum(rest))
-      return expr_binary(a, e->op, distribute_sum(a, expr_add(a, e->args.at[0], rest)),
-                         distribute_sum(a, expr_add(a, e->args.at[1], rest)));
+    Expr *rest = linear_expr(a, linear_of(a, expr_sub(a, sum, term.atom)));
+    if (has_choice(rest))
+      break;
+    ExprList args = LIST_COPY(a, term.atom->args);
+    for (int i = args.count - 2; i < args.count; i++)
+      args.at[i] = distribute_sum(a, expr_add(a, args.at[i], rest));
+    return expr_with_args(a, term.atom, args);
   }
   return sum;
 }
