@@ -154,7 +154,8 @@ void printer_access(Printer *p, Var *var, ExprList index) {
   if (buffer && buffer->base) {
     if (buffer->path && put_field(p, buffer, index))
       return;
-    const Param *param = &p->func->params.at[buffer_param(p->func, buffer)];
+    int position = buffer_param(p->func, buffer); // there is none behind a global pointer
+    const Param *param = position < 0 ? &(Param){0} : &p->func->params.at[position];
     if (!is_declared_array(p->text.arena, buffer, param)) {
       put_view(p, buffer, param, index);
       return;

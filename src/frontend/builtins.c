@@ -1,5 +1,6 @@
 // The functions that the front end knows by name: those of <math.h> and <ft/language.h>, and some
 // of the C library's and the compiler's.
+#include "ast/walk.h"
 #include "frontend/translator.h"
 
 #include <string.h>
@@ -135,7 +136,16 @@ static Expr *translate_formula(Translator *t, Node *node) {
   return expr_select(a, expr_unary(a, FT_OP_ISINF, x), sign, expr_number(a, FT_I32, 0));
 }
 
+// Under a condition or in a loop, a false assertion is just a way to fail.
+static bool always_fails(Translator *t, Expr *cond) {
+  return t->open_lists.count == 1 && facts_decide(t->scratch, facts_here(t), cond) == TRUTH_FALSE &&
+         !stmts_jump_out(*t->out);
+}
+
 void emit_fact(Translator *t, Node *node, ft_stmt_kind kind, Expr *cond) {
+  if (kind == FT_STMT_ASSERT && always_fails(t, cond))
+    fail_at(t->unit->ctx, FT_INVALID, cursor_place(t->unit, node->cursor),
+            "this assertion fails in every call");
   emit_fields(t, (struct ft_stmt){kind, node_tag(t, node), .cond = cond});
   assume_here(t, cond);
 }

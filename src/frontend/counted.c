@@ -100,6 +100,8 @@ static bool find_iterator(Translator *t, Node *loop, Node *node, AssignedList as
   c->scalar = object;
   c->increment = node;
   c->stride = sign > 0 ? step : expr_fold(t->arena, FT_OP_NEG, EXPRS(step));
+  c->may_reverse = step->kind != EXPR_CONST &&
+                   type_is_signed(without_casts(amount)->type->scalar) && !is_nonnegative(t, step);
   return is_stable(t, step);
 }
 
@@ -179,6 +181,8 @@ static Expr *solve(Translator *t, Counting *c, Expr *cond, bool is_alone) {
   }
   Inequality bound;
   if (!read_inequality(t, c, cond, &bound))
+    return NULL;
+  if (bound.is_unsigned && c->may_reverse) // `i += direction` may end by wrapping below 0
     return NULL;
   // The loop goes on while coefficient * i + rest > 0.
   bool allows_equal = cond->op == FT_OP_LE || cond->op == FT_OP_GE;

@@ -15,6 +15,14 @@ typedef struct {
 } Assigned;
 typedef LIST(Assigned *) AssignedList;
 
+// The scalars that hold the variable and that the loop may change.
+ObjectList assigned_scalars(Translator *t, Assigned *variable);
+void forget_assigned(Translator *t, Node *loop, AssignedList assigned);
+void loop_enter(Translator *t, Loop *loop);
+// Nothing is known about where the body was left, but its pointers now have targets.
+void join_after_body(Translator *t, Nested *body);
+struct Tag *source_loop_tag(Translator *t, Node *loop, Decl *iterator);
+
 // If the node is `x += amount`, `x = x - amount` or the like, gives the amount and its sign.
 Node *increment_amount(Node *node, int *sign);
 
@@ -27,6 +35,7 @@ typedef struct {
   Expr *begin, *end; // as for a <For>
   int64_t step;      // or just its sign, if there is a `stride`:
   Expr *stride;      // the size of a step that is not a constant
+  bool may_reverse;  // the stride is of a signed type, and may be negative
   Expr *no_wrap;     // what must be checked for that to be all; may be null
   bool tests_first;  // the condition is `i-- > 0`
 } Counting;
@@ -35,3 +44,4 @@ typedef struct {
 bool recognise_counting(Translator *t, Node *loop, AssignedList assigned, Counting *counting);
 // The value of the variable, given its value as FT_I64.
 Expr *counting_value(Translator *t, const Counting *counting, Expr *wide);
+void translate_counted(Translator *t, Node *loop, AssignedList assigned, const Counting *counting);

@@ -272,7 +272,7 @@ void emit_copy(Translator *t, Node *where, Tag *tag, Ref to, const Ref *from, Ex
 // Declares the array that `node` allocates, if it is a call of malloc or calloc.
 bool translate_allocation(Translator *t, Node *node, Object *pointer, Ref *result);
 
-// statements.c, loops.c and counted.c
+// statements.c and loops.c
 
 void translate_statement(Translator *t, Node *node);
 // An expression whose value is not used, or a statement.

@@ -103,8 +103,10 @@ static Sample uncounted[] = {
        for (uint8_t i = 250; i != 4; i++) trips++;
        for (uint8_t i = 1; i < 255; i += 3) trips++;
        for (size_t i = n - 1; i < n; i--) y[i] += trips++;
+       int direction = n % 2 ? -1 : 1;
+       for (size_t i = n / 2; i < n; i += direction) y[i] += trips++;
        return trips;
-     }), .loops = "WWW"},
+     }), .loops = "WWWW"},
     {SOURCE(static int halve(int *k) { return *k /= 2; }
      int conditions(int n, int y[n + 1]) {
        int k = n, trips = 0;

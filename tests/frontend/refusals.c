@@ -67,6 +67,7 @@ static const Refusal refusals[] = {
      "k.c:4: note: in this call of `g`"},
     {"void f(int *y) {\n y[0] = 1\n}", "k.c:2:10: error: expected ';'", FT_INVALID},
     {"void f(int *y) { y[0] = g(1); }", "undeclared function 'g'", FT_INVALID},
+    {"void f(int n) { ft_assume(n > 4); ft_assert(n < 2); }", "fails in every call", FT_INVALID},
     {"void f(void) {} void g(void) {}", "it could be: f, g", FT_INVALID},
     {"", "no function", FT_INVALID},
     {"#include \"no-such-file.h\"", "not found", FT_INVALID},

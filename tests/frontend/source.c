@@ -8,6 +8,7 @@
 #include <assert.h>
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -46,6 +47,27 @@ Test(source, macros) {
   cr_assert_str_eq(ft_error_place(ctx).text, "y[1] = taps[0];");
   cr_assert(!ft_parse_source(ctx, FT_SOURCE(jumpy)));
   cr_assert_str_eq(ft_error_place(ctx).text, "goto again;");
+  ft_context_free(ctx);
+}
+
+Test(source, macros_compile_without_warnings) {
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  const char *path = format(a, "%s/tests/macros-%d.c", build_dir, getpid());
+  const char *text = "#include <ft/ft.h>\n" SOURCE(
+    FT_DEFINE(real, typedef float real;);
+    FT_KERNEL_USING(f, (real), void f(int n, real *y) {
+      ft_assert(n > 0);
+      L: for (int i = 0; i < ft_min(n, 4L); i++) { ft_no_deps(y); y[i] = ft_sigmoid(y[i]) + ft_floor_mod(n, 3); }
+    }););
+  file_write(ctx, path, text, strlen(text));
+  const char *compilers[] = {"cc -std=c11", "clang-19 -std=c11", "c++ -x c++"};
+  for (int i = 0; i < COUNT_OF(compilers); i++)
+    cr_expect_eq(
+        system(format(a, "%s -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I'%s/include' '%s'",
+                      compilers[i], source_dir, path)),
+        0, "%s", compilers[i]);
+  unlink(path);
   ft_context_free(ctx);
 }
 
@@ -186,6 +208,21 @@ Test(source, outside_functions_and_globals) {
   step = 20;
   cr_assert_eq(ft_kernel_call(ft_compile(p, NULL), &(ft_value){.p = y}, NULL), FT_OK);
   cr_assert_arr_eq(y, ((int[]){0, 26, 30}), sizeof y);
+  ft_context_free(ctx);
+}
+
+Test(source, a_global_may_point_at_an_array) {
+  ft_context *ctx = ft_context_new();
+  float cells[] = {1, 2, 4}, *weights = cells;
+  ft_register_global(ctx, "weights", &weights);
+  ft_program *p = ft_parse(ctx, SOURCE(float *weights;
+    float f(int n) { float sum = 0; for (int i = 0; i < n; i++) sum += weights[i]; return sum; }), NULL);
+  ft_outcome outcome;
+  cr_assert(ft_program_text(p), "%s", ft_error_message(ctx));
+  cr_assert_eq(ft_interpret(p, &(ft_value){3}, &outcome.result), FT_OK);
+  cr_assert_eq(outcome.result.f, 7);
+  cr_assert_eq(ft_kernel_call(ft_compile(p, NULL), &(ft_value){2}, &outcome), FT_OK);
+  cr_assert_eq(outcome.result.f, 3);
   ft_context_free(ctx);
 }
 

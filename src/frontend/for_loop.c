@@ -1,0 +1,206 @@
+// A counted loop as a <For>, with closed forms for its counters.
+//
+// A counter is a variable that every trip advances by one invariant amount. Each gets a symbol for
+// its value at the start of the trip, which is replaced once the body has shown the amount.
+#include "ast/rewrite.h"
+#include "ast/walk.h"
+#include "frontend/loops.h"
+#include "support/text.h"
+
+static StmtList add_promise(Translator *t, StmtList body, Object *object, ExprList iteration) {
+  if (object->var && object->type->kind == C_SCALAR)
+    return stmts_promise(t->arena, body, (Promise){++t->promises, object->var, iteration});
+  EACH (field, object->fields)
+    body = add_promise(t, body, field, iteration);
+  return body;
+}
+
+typedef struct {
+  Assigned *variable;
+  Object *scalar;
+  Expr *initial, *step; // as FT_I64
+} Counter;
+
+typedef struct {
+  LIST(Counter) list;
+  VarList symbols; // of each counter
+} Counters;
+
+// Must come before the loop's variables are forgotten.
+static Counters find_counters(Translator *t, Node *node, AssignedList assigned, Decl *iterator) {
+  Counters counters = {0};
+  EACH (variable, assigned) {
+    if (variable->is_uneven || variable->decl == iterator || CONTAINS(node->uneven, variable->decl))
+      continue;
+    EACH (scalar, assigned_scalars(t, variable)) {
+      if (scalar->type->scalar != FT_I32 && scalar->type->size != 8)
+        continue;
+      const char *name = format(t->scratch, "%s_start", scalar->var->name);
+      Expr *initial = stabilize(t, name, widen_integer(t, scalar_read(t, scalar)));
+      PUSH(t->scratch, counters.list, (Counter){variable, scalar, initial});
+      PUSH(t->scratch, counters.symbols, var_iterator(t->arena, name));
+    }
+  }
+  return counters;
+}
+
+static Expr *counter_value(Translator *t, Counter counter, Expr *wide) {
+  Type type = counter.scalar->type->scalar;
+  return type == FT_U64 ? expr_cast(t->arena, type, wide) : expr_fit(t->arena, type, wide);
+}
+
+// At the end of the body: what each counter has gained in this trip.
+static void measure_counters(Translator *t, Loop *loop, Counters *counters) {
+  for (int i = 0; i < counters->list.count; i++) {
+    Counter *counter = &counters->list.at[i];
+    Expr *value = counter->scalar->state.value, *step = NULL;
+    int64_t coefficient;
+    bool is_even = value &&
+                   expr_is_linear_in(t->arena, widen_integer(t, value), counters->symbols.at[i],
+                                     &coefficient, &step) &&
+                   coefficient == 1 && !expr_uses(step, loop->symbol) && is_stable(t, step) &&
+                   !stmts_change(*t->out, step);
+    EACH (symbol, counters->symbols)
+      is_even = is_even && !expr_uses(step, symbol);
+    counter->step = is_even ? step : expr_int(t->arena, 0);
+    if (!is_even) {
+      PUSH(t->scratch, loop->node->uneven, counter->variable->decl);
+      t->guessed_wrong = true;
+    }
+  }
+}
+
+static Expr *after_trips(Translator *t, Counter counter, Expr *trips) {
+  return expr_add(t->arena, counter.initial, expr_mul(t->arena, trips, counter.step));
+}
+
+static StmtList close_counters(Translator *t, Counters counters, StmtList body, Expr *trip) {
+  if (!counters.list.count)
+    return body;
+  ExprList values = {0};
+  EACH (counter, counters.list)
+    PUSH(t->scratch, values, after_trips(t, counter, trip));
+  t->has_closed_forms = true;
+  return stmts_substitute_all(t->arena, body, counters.symbols, values);
+}
+
+// A step that is not a constant makes the <For> count the trips instead.
+static Expr *lay_out_for(Translator *t, const Counting *c, Expr *begin, struct ft_stmt *s) {
+  Arena *a = t->arena;
+  Expr *iterator = expr_symbol(a, c->symbol);
+  if (!c->stride) {
+    s->begin = c->begin;
+    s->end = c->end;
+    s->step = c->step;
+    return iterator;
+  }
+  Expr *distance = c->step > 0 ? expr_sub(a, c->end, begin) : expr_sub(a, begin, c->end);
+  s->begin = expr_int(a, 0);
+  s->end = expr_fold(a, FT_OP_CEIL_DIV, EXPRS(distance, expr_max(a, c->stride, expr_int(a, 1))));
+  s->step = 1;
+  return expr_fold(a, c->step > 0 ? FT_OP_ADD : FT_OP_SUB,
+                   EXPRS(begin, expr_mul(a, iterator, c->stride)));
+}
+
+static Expr *advanced(Translator *t, const Counting *c, Expr *from, Expr *trips) {
+  Arena *a = t->arena;
+  Expr *size = c->stride ? c->stride : expr_int(a, c->step < 0 ? -c->step : c->step);
+  return expr_fold(a, c->step > 0 ? FT_OP_ADD : FT_OP_SUB, EXPRS(from, expr_mul(a, trips, size)));
+}
+
+static Expr *as_variable(Translator *t, const Counting *c, Expr *wide) {
+  Type type = c->scalar->type->scalar;
+  return type == FT_I32 ? expr_fit(t->arena, type, wide) : expr_cast(t->arena, type, wide);
+}
+
+static void store_last_value(Translator *t, Object *scalar, Expr *value) {
+  scalar_write(t, helper_tag(t), scalar, value);
+  map_put(t->scratch, &t->iterated, scalar->var, scalar);
+}
+
+// What the variables hold after the loop. `header` has the bounds as they were before it.
+static void leave_for(Translator *t, const Counting *c, Counters counters, Stmt *header,
+                      Expr *begin) {
+  Arena *a = t->arena;
+  Expr *zero = expr_int(a, 0), *trips = loop_trips(a, header);
+  if (!counters.list.count || !is_nonnegative(t, trips))
+    trips = expr_max(a, trips, zero);
+  EACH (counter, counters.list) {
+    Expr *value = after_trips(t, counter, trips);
+    if (!expr_is_speculable(counter.step))
+      value = expr_select(a, expr_compare(a, FT_OP_GT, trips, zero), value, counter.initial);
+    if (is_stable(t, value))
+      store_last_value(t, counter.scalar, counter_value(t, counter, value));
+  }
+  bool is_plain = !c->stride && (c->step == 1 || c->step == -1);
+  Expr *last = !is_plain     ? advanced(t, c, begin, trips)
+               : c->step > 0 ? expr_max(a, begin, c->end)
+                             : expr_min(a, begin, c->end);
+  store_last_value(t, c->scalar, as_variable(t, c, last));
+}
+
+static StmtList translate_for_body(Translator *t, Loop *loop, Counters *counters, Expr *value,
+                                   Stmt *header) {
+  Arena *a = t->arena;
+  Expr *symbol = expr_symbol(a, loop->symbol);
+  bool is_upward = header->step > 0;
+  Nested body;
+  nested_open(t, &body, expr_compare(a, is_upward ? FT_OP_GE : FT_OP_LE, symbol, header->begin));
+  assume_here(t, expr_compare(a, is_upward ? FT_OP_LT : FT_OP_GT, symbol, header->end));
+  state_set(t, loop->iterator, (State){value});
+  for (int i = 0; i < counters->list.count; i++) {
+    Counter counter = counters->list.at[i];
+    Expr *start = expr_symbol(a, counters->symbols.at[i]);
+    state_set(t, counter.scalar, (State){counter_value(t, counter, start)});
+  }
+  PUSH(t->scratch, t->iterators, loop->symbol);
+  loop_enter(t, loop);
+  translate_statement(t, loop->node->parts.at[LOOP_BODY]);
+  translate_step(t, loop->node->parts.at[LOOP_STEP]);
+  measure_counters(t, loop, counters);
+  t->frame->loop = loop->outer;
+  StmtList list = nested_close(t, &body);
+  join_after_body(t, &body);
+
+  ExprList iteration = {0};
+  EACH (iterator, loop->promised.count ? t->iterators : (VarList){0})
+    PUSH(a, iteration, expr_symbol(a, iterator));
+  EACH (object, loop->promised)
+    list = add_promise(t, list, object, iteration);
+  t->iterators.count--;
+  return list;
+}
+
+void translate_counted(Translator *t, Node *node, AssignedList assigned, const Counting *c) {
+  Arena *a = t->arena;
+  if (c->no_wrap)
+    emit_fields(t, (struct ft_stmt){FT_STMT_ASSERT, helper_tag(t), .cond = c->no_wrap});
+  Expr *begin = stabilize(t, format(t->scratch, "%s_start", c->decl->name), c->begin);
+  struct ft_stmt s = {FT_STMT_FOR, source_loop_tag(t, node, c->decl), c->symbol,
+                      .wants_threads = node->wants_threads};
+  Expr *value = lay_out_for(t, c, begin, &s);
+  struct ft_stmt header = s;
+  header.begin = c->stride ? s.begin : begin;
+
+  Counters counters = find_counters(t, node, assigned, c->decl);
+  forget_assigned(t, node, assigned);
+  Loop loop = {.node = node,
+               .symbol = c->symbol,
+               .iterator = c->scalar,
+               .increment = c->increment,
+               .next = as_variable(t, c, advanced(t, c, value, expr_int(a, 1)))};
+  s.body = translate_for_body(t, &loop, &counters, counting_value(t, c, value), &s);
+
+  Expr *symbol = expr_symbol(a, c->symbol);
+  Expr *gone = s.step > 0 ? expr_sub(a, symbol, header.begin) : expr_sub(a, header.begin, symbol);
+  s.body =
+      close_counters(t, counters, s.body, expr_floor_div(a, gone, s.step > 0 ? s.step : -s.step));
+  if (stmts_change(s.body, s.begin))
+    s.begin = header.begin;
+  if (stmts_change(s.body, s.end)) {
+    node->is_uncounted = true;
+    t->guessed_wrong = true;
+  }
+  emit_fields(t, s);
+  leave_for(t, c, counters, &header, begin);
+}
