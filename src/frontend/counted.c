@@ -169,6 +169,30 @@ static Expr *respect_unsigned(Translator *t, Counting *c, Inequality bound, Expr
   return expr_select(a, never, c->begin, end);
 }
 
+// `i < x`, for a double x, is `i < ceil(x)`. Clamping x also makes a NaN end the loop.
+static Expr *with_integer_bound(Translator *t, Counting *c, Expr *cond) {
+  Arena *a = t->arena;
+  if (cond->op < FT_OP_LT || cond->op > FT_OP_GE || cond->args.at[0]->type != FT_F64)
+    return cond;
+  int side = expr_uses(cond->args.at[1], c->symbol);
+  Expr *counter = cond->args.at[side], *bound = cond->args.at[!side];
+  if (!expr_is_op(counter, FT_OP_CAST) || !type_is_signed(counter->args.at[0]->type) ||
+      expr_uses(bound, c->symbol))
+    return cond;
+  bool is_strict = cond->op == FT_OP_LT || cond->op == FT_OP_GT;
+  bool is_upper = (cond->op == FT_OP_LT || cond->op == FT_OP_LE) != side;
+  double far = is_upper ? 0x1p53 : -0x1p53;
+  bound =
+      expr_fold(a, is_upper ? FT_OP_FMAX : FT_OP_FMIN, EXPRS(bound, expr_number(a, FT_F64, -far)));
+  bound =
+      expr_fold(a, is_upper ? FT_OP_FMIN : FT_OP_FMAX, EXPRS(bound, expr_number(a, FT_F64, far)));
+  bound = expr_fold(a, is_upper == is_strict ? FT_OP_CEIL : FT_OP_FLOOR, EXPRS(bound));
+  Expr *sides[2];
+  sides[side] = widen_integer(t, counter->args.at[0]);
+  sides[!side] = expr_cast(a, FT_I64, bound);
+  return expr_binary(a, cond->op, sides[0], sides[1]);
+}
+
 // Where the iterator stops for `cond`, or null. It sets the direction if that is not yet known.
 static Expr *solve(Translator *t, Counting *c, Expr *cond, bool is_alone) {
   Arena *a = t->arena;
@@ -180,6 +204,7 @@ static Expr *solve(Translator *t, Counting *c, Expr *cond, bool is_alone) {
     return c->step > 0 ? expr_min(a, x, y) : expr_max(a, x, y);
   }
   Inequality bound;
+  cond = with_integer_bound(t, c, cond);
   if (!read_inequality(t, c, cond, &bound))
     return NULL;
   if (bound.is_unsigned && c->may_reverse) // `i += direction` may end by wrapping below 0

@@ -150,7 +150,7 @@ static void define(Definitions *d, CType *type) {
     return;
   map_put(d->unit->arena, &d->defined, record, record);
   const char *body = record->fields.count ? members(d, type) : "";
-  if (strncmp(record->name, "struct ", strlen("struct ")))
+  if (strncmp(record->name, "struct ", strlen("struct ")) != 0)
     text_printf(&d->text, "typedef struct%s %s;\n", body, record->name);
   else
     text_printf(&d->text, "%s%s;\n", record->name, body);

@@ -21,7 +21,7 @@ void forget_assigned(Translator *t, Node *loop, AssignedList assigned);
 void loop_enter(Translator *t, Loop *loop);
 // Nothing is known about where the body was left, but its pointers now have targets.
 void join_after_body(Translator *t, Nested *body);
-struct Tag *source_loop_tag(Translator *t, Node *loop, Decl *iterator);
+struct Tag *source_loop_tag(Translator *t, Node *node, Decl *iterator);
 
 // If the node is `x += amount`, `x = x - amount` or the like, gives the amount and its sign.
 Node *increment_amount(Node *node, int *sign);
@@ -44,4 +44,4 @@ typedef struct {
 bool recognise_counting(Translator *t, Node *loop, AssignedList assigned, Counting *counting);
 // The value of the variable, given its value as FT_I64.
 Expr *counting_value(Translator *t, const Counting *counting, Expr *wide);
-void translate_counted(Translator *t, Node *loop, AssignedList assigned, const Counting *counting);
+void translate_counted(Translator *t, Node *node, AssignedList assigned, const Counting *c);

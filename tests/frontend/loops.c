@@ -31,6 +31,12 @@ static Sample counted[] = {
      }), .loops = "FFFFFFF"},
     {SOURCE(void fours(unsigned n, float y[n]) { for (unsigned i = 0; i + 4 <= n; i += 4) y[i + 3] += y[i]; }),
      "y[i + 3] += y[i];", "F"},
+    {SOURCE(void real_bounds(int n, int y[n + 1]) {
+       for (int i = 0; i < sqrt(n - 2); i++) y[i] += 1;
+       for (int i = 0; n / 2.0 >= i; i++) y[i] += 10;
+       for (int i = n; i > n * 0.3; i--) y[i] += 100;
+       for (long i = n; sqrt(n - 3) <= i; i--) y[i] += 1000;
+     }), .loops = "FFFF"},
     {SOURCE(void tiles(int n, int size, float y[n]) {
        for (int start = 0; start < n; start += size + 1) {
          int end = start + size + 1;

@@ -59,7 +59,7 @@ Test(source, macros_compile_without_warnings) {
     FT_KERNEL_USING(f, (real), void f(int n, real *y) {
       ft_assert(n > 0);
       L: for (int i = 0; i < ft_min(n, 4L); i++) { ft_no_deps(y); y[i] = ft_sigmoid(y[i]) + ft_floor_mod(n, 3); }
-    }););
+    });) "\n";
   file_write(ctx, path, text, strlen(text));
   const char *compilers[] = {"cc -std=c11", "clang-19 -std=c11", "c++ -x c++"};
   for (int i = 0; i < COUNT_OF(compilers); i++)
