@@ -34,7 +34,9 @@ SiteList sites_of(Model *m, Var *var, AccessKinds kinds) {
   return sites;
 }
 
-static Formula *site_cells(Model *m, Site *site, ColumnList cell, bool *is_certain) {
+// None, if they are all among the `certain` ones.
+static Formula *site_cells(Model *m, Site *site, ColumnList cell, Formula *certain,
+                           bool *is_certain) {
   Arena *a = m->arena;
   Instance *x = side_instance(m->side, site);
   int region = m->survey->region->depth;
@@ -44,6 +46,8 @@ static Formula *site_cells(Model *m, Site *site, ColumnList cell, bool *is_certa
     f = formula_and(a, f, formula_eq(a, affine_column(a, cell.at[d]), x->index[d]));
     *is_certain &= affine_doubt(x->index[d]) <= region;
   }
+  if (model_implies(m, formula_and(a, model_region(m)->known, f), certain))
+    return formula_bool(false);
   Formula *cells = formula_project(m, f, (Kept){cell});
   *is_certain &= cells != NULL;
   return cells ? cells : formula_bool(true);
@@ -67,7 +71,7 @@ static void find_cells(Model *m, Box *box, SiteList sites) {
   Formula *certain = formula_bool(false), *possible = formula_bool(false);
   EACH (site, sites) {
     bool is_certain;
-    Formula *cells = site_cells(m, site, box->cell, &is_certain);
+    Formula *cells = site_cells(m, site, box->cell, certain, &is_certain);
     Formula **all = is_certain ? &certain : &possible;
     *all = formula_or(a, *all, cells);
   }

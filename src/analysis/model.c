@@ -37,8 +37,10 @@ static Formula *link_requirement(struct Frame *frame) {
   Link *link = frame->link;
   if (!link->outer)
     return declared_extents(frame);
-  if (link->cond)
-    return frame_condition(frame, link->begin, link->cond);
+  if (link->cond) {
+    Formula *cond = frame_condition(frame, link->begin, link->cond);
+    return link->is_denied ? formula_not(m->arena, cond) : cond;
+  }
   if (link->kind != LINK_TRIP)
     return formula_bool(true);
   Var *iterator = link->stmt->var;

@@ -1,15 +1,26 @@
 // Goes through the pairs of sites that might depend on each other. There may be tens of thousands,
-// so a pair reaches the solver only if neither its subscripts nor an earlier pair rule it out.
+// so sites that the solver could not tell apart are taken together, and a pair reaches it only if
+// neither its subscripts nor the loops that it has in common rule it out.
 #include "analysis/pairs.h"
 
 #include "support/number.h"
 
-// A site as the source or as the sink, on one side.
+// What an end looks like from a loop around it: its time and subscripts, as far as they do not use
+// the loops inside `link`. That is the loop itself, or what the first subscript needs beyond it.
 typedef struct {
-  Instance *instance;
+  Link *loop, *link;
+  Affine *values;
+  bool *is_known;
+  bool has_time;
+  Map verdicts[2]; // by the sink's profile, for a source that stands after or before it
+} Profile;
+
+// Sites on one side that are alike in their link, their subscripts, their time and their kind.
+typedef struct {
+  LIST(Instance *) members; // by position
   Affine *time;
-  Formula *runs; // and stays within the extents
-  int twin;      // the first end of its list that the solver cannot tell from it
+  Formula *runs;    // and stays within the extents
+  Profile *profile; // the one last used
 } End;
 typedef LIST(End) EndList;
 
@@ -27,8 +38,7 @@ typedef struct {
 typedef struct {
   Scan *scan;
   Link *shared;
-  Map refuted;  // pairs of twins
-  Map verdicts; // the verdicts of is_refuted_outside
+  LIST(Profile *) profiles;
 } Group;
 
 bool sites_commute(Site *x, Site *y, unsigned fp) {
@@ -49,16 +59,19 @@ static bool lies_in(Site *site, SiteList statements) {
   return !statements.count;
 }
 
-static bool are_twins(const End *x, const End *y, int times) {
-  Instance *left = x->instance, *right = y->instance;
-  if (left->frame != right->frame || !left->index != !right->index ||
-      left->site->stmt->promises.count || right->site->stmt->promises.count)
+static bool is_alike(const End *end, Instance *y, const Affine *time, int times) {
+  Instance *x = end->members.at[0];
+  Site *left = x->site, *right = y->site;
+  if (x->frame != y->frame || !x->index != !y->index || left->reads != right->reads ||
+      left->writes != right->writes || left->stmt->promises.count || right->stmt->promises.count ||
+      (left->reads && left->writes &&
+       (left->stmt->op != right->stmt->op || left->stmt->value->type != right->stmt->value->type)))
     return false;
-  for (int d = 0; left->index && d < left->site->index.count; d++)
-    if (!affine_equal(left->index[d], right->index[d]))
+  for (int d = 0; x->index && d < left->index.count; d++)
+    if (!affine_equal(x->index[d], y->index[d]))
       return false;
   for (int i = 0; i < times; i++)
-    if (!affine_equal(x->time[i], y->time[i]))
+    if (!affine_equal(end->time[i], time[i]))
       return false;
   return true;
 }
@@ -70,24 +83,25 @@ static EndList ends_of(const Group *g, SiteList sites, Side *side, SiteList stat
   EACH (site, sites) {
     if (!link_holds(g->shared, site->position) || !lies_in(site, statements))
       continue;
-    End end = {side_instance(side, site), NEW_ARRAY(a, Affine, time.count)};
-    Frame *frame = end.instance->frame;
+    Instance *x = side_instance(side, site);
+    Affine *values = NEW_ARRAY(a, Affine, time.count);
     for (int i = 0; i < time.count; i++)
-      end.time[i] = frame_value(frame, site->position, time.at[i]);
-    while (end.twin < ends.count && !are_twins(&ends.at[end.twin], &end, time.count))
-      end.twin++;
-    PUSH(a, ends, end);
+      values[i] = frame_value(x->frame, site->position, time.at[i]);
+    int k = 0;
+    while (k < ends.count && !is_alike(&ends.at[k], x, values, time.count))
+      k++;
+    if (k == ends.count)
+      PUSH(a, ends, (End){.time = values});
+    PUSH(a, ends.at[k].members, x);
   }
   return ends;
 }
 
 static Formula *end_runs(const Group *g, End *end, bool is_sink) {
-  Arena *a = g->scan->model->arena;
-  if (!end->runs) {
-    Frame *frame = end->instance->frame;
-    end->runs =
-        formula_and(a, is_sink ? frame->inner : frame->known, instance_is_in_bounds(end->instance));
-  }
+  Instance *x = end->members.at[0];
+  if (!end->runs)
+    end->runs = formula_and(g->scan->model->arena, is_sink ? x->frame->inner : x->frame->known,
+                            instance_is_in_bounds(x));
   return end->runs;
 }
 
@@ -131,78 +145,110 @@ static bool never_equal(Affine x, Affine y) {
   return divisor ? gap % divisor != 0 : gap != 0;
 }
 
-static bool is_within(Affine x, int depth) {
-  Column *deepest = affine_deepest(x);
-  return !deepest || deepest->depth <= depth;
-}
-
-// Tries the loops that the two have in common, and the subscripts that use no others. One answer
-// then serves all the pairs from a long row of inner loops over `y[i][...]`.
-static bool is_refuted_outside(Group *g, const End *source, const End *sink) {
-  Model *m = g->scan->model;
-  Instance *x = source->instance, *y = sink->instance;
-  Link *common = link_common(x->site->link, y->site->link);
-  while (common->kind != LINK_TRIP && common->depth > g->shared->depth)
-    common = common->outer;
-  int times = g->scan->query->source_time.count,
-      rank = x->index && y->index ? x->site->index.count : 0;
-  if (g->scan->query->test == TIMES_ANY || common->depth <= g->shared->depth)
+static bool profiles_equal(const Profile *x, const Profile *y, int count) {
+  if (x->loop != y->loop || x->link != y->link)
     return false;
-  Affine *key = NEW_ARRAY(m->arena, Affine, 2 * (times + rank));
-  uint64_t hash = common->begin;
-  for (int i = 0; i < times + rank; i++) {
-    Affine left = i < times ? source->time[i] : x->index[i - times];
-    Affine right = i < times ? sink->time[i] : y->index[i - times];
-    if (is_within(left, common->depth) && is_within(right, common->depth)) {
-      key[2 * i] = left;
-      key[2 * i + 1] = right;
-      hash = hash_mix(hash_mix(hash, affine_hash(left)), affine_hash(right));
-    } else if (i < times) {
+  for (int i = 0; i < count; i++)
+    if (x->is_known[i] != y->is_known[i] || !affine_equal(x->values[i], y->values[i]))
       return false;
-    }
-  }
-  typedef struct {
-    Link *common;
-    Affine *key;
-    bool is_refuted;
-  } Verdict;
-  const void *slot = (const void *)(uintptr_t)(hash | 1);
-  Verdict *verdict = map_get(&g->verdicts, slot);
-  bool is_known = verdict && verdict->common == common;
-  for (int i = 0; is_known && i < 2 * (times + rank); i++)
-    is_known = affine_equal(verdict->key[i], key[i]);
-  if (is_known)
-    return verdict->is_refuted;
-  Formula *f = formula_and(m->arena, side_frame(x->frame->side, common)->known,
-                           side_frame(y->frame->side, common)->inner);
-  for (int i = times; i < times + rank; i++)
-    f = formula_and(m->arena, f, formula_eq(m->arena, key[2 * i], key[2 * i + 1]));
-  f = formula_and(m->arena, f, time_test(g, source, sink));
-  verdict = MAKE(m->arena, Verdict, common, key, !model_may_hold(m, f));
-  map_put(m->arena, &g->verdicts, slot, verdict);
-  return verdict->is_refuted;
+  return true;
 }
 
-static bool visit_pair(Group *g, End *source, End *sink) {
-  Scan *s = g->scan;
-  Arena *a = s->model->arena;
-  Instance *x = source->instance, *y = sink->instance;
-  for (int d = 0; x->index && y->index && d < x->site->index.count; d++)
-    if (never_equal(x->index[d], y->index[d]))
-      return true;
+static int profile_length(const Group *g, Instance *x) {
+  return g->scan->query->source_time.count + (x->site->var ? x->site->var->rank : 0);
+}
+
+static Profile *profile_of(Group *g, End *end, Link *loop) {
+  if (end->profile && end->profile->loop == loop)
+    return end->profile;
+  Arena *a = g->scan->model->arena;
+  Instance *x = end->members.at[0];
+  int times = g->scan->query->source_time.count, count = profile_length(g, x);
+  Column *leading = x->index && count > times ? affine_deepest(x->index[0]) : NULL;
+  bool goes_deeper =
+      leading && leading->depth > loop->depth && leading->depth < x->site->link->depth;
+  Link *link = goes_deeper ? link_at_depth(x->site->link, leading->depth) : loop;
+  Profile *profile =
+      MAKE(a, Profile, loop, link, NEW_ARRAY(a, Affine, count), NEW_ARRAY(a, bool, count), true);
+  for (int i = 0; i < (x->index ? count : times); i++) {
+    Affine value = i < times ? end->time[i] : x->index[i - times];
+    Column *deepest = affine_deepest(value);
+    profile->is_known[i] = !deepest || deepest->depth <= link->depth;
+    profile->has_time &= profile->is_known[i] || i >= times;
+    if (profile->is_known[i])
+      profile->values[i] = value;
+  }
+  EACH (other, g->profiles)
+    if (profiles_equal(other, profile, count))
+      return end->profile = other;
+  PUSH(a, g->profiles, profile);
+  return end->profile = profile;
+}
+
+// Tries the two profiles alone, as seen from the innermost common loop. One answer then serves
+// all the pairs from a long row of inner loops over `y[i][...]`.
+static bool is_refuted_outside(Group *g, End *source, End *sink, Instance *x, Instance *y) {
+  enum { POSSIBLE = 1, REFUTED };
+  Model *m = g->scan->model;
+  Arena *a = m->arena;
   bool in_order = x->site->position < y->site->position;
-  const void *key =
-      (const void *)(((uintptr_t)source->twin << 32 | (uintptr_t)sink->twin << 2) + 2 + in_order);
-  if (map_get(&g->refuted, key) || is_refuted_outside(g, source, sink))
-    return true;
+  Link *loop = link_common(x->site->link, y->site->link);
+  while (loop->kind != LINK_TRIP && loop->depth > g->shared->depth)
+    loop = loop->outer;
+  if (loop->depth <= g->shared->depth)
+    return !in_order;
+  if (loop == x->site->link && loop == y->site->link)
+    return false;
+  Profile *left = profile_of(g, source, loop), *right = profile_of(g, sink, loop);
+  Map *verdicts = &left->verdicts[in_order];
+  if (!map_get_int(verdicts, right)) {
+    Formula *f = formula_and(a, side_frame(x->frame->side, left->link)->known,
+                             side_frame(y->frame->side, right->link)->inner);
+    for (int i = g->scan->query->source_time.count; i < profile_length(g, x); i++)
+      if (left->is_known[i] && right->is_known[i])
+        f = formula_and(a, f, formula_eq(a, left->values[i], right->values[i]));
+    f = formula_and(a, f, instance_precedes(x, y));
+    if (left->has_time && right->has_time)
+      f = formula_and(a, f, time_test(g, source, sink));
+    map_put_int(a, verdicts, right, model_may_hold(m, f) ? POSSIBLE : REFUTED);
+  }
+  return map_get_int(verdicts, right) == REFUTED;
+}
+
+// Null if it cannot hold.
+static Formula *pair_formula(Group *g, End *source, End *sink, Instance *x, Instance *y) {
+  Arena *a = g->scan->model->arena;
+  if (is_refuted_outside(g, source, sink, x, y))
+    return NULL;
   Formula *f = formula_and(a, end_runs(g, source, false), end_runs(g, sink, true));
   f = formula_and(a, f, instances_share_cell(x, y));
   f = formula_and(a, f, promises_allow(a, x, y));
   f = formula_and(a, f, instance_precedes(x, y));
   f = formula_and(a, f, time_test(g, source, sink));
-  if (model_may_hold(s->model, f))
-    return s->visit(s->data, &(Pair){s->model, x, y, source->time, sink->time, f});
-  map_put(a, &g->refuted, key, x);
+  return model_may_hold(g->scan->model, f) ? f : NULL;
+}
+
+// Among members only the order matters, and a source that stands first has more ways to run first.
+static bool visit_ends(Group *g, End *source, End *sink) {
+  Instance *first = source->members.at[0], *last = LAST(sink->members);
+  for (int d = 0; first->index && last->index && d < first->site->index.count; d++)
+    if (never_equal(first->index[d], last->index[d]))
+      return true;
+  Formula *forward = pair_formula(g, source, sink, first, last), *backward = forward;
+  if (!forward)
+    return true;
+  Instance *latest = LAST(source->members), *earliest = sink->members.at[0];
+  if (first->site->position < last->site->position &&
+      latest->site->position >= earliest->site->position)
+    backward = pair_formula(g, source, sink, latest, earliest);
+  Scan *s = g->scan;
+  EACH (x, source->members) {
+    EACH (y, sink->members) {
+      Formula *f = x->site->position < y->site->position ? forward : backward;
+      if (f && !s->visit(s->data, &(Pair){s->model, x, y, source->time, sink->time, f}))
+        return false;
+    }
+  }
   return true;
 }
 
@@ -225,8 +271,9 @@ static bool visit_group(Scan *s, Link *scope, SiteList earlier, SiteList later) 
   EndList sinks = ends_of(&g, later, side, s->sinks, sink_time(s->query));
   for (int i = 0; i < sources.count; i++)
     for (int j = 0; j < sinks.count; j++)
-      if (may_conflict(s->query, sources.at[i].instance->site, sinks.at[j].instance->site) &&
-          !visit_pair(&g, &sources.at[i], &sinks.at[j]))
+      if (may_conflict(s->query, sources.at[i].members.at[0]->site,
+                       sinks.at[j].members.at[0]->site) &&
+          !visit_ends(&g, &sources.at[i], &sinks.at[j]))
         return false;
   return true;
 }

@@ -107,7 +107,7 @@ static bool pass_link(Slice *s, Link *link) {
   }
   Expr *cond = link->cond ? at_entry(s, link, link->begin, link->cond) : NULL;
   if (cond)
-    pass_condition(s, cond);
+    pass_condition(s, link->is_denied ? expr_not(s->arena, cond) : cond);
   return cond || is_harmless(s);
 }
 

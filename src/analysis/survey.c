@@ -25,6 +25,10 @@ static Link *open_link(Walk *w, LinkKind kind, Stmt *stmt, Expr *cond) {
                         w->position++, INT32_MAX);
 }
 
+static void open_guard(Walk *w, Stmt *stmt, Expr *cond, bool holds) {
+  ((struct Link *)open_link(w, LINK_GUARD, stmt, cond))->is_denied = !holds;
+}
+
 static void close_links(Walk *w, Link *outer) {
   for (; w->link != outer; w->link = w->link->outer)
     ((struct Link *)w->link)->end = w->position;
@@ -68,7 +72,7 @@ static void note_operand(Walk *w, Stmt *stmt, Expr *e, Expr *cond, bool holds) {
   if (!expr_reads_memory(e))
     return;
   Link *outer = w->link;
-  open_link(w, LINK_GUARD, stmt, holds ? cond : expr_not(w->survey->arena, cond));
+  open_guard(w, stmt, cond, holds);
   note_expr(w, stmt, e);
   close_links(w, outer);
 }
@@ -127,11 +131,11 @@ static void note_loop(Walk *w, Stmt *loop) {
 static void note_if(Walk *w, Stmt *stmt) {
   Link *outer = w->link;
   note_expr(w, stmt, stmt->cond);
-  open_link(w, LINK_GUARD, stmt, stmt->cond);
+  open_guard(w, stmt, stmt->cond, true);
   note_list(w, stmt->body);
   close_links(w, outer);
   if (stmt->orelse.count) {
-    open_link(w, LINK_GUARD, stmt, expr_not(w->survey->arena, stmt->cond));
+    open_guard(w, stmt, stmt->cond, false);
     note_list(w, stmt->orelse);
   }
 }
@@ -200,9 +204,9 @@ static void note_sequel(Walk *w, Stmt *stmt, bool has_jumps) {
     open_link(w, LINK_FACT, stmt, stmt->cond);
   } else if (stmt->kind == FT_STMT_ASSERT) {
     add_effect(w, stmt, w->link);
-    open_link(w, LINK_GUARD, stmt, stmt->cond);
+    open_guard(w, stmt, stmt->cond, true);
   } else if (has_jumps && is_early_exit(stmt)) {
-    open_link(w, LINK_GUARD, stmt, expr_not(a, stmt->cond));
+    open_guard(w, stmt, stmt->cond, false);
   } else if (has_jumps && stmts_jump_out(STMTS(stmt))) {
     open_link(w, LINK_MAYBE, stmt, NULL);
   }

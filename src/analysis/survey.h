@@ -21,6 +21,7 @@ typedef const struct Link {
   Expr *cond;
   int depth;      // 0 for the kernel
   int begin, end; // positions
+  bool is_denied; // a guard that runs if `cond` did not hold
 } Link;
 
 // An access, an effect or a whole statement.

@@ -13,6 +13,9 @@
 // Larger numbers make a term opaque. That leaves room for the sums that formulas are built from.
 static const int64_t MAX_COEFFICIENT = INT64_C(1) << 40, MAX_CONSTANT = INT64_C(1) << 58;
 
+// Sizes and subscripts in FT_U64 are multiplied by less than this. A hash is not, and wraps.
+static const int64_t MAX_SIZE_FACTOR = INT64_C(1) << 16;
+
 static const Affine zero = {0}, one = {.constant = 1};
 
 // Where an expression is evaluated.
@@ -83,11 +86,16 @@ static Affine opaque(Cursor c, Expr *e) {
   return affine_column(c.arena, column);
 }
 
-static bool is_modest(Affine x) {
+static bool has_factor_above(Affine x, int64_t limit) {
   EACH (term, x.terms)
-    if (llabs(term.coefficient) > MAX_COEFFICIENT)
-      return false;
-  return !x.overflowed && x.constant >= -MAX_CONSTANT && x.constant <= MAX_CONSTANT;
+    if (llabs(term.coefficient) > limit)
+      return true;
+  return false;
+}
+
+static bool is_modest(Affine x) {
+  return !x.overflowed && !has_factor_above(x, MAX_COEFFICIENT) && x.constant >= -MAX_CONSTANT &&
+         x.constant <= MAX_CONSTANT;
 }
 
 static Affine symbol_value(Cursor c, Expr *e) {
@@ -160,6 +168,11 @@ static bool modular_value(Cursor c, Op op, Affine x, Affine y, Affine *result) {
   return true;
 }
 
+static bool is_division(Op op) {
+  return op == FT_OP_DIV || op == FT_OP_REM || op == FT_OP_FLOOR_DIV || op == FT_OP_CEIL_DIV ||
+         op == FT_OP_FLOOR_MOD;
+}
+
 static bool ordered_value(Cursor c, Op op, Affine x, Affine y, Affine *result) {
   if (op == FT_OP_MIN || op == FT_OP_MAX)
     *result = model_extremum(c.model, op == FT_OP_MIN ? COLUMN_MIN : COLUMN_MAX, x, y);
@@ -167,8 +180,7 @@ static bool ordered_value(Cursor c, Op op, Affine x, Affine y, Affine *result) {
     *result = model_extremum(c.model, COLUMN_MAX, x, negated(c, x));
   else if (op == FT_OP_SHR && !y.terms.count && y.constant >= 0 && y.constant < 32)
     *result = model_quotient(c.model, x, affine_constant(INT64_C(1) << y.constant));
-  else if ((op == FT_OP_DIV || (op >= FT_OP_REM && op <= FT_OP_FLOOR_MOD)) &&
-           llabs(y.constant) <= MAX_COEFFICIENT)
+  else if (is_division(op) && llabs(y.constant) <= MAX_COEFFICIENT)
     *result = divide(c, op, x, y);
   else
     return false;
@@ -180,6 +192,8 @@ static Affine arithmetic_value(Cursor c, Expr *e) {
   Affine y = e->args.count > 1 ? value_of(c, e->args.at[1]) : zero;
   if (modular_value(c, e->op, x, y, &result)) {
     bool may_wrap = type_is_unsigned(e->type) || ft_type_size(e->type) < 4 || e->op == FT_OP_SHL;
+    if (e->type == FT_U64 && has_factor_above(result, MAX_SIZE_FACTOR))
+      return opaque(c, e);
     return is_modest(result) && (!may_wrap || fits(c, result, e->type)) ? result : opaque(c, e);
   }
   if (e->type == FT_U64 && !(is_natural(c, x) && is_natural(c, y)))

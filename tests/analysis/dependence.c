@@ -66,6 +66,8 @@ static const struct {
     {FT_ILLEGAL, "L: for (long i = 0; i < n * m; i++) g[i / m][0] = 1;"},
     {FT_OK, LOOP "x[i + p * m] = 1;"},
     {FT_OK, LOOP "x[i] = 1;", "L, inner = split(L, nparts=64)"},
+    {FT_UNPROVED,
+     "L: for (long i = 0; i < 1000000007; i++) x[i * 1099511627689ul % 1000000007] = 1;"},
     // Control and effects.
     {FT_OK, LOOP "while (x[i] > 1) { x[i] /= 2; if (x[i] == 3) break; }"},
     {FT_OK, "while (y[0] < 1) {" LOOP "x[i] = y[0]; y[0] += 1; }"},
