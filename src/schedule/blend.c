@@ -16,8 +16,9 @@ static void blend(Step *step) {
 
 Primitive blend_step = {
     .name = "blend",
-    .help = "Unrolls a loop and interleaves the copies: all of its first statement, then all of its "
-            "second.",
+    .help =
+        "Unrolls a loop and interleaves the copies: all of its first statement, then all of its "
+        "second.",
     .params = {{"loop", ARG_LOOP}},
     .run = blend,
 };

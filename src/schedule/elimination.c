@@ -31,7 +31,8 @@ static Expr *without_quotient(Arena *a, Expr *e, StmtList loops) {
         divisor > LARGEST_COEFFICIENT || !uses_iterator(term.atom, loops))
       continue;
     Expr *rest = expr_sub(a, e, expr_scale(a, term.atom, sign));
-    Expr *scaled = expr_add(a, expr_scale(a, rest, divisor), expr_scale(a, term.atom->args.at[0], sign));
+    Expr *scaled =
+        expr_add(a, expr_scale(a, rest, divisor), expr_scale(a, term.atom->args.at[0], sign));
     return expr_offset(a, scaled, is_floor == (sign > 0) ? 0 : divisor - 1);
   }
   return NULL;

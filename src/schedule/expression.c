@@ -29,7 +29,8 @@ static const struct {
     {"%", FT_OP_REM, 6},
 };
 
-static const Op functions[] = {FT_OP_MIN, FT_OP_MAX, FT_OP_FLOOR_DIV, FT_OP_CEIL_DIV, FT_OP_FLOOR_MOD};
+static const Op functions[] = {FT_OP_MIN, FT_OP_MAX, FT_OP_FLOOR_DIV, FT_OP_CEIL_DIV,
+                               FT_OP_FLOOR_MOD};
 
 static _Noreturn void complain(const Parser *p, const char *at, const char *reason) {
   fail_at(arena_context(p->arena), FT_INVALID,
@@ -93,8 +94,9 @@ static Expr *symbol(Parser *p, const char *at, const char *name) {
   EACH (var, p->symbols)
     PUSH(p->arena, names, var->name);
   complain(p, at,
-           format(p->arena, "`%s` is not an integer parameter or an iterator here\nnote: those are %s",
-                  name, names.count ? join(p->arena, names, ", ") : "none"));
+           format(p->arena,
+                  "`%s` is not an integer parameter or an iterator here\nnote: those are %s", name,
+                  names.count ? join(p->arena, names, ", ") : "none"));
 }
 
 static Expr *primary(Parser *p) {

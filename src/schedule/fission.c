@@ -1,5 +1,5 @@
-// fission: cuts a loop into two consecutive ones. A cut that lies deeper goes through each statement
-// around it in turn, from the inside out; distribute.c says when that is legal.
+// fission: cuts a loop into two consecutive ones. A cut that lies deeper goes through each
+// statement around it in turn, from the inside out; distribute.c says when that is legal.
 #include "ast/walk.h"
 #include "schedule/reshape.h"
 

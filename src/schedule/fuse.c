@@ -7,6 +7,12 @@
 #include "schedule/bounds.h"
 #include "schedule/legal.h"
 #include "schedule/reshape.h"
+#include "support/number.h"
+
+#include <inttypes.h>
+
+// A larger distance usually comes from the range of a type, and is no constant of the kernel.
+enum { LONGEST_SUGGESTED_LAG = 64 };
 
 // What may stand between the loops, and goes before both.
 static bool is_preamble(StmtList list, int i) {
@@ -96,19 +102,38 @@ static bool run_in_step(Stmt *first, Stmt *second) {
   return first->step == second->step && expr_equal(first->begin, second->begin);
 }
 
+// The least lag that keeps every dependence of the query, as advice; null if none does.
+static const char *lag_advice(Step *step, DependenceQuery query, int64_t lag) {
+  int64_t most_ahead = 0;
+  EACH (distance, dependence_distances(step->scratch, &query)) {
+    if (distance.low[0] < -LONGEST_SUGGESTED_LAG)
+      return NULL;
+    most_ahead = max64(most_ahead, -distance.low[0]);
+  }
+  return format(step->scratch, "lag=%" PRId64 " would hold the second loop back far enough",
+                lag + most_ahead);
+}
+
 static void check_order(Step *step, Stmt *first, Stmt *second, int64_t lag) {
   Arena *a = step->scratch;
-  Expr *(*time)(Arena *, Stmt *) = run_in_step(first, second) && !lag ? loop_time : loop_trip_number;
-  DependenceQuery query = {.within = step_parent(step, first),
+  bool by_iterator = run_in_step(first, second) && (!lag || first->step == 1);
+  Expr *(*time)(Arena *, Stmt *) = by_iterator ? loop_time : loop_trip_number;
+  DependenceQuery query = {.func = step->func,
+                           .within = step_parent(step, first),
                            .one_trip = true,
                            .sources = STMTS(first),
                            .sinks = STMTS(second),
                            .test = TIMES_REVERSED,
                            .source_time = EXPRS(time(a, first)),
                            .sink_time = EXPRS(expr_offset(a, time(a, second), lag)),
-                           .ignore_reductions = true};
-  require_no_dependence(
-      step, query, "if the distance is constant, `lag` can hold the second loop back by it");
+                           .ignore_reductions = true,
+                           .fp = step->fp};
+  Dependence d = find_dependence(step, query);
+  if (d.status) {
+    query.source_time.at[0] = loop_trip_number(a, first);
+    query.sink_time.at[0] = expr_offset(a, loop_trip_number(a, second), lag);
+    refuse_dependence(step, d, lag_advice(step, query, lag));
+  }
   if (stmts_change_bounds(first->body, second) || stmts_change_bounds(second->body, first))
     refuse(step, FT_UNPROVED, second, "one loop writes a variable that the other's bounds read");
   if (stmts_have_effects(STMTS(first)) && !bounds_are_harmless(a, second))
@@ -142,7 +167,8 @@ static Stmt *fused_loop(Step *step, Stmt *first, Stmt *second, bool strict) {
                           var_iterator(a, first->var->name),
                           .begin = first->begin,
                           .end = first->end,
-                          .step = first->step};
+                          .step = first->step,
+                          .context = first->context};
   Expr *i = expr_symbol(a, fused.var), *j = i, *second_end = second->end;
   if (!run_in_step(first, second)) {
     j = simplify_expr(a, NULL, loop_value(a, second, loop_trip_number(a, stmt_new(a, fused))));

@@ -73,7 +73,9 @@ static void merge(Step *step) {
   Var *iterator = var_iterator(a, step_fresh_name(step, name));
   StmtList body = merged_body(step, nest, iterator, length);
   Tag *tag = tag_derive(&step->tags, "merge", nest.outer->tag, nest.inner->tag);
-  Stmt *merged = stmt_for(a, tag, iterator, expr_int(a, 0), trips, body);
+  Stmt *merged = stmt_new(a, (struct ft_stmt){FT_STMT_FOR, tag, iterator, .begin = expr_int(a, 0),
+                                              .end = trips, .step = 1, .body = body,
+                                              .context = nest.outer->context});
   step_replace(step, nest.outer, STMTS(merged));
   step_result(step, merged);
 }

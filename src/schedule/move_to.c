@@ -20,7 +20,8 @@ static void slide(Step *step, Stmt *s, int position) {
   }
   StmtList others = {0};
   EACH (other, SLICE(list, position, from)) {
-    StmtList *side = other->kind == FT_STMT_VAR_DEF && stmts_use(STMTS(s), other->var) ? &order : &others;
+    StmtList *side =
+        other->kind == FT_STMT_VAR_DEF && stmts_use(STMTS(s), other->var) ? &order : &others;
     PUSH(a, *side, other);
   }
   PUSH(a, order, s);
@@ -69,8 +70,9 @@ static void move_to(Step *step) {
 
 Primitive move_to_step = {
     .name = "move_to",
-    .help = "Moves a statement before or after another. Where it leaves a loop or a branch, it gets "
-            "a copy of that.",
+    .help =
+        "Moves a statement before or after another. Where it leaves a loop or a branch, it gets "
+        "a copy of that.",
     .params = {{"stmt", ARG_STMT},
                {"before", ARG_STMTS, .keyword = true},
                {"after", ARG_STMTS, .keyword = true}},
@@ -80,7 +82,7 @@ Primitive move_to_step = {
 
 ft_loop_pair ft_move_to(ft_schedule *s, const char *stmt, ft_side side, const char *destination) {
   StepArg target = {destination, .given = true}, none = {0};
-  StepResults made =
-      APPLY(s, move_to, {stmt}, side == FT_BEFORE ? target : none, side == FT_AFTER ? target : none);
+  StepResults made = APPLY(s, move_to, {stmt}, side == FT_BEFORE ? target : none,
+                           side == FT_AFTER ? target : none);
   return (ft_loop_pair){made.at[0], made.at[1]};
 }

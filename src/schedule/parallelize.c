@@ -29,7 +29,8 @@ static void parallelize(Step *step) {
   LoopMarks marks = args[LOOP].stmt->marks;
   if (marks.unroll == UNROLL_FULL)
     refuse(step, FT_UNSUPPORTED, args[LOOP].stmt, "a fully unrolled loop cannot be parallel");
-  ft_reduction_mode mode = args[ALLOW_REDUCTION].number ? args[REDUCTION].number : FT_REDUCTION_NONE;
+  ft_reduction_mode mode =
+      args[ALLOW_REDUCTION].number ? args[REDUCTION].number : FT_REDUCTION_NONE;
   marks.parallel = FT_OPENMP + args[SCOPE].number;
   marks.dynamic = args[DYNAMIC].number;
   marks.chunk = args[CHUNK].number;

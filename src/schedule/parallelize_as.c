@@ -82,8 +82,9 @@ static Stmt *loop_across(Step *step, Stmt *nest, Var *var, Bands bands, Expr **o
         slope == 1 && is_known_at(step, nest, *offset))
       return s;
   }
-  refuse(step, FT_UNSUPPORTED, nest, "no loop of `%s` runs along dimension %d of `%s` in steps of 1",
-         step_name(step, nest), bands.dimension, var->name);
+  refuse(step, FT_UNSUPPORTED, nest,
+         "no loop of `%s` runs along dimension %d of `%s` in steps of 1", step_name(step, nest),
+         bands.dimension, var->name);
 }
 
 static Stmt *split_at_bands(Step *step, Stmt *loop, Bands bands, Expr *origin) {
@@ -108,7 +109,8 @@ static void parallelize_as(Step *step) {
   Expr *begin = expr_add(a, expr_scale(a, bands.loop->begin, bands.width), origin);
   Expr *end = expr_add(a, expr_scale(a, bands.loop->end, bands.width), origin);
   Expr *i = expr_symbol(a, loop->var);
-  Expr *is_covered = expr_and(a, expr_compare(a, FT_OP_LE, begin, i), expr_compare(a, FT_OP_LT, i, end));
+  Expr *is_covered =
+      expr_and(a, expr_compare(a, FT_OP_LE, begin, i), expr_compare(a, FT_OP_LT, i, end));
   if (!is_known_at(step, nest, begin) || !is_known_at(step, nest, end) ||
       !prove_in_loop(step->scratch, step->func, loop, is_covered))
     refuse(step, FT_UNPROVED, loop, "`%s` may run outside the bands of `%s`", step_name(step, loop),
@@ -128,8 +130,9 @@ static void parallelize_as(Step *step) {
 
 Primitive parallelize_as_step = {
     .name = "parallelize_as",
-    .help = "Gives a nest the parallel loop of `reference`, so that each element of `var` stays with "
-            "one thread.",
+    .help =
+        "Gives a nest the parallel loop of `reference`, so that each element of `var` stays with "
+        "one thread.",
     .params = {{"nest", ARG_LOOP}, {"reference", ARG_STMT}, {"var", ARG_VAR}},
     .results = {"loop"},
     .run = parallelize_as,

@@ -7,7 +7,8 @@
 
 static Stmt *part_of(Step *step, Stmt *loop, Expr *begin, Expr *end, const char *derivation) {
   Arena *a = step->arena;
-  StmtList copy = stmts_clone(&step->tags, STMTS(loop_with_bounds(a, loop, begin, end)), derivation);
+  StmtList copy =
+      stmts_clone(&step->tags, STMTS(loop_with_bounds(a, loop, begin, end)), derivation);
   return simplify_exprs_in(a, step_facts(step, loop), copy).at[0];
 }
 
@@ -36,7 +37,8 @@ Primitive peel_step = {
     .help = "Gives the first `count` iterations a loop of their own, or the last ones if it is "
             "negative.",
     .params = {{"loop", ARG_LOOP},
-               {"count", ARG_INT, .optional = true, .fallback = 1, .least = -INT32_MAX, .most = INT32_MAX}},
+               {"count", ARG_INT, .optional = true, .fallback = 1, .least = -INT32_MAX,
+                .most = INT32_MAX}},
     .results = {"first", "second"},
     .run = peel,
 };

@@ -50,9 +50,8 @@ static StmtList moving_loops(Step *step, StmtList listed) {
 static Dependence reversed_dependence(Step *step, StmtList order, ft_reorder_mode mode) {
   StmtList chain = nest_chain(step, order);
   make_perfect(step, chain.at[0], LAST(chain), mode, true);
-  DependenceQuery query = {.within = step_current(step, chain.at[0]),
-                           .test = TIMES_REVERSED,
-                           .ignore_reductions = true};
+  DependenceQuery query = {
+      .within = step_current(step, chain.at[0]), .test = TIMES_REVERSED, .ignore_reductions = true};
   EACH (loop, order)
     PUSH(step->scratch, query.source_time, loop_time(step->scratch, loop));
   return find_dependence(step, query);
@@ -91,7 +90,8 @@ Primitive reorder_step = {
     .help = "Puts nested loops in the order given, outermost first. Statements between them get "
             "loops of their own, or as `mode` says.",
     .params = {{"loops", ARG_LOOP, .repeated = true},
-               {"mode", ARG_WORD, .keyword = true, .words = WORDS("move_out", "perfect", "move_in")}},
+               {"mode", ARG_WORD, .keyword = true,
+                .words = WORDS("move_out", "perfect", "move_in")}},
     .run = reorder,
 };
 

@@ -1,6 +1,6 @@
-// separate_tail: cuts each serial loop at the trip where a comparison, a minimum or a maximum inside
-// it flips, and resolves that in both parts. Iterations keep their order, so it is always legal.
-// Inner loops go first, since their new bounds are minima on which outer loops can be cut.
+// separate_tail: cuts each serial loop at the trip where a comparison, a minimum or a maximum
+// inside it flips, and resolves that in both parts. Iterations keep their order, so it is always
+// legal. Inner loops go first, since their new bounds are minima on which outer loops can be cut.
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "schedule/bounds.h"
@@ -56,7 +56,8 @@ static bool find_flip(void *data, Expr *e) {
   Search *search = data;
   Flip flip;
   Expr *test = search->found.node ? NULL : read_flip(search->arena, e, &flip);
-  if (!test || !expr_is_linear_in(search->arena, test, search->loop->var, &flip.slope, &flip.rest) ||
+  if (!test ||
+      !expr_is_linear_in(search->arena, test, search->loop->var, &flip.slope, &flip.rest) ||
       !flip.slope || !expr_is_speculable(flip.rest))
     return !search->found.node;
   EACH (s, search->inside)
@@ -80,8 +81,7 @@ static void prune(const Rewriter *r, Stmt *s, StmtList *out) {
   s = rewrite_parts(r, s);
   if (s->kind == FT_STMT_IF && expr_is_int(s->cond, NULL))
     APPEND(r->arena, *out, expr_is(s->cond, 0) ? s->orelse : s->body);
-  else if (s->kind != FT_STMT_FOR ||
-           (s->body.count && !expr_is(loop_makes_a_trip(r->arena, s), 0)))
+  else if (s->kind != FT_STMT_FOR || (s->body.count && !expr_is(loop_makes_a_trip(r->arena, s), 0)))
     PUSH(r->arena, *out, s);
 }
 
@@ -141,7 +141,8 @@ static StmtList separate_in(Separation *how, Facts *facts, StmtList list) {
       continue;
     }
     struct ft_stmt separated = *s;
-    separated.body = separate_in(how, s->kind == FT_STMT_FOR ? facts_in_loop(a, facts, s) : facts, s->body);
+    separated.body =
+        separate_in(how, s->kind == FT_STMT_FOR ? facts_in_loop(a, facts, s) : facts, s->body);
     separated.orelse = separate_in(how, facts, s->orelse);
     bool is_same = stmts_same(separated.body, s->body) && stmts_same(separated.orelse, s->orelse);
     Stmt *current = is_same ? s : stmt_new(a, separated);

@@ -59,8 +59,10 @@ static Slots slots_of(Step *step, Stmt *loop, ft_split_options options) {
 static Stmt *half(Step *step, Stmt *loop, const char *derivation, Var *iterator, Expr *begin,
                   Expr *end, Facts *facts) {
   Arena *a = step->arena;
-  return stmt_for(a, tag_derive(&step->tags, derivation, loop->tag, NULL), iterator,
-                  simplify_expr(a, facts, begin), simplify_expr(a, facts, end), (StmtList){0});
+  Tag *tag = tag_derive(&step->tags, derivation, loop->tag, NULL);
+  return stmt_new(a, (struct ft_stmt){
+                         FT_STMT_FOR, tag, iterator, .begin = simplify_expr(a, facts, begin),
+                         .end = simplify_expr(a, facts, end), .step = 1, .context = loop->context});
 }
 
 // Threads go to the outer loop, and lanes and partial unrolling to the inner one.

@@ -15,7 +15,8 @@ static void check_overtaking(Step *step, Stmt *s, StmtList overtaken) {
     bool is_guarded = s->kind == FT_STMT_ASSUME && stmts_have_effects(STMTS(other));
     if (is_guarded || stmts_jump_out(STMTS(other)) ||
         (!stmt_is_inert(other) && stmts_jump_out(STMTS(s))))
-      refuse(step, FT_UNPROVED, s, "`%s` and `%s` cannot change places, since one may skip the other",
+      refuse(step, FT_UNPROVED, s,
+             "`%s` and `%s` cannot change places, since one may skip the other",
              print_stmt_head(a, other), print_stmt_head(a, s));
   }
 }

@@ -14,8 +14,8 @@ static void tile(Step *step) {
   StmtList loops = step->args[0].stmts, order = {0}, inner = {0};
   const Operand *factors = &step->args[1];
   if (factors->numbers.count != loops.count)
-    refuse(step, FT_INVALID, NULL, "each loop needs one factor, but there are %d and %d", loops.count,
-           factors->numbers.count);
+    refuse(step, FT_INVALID, NULL, "each loop needs one factor, but there are %d and %d",
+           loops.count, factors->numbers.count);
   nest_chain(step, loops);
   for (int i = 0; i < loops.count; i++) {
     ft_split_options options = {factors->numbers.at[i],

@@ -1,5 +1,5 @@
-// unroll_and_jam: splits a loop, pushes the inner half inside the loops of its body, and marks it to
-// be unrolled. It is legal where that reordering is.
+// unroll_and_jam: splits a loop, pushes the inner half inside the loops of its body, and marks it
+// to be unrolled. It is legal where that reordering is.
 #include "schedule/reshape.h"
 
 static int loops_around(Step *step, Stmt *s) {

@@ -78,6 +78,16 @@ Test(fuse, fuses) {
         }), "fuse(P)");
 }
 
+Test(fuse, holds_the_second_loop_back) {
+  const char *ahead = TWO_LOOPS("int i = 0; i < m; i++", "int j = 1; j < n; j++", "j + 4");
+  CHECK(ahead, "fuse(P, C, lag=3)");
+  CHECK_REFUSED(FT_ILLEGAL, "lag=3", ahead, "fuse(P, C)");
+  CHECK_REFUSED(FT_ILLEGAL, "lag=3", ahead, "fuse(P, C, lag=2)");
+  const char *strided = TWO_LOOPS("int i = n; i > 1; i -= 2", "int j = n; j > 1; j -= 2", "j - 2");
+  CHECK(strided, "fuse(P, C, lag=2)");
+  CHECK_REFUSED(FT_ILLEGAL, "lag=2", strided, "fuse(P, C)");
+}
+
 Test(fuse, refusals) {
   CHECK_REFUSED(FT_ILLEGAL, "t[j + 3]",
                 TWO_LOOPS("int i = 0; i < n; i++", "int j = 0; j < n; j++", "j + 3"), "fuse(P, C)");
