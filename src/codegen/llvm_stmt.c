@@ -93,6 +93,23 @@ static void branch(Translator *t, LowStmt *s) {
   llvm_enter_block(t, after);
 }
 
+static bool has_loop(LowStmtList list) {
+  EACH (s, list)
+    if (s->kind == LOW_FOR || s->kind == LOW_LOOP || has_loop(s->body) || has_loop(s->orelse))
+      return true;
+  return false;
+}
+
+// The same number, which LLVM no longer sees to be an iterator. Strength reduction pays only in the
+// innermost loops; further out it takes a quarter of the compile time, to keep counters on the
+// stack.
+static LLVMValueRef opaque(Translator *t, LLVMValueRef iterator) {
+  if (t->is_baseline)
+    return iterator;
+  return llvm_intrinsic(t, "llvm.expect", TYPES(LLVMTypeOf(iterator)),
+                        VALUES(iterator, llvm_int(t, FT_I64, 0)));
+}
+
 // Built already rotated, with a test before the loop and one at the end of each trip.
 static void counted_loop(Translator *t, LowStmt *s) {
   LLVMBuilderRef b = t->builder;
@@ -106,7 +123,7 @@ static void counted_loop(Translator *t, LowStmt *s) {
 
   llvm_enter_block(t, body);
   LLVMValueRef iterator = LLVMBuildPhi(b, llvm_scalar(t, FT_I64), s->reg->name);
-  declare(t, s->reg, iterator);
+  declare(t, s->reg, has_loop(s->body) ? opaque(t, iterator) : iterator);
   translate_stmts(t, s->body);
   LLVMValueRef next = LLVMBuildNSWAdd(b, iterator, llvm_int(t, FT_I64, s->count), "");
   LLVMAddIncoming(iterator, (LLVMValueRef[]){begin, next},

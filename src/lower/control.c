@@ -136,13 +136,15 @@ static LowExpr *tail_mask(Translator *t, Stmt *loop, LowExpr *lane) {
   EACH (tail, t->tails)
     if (tail.mask->type.lanes == lane->type.lanes && expr_equal(tail.loop->end, loop->end))
       return tail.mask;
-  LowExpr *count = low_index(t->arena, lower_expr(t, loop->end));
-  LowExpr *mask = let_value(t, "tail", lower_op(t, FT_OP_LT, LOWS(lane, count)));
+  Type type = lane_offset_type(t, lane->type.lanes, lane->type.lanes);
+  LowExpr *count = low_cast(t->arena, type, lower_expr(t, loop->end));
+  LowExpr *mask =
+      let_value(t, "tail", low_binary(t->arena, FT_OP_LT, low_cast(t->arena, type, lane), count));
   PUSH(t->arena, t->tails, (Tail){loop, mask});
   return mask;
 }
 
-// The loop runs one vector, of at least one lane.
+// The loop runs one vector, of at least one lane and no more than its width.
 static void translate_vector(Translator *t, Stmt *loop) {
   Arena *a = t->arena;
   int width = loop->marks.vector_width;

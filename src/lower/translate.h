@@ -139,6 +139,8 @@ void declare_local(Translator *t, Stmt *def);
 LowExpr *lower_expr(Translator *t, Expr *e);
 // Any operator on values that have been computed, for the lanes that are on.
 LowExpr *lower_op(Translator *t, Op op, LowExprList args);
+// A type for numbers up to `largest`, narrow enough that a vector of them fits a register.
+Type lane_offset_type(Translator *t, int lanes, int64_t largest);
 // Notes the loads that evaluating `e` is certain to have made. To forget them, restore the count.
 void note_safe_loads(Translator *t, Expr *e);
 

@@ -77,6 +77,13 @@ static LowExpr *integer_division(Translator *t, Op op, LowExpr *x, LowExpr *y) {
   return low_add(a, low_binary(a, FT_OP_SHR, x, shift), low_cast(a, type, is_off));
 }
 
+Type lane_offset_type(Translator *t, int lanes, int64_t largest) {
+  int bytes = t->target->vector_bytes / lanes;
+  if (bytes <= 1 && largest <= INT8_MAX)
+    return FT_I8;
+  return bytes <= 2 && largest <= INT16_MAX ? FT_I16 : FT_I32;
+}
+
 // An FT_I64 ramp fills several registers. Its comparison with a scalar needs only the lanes'
 // offsets, against the scalar's offset clamped to just beyond them, and those fit a narrow type.
 static LowExpr *compare_ramp(Translator *t, Op op, LowExpr *x, LowExpr *y) {
@@ -87,10 +94,8 @@ static LowExpr *compare_ramp(Translator *t, Op op, LowExpr *x, LowExpr *y) {
       !low_is_ramp(a, ramp, &base, &step) || !low_is_int(step, &stride) || stride < INT16_MIN ||
       stride > INT16_MAX)
     return low_binary(a, op, x, y);
-  int64_t span = stride * lanes, bytes = t->target->vector_bytes / lanes;
-  Type type = bytes <= 1 && llabs(span) < INT8_MAX    ? FT_I8
-              : bytes <= 2 && llabs(span) < INT16_MAX ? FT_I16
-                                                      : FT_I32;
+  int64_t span = stride * lanes;
+  Type type = lane_offset_type(t, (int)lanes, llabs(span));
   base = let_value(t, "base", base);
   other = low_binary(a, FT_OP_MAX, other, low_add(a, base, low_int(a, min64(span, -1))));
   other = low_binary(a, FT_OP_MIN, other, low_add(a, base, low_int(a, max64(span, 1))));
