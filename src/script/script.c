@@ -18,6 +18,14 @@ static void check_version(Arena *a, const ScriptLine *line, bool is_first) {
             version, SCRIPT_VERSION);
 }
 
+// Text that was copied from a web page has no-break spaces. Two blanks keep the columns.
+static const char *copy_line(Arena *a, const char *text, size_t length) {
+  char *line = arena_substring(a, text, length);
+  for (char *space = line; (space = strstr(space, "\xc2\xa0"));)
+    memset(space, ' ', 2);
+  return line;
+}
+
 static void replay(ft_schedule *s, const char *text, const char *file) {
   ft_context *ctx = ft_schedule_context(s);
   if (strnlen(text, MAX_SCRIPT_BYTES + 1) > MAX_SCRIPT_BYTES)
@@ -27,7 +35,7 @@ static void replay(ft_schedule *s, const char *text, const char *file) {
   for (int number = 1; *text && !ft_schedule_status(s); number++) {
     SCRATCH(scratch, ctx);
     size_t length = strcspn(text, "\r\n");
-    Place place = {file, number, 1, arena_substring(scratch, text, length)};
+    Place place = {file, number, 1, copy_line(scratch, text, length)};
     text += length;
     text += *text == '\r';
     text += *text == '\n';

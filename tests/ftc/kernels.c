@@ -89,6 +89,14 @@ Test(kernels, compile) {
   EXPECT_RUN("ftc compile bad.c -o bad.o", 1, "bad.c:2:10: error: ");
 }
 
+Test(kernels, automatic_schedules_follow_the_sizes) {
+  EXPECT_RUN("ftc compile k.c --auto --arg m=4000 --arg n=4000 --emit sched", 0, "vectorize(");
+  EXPECT_RUN(
+      "ftc compile k.c --auto --arg m=2 --arg n=16 --emit sched | grep -c ^parallelize | cat", 0,
+      "0\n");
+  EXPECT_RUN("ftc verify k.c --auto --arg m=70 --arg n=300", 0, "70 values agree");
+}
+
 Test(kernels, run) {
   EXPECT_RUN("ftc run many.c -f count --arg n=3 --out x=x.npy", 0, "x[2][3] = {0, 1, 2, 3, 4, 5}");
   EXPECT_RUN("ftc run k.c -s k.sched --arg x=x.npy --out y=y.npy", 0, "y[2] = {3, 12}");

@@ -25,7 +25,7 @@ static ft_schedule *applied(ft_context *ctx, const char *script) {
 Test(script, spellings_change_nothing) {
   static const char *const spellings[] = {
       "\xef\xbb\xbfo, p = split(Li, 4)\r\n\r\nreorder(o, Lj, p)\r\n",
-      "o, p = split(Li, 4)\rreorder(o, Lj, p)",
+      "o,\xc2\xa0p = split(Li, 4)\rreorder(o,\xc2\xa0Lj, p)",
       "\to\t,p=split (\tLi ,+4 ) ;\n \n\treorder(o,Lj,p);// done (",
       "// it's a comment\nversion 1\no, p = split(\"Li\", '4')\nreorder('o', \"Lj\", p)",
       "version(1);\no, p = Split(Li, \"factor=4\")\nREORDER([o, Lj, 'p'])",

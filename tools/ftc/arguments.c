@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 const Option argument_options[] = {
-    {"--arg", 'a', "NAME=VALUE", "a size, a scalar, FILE.npy, [LENGTH] or null", .repeats = true},
     {"--seed", 0, "N", "for the inputs that are not given; 0 by default"},
     {"--cache", 0, "DIR", "keep compiled kernels there for later runs"},
     {0}};
@@ -124,8 +123,8 @@ static void catch_crashes(void) {
   sigaction(SIGFPE, &action, NULL);
 }
 
-ft_call *make_call(Invocation *in, const ft_program *program, bool zero_outputs) {
-  ft_generate_options options = {(uint64_t)option_integer(in, "--seed", 0), zero_outputs};
+void bind_arguments(Invocation *in) {
+  const ft_program *program = in->program;
   ft_call *call = in->call = ft_call_new(program);
   if (!call)
     give_up("out of memory");
@@ -138,6 +137,24 @@ ft_call *make_call(Invocation *in, const ft_program *program, bool zero_outputs)
     if (ft_call_set(call, binding.name, parse_arg(in, program, binding)))
       give_up_with(ft_call_context(call));
   }
+}
+
+const char *known_sizes(const Invocation *in) {
+  const char *sizes = "";
+  ft_call_missing_size(in->call, 0); // which infers those that it can
+  for (int i = 0; i < ft_program_param_count(in->program); i++) {
+    ft_type type = ft_program_param_type(in->program, i);
+    int64_t value = ft_call_value(in->call, i).i;
+    if (!ft_program_param_rank(in->program, i) && type >= FT_I8 && type <= FT_U64 && value > 0)
+      sizes = formatted("%s%s%s=%" PRId64, sizes, *sizes ? " " : "",
+                        ft_program_param_name(in->program, i), value);
+  }
+  return sizes;
+}
+
+ft_call *complete_call(Invocation *in, bool zero_outputs) {
+  ft_generate_options options = {(uint64_t)option_integer(in, "--seed", 0), zero_outputs};
+  ft_call *call = in->call;
   require_sizes(call);
   show_progress("making inputs");
   catch_crashes();

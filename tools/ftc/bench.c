@@ -137,7 +137,7 @@ static int bench(Invocation *in) {
   Bench b = {load_program(in), .count = has_option(in, "--no-baseline") ? 1 : CONTENDERS};
   b.options = compile_options(in);
   b.kernels[SCHEDULED] = compile_kernel(in, b.program, b.options);
-  b.call = make_call(in, b.program, false);
+  b.call = complete_call(in, false);
   b.agreement = verify_kernel(in, b.program, b.call, b.kernels[SCHEDULED]);
   ft_options plain = {.effort = FT_EFFORT_BASELINE, .fp = b.options.fp, .cpu = b.options.cpu};
   if (b.count > BASELINE)

@@ -40,7 +40,8 @@ typedef const struct {
 struct Invocation {
   Command *command;
   ft_context *ctx;
-  ft_call *call; // once there is one
+  ft_program *program; // after load_program,
+  ft_call *call;       // with what --arg gives
   const char *operands[3];
   int given_count;
   struct {
@@ -97,7 +98,7 @@ void protect_sources(const Invocation *in, const char *output);
 // kernel.c: from the first operand and these options to a kernel.
 
 extern const Option source_options[];   // -f, -D, -I
-extern const Option schedule_options[]; // -s, --auto, the floating-point switches, --cpu, -v
+extern const Option schedule_options[]; // -s, --auto, --arg, the FP switches, --cpu, -v
 
 ft_program *load_program(Invocation *in);
 // What the options above, and --target, --check-bounds and --cache where a command has them, ask.
@@ -108,7 +109,7 @@ ft_kernel *compile_kernel(const Invocation *in, ft_program *program, ft_options 
 
 // arguments.c: what a kernel is run on.
 
-extern const Option argument_options[]; // --arg, --seed, --cache
+extern const Option argument_options[]; // --seed, --cache
 
 typedef struct {
   const char *name, *value;
@@ -116,9 +117,13 @@ typedef struct {
 Binding split_binding(const Invocation *in, const char *option, const char *text);
 int param_named(const ft_program *program, const char *name); // -1 if there is none
 
-// A call with the arguments given, and generated ones for the rest. From here on, a kernel that
+// Makes the invocation's call; load_program does this.
+void bind_arguments(Invocation *in);
+// The positive integers that are given or that follow from shapes, as "m=512 n=64".
+const char *known_sizes(const Invocation *in);
+// The call, with generated arguments for those not given. From here on, a kernel that
 // crashes ends the process with a message and EXIT_REFUSED.
-ft_call *make_call(Invocation *in, const ft_program *program, bool zero_outputs);
+ft_call *complete_call(Invocation *in, bool zero_outputs);
 
 const char *value_text(ft_type type, ft_value value);
 json_t *value_json(ft_type type, ft_value value);

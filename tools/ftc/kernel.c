@@ -9,7 +9,8 @@ const Option source_options[] = {
 
 const Option schedule_options[] = {
     {"--script", 's', "SCRIPT", "apply a schedule script"},
-    {"--auto", 0, NULL, "schedule automatically, after the script"},
+    {"--auto", 0, NULL, "schedule for the sizes of --arg, after the script"},
+    {"--arg", 'a', "NAME=VALUE", "a size, a scalar, FILE.npy, [LENGTH] or null", .repeats = true},
     {"--strict-fp", 0, NULL, "give the C function's bits; implies the next three"},
     {"--no-fma", 0, NULL, "never fuse a multiply and an add"},
     {"--no-reassociate", 0, NULL, "never reorder a floating-point reduction"},
@@ -28,17 +29,20 @@ ft_program *load_program(Invocation *in) {
     give_up_with(in->ctx);
   for (int i = 0; ft_program_file(program, i); i++)
     note_source(in, ft_program_file(program, i));
+  in->program = program;
+  bind_arguments(in);
   return program;
 }
 
-static void schedule_automatically(ft_schedule *s, void *user) {
-  (void)user;
+static void schedule_automatically(ft_schedule *s, void *in) {
   show_progress("scheduling");
-  ft_apply_step(s, "auto_schedule", NULL, 0, NULL, 0);
+  const char *sizes = known_sizes(in);
+  ft_auto_schedule(s, &(ft_auto_options){.sizes = *sizes ? sizes : NULL});
 }
 
 ft_options compile_options(Invocation *in) {
   ft_options options = {.schedule = has_option(in, "--auto") ? schedule_automatically : NULL,
+                        .user = in,
                         .script_name = option_text(in, "--script"),
                         .check_bounds = has_option(in, "--check-bounds"),
                         .cpu = option_text(in, "--cpu"),

@@ -73,7 +73,7 @@ static void print_outcome(const ft_program *program, const ft_call *call, ft_out
 static int run(Invocation *in) {
   ft_program *program = load_program(in);
   ft_kernel *kernel = compile_kernel(in, program, compile_options(in));
-  ft_call *call = make_call(in, program, true);
+  ft_call *call = complete_call(in, true);
   check_outputs(in, program, call);
   show_progress("running %s", ft_program_name(program));
   ft_outcome outcome;

@@ -63,7 +63,7 @@ json_t *agreement_json(const ft_program *program, const ft_call *call, ft_agreem
 static int verify(Invocation *in) {
   ft_program *program = load_program(in);
   ft_kernel *kernel = compile_kernel(in, program, compile_options(in));
-  ft_call *call = make_call(in, program, false);
+  ft_call *call = complete_call(in, false);
   ft_agreement agreement = verify_kernel(in, program, call, kernel);
   if (has_option(in, "--json"))
     print_json(agreement_json(program, call, agreement));
