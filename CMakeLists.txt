@@ -3,6 +3,7 @@ project(Finetile VERSION 0.1.0 LANGUAGES C
   DESCRIPTION "Checked loop schedules for tensor kernels written in C")
 
 option(FT_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FT_INSTALL "Add the rules that install and package Finetile" ${PROJECT_IS_TOP_LEVEL})
 option(FT_WERROR "Treat warnings as errors" OFF)
 option(FT_SANITIZE "Build with ASan and UBSan" OFF)
 
@@ -20,6 +21,12 @@ foreach(folder tools/ftc)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+add_executable(Finetile::ftc ALIAS ftc)
+include(cmake/FinetileKernel.cmake)
+if(FT_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(FT_DEVELOP)
   enable_testing()

@@ -133,8 +133,10 @@ static double apply_math(Op op, bool single, double x, double y, double z) {
     MATH(TRUNC, trunc, x);
     MATH(ROUND, round, x);
     MATH(RINT, rint, x);
-    MATH(FMIN, fmin, x, y);
-    MATH(FMAX, fmax, x, y);
+  // C lets either zero win between 0 and -0, and compilers swap the operands of these calls.
+  case FT_OP_FMIN: return isnan(y) || x < y ? x : y;
+  case FT_OP_FMAX:
+    return isnan(y) || x > y ? x : y;
     MATH(FDIM, fdim, x, y);
     MATH(FMOD, fmod, x, y);
     MATH(REMAINDER, remainder, x, y);

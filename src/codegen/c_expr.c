@@ -68,14 +68,17 @@ const char *c_address(CWriter *w, Type element, LowExprList args) {
   return format(w->arena, "&%s", c_cell(w, element, args));
 }
 
+static const char *converted(CWriter *w, const char *value, LowType from, Type to) {
+  if (from.scalar == to)
+    return value;
+  return format(w->arena, "%s(%s)", c_convert_helper(w, (LowType){to, from.lanes}, from), value);
+}
+
 const char *c_mask(CWriter *w, LowExpr *mask, LowType type) {
   LowType bits = c_bits(w, type);
   if (!mask)
     return format(w->arena, "%s(-1)", c_helper(w, "splat", bits));
-  const char *value = c_expr(w, mask);
-  if (c_storage(w, mask->type).scalar == bits.scalar)
-    return value;
-  return format(w->arena, "%s(%s)", c_convert_helper(w, bits, mask->type), value);
+  return converted(w, c_expr(w, mask), c_storage(w, mask->type), bits.scalar);
 }
 
 const char *c_call(CWriter *w, const char *function, LowExprList args) {
@@ -124,15 +127,15 @@ static const char *list_of_lanes(CWriter *w, int lanes, const int *values) {
   return text_string(&t);
 }
 
+// Masks of different lengths may have lanes of different sizes, and are shuffled in the smaller.
 static const char *shuffle(CWriter *w, LowExpr *e) {
-  const char *x = c_expr(w, e->args.at[0]), *y = c_expr(w, e->args.at[1]);
+  LowType from = c_storage(w, e->args.at[0]->type), to = c_storage(w, e->type);
+  Type lane = ft_type_size(to.scalar) < ft_type_size(from.scalar) ? to.scalar : from.scalar;
+  const char *x = converted(w, c_expr(w, e->args.at[0]), from, lane);
+  const char *y = converted(w, c_expr(w, e->args.at[1]), from, lane);
   const char *value = format(w->arena, "__builtin_shufflevector(%s, %s, %s)", x, y,
-                             list_of_lanes(w, e->type.lanes, e->picks));
-  // Masks of different lengths may have lanes of different sizes.
-  LowType made = {c_storage(w, e->args.at[0]->type).scalar, e->type.lanes};
-  if (made.scalar == c_storage(w, e->type).scalar)
-    return value;
-  return format(w->arena, "%s(%s)", c_convert_helper(w, e->type, made), value);
+                             list_of_lanes(w, to.lanes, e->picks));
+  return converted(w, value, (LowType){lane, to.lanes}, to.scalar);
 }
 
 // A scalar as a lane of a vector.

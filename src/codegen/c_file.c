@@ -1,6 +1,7 @@
 // A kernel as one C file. It names its target's features itself, so it is as fast under `cc -O2` as
 // under `-march=native`; with FT_PORTABLE, or on another architecture, it is plain GNU C.
 #include "codegen/c.h"
+#include "codegen/split_vectors.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -142,6 +143,8 @@ static void add_part(Text *t, const char *part) {
 
 const char *c_source(Arena *a, const Lowered *lowered, Target *target) {
   CWriter w = {a, target, lowered, {a}, {a}, {a}};
+  c_choose_masks(&w);
+  w.lowered = lowered = split_vectors(a, lowered, target->vector_bytes, w.mask_bytes);
   c_choose_masks(&w);
   const char *declarations = declare_outside(&w);
   name_functions(&w);

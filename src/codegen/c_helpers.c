@@ -24,6 +24,7 @@ typedef struct {
   CWriter *writer;
   const char *name;
   LowType type, offsets;
+  const char *if_fast; // the preprocessor's condition for the fast body, if it calls libmvec
 } Instance;
 
 static int bytes_of(LowType type) {
@@ -135,8 +136,9 @@ static void write_helper(Instance in, const char *head, const char *fast, const 
   CWriter *w = in.writer;
   const char *body = expand(in, portable, "  ");
   if (fast) {
-    body = format(w->arena, "#if FT_NATIVE\n%s\n#else\n%s\n#endif", expand(in, fast, "  "), body);
-    w->uses_intrinsics = true;
+    body = format(w->arena, "#if %s\n%s\n#else\n%s\n#endif", in.if_fast ? in.if_fast : "FT_NATIVE",
+                  expand(in, fast, "  "), body);
+    w->uses_intrinsics |= !in.if_fast;
   }
   head = expand(in, head, "");
   text_printf(&w->helpers, "FT_INLINE %s {\n%s\n}\n\n", head, body);
@@ -193,21 +195,27 @@ static const char *each_operand(Arena *a, LowExpr *e, const char *before, const 
   return join(a, parts, ", ");
 }
 
-// The vector is copied to and from as many of libmvec's as it takes.
+// Clang passes a vector in a register only if the whole file is compiled for that register.
+static const char *if_libmvec(Arena *a, int bytes) {
+  if (bytes == 16)
+    return "FT_NATIVE";
+  return format(a, "FT_NATIVE && (!defined(__clang__) || defined(%s))",
+                bytes == 64 ? "__AVX512F__" : "__AVX__");
+}
+
+// A vector that is shorter than libmvec's is padded with zeros.
 static const char *call_libmvec(CWriter *w, LowExpr *e, VectorMath plan) {
   Arena *a = w->arena;
-  const char *piece = c_type(w, (LowType){e->type.scalar, plan.library_lanes});
+  const char *full = c_type(w, (LowType){e->type.scalar, plan.library_lanes});
   text_printf(&w->helpers, "#if FT_NATIVE\nFT_TARGET __attribute__((const)) %s %s(%s);\n#endif\n",
-              piece, plan.library, each_operand(a, e, format(a, "%s ", piece), ""));
+              full, plan.library, each_operand(a, e, format(a, "%s ", full), ""));
   if (plan.library_lanes == e->type.lanes)
     return format(a, "return %s(%s);", plan.library, each_operand(a, e, "", ""));
-  int pieces = e->type.lanes > plan.library_lanes ? e->type.lanes / plan.library_lanes : 1;
   Text t = {a};
-  text_printf(&t, "%s %s;\n", piece, each_operand(a, e, "", format(a, "s[%d] = {{0}}", pieces)));
+  text_printf(&t, "%s %s;\n", full, each_operand(a, e, "", "s = {0}"));
   for (int i = 0; i < e->args.count; i++)
-    text_printf(&t, "__builtin_memcpy(%cs, &%c, sizeof x);\n", "xyz"[i], "xyz"[i]);
-  text_printf(&t, "for (int i = 0; i < %d; i++)\n  xs[i] = %s(%s);\nreturn $(load)(xs);", pieces,
-              plan.library, each_operand(a, e, "", "s[i]"));
+    text_printf(&t, "__builtin_memcpy(&%cs, &%c, sizeof x);\n", "xyz"[i], "xyz"[i]);
+  text_printf(&t, "xs = %s(%s);\nreturn $(load)(&xs);", plan.library, each_operand(a, e, "", "s"));
   return text_string(&t);
 }
 
@@ -229,6 +237,8 @@ const char *c_math_helper(CWriter *w, LowExpr *e) {
   Instance in = {w, .type = e->type};
   if (!is_new(&in, ft_op_name(e->op)))
     return in.name;
+  if (plan.library)
+    in.if_fast = if_libmvec(a, bytes_of((LowType){e->type.scalar, plan.library_lanes}));
   Template *intrinsic = find_template(w, ft_op_name(e->op), e->type, true);
   const char *fast = plan.library ? call_libmvec(w, e, plan) : intrinsic ? intrinsic->body : NULL;
   write_helper(in, format(a, "$V $@(%s)", each_operand(a, e, "$V ", "")), fast,

@@ -128,8 +128,7 @@ static const char *float_test(CWriter *w, LowExpr *e) {
 
 static const char *math(CWriter *w, LowExpr *e) {
   bool is_extremum = e->op == FT_OP_FMIN || e->op == FT_OP_FMAX;
-  if (is_extremum ? w->target->arch == FT_ARCH_X86_64
-                  : e->op == FT_OP_COPYSIGN && e->type.lanes > 1)
+  if (is_extremum || (e->op == FT_OP_COPYSIGN && e->type.lanes > 1))
     return c_call(w, c_helper(w, ft_op_name(e->op), e->type), e->args);
   if (e->type.lanes > 1)
     return c_call(w, c_math_helper(w, e), e->args);

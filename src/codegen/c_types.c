@@ -33,8 +33,12 @@ static void note_stmts(CWriter *w, LowStmtList list) {
 }
 
 void c_choose_masks(CWriter *w) {
+  memset(w->mask_bytes, 0, sizeof w->mask_bytes);
   EACH (f, w->lowered->funcs)
     note_stmts(w, f->body);
+  for (int i = 0; i < COUNT_OF(w->mask_bytes); i++)
+    if (!w->mask_bytes[i])
+      w->mask_bytes[i] = (int)max64(1, min64(4, w->target->vector_bytes >> i));
 }
 
 static Type signed_of_size(size_t bytes) {

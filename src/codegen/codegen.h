@@ -19,6 +19,8 @@ typedef struct {
 Bytes llvm_compile(Arena *a, const Lowered *lowered, LlvmOptions options);
 // An object for the JIT whose typed entry has the signature of `f`, and only calls JIT_FORWARD.
 Bytes llvm_compile_forwarder(Arena *a, Func *f, Target *target);
+// The target's CPU, with "native" spelled out.
+const char *llvm_cpu_name(ft_context *ctx, Target *target);
 // All that decides what LLVM makes for the JIT: its version, the CPU and every feature.
 const char *llvm_describe(Arena *a, Target *target);
 

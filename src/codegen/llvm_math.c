@@ -32,10 +32,11 @@ static LLVMValueRef float_test(Translator *t, Op op, LowType type, LLVMValueRef 
                        llvm_float(t, type, INFINITY), "");
 }
 
-// C lets fmin(0, -0) be either zero. On x86-64 libm gives the second, and so does this.
+// C lets fmin(0, -0) be either zero. libm on x86-64 and the interpreter give the second, and so
+// does this, wherever that costs nothing or exact results are asked for.
 static LLVMValueRef extremum(Translator *t, Op op, LLVMValueRef x, LLVMValueRef y) {
   LLVMBuilderRef b = t->builder;
-  if (t->is_baseline || t->target->arch != FT_ARCH_X86_64)
+  if (!(t->fp & FT_FP_EXACT_MATH) && (t->is_baseline || t->target->arch != FT_ARCH_X86_64))
     return llvm_intrinsic(t, op == FT_OP_FMIN ? "llvm.minnum" : "llvm.maxnum", TYPES(LLVMTypeOf(x)),
                           VALUES(x, y));
   LLVMValueRef first_wins =

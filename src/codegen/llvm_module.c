@@ -5,6 +5,7 @@
 // and diagnostics are caught.
 #include "codegen/llvm.h"
 #include "support/context.h"
+#include "support/startup.h"
 #include "support/text.h"
 
 #include <llvm-c/Analysis.h>
@@ -25,15 +26,17 @@ static const LLVMCodeGenOptLevel levels[] = {[FT_EFFORT_NORMAL] = LLVMCodeGenLev
                                              [FT_EFFORT_LOW] = LLVMCodeGenLevelNone,
                                              [FT_EFFORT_BASELINE] = LLVMCodeGenLevelAggressive};
 
+// Every target is listed now, so that libclang never adds to the list while a thread reads it.
 static void register_targets(void) {
-  LLVMInitializeX86TargetInfo();
+  startup_lock();
+  LLVMInitializeAllTargetInfos();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
-  LLVMInitializeAArch64TargetInfo();
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
+  startup_unlock();
 }
 
 void llvm_start(void) {
@@ -124,6 +127,10 @@ static Machine machine_for(Arena *a, LlvmOptions options) {
   arena_defer(all->arena, dispose_machine, m.handle);
   PUSH(all->arena, all->machines, m);
   return m;
+}
+
+const char *llvm_cpu_name(ft_context *ctx, Target *target) {
+  return describe_machine(context_state(ctx, new_machines), (LlvmOptions){.target = target}).cpu;
 }
 
 const char *llvm_describe(Arena *a, Target *target) {

@@ -1,5 +1,6 @@
 // Chooses between our own routines, glibc's libmvec, and libm lane by lane.
 #include "codegen/vector_math.h"
+#include "codegen/math_routines.h"
 #include "support/context.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -40,8 +41,12 @@ static VectorMath from_libmvec(Arena *a, LowExpr *e, Target *target) {
 }
 
 VectorMath vector_math(Arena *a, Map *routines, LowExpr *e, Target *target, unsigned fp) {
-  (void)routines;
   if (e->type.lanes == 1 || op_info(e->op)->op_class != CLASS_MATH || fp & FT_FP_EXACT_MATH)
     return (VectorMath){0};
-  return from_libmvec(a, e, target);
+  if (!math_routine_name(e))
+    return from_libmvec(a, e, target);
+  const char *key = format(a, "%s %d %d", math_routine_name(e), e->type.scalar, e->type.lanes);
+  if (!map_get_string(routines, key))
+    map_put_string(a, routines, key, math_routine(a, e, target->has_fma && !(fp & FT_FP_NO_FMA)));
+  return (VectorMath){.routine = map_get_string(routines, key)};
 }

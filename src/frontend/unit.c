@@ -2,6 +2,7 @@
 #include "frontend/unit.h"
 #include "frontend/prelude.h"
 #include "support/context.h"
+#include "support/startup.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -24,8 +25,10 @@ static void dispose_string(void *string) {
 }
 
 static void *create_index(Arena *a) {
+  startup_lock();
   CXIndex index = clang_createIndex(0, 0);
   clang_toggleCrashRecovery(0); // it would take over the process's signals
+  startup_unlock();
   arena_defer(a, dispose_index, index);
   return index;
 }

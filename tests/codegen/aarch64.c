@@ -1,0 +1,79 @@
+// Objects and C for AArch64, run under qemu-user by a generated program that holds the arguments
+// and writes back the results.
+#include "ast/print.h"
+#include "codegen/corpus.h"
+#include "harness/check.h"
+#include "support/file.h"
+#include "support/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *driver_for(Arena *a, const Trial *trial) {
+  Func *f = trial->func;
+  Text data = {a}, output = {a};
+  StringList args = {0};
+  for (int i = 0; i < f->params.count; i++) {
+    Type type = f->params.at[i].var->type;
+    PUSH(a, args,
+         type == FT_POINTER ? format(a, "(void *)a%d", i) : print_value(a, type, trial->args[i]));
+    if (type != FT_POINTER)
+      continue;
+    text_printf(&data, "static _Alignas(8) unsigned char a%d[] = {", i);
+    for (size_t at = 0; at < trial->bytes[i]; at++)
+      text_printf(&data, "%d,", ((unsigned char *)trial->args[i].p)[at]);
+    text_add(&data, "0};\n");
+    text_printf(&output, "  fwrite(a%d, 1, sizeof a%d - 1, stdout);\n", i, i);
+  }
+  const char *call = format(a, "%s(%s)", f->name, join(a, args, ", "));
+  if (f->result != FT_VOID)
+    call = format(a, "%s result = %s;\n  fwrite(&result, 1, sizeof result, stdout)",
+                  ft_type_name(f->result), call);
+  return format(a, "#include \"k.h\"\n#include <stdio.h>\n%sint main(void) {\n  %s;\n%s}\n",
+                text_string(&data), call, text_string(&output));
+}
+
+static void read_results(Trial *trial, Bytes output) {
+  Func *f = trial->func;
+  size_t at = f->result == FT_VOID ? 0 : ft_type_size(f->result);
+  if (at)
+    trial->result = value_load(f->result, output.at);
+  for (int i = 0; i < f->params.count; i++) {
+    if (f->params.at[i].var->type == FT_POINTER) {
+      cr_assert_leq(at + trial->bytes[i], output.size);
+      memcpy(trial->args[i].p, output.at + at, trial->bytes[i]);
+      at += trial->bytes[i];
+    }
+  }
+}
+
+static void run_emulated(Arena *a, Sample sample, ft_format kind, const char *file) {
+  ft_context *ctx = arena_context(a);
+  const char *folder = temporary_folder(a), *driver = driver_for(a, sample.start);
+  ft_options options = {.triple = "aarch64-linux-gnu", .cpu = "cortex-a72"};
+  cr_assert(!ft_emit_file(sample.program, FT_EMIT_HEADER, &options, format(a, "%s/k.h", folder)) &&
+                !ft_emit_file(sample.program, kind, &options, format(a, "%s/%s", folder, file)),
+            "%s", ft_error_message(ctx));
+  file_write(ctx, format(a, "%s/main.c", folder), driver, strlen(driver));
+  const char *problem = run_quietly(
+      a, format(a,
+                "cd '%s' && aarch64-linux-gnu-gcc -O2 -Wall -Wextra main.c %s -fopenmp -lm && "
+                "qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72 a.out > results",
+                folder, file));
+  cr_assert_null(problem, "%s", problem);
+  Trial *trial = trial_copy(a, sample.start);
+  read_results(trial, file_read(a, format(a, "%s/results", folder), 1 << 24));
+  sample_check(a, sample, trial, file);
+}
+
+Test(aarch64, under_qemu) {
+  if (!getenv("FT_TEST_SLOW"))
+    cr_skip_test("it runs with FT_TEST_SLOW set, as by scripts/test --all");
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  EACH (sample, corpus_new(a, ft_target_named(ctx, "aarch64", "cortex-a72"), CORPUS_ALL).samples) {
+    run_emulated(a, sample, FT_EMIT_OBJECT, "k.o");
+    run_emulated(a, sample, FT_EMIT_C, "k.c");
+  }
+  ft_context_free(ctx);
+}
