@@ -222,6 +222,7 @@ static int64_t row_value(Elimination *e, const int64_t *row, const int64_t *poin
 }
 
 static Answer choose_point(Elimination *e, int64_t *point) {
+  bool fits = true;
   for (int i = 0; i < e->n; i++)
     point[i] = 0;
   for (int i = e->steps.count - 1; i >= 0; i--) {
@@ -236,11 +237,10 @@ static Answer choose_point(Elimination *e, int64_t *point) {
       else
         high = min64(high, floor_div(rest, -coefficient));
     }
-    if (low > high || e->overflowed)
-      return ANSWER_UNKNOWN;
+    fits &= low <= high;
     point[step.unknown] = max64(low, min64(high, 0));
   }
-  return ANSWER_YES;
+  return fits && !e->overflowed ? ANSWER_YES : ANSWER_UNKNOWN;
 }
 
 static Answer eliminate_all(Elimination *e, int64_t *point) {

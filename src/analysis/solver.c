@@ -82,19 +82,17 @@ Polyhedron polyhedron_of(Arena *a, FormulaList atoms, const int64_t *reasons, in
   return p;
 }
 
-static Answer find_point(Search *s) {
-  FormulaList atoms = s->atoms.formulas;
-  int unknowns = s->columns.count;
-  int64_t work = (int64_t)atoms.count * unknowns;
-  if ((s->work += work) > MAX_WORK || (s->model->work += work) > MAX_MODEL_WORK)
-    return ANSWER_UNKNOWN;
+static bool is_affordable(Search *s) {
+  int64_t work = (int64_t)s->atoms.formulas.count * s->columns.count;
+  return (s->work += work) <= MAX_WORK && (s->model->work += work) <= MAX_MODEL_WORK;
+}
+
+static Answer find_point(Search *s, bool by_isl) {
   SCRATCH(rows, arena_context(s->arena));
-  Polyhedron p = polyhedron_of(rows, atoms, s->atoms.reasons.at, unknowns);
-  Answer answer = eliminate(rows, p, s->point, &s->conflict);
-  if (answer != ANSWER_UNKNOWN)
-    return answer;
+  Polyhedron p = polyhedron_of(rows, s->atoms.formulas, s->atoms.reasons.at, s->columns.count);
   s->conflict = -1;
-  return polyhedron_sample(s->model, polyhedron_of(rows, atoms, NULL, unknowns), s->point);
+  return by_isl ? polyhedron_sample(s->model, p, s->point)
+                : eliminate(rows, p, s->point, &s->conflict);
 }
 
 static bool is_wrong_product(const Search *s, const Column *c) {
@@ -142,15 +140,31 @@ static Answer branch(Search *s, Formula *broken, int64_t reasons, int depth) {
   return ANSWER_NO;
 }
 
+// The newest pending formula that the point breaks, or -1.
+static int find_broken(const Search *s) {
+  int i = s->pending.formulas.count - 1;
+  while (i >= 0 && holds_at(s, s->pending.formulas.at[i]))
+    i--;
+  return i;
+}
+
+// A point that only nearly fits is still good enough to choose a branch by, and that spares isl.
 static Answer search(Search *s, int depth) {
-  Answer answer = depth < MAX_BRANCHES ? find_point(s) : ANSWER_UNKNOWN;
-  if (answer != ANSWER_YES)
-    return answer;
-  for (int i = s->pending.formulas.count - 1; i >= 0; i--)
-    if (!holds_at(s, s->pending.formulas.at[i]))
-      return branch(s, s->pending.formulas.at[i], s->pending.reasons.at[i], depth);
-  Formula *lemma = refinement(s);
-  return lemma ? branch(s, lemma, 0, depth) : ANSWER_YES;
+  if (depth >= MAX_BRANCHES || !is_affordable(s))
+    return ANSWER_UNKNOWN;
+  Answer answer = find_point(s, false);
+  int broken = answer == ANSWER_NO ? -1 : find_broken(s);
+  if (answer == ANSWER_UNKNOWN && broken < 0 && (answer = find_point(s, true)) == ANSWER_YES)
+    broken = find_broken(s);
+  if (broken < 0) {
+    Formula *lemma = answer == ANSWER_YES ? refinement(s) : NULL;
+    return lemma ? branch(s, lemma, 0, depth) : answer;
+  }
+  Formula *f = s->pending.formulas.at[broken];
+  s->pending.formulas.at[broken] = formula_bool(true);
+  answer = branch(s, f, s->pending.reasons.at[broken], depth);
+  s->pending.formulas.at[broken] = f;
+  return answer;
 }
 
 // Lists the columns that the formula involves, and takes on their definitions and lemmas.
