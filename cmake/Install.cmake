@@ -8,8 +8,8 @@ set_target_properties(ftc PROPERTIES INSTALL_RPATH "$ORIGIN/${library_from_progr
 
 install(TARGETS finetile ftc EXPORT FinetileTargets)
 install(DIRECTORY include/ft TYPE INCLUDE)
-install(FILES tools/ftc/ftc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(DIRECTORY docs/ TYPE DOC)
+install(FILES docs/ftc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(DIRECTORY docs/ TYPE DOC PATTERN ftc.1 EXCLUDE)
 
 install(EXPORT FinetileTargets NAMESPACE Finetile:: DESTINATION ${package_folder})
 write_basic_package_version_file(FinetileConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -33,7 +33,7 @@ const char *llvm_describe(Arena *a, Target *target);
 #define JIT_FORWARD "ft.forward" // void (void *self, const Value *args, Value *result)
 
 // Returns what the lowered entry does. The result is stored in its own type.
-typedef int32_t InnerEntry(const Value *args, void *result, double *seconds);
+typedef int32_t InnerEntry(const Value *args, void *result);
 
 // A C file that defines the kernel, and a header that declares it.
 const char *c_source(Arena *a, const Lowered *lowered, Target *target);

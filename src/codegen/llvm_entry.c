@@ -72,15 +72,12 @@ static void handle_failure(Translator *t, LLVMValueRef code, Type result) {
 static void define_typed_entry(Translator *t, const Lowered *lowered) {
   Func *f = lowered->source;
   LLVMValueRef entry = begin_typed_entry(t, f);
-  LLVMValueRef *args = NEW_ARRAY(t->arena, LLVMValueRef, f->params.count + 2);
+  LLVMValueRef *args = NEW_ARRAY(t->arena, LLVMValueRef, f->params.count + 1);
   int count = f->params.count;
   LLVMGetParams(entry, args);
   LLVMValueRef result = llvm_slot(t, llvm_scalar(t, FT_I64), "result");
   if (f->result != FT_VOID)
     args[count++] = result;
-  if (count < lowered->entry->params.count) // the timers, which only the inner entry reports
-    args[count++] =
-        llvm_slot(t, LLVMArrayType2(llvm_scalar(t, FT_F64), lowered->timed.count), "seconds");
   LLVMValueRef code = llvm_call(t, map_get(&t->values, lowered->entry), args, count);
   if (lowered->failures.count)
     handle_failure(t, code, f->result);
@@ -99,17 +96,15 @@ static void define_inner_entry(Translator *t, const Lowered *lowered) {
   Func *f = lowered->source;
   LLVMTypeRef pointer = llvm_scalar(t, FT_POINTER);
   LLVMValueRef entry =
-      llvm_begin_function(t, JIT_INNER, llvm_scalar(t, FT_I32), TYPES(pointer, pointer, pointer));
+      llvm_begin_function(t, JIT_INNER, llvm_scalar(t, FT_I32), TYPES(pointer, pointer));
   LLVMSetLinkage(entry, LLVMExternalLinkage);
-  LLVMValueRef *args = NEW_ARRAY(t->arena, LLVMValueRef, f->params.count + 2);
+  LLVMValueRef *args = NEW_ARRAY(t->arena, LLVMValueRef, f->params.count + 1);
   int count = 0;
   for (; count < f->params.count; count++)
     args[count] = load_value(t, f->params.at[count].var->type,
                              value_address(t, LLVMGetParam(entry, 0), count));
   if (f->result != FT_VOID)
     args[count++] = LLVMGetParam(entry, 1);
-  if (count < lowered->entry->params.count)
-    args[count++] = LLVMGetParam(entry, 2);
   LLVMBuildRet(t->builder, llvm_call(t, map_get(&t->values, lowered->entry), args, count));
   PUSH(t->arena, t->hasty, entry);
 }

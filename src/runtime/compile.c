@@ -17,14 +17,12 @@ static Target *runnable_target(ft_context *ctx, const ft_options *options) {
   return target;
 }
 
-static void build_image(ft_kernel *k, Target *target, int timer_depth) {
+static void build_image(ft_kernel *k, Target *target) {
   ft_context *ctx = arena_context(k->arena);
   SCRATCH(scratch, ctx);
   if (k->options.verbose > 0)
     print_verbose(ctx, print_func(scratch, k->scheduled->func));
-  // Timed loops may be made by lowering, so with timers all of its work is kept.
-  const Lowered *lowered =
-      plan_lower(timer_depth ? k->arena : scratch, k->scheduled, &k->options, timer_depth);
+  const Lowered *lowered = plan_lower(scratch, k->scheduled, &k->options);
   LlvmOptions options = {.target = target,
                          .effort = k->options.effort,
                          .for_jit = true,
@@ -34,8 +32,6 @@ static void build_image(ft_kernel *k, Target *target, int timer_depth) {
                      .fp = k->scheduled->fp};
   EACH (failure, lowered->failures)
     PUSH(k->arena, k->image.failures, failure_copy(k->arena, failure));
-  if (timer_depth)
-    k->timed = lowered->timed;
 }
 
 // A script is text, so it is part of the key and a hit spares running it. A callback may do
@@ -54,7 +50,7 @@ static void build_through_cache(ft_kernel *k, Target *target) {
     return;
   if (!k->scheduled)
     k->scheduled = plan_schedule(k->arena, k->given, options);
-  build_image(k, target, 0);
+  build_image(k, target);
   k->packed = image_pack(k->arena, &k->image, k->given->func);
   disk_cache_write(scratch, entry, k->packed);
 }
@@ -67,24 +63,20 @@ static void build_forwarder(ft_kernel *k, Target *target) {
                      .fp = k->given->fp | k->options.fp};
 }
 
-ft_kernel *kernel_compile(ft_program *program, const ft_options *options, int timer_depth) {
-  ft_kernel *k = kernel_new(program, options);
-  Target *target = runnable_target(arena_context(k->arena), &k->options);
-  if (k->options.specialize && !timer_depth) {
-    build_forwarder(k, target);
-  } else if (k->options.cache_folder && !timer_depth) {
-    build_through_cache(k, target);
-  } else {
-    k->scheduled = plan_schedule(k->arena, k->given, &k->options);
-    build_image(k, target, timer_depth);
-  }
-  kernel_link(k);
-  return k;
-}
-
 ft_kernel *ft_compile(ft_program *program, const ft_options *options) {
   if (!program)
     return NULL;
   GUARD(ft_program_context(program), NULL);
-  return kernel_compile(program, options, 0);
+  ft_kernel *k = kernel_new(program, options);
+  Target *target = runnable_target(arena_context(k->arena), &k->options);
+  if (k->options.specialize) {
+    build_forwarder(k, target);
+  } else if (k->options.cache_folder) {
+    build_through_cache(k, target);
+  } else {
+    k->scheduled = plan_schedule(k->arena, k->given, &k->options);
+    build_image(k, target);
+  }
+  kernel_link(k);
+  return k;
 }

@@ -15,7 +15,7 @@ static Bytes as_bytes(const char *text) {
 
 static Bytes through_llvm(Arena *a, ft_program *scheduled, const ft_options *options,
                           LlvmFormat format) {
-  return llvm_compile(a, plan_lower(a, scheduled, options, 0),
+  return llvm_compile(a, plan_lower(a, scheduled, options),
                       (LlvmOptions){.target = options_target(arena_context(a), options),
                                     .effort = options->effort,
                                     .format = format,
@@ -35,12 +35,12 @@ static Bytes emit_assembly(Arena *a, ft_program *scheduled, const ft_options *op
 }
 
 static Bytes emit_c(Arena *a, ft_program *scheduled, const ft_options *options) {
-  const Lowered *lowered = plan_lower(a, scheduled, options, 0);
+  const Lowered *lowered = plan_lower(a, scheduled, options);
   return as_bytes(c_source(a, lowered, options_target(arena_context(a), options)));
 }
 
 static Bytes emit_header(Arena *a, ft_program *scheduled, const ft_options *options) {
-  const Lowered *lowered = plan_lower(a, scheduled, options, 0);
+  const Lowered *lowered = plan_lower(a, scheduled, options);
   return as_bytes(c_header(a, lowered, options_target(arena_context(a), options)));
 }
 

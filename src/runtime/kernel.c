@@ -22,7 +22,10 @@ static ft_status report(Failure failure, ft_outcome *outcome) {
   return failure.status;
 }
 
-ft_status kernel_call(const ft_kernel *k, const Value *args, ft_outcome *outcome, double *seconds) {
+ft_status ft_kernel_call(const ft_kernel *kernel, const ft_value *args, ft_outcome *outcome) {
+  if (!kernel)
+    return report((Failure){FT_INVALID, .reason = "the kernel is null"}, outcome);
+  const ft_kernel *k = kernel;
   Func *f = k->given->func;
   if (!args && f->params.count)
     return report((Failure){FT_INVALID, .reason = "the array of arguments is null"}, outcome);
@@ -30,7 +33,7 @@ ft_status kernel_call(const ft_kernel *k, const Value *args, ft_outcome *outcome
   if (k->versions && !(k = version_for(k->versions, args, &failure)))
     return report(failure, outcome);
   Value stored = {0};
-  int32_t code = k->inner(args, &stored, seconds);
+  int32_t code = k->inner(args, &stored);
   if (code > 0)
     return report(k->image.failures.at[code - 1], outcome);
   if (outcome)
@@ -38,12 +41,6 @@ ft_status kernel_call(const ft_kernel *k, const Value *args, ft_outcome *outcome
         (ft_outcome){.result = f->result == FT_VOID ? stored : value_load(f->result, &stored),
                      .used_fallback = code == LOW_FELL_BACK};
   return FT_OK;
-}
-
-ft_status ft_kernel_call(const ft_kernel *kernel, const ft_value *args, ft_outcome *outcome) {
-  if (!kernel)
-    return report((Failure){FT_INVALID, .reason = "the kernel is null"}, outcome);
-  return kernel_call(kernel, args, outcome, NULL);
 }
 
 // The typed entry has no status to return.
@@ -60,7 +57,7 @@ static void typed_call_failed(const ft_kernel *k, int32_t code) {
 
 static void forward_typed_call(const ft_kernel *k, const Value *args, Value *result) {
   ft_outcome outcome;
-  ft_status status = kernel_call(k, args, &outcome, NULL);
+  ft_status status = ft_kernel_call(k, args, &outcome);
   *result = outcome.result;
   if (status != FT_OK)
     handle_or_trap(k, status, &outcome);

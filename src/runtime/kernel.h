@@ -12,7 +12,6 @@ struct ft_kernel {
   Image image;
   Bytes packed; // the image as bytes, once they have been needed
   bool was_cached;
-  StmtList timed; // the loops that have timers
   InnerEntry *inner;
   void (*typed)(void);
   struct Versions *versions; // of a kernel that specializes, which has no inner entry of its own
@@ -22,11 +21,6 @@ struct ft_kernel {
 ft_kernel *kernel_new(ft_program *program, const ft_options *options);
 // Loads its image's object, and finds the entries.
 void kernel_link(ft_kernel *k);
-
-// As ft_compile, with a timer on each loop that lies inside fewer than `timer_depth` others.
-ft_kernel *kernel_compile(ft_program *program, const ft_options *options, int timer_depth);
-// As ft_kernel_call. The time spent in each of `k->timed` is added to `seconds`.
-ft_status kernel_call(const ft_kernel *k, const Value *args, ft_outcome *outcome, double *seconds);
 
 // specialize.c
 struct Versions *versions_new(ft_kernel *k);

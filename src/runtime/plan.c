@@ -123,11 +123,9 @@ ft_program *plan_schedule(Arena *a, ft_program *program, const ft_options *optio
   return same;
 }
 
-const Lowered *plan_lower(Arena *a, const ft_program *scheduled, const ft_options *options,
-                          int timer_depth) {
+const Lowered *plan_lower(Arena *a, const ft_program *scheduled, const ft_options *options) {
   return lower_program(a, scheduled, options_target(arena_context(a), options),
                        (LowerOptions){.check_bounds = options->check_bounds,
                                       .poison = options->poison,
-                                      .baseline = options->effort == FT_EFFORT_BASELINE,
-                                      .timer_depth = timer_depth});
+                                      .baseline = options->effort == FT_EFFORT_BASELINE});
 }

@@ -16,5 +16,4 @@ ft_program *program_share(Arena *a, const ft_program *program);
 
 // The program as the options schedule it. It lasts as long as the arena.
 ft_program *plan_schedule(Arena *a, ft_program *program, const ft_options *options);
-const Lowered *plan_lower(Arena *a, const ft_program *scheduled, const ft_options *options,
-                          int timer_depth);
+const Lowered *plan_lower(Arena *a, const ft_program *scheduled, const ft_options *options);

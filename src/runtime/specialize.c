@@ -136,7 +136,7 @@ static const ft_kernel *try_to_compile(Versions *v, const uint64_t *bits) {
   }
   ft_options options = v->owner->options;
   options.specialize = NULL;
-  return kernel_compile(program, &options, 0);
+  return ft_compile(program, &options);
 }
 
 // A refusal is kept like a version, so that it is not worked out at every call. Null if memory ran
