@@ -112,8 +112,9 @@ static void order_loops(const Build *b) {
   while (inner > plan->first && plan->levels[inner - 1].loop > outer &&
          b->site->loops[plan->levels[inner - 1].loop].kind != LOOP_FREE)
     inner--;
-  if (inner < count)
-    reorder(b, order_with_tile_at(b, inner));
+  for (int level = inner; level < count; level++)
+    if (level == inner || b->site->loops[plan->levels[level - 1].loop].has_others)
+      reorder(b, order_with_tile_at(b, level));
   reorder(b, order_with_tile_at(b, count));
 }
 

@@ -86,6 +86,25 @@ static bool lanes_collide(const Plan *plan, const Stream *stream) {
          isnan(stream_stride(stream, plan->vector));
 }
 
+// Sums that stay in registers are loaded before and stored after, with little to overlap that with.
+static double spill_cycles(const Site *site, const Plan *plan) {
+  double cycles = 0;
+  EACH (stream, site->streams) {
+    double life = lifetime(site, plan, stream.varies);
+    if (stream.reduces && life > 1)
+      cycles += copies(plan, stream.varies) *
+                (access_weight(plan, &stream, false) + access_weight(plan, &stream, true)) / life;
+  }
+  // A scalar sum is cut short only by being moved into memory, and ends there in any case.
+  EACH (sum, site->sums) {
+    double life = lifetime(site, plan, sum.varies);
+    if (!sum.var->rank && life > 1)
+      cycles += copies(plan, sum.varies) *
+                (has_loop(sum.varies & ~sum.dense, plan->vector) ? 2 * plan->lanes : 2) / life;
+  }
+  return cycles;
+}
+
 static double memory_cycles(const Site *site, const Plan *plan, double *registers) {
   double loads = 0, stores = 0;
   for (int i = 0; i < site->streams.count; i++) {
@@ -104,7 +123,8 @@ static double memory_cycles(const Site *site, const Plan *plan, double *register
 }
 
 double tile_cycles(const Auto *au, const Site *site, const Plan *plan) {
-  double arithmetic = 0, chain = 0, latency = 1, overhead = 0, registers = SPARE_REGISTERS;
+  double arithmetic = 0, chain = 0, latency = 1, overhead = 0.4 + spill_cycles(site, plan),
+         registers = SPARE_REGISTERS;
   EACH (work, site->work) {
     double cycles = has_loop(work.varies, plan->vector) ? work.vector : work.scalar;
     arithmetic += cycles * copies(plan, work.varies) / fmin(lifetime(site, plan, work.varies), 4);
@@ -127,7 +147,7 @@ double tile_cycles(const Auto *au, const Site *site, const Plan *plan) {
     if (inner->kind == LOOP_SERIAL)
       latency = fmax(latency, 4 + 4 * chain);
     if (inner->most_trips > 8)
-      overhead += LOOP_ENTRY_CYCLES / trips;
+      overhead += (LOOP_ENTRY_CYCLES + (plan->rows > 1 ? 4 * SUM_LATENCY : 0)) / trips;
   }
   double memory = memory_cycles(site, plan, &registers);
   if (registers > au->target->vector_registers + 1 && plan->rows * plan->vectors > 1)
@@ -205,7 +225,7 @@ static double packing_cycles(const Site *site, const Plan *plan) {
 
 // Moving loops past other statements gives those loops of their own, and a pass over memory.
 static double disturbance(const Site *site, const Plan *plan) {
-  double factor = 1 + 0.002 * plan->rows * plan->vectors + 0.01 * (plan->count - site->count);
+  double factor = 1 + 0.0005 * plan->rows * plan->vectors + 0.01 * (plan->count - site->count);
   for (int l = plan->first; l < site->count - 1; l++) {
     if (site->loops[l].has_sibling_loops)
       factor *= 1.15;

@@ -244,7 +244,7 @@ static double shape_cost(const Search *search, Plan plan) {
         has_loop(site->streams.at[i].varies, plan.vector) &&
         !has_loop(site->streams.at[i].varies, plan.unrolled))
       plan.packs[plan.pack_count++].stream = i;
-  double cycles = tile_cycles(search->au, site, &plan) * (1 + 0.002 * plan.rows * plan.vectors);
+  double cycles = tile_cycles(search->au, site, &plan) * (1 + 0.0005 * plan.rows * plan.vectors);
   for (int level = 0; level < plan.count; level++)
     cycles *= level_trips(site, &plan, level);
   return cycles;

@@ -70,14 +70,32 @@ static bool last_dimension_is_dense(const Auto *au, Var *var) {
   return !buffer || LAST(buffer->strides)->kind == EXPR_CONST;
 }
 
+// A loop that starts where memory says, as over a row of a sparse matrix, is taken to go on from
+// where it last stopped. Returns the loops that the dimension varies with in that way.
+static LoopSet follow_rows(const Site *site, StreamDim *dim) {
+  LoopSet outer = 0;
+  for (int l = site->count - 1; l > 0; l--) {
+    const SiteLoop *loop = &site->loops[l];
+    if (dim->coefficients[l] != 0 && loop->bounds_load && expr_reads_memory(loop->stmt->begin)) {
+      int rows = 31 - __builtin_clz(loop->bounds);
+      dim->coefficients[rows] += dim->coefficients[l] * loop->trips;
+      outer |= 1U << rows;
+    }
+  }
+  return outer;
+}
+
 static Stream new_stream(Reader *r, Var *var, ExprList index) {
   Stream stream = {var, index, .reduces = true,
                    .is_read_only = !stmts_write(STMTS(r->site->loops[0].stmt), var)};
   const double *strides = estimate_strides(r->au, var);
+  ExprList extents = func_extents(auto_func(r->au), var);
   LoopSet loose = last_dimension_is_dense(r->au, var) ? 0 : ~0U;
   for (int d = 0; d < var->rank; d++) {
     StreamDim *dim = &stream.dims[d];
     dim->stride = strides[d];
+    dim->extent =
+        fmin(extents.at[d] ? estimate(r->au, (StmtList){0}, extents.at[d]) : NAN, INFINITY);
     dim->low = dim->high = (double)linear_of(r->au->arena, index.at[d]).constant;
     LoopSet varies = varies_with(r, index.at[d]);
     for (int l = 0; l < r->site->count; l++) {
@@ -87,9 +105,9 @@ static Stream new_stream(Reader *r, Var *var, ExprList index) {
       if (has_loop(varies, l) && !is_constant)
         loose |= 1U << l;
     }
-    stream.varies |= varies;
+    stream.varies |= varies | follow_rows(r->site, dim);
   }
-  stream.unit = stream.varies & ~loose;
+  stream.unit = var->rank ? varies_with(r, LAST(index)) & ~loose : 0;
   return stream;
 }
 
@@ -159,6 +177,13 @@ static void read_expr(Reader *r, Expr *e, bool in_subscript) {
     read_expr(r, arg, in_subscript || e->kind == EXPR_LOAD);
 }
 
+static LoopSet dense_in_result(Reader *r, Var *sum) {
+  EACH (s, stmts_flatten(r->au->arena, STMTS(r->site->loops[0].stmt)))
+    if (stmt_is_write(s) && s->index.count && expr_uses(s->value, sum))
+      return varies_with(r, LAST(s->index));
+  return ~0U;
+}
+
 static void read_write(Reader *r, Stmt *s) {
   Site *site = r->site;
   LoopSet varies = varies_with(r, expr_load(r->au->arena, s->var, s->index));
@@ -171,7 +196,8 @@ static void read_write(Reader *r, Stmt *s) {
   }
   if (s->kind != FT_STMT_REDUCE_TO)
     return;
-  PUSH(r->au->arena, site->sums, (Sum){s->var, varies});
+  PUSH(r->au->arena, site->sums,
+       (Sum){s->var, varies, s->var->rank ? 0 : dense_in_result(r, s->var)});
   site->has_float_sum |= type_is_float(s->value->type);
   Expr *term = expr_is_op(s->value, FT_OP_NEG) ? s->value->args.at[0] : s->value;
   double cycles = s->op == FT_OP_ADD && expr_is_op(term, FT_OP_MUL) ? 0 : 0.5;
@@ -255,11 +281,14 @@ static double dimension_count(const StreamDim *dim, const Site *site, const doub
     double c = fabs(dim->coefficients[l]);
     if (spans[l] <= 1 || c == 0)
       continue;
-    c = isnan(c) ? LINE_BYTES : c;
     points *= spans[l];
-    range += c * (spans[l] - 1);
-    *gap = fmin(*gap, c);
+    range += isnan(c) ? INFINITY : c * (spans[l] - 1);
+    *gap = fmin(*gap, isnan(c) ? LINE_BYTES : c);
   }
+  // Scattered subscripts spread over the whole dimension.
+  if (isinf(range) && isfinite(dim->extent))
+    *gap = fmax(dim->extent / points, 1);
+  range = fmin(range, dim->extent - 1);
   return range > 0 ? fmin(points, 1 + range / *gap) : 1;
 }
 

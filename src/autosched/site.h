@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct {
   double stride;                       // in elements
+  double extent;                       // infinite if unknown
   double coefficients[MAX_SITE_LOOPS]; // of each loop's trip number; NaN if it is not linear
   double low, high;                    // the least and greatest constant added
 } StreamDim;
@@ -53,6 +54,7 @@ typedef struct {
 typedef struct {
   Var *var;
   LoopSet varies;
+  LoopSet dense; // for a scalar: the loops along which the array that it ends in is dense
 } Sum;
 
 typedef struct {

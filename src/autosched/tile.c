@@ -48,7 +48,7 @@ static double cycles_on_lanes(const Auto *au, const Site *site, int l, int lanes
   plan.levels[l].span = fmax(plan.levels[l].span, plan.levels[l].step);
   double penalty = 1;
   for (int inner = l + 1; inner < site->count; inner++)
-    penalty *= has_loop(site->loops[inner].bounds, l) ? 3 : 1;
+    penalty *= has_loop(site->loops[inner].bounds, l) ? 8 : 1;
   return penalty * plan_cost(au, site, &plan);
 }
 

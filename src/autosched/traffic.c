@@ -50,10 +50,14 @@ static int pack_level_of(const Plan *plan, int stream) {
 
 static double fill_cycles(const Site *site, const Plan *plan, const Extents *extents,
                           const Cache *cache) {
-  int level = plan->count;
+  int level = plan->count - 1;
   for (double held = 0; level >= 0; level--, held = 0) {
-    for (int i = 0; i < site->streams.count; i++)
-      held += occupancy(cache, extents[i].at[level]);
+    for (int i = 0; i < site->streams.count; i++) {
+      const Stream *stream = &site->streams.at[i];
+      bool in_registers =
+          stream->reduces && plan_levels_without(plan, stream->varies) >= plan->count - level;
+      held += in_registers ? 0 : occupancy(cache, extents[i].at[level]);
+    }
     if (held > cache->capacity)
       break;
   }
@@ -72,7 +76,7 @@ static double fill_cycles(const Site *site, const Plan *plan, const Extents *ext
 
 double traffic_cycles(const Auto *au, const Site *site, const Plan *plan) {
   Target *t = au->target;
-  const Cache caches[] = {{0.8 * (double)t->l1_bytes, 1 / 48.0, 32, true},
+  const Cache caches[] = {{0.8 * (double)t->l1_bytes, 1 / 48.0, 128, true},
                           {0.7 * (double)t->l2_bytes, 1 / 20.0, 256, true},
                           {0.4 * (double)t->l3_bytes, 1 / 10.0, 768, false}};
   Extents extents[site->streams.count + 1];
