@@ -32,6 +32,13 @@ static Type element_type(Generator *g) {
 
 static void any_statement(Generator *g);
 
+// The operand is never zero, since C does not say which of 0 and -0 is the larger.
+static const char *extremum(Generator *g, const char *target, Type type, const char *value) {
+  const char *f = type == FT_F32 ? "f" : "", *function = PICK_WORD(g, "fmax", "fmin");
+  return format(g->arena, "%s = %s%s(%s, %s fabs%s(%s))", target, function, f, target,
+                PICK_WORD(g, "1 +", "-1 -"), f, value);
+}
+
 static void assignment(Generator *g) {
   Arena *a = g->arena;
   RandomArray array;
@@ -43,7 +50,7 @@ static void assignment(Generator *g) {
   else if (g->options.features & RANDOM_INTEGERS)
     text = format(a, "%s %s%s", target, PICK_WORD(g, "^= ", "|= ", "+= (uint64_t)"), value);
   else if (is_float && !g->options.differentiable && one_in(g, 6))
-    text = format(a, "%s = fmax%s(%s, %s)", target, array.type == FT_F32 ? "f" : "", target, value);
+    text = extremum(g, target, array.type, value);
   else if (one_in(g, 6))
     text = format(a, "%s = %s + (%s)", target, target, value);
   else
