@@ -1,70 +1,12 @@
 // Reductions across the lanes of a vector loop. Their terms go into vectors of partial results,
 // which are combined once, as far out as the cell stays the same. That reorders the terms, so it is
 // done only where they commute and nothing else looks at the cell in between.
-#include "analysis/dependence.h"
 #include "lower/passes.h"
 #include "support/number.h"
 #include "support/text.h"
 
 // Partial results of one cell, so that unrolled copies do not wait for each other.
 enum { MOST_COPIES = 8 };
-
-// Whether the only dependences on the statement's cell, inside the loop, are between reductions.
-static bool has_cell_to_itself(Pass *p, Func *f, Stmt *loop, Stmt *s) {
-  DependenceQuery query = {f, loop, .only = s->var, .ignore_reductions = true, .fp = p->fp};
-  DependenceQuery from = query, to = query;
-  from.sources = to.sinks = stmt_list(p->arena, s);
-  return !dependence_may_exist(p->arena, &from) && !dependence_may_exist(p->arena, &to);
-}
-
-static bool has_fixed_cell(Pass *p, Stmt *s, const Map *changing) {
-  return s->kind == FT_STMT_REDUCE_TO && reduction_commutes(s, p->fp) &&
-         !exprs_use_any(s->index, changing);
-}
-
-typedef struct {
-  Pass *pass;
-  Func *func;
-} Isolation;
-
-static void isolate_in_loop(const Rewriter *r, Stmt *loop, StmtList *out) {
-  Isolation *isolation = r->data;
-  Pass *p = isolation->pass;
-  Arena *a = p->arena;
-  if (!loop->marks.vector_width) {
-    PUSH(a, *out, rewrite_parts(r, loop));
-    return;
-  }
-  Map changing = {0};
-  note_changing(a, &changing, STMTS(loop));
-  Stmt *rewritten = loop;
-  StmtList flushes = {0};
-  ExprList scalar = {0};
-  EACH (s, stmts_flatten(a, loop->body)) {
-    if (!has_fixed_cell(p, s, &changing) || stmt_find_def(loop, s->var) ||
-        sole_reduction(loop->body, s->var, p->fp) ||
-        !has_cell_to_itself(p, isolation->func, loop, s))
-      continue;
-    Var *sum = var_new(a, VAR_LOCAL, format(a, "%s_part", s->var->name), s->value->type, 0);
-    PUSH(a, *out, stmt_var_def(a, tag_hidden(&p->tags, s->tag), sum, scalar));
-    PUSH(a, *out,
-         stmt_store(a, tag_hidden(&p->tags, s->tag), sum, scalar, reduction_neutral(a, s)));
-    Stmt *term = stmt_reduce(a, s->tag, s->op, sum, scalar, s->value);
-    rewritten = stmt_replace(a, rewritten, s->tag->id, STMTS(term));
-    PUSH(a, flushes, flush_partial(p, s, s->index, expr_load(a, sum, scalar)));
-  }
-  PUSH(a, *out, rewritten);
-  APPEND(a, *out, flushes);
-}
-
-// Where a vector loop also uses other cells of the array, as in x[i] -= l[i][j] * x[j], the sum
-// gets a scalar of its own while the analysis can still tell them apart.
-Func *isolate_sums(Pass *p, Func *f) {
-  p->tags.next_id = (int)max64(p->tags.next_id, f->next_id);
-  Rewriter rewriter = {p->arena, &(Isolation){p, f}, .stmt = isolate_in_loop};
-  Stmt *root = rewrite_parts(&rewriter, f->root);
-  return func_with_root(p->arena, f, root, p->tags.next_id);
-}
 
 typedef struct {
   Stmt *reduce; // the first into this cell
@@ -97,7 +39,7 @@ static bool only_reduces_into(Scope *scope, Var *var) {
 
 static Accumulator *accumulator_for(Scope *scope, Stmt *s) {
   Arena *a = scope->pass->arena;
-  if (!scope->vector || !has_fixed_cell(scope->pass, s, &scope->changing) ||
+  if (!scope->vector || !reduces_into_fixed_cell(scope->pass, s, &scope->changing) ||
       !only_reduces_into(scope, s->var))
     return NULL;
   int width = scope->vector->marks.vector_width;
@@ -168,7 +110,13 @@ static Expr *combine_copies(Arena *a, const Accumulator *accumulator, Var *lane,
                      combine_copies(a, accumulator, lane, middle, end));
 }
 
-static void finish_accumulator(Pass *p, const Accumulator *accumulator, StmtList *out) {
+typedef struct {
+  Pass *pass;
+  Map own; // the scalars that no other thread sees
+} Thread;
+
+static void finish_accumulator(Thread *thread, const Accumulator *accumulator, StmtList *out) {
+  Pass *p = thread->pass;
   Arena *a = p->arena;
   Stmt *reduce = accumulator->reduce;
   Var *lane = var_iterator(a, "lane"),
@@ -180,7 +128,8 @@ static void finish_accumulator(Pass *p, const Accumulator *accumulator, StmtList
   PUSH(a, *out,
        across_lanes(a, accumulator, lane,
                     STMTS(stmt_reduce(a, reduce->tag, reduce->op, total, scalar, lanes))));
-  PUSH(a, *out, flush_partial(p, reduce, reduce->index, expr_load(a, total, scalar)));
+  Stmt *flush = flush_partial(p, reduce, reduce->index, expr_load(a, total, scalar));
+  PUSH(a, *out, map_get(&thread->own, reduce->var) ? flush->body.at[0] : flush);
 }
 
 // Accumulators belong to one thread, and must be flushed on every way out.
@@ -197,8 +146,15 @@ static bool can_hold_accumulators(Arena *a, Stmt *s) {
 }
 
 static void accumulate(const Rewriter *r, Stmt *s, StmtList *out) {
-  Pass *p = r->data;
+  Thread *thread = r->data;
+  Pass *p = thread->pass;
   Arena *a = p->arena;
+  if (s->kind == FT_STMT_BLOCK && s->marks.parallel) {
+    PUSH(a, *out, stmt_with_body(a, s, add_accumulators(p, s->body)));
+    return;
+  }
+  if (s->kind == FT_STMT_VAR_DEF && !s->var->rank)
+    map_put(a, &thread->own, s->var, s);
   Scope scope = {p, s, .most_copies = MOST_COPIES};
   if (can_hold_accumulators(a, s)) {
     note_changing(a, &scope.changing, STMTS(s));
@@ -216,9 +172,9 @@ static void accumulate(const Rewriter *r, Stmt *s, StmtList *out) {
     start_accumulator(a, &accumulator, out);
   PUSH(a, *out, s->marks.vector_width ? s : rewrite_parts(r, s));
   EACH (accumulator, scope.all)
-    finish_accumulator(p, &accumulator, out);
+    finish_accumulator(thread, &accumulator, out);
 }
 
 StmtList add_accumulators(Pass *p, StmtList list) {
-  return rewrite_stmts(&(Rewriter){p->arena, p, .stmt = accumulate}, list);
+  return rewrite_stmts(&(Rewriter){p->arena, &(Thread){p}, .stmt = accumulate}, list);
 }

@@ -48,16 +48,30 @@ static Parts parts_of(Arena *a, Stmt *s, Var *symbol, StmtList *branch) {
   return parts;
 }
 
+static bool only_sets_own_locals(Arena *a, StmtList list) {
+  VarList declared = {0};
+  EACH (s, list) {
+    if (s->kind == FT_STMT_VAR_DEF)
+      PUSH(a, declared, s->var);
+    else if (!stmt_is_write(s) || !CONTAINS(declared, s->var))
+      return false;
+  }
+  return !stmts_have_effects(list);
+}
+
 // The rewriter's data is the lane of the vector loop around, or null.
 static void hoist(const Rewriter *r, Stmt *s, StmtList *out) {
   Arena *a = r->arena;
   Var *lane = s->marks.vector_width ? s->var : r->data;
   s = rewrite_parts(&(Rewriter){a, (void *)lane, .stmt = hoist}, s);
   StmtList branch;
-  if (s->kind == FT_STMT_FOR && s->body.count == 1 && !s->marks.parallel) {
-    Parts parts = parts_of(a, s->body.at[0], s->var, &branch);
-    if (parts.steady)
-      s = stmt_if(a, s->tag, parts.steady, STMTS(stmt_with_body(a, s, branch)), (StmtList){0});
+  if (s->kind == FT_STMT_FOR && s->body.count && !s->marks.parallel) {
+    StmtList body = SLICE(s->body, 0, s->body.count - 1);
+    Parts parts = parts_of(a, LAST(s->body), s->var, &branch);
+    if (parts.steady && only_sets_own_locals(a, body)) {
+      APPEND(a, body, branch);
+      s = stmt_if(a, s->tag, parts.steady, STMTS(stmt_with_body(a, s, body)), (StmtList){0});
+    }
   } else if (lane) {
     Parts parts = parts_of(a, s, lane, &branch);
     if (parts.steady && parts.rest)

@@ -209,9 +209,21 @@ static void translate_while(Translator *t, Stmt *loop) {
   t->lanes.mask = mask;
 }
 
+// Whether a condition is known to leave some lane on, as a test for padding does.
+static bool keeps_a_lane(Translator *t, Expr *cond) {
+  Arena *a = t->arena;
+  if (t->lanes.mask != t->lanes.loop_mask || !expr_is_speculable(cond))
+    return false;
+  int last = t->lanes.mask ? 0 : t->lanes.width - 1;
+  return facts_prove(a, t->known, expr_substitute(a, cond, t->lanes.symbol, expr_int(a, 0))) ||
+         facts_prove(a, t->known, expr_substitute(a, cond, t->lanes.symbol, expr_int(a, last)));
+}
+
 static void translate_masked(Translator *t, Stmt *s, LowExpr *cond, bool orelse) {
   Masked masked = open_masked(t, cond);
   translate_body(t, s, orelse);
+  if (t->lanes.needs_one && keeps_a_lane(t, orelse ? expr_not(t->arena, s->cond) : s->cond))
+    t->lanes.needs_one = false;
   close_masked(t, masked);
 }
 

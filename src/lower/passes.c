@@ -111,3 +111,8 @@ Stmt *flush_partial(Pass *p, Stmt *reduce, ExprList index, Expr *partial) {
   return stmt_if(a, tag_hidden(&p->tags, reduce->tag), is_not_neutral(a, reduce, partial),
                  stmt_list(a, stmt_new(a, update)), (StmtList){0});
 }
+
+bool reduces_into_fixed_cell(Pass *p, Stmt *s, const Map *changing) {
+  return s->kind == FT_STMT_REDUCE_TO && reduction_commutes(s, p->fp) &&
+         !exprs_use_any(s->index, changing);
+}

@@ -63,6 +63,8 @@ bool exprs_use_any(ExprList list, const Map *vars);
 // If all that the list does to `var` is to reduce into it, in any order, with one operator and one
 // type of value: the first such statement. Otherwise null.
 Stmt *sole_reduction(StmtList list, Var *var, unsigned fp);
+// Whether `s` reduces, in any order, into a cell whose subscripts use none of those variables.
+bool reduces_into_fixed_cell(Pass *p, Stmt *s, const Map *changing);
 Expr *reduction_neutral(Arena *a, Stmt *reduce);
 // Reduces `partial` into the cell as `reduce` would, unless it is neutral. So a cell that nothing
 // was reduced into is not touched, and need not exist.

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 // Larger constants are left alone, so that the arithmetic here cannot overflow.
-enum { LARGEST_CONSTANT = 1 << 30, MOST_THRESHOLDS = 16 };
+enum { LARGEST_CONSTANT = 1 << 30, MOST_THRESHOLDS = 16, MOST_TAPS = 7 };
 
 typedef struct {
   Pass *pass;
@@ -62,12 +62,18 @@ static bool decompose_with(Region *r, Expr *margin, Term term, Expr *value, Part
   return decompose(r, expr_add(r->arena, margin, change), parts);
 }
 
+static bool has_few_trips(Arena *a, Stmt *loop) {
+  int64_t trips;
+  return expr_is_int(loop_trips(a, loop), &trips) && trips <= MOST_TAPS;
+}
+
 // The value of a loop's iterator that leaves the least margin; null if the term is to stay.
 static Expr *worst_iteration(Region *r, Term term, int64_t reach) {
   EACH (loop, r->loops) {
     if (!expr_is_symbol(term.atom, loop->var) || loop->step <= 0)
       continue;
-    if (loop != r->vector && llabs(term.coefficient) >= reach)
+    if (loop != r->vector && llabs(term.coefficient) >= reach &&
+        !(r->vector && has_few_trips(r->arena, loop)))
       return NULL;
     if (term.coefficient > 0)
       return loop->begin;
@@ -211,13 +217,23 @@ static ThresholdList wish(Region *r, Expr *margin) {
   return parts.thresholds;
 }
 
+// A test that is the same for all lanes is cheap, and not worth a wish that changes in the region.
+static bool is_steady(Region *r, Expr *margin) {
+  Parts parts;
+  bool steady = split_margin(r, margin, &parts);
+  EACH (threshold, parts.thresholds)
+    EACH (loop, r->loops)
+      steady &= !expr_uses(threshold.quantity, loop->var);
+  return steady;
+}
+
 static void wish_outcome(Region *r, Expr *cond, bool wanted) {
   if (expr_is_op(cond, FT_OP_NOT)) {
     wish_outcome(r, cond->args.at[0], !wanted);
   } else if (expr_is_op(cond, wanted ? FT_OP_AND : FT_OP_OR)) {
     EACH (operand, cond->args)
       wish_outcome(r, operand, wanted);
-  } else if (uses_lane(r, cond)) {
+  } else if (uses_lane(r, cond) || is_steady(r, margin_of(r, cond, wanted))) {
     wish(r, margin_of(r, cond, wanted));
   }
 }
@@ -243,7 +259,7 @@ static int weight_of(Region *r, StmtList list, Expr *e) {
 }
 
 static void wish_heavier(Region *r, Expr *cond, int if_true, int if_false) {
-  if (if_true != if_false)
+  if (if_true != if_false && uses_lane(r, cond))
     wish_outcome(r, cond, if_true > if_false);
 }
 
@@ -322,7 +338,7 @@ static Expr *grant_in_expr(const Rewriter *rewriter, Expr *e) {
     return e;
   if (op_info(e->op)->op_class == CLASS_LOGIC || e->op == FT_OP_SELECT)
     return expr_fold(r->arena, e->op, e->args);
-  if ((e->type != FT_BOOL && !is_extremum(e)) || !uses_lane(r, e))
+  if (e->type != FT_BOOL && !(is_extremum(e) && uses_lane(r, e)))
     return e;
   for (int k = 0; k < 2; k++) {
     Expr *margin = is_extremum(e) ? margin_to_choose(r->arena, e, k) : margin_of(r, e, k);
