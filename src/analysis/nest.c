@@ -65,12 +65,16 @@ static Image image_of(Model *m, const MappedNest *nest, ColumnList shared) {
   return image;
 }
 
-// Bounds loop `level` around the points of `image`, and adds its range to what is known.
-static bool bound_loop(Model *m, Formula *image, ColumnList coordinates, int level, Formula **known,
+// Bounds loop `level` around some images, and adds its range to what is known. Their shadows are
+// not joined into one, which would give two rectangles the bounds of a hexagon.
+static bool bound_loop(Model *m, const Image *images, int count, int level, Formula **known,
                        NewLoop *loop) {
   Arena *a = m->arena;
-  Column *column = coordinates.at[level];
-  Formula *shadow = formula_shadow(m, image, (Kept){SLICE(coordinates, 0, level + 1)});
+  Column *column = images->coordinates.at[level];
+  Kept kept = {SLICE(images->coordinates, 0, level + 1)};
+  Formula *shadow = formula_bool(false);
+  for (int i = 0; i < count; i++)
+    shadow = formula_or(a, shadow, formula_shadow(m, images[i].image, kept));
   Bound low = {true}, high = {true, affine_constant(-1)};
   if (model_may_hold(m, formula_and(a, *known, shadow))) {
     low = shadow_bound(m, *known, shadow, column, -1);
@@ -99,7 +103,7 @@ static bool finish_nest(Model *m, const MappedNest *nest, const Image *image, in
     guard_loop(m, formula_shadow(m, image->image, (Kept){SLICE(coordinates, 0, shared)}), &known,
                &result->loops[shared - 1]);
   for (int k = shared; k < coordinates.count; k++)
-    if (!bound_loop(m, image->image, coordinates, k, &known, &result->loops[k]))
+    if (!bound_loop(m, image, 1, k, &known, &result->loops[k]))
       return false;
   guard_loop(m, image->image, &known, &result->loops[coordinates.count - 1]);
   Affine *old =
@@ -117,7 +121,7 @@ const char *remapping_generate(Arena *a, const Remapping *r, NewNest *results) {
   for (int k = 0; k < r->shared; k++)
     PUSH(scratch, shared, column_free(m, NULL, expr_symbol(a, r->nests[0].iterators.at[k])));
   Image images[2];
-  Formula *all = formula_bool(false), *known = model_region(m)->known;
+  Formula *known = model_region(m)->known;
   for (int i = 0; i < r->count; i++) {
     const char *problem = check_map(m, &r->nests[i]);
     if (problem)
@@ -125,13 +129,12 @@ const char *remapping_generate(Arena *a, const Remapping *r, NewNest *results) {
     images[i] = image_of(m, &r->nests[i], SLICE(shared, 0, shared.count));
     if (!images[i].image)
       return too_hard;
-    all = formula_or(scratch, all, images[i].image);
     results[i] = (NewNest){NEW_ARRAY(a, NewLoop, r->nests[i].map.count)};
   }
   if (!hoist_terms(m))
     return too_hard;
   for (int k = 0; k < r->shared; k++) {
-    if (!bound_loop(m, all, shared, k, &known, &results[0].loops[k]))
+    if (!bound_loop(m, images, r->count, k, &known, &results[0].loops[k]))
       return too_hard;
     results[r->count - 1].loops[k] = results[0].loops[k];
   }

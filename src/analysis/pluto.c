@@ -25,12 +25,18 @@ enum { MAX_COEFFICIENT = 16 };
 
 static const char *const statement_names[] = {"first", "second"};
 
+typedef enum {
+  ROLE_BINDING,    // they must keep their order
+  ROLE_ATTRACTION, // they should be close
+  ROLE_REDUCTION   // a loop that parts them is not parallel
+} Role;
+
 // Pairs of iterations of two nests, which may be the same one.
 typedef struct {
   int source, sink;
   ColumnList iterators; // the source's and then the sink's
   Formula *formula;
-  bool is_binding; // otherwise the scheduler only tries to keep them close
+  Role role;
 } Relation;
 
 typedef struct {
@@ -52,9 +58,9 @@ static Frame *body_frame(Side *side, const MappedNest *nest) {
   return side_frame(side, survey_trip(side->model->survey, LAST(nest->loops)));
 }
 
-static void add_relation(Problem *p, Side *sink_side, Formula *f, bool is_binding) {
+static void add_relation(Problem *p, Side *sink_side, Formula *f, Role role) {
   Model *m = p->model;
-  Relation relation = {p->source, p->sink, .formula = f, .is_binding = is_binding};
+  Relation relation = {p->source, p->sink, .formula = f, .role = role};
   add_iterators(m->side, &p->remapping->nests[p->source], &relation.iterators);
   add_iterators(sink_side, &p->remapping->nests[p->sink], &relation.iterators);
   collect_kept(m, f, (Kept){0}, &p->params);
@@ -64,7 +70,8 @@ static void add_relation(Problem *p, Side *sink_side, Formula *f, bool is_bindin
 static bool note_dependence(void *data, const Pair *pair) {
   Problem *p = data;
   add_relation(p, pair->sink->frame->side, pair->formula,
-               !sites_commute(pair->source->site, pair->sink->site, p->fp));
+               sites_commute(pair->source->site, pair->sink->site, p->fp) ? ROLE_REDUCTION
+                                                                          : ROLE_BINDING);
   return true;
 }
 
@@ -81,7 +88,14 @@ static void add_attraction(Problem *p) {
     f = formula_and(m->arena, f,
                     formula_eq(m->arena, affine_column(m->arena, first.at[i]),
                                affine_column(m->arena, second.at[i])));
-  add_relation(p, m->side, f, false);
+  add_relation(p, m->side, f, ROLE_ATTRACTION);
+}
+
+static bool has_binding(const Problem *p, int first) {
+  EACH (relation, SLICE(p->relations, first, p->relations.count))
+    if (relation.role == ROLE_BINDING)
+      return true;
+  return false;
 }
 
 static void find_relations(Problem *p) {
@@ -99,7 +113,7 @@ static void find_relations(Problem *p) {
       int before = p->relations.count;
       if (query.sources.count && query.sinks.count)
         pairs_visit(p->model, &query, note_dependence, p);
-      if (p->sink != p->source && p->relations.count == before)
+      if (p->sink != p->source && !has_binding(p, before))
         add_attraction(p);
     }
   }
@@ -128,11 +142,12 @@ static isl_union_set *domain_of(const Problem *p) {
   return all;
 }
 
-static isl_union_map *union_of(const Problem *p, bool only_binding) {
+// The relations with this role or an earlier one.
+static isl_union_map *union_of(const Problem *p, Role last) {
   Model *m = p->model;
   isl_union_map *all = keep_union_map(m, isl_union_map_empty_ctx(m->isl));
   EACH (relation, p->relations) {
-    if (only_binding && !relation.is_binding)
+    if (relation.role > last)
       continue;
     isl_map *map = isl_map_from_range(named_set(p, relation.formula, relation.iterators));
     map = isl_map_move_dims(map, isl_dim_in, 0, isl_dim_out, 0,
@@ -146,13 +161,14 @@ static isl_union_map *union_of(const Problem *p, bool only_binding) {
 
 static isl_schedule *compute_schedule(const Problem *p, isl_union_set *domain) {
   Model *m = p->model;
-  isl_union_map *binding = union_of(p, true), *all = union_of(p, false);
+  isl_union_map *binding = union_of(p, ROLE_BINDING), *close = union_of(p, ROLE_ATTRACTION);
+  isl_union_map *all = union_of(p, ROLE_REDUCTION);
   isl_options_set_schedule_whole_component(m->isl, 1);
   isl_options_set_schedule_max_coefficient(m->isl, MAX_COEFFICIENT);
   isl_schedule_constraints *wanted = isl_schedule_constraints_on_domain(isl_union_set_copy(domain));
   wanted = isl_schedule_constraints_set_validity(wanted, isl_union_map_copy(binding));
   wanted = isl_schedule_constraints_set_coincidence(wanted, isl_union_map_copy(all));
-  wanted = isl_schedule_constraints_set_proximity(wanted, isl_union_map_copy(all));
+  wanted = isl_schedule_constraints_set_proximity(wanted, isl_union_map_copy(close));
   return keep_schedule(m, isl_schedule_constraints_compute_schedule(wanted));
 }
 
@@ -167,7 +183,6 @@ static int shared_levels(isl_schedule *schedule) {
   return levels;
 }
 
-// A constant that only orders the nests needs no loop.
 static AffineList coordinates_of(const Problem *p, isl_union_map *times, int position) {
   Model *m = p->model;
   Axes axes = {p->params};
@@ -181,12 +196,13 @@ static AffineList coordinates_of(const Problem *p, isl_union_map *times, int pos
   isl_multi_aff *time =
       keep_multi_aff(m, isl_pw_multi_aff_as_multi_aff(isl_pw_multi_aff_from_map(map)));
   AffineList coordinates = {0};
-  for (int k = 0; k < isl_multi_aff_size(time); k++) {
-    Affine x = aff_affine(m, keep_aff(m, isl_multi_aff_get_at(time, k)), axes);
-    if (k < p->remapping->shared || x.terms.count)
-      PUSH(m->arena, coordinates, x);
-  }
+  for (int k = 0; k < isl_multi_aff_size(time); k++)
+    PUSH(m->arena, coordinates, aff_affine(m, keep_aff(m, isl_multi_aff_get_at(time, k)), axes));
   return coordinates;
+}
+
+static bool varies(const Model *m, Affine x) {
+  return x.terms.count && !column_is_invariant(m, affine_deepest(x));
 }
 
 // Shifting one nest past the other is always legal, and is no fusion.
@@ -195,7 +211,19 @@ static bool nests_overlap(const Problem *p, Affine first, Affine second) {
   Arena *a = m->arena;
   Formula *both = formula_and(a, body_frame(m->side, &p->remapping->nests[0])->known,
                               body_frame(m->side, &p->remapping->nests[1])->inner);
-  return model_may_hold(m, formula_and(a, both, formula_lt(a, second, first)));
+  return varies(m, first) && varies(m, second) &&
+         model_may_hold(m, formula_and(a, both, formula_lt(a, second, first)));
+}
+
+// A coordinate that does not vary needs no loop, unless it is shared or there is no other.
+static ExprList map_of(Model *m, AffineList coordinates, int shared) {
+  ExprList map = {0};
+  for (int k = 0; k < coordinates.count; k++)
+    if (k < shared || varies(m, coordinates.at[k]))
+      PUSH(m->results, map, affine_expr(m, coordinates.at[k]));
+  if (!map.count)
+    PUSH(m->results, map, expr_int(m->results, 0));
+  return map;
 }
 
 const char *remapping_search(Arena *a, Remapping *r, unsigned fp) {
@@ -211,21 +239,19 @@ const char *remapping_search(Arena *a, Remapping *r, unsigned fp) {
   if (isl_union_set_n_set(domain) != r->count && !sets_failed(m))
     return "a nest has no iterations";
   isl_schedule *schedule = compute_schedule(&p, domain);
-  r->shared = r->count > 1 ? shared_levels(schedule) : 0;
+  int levels = r->count > 1 ? shared_levels(schedule) : 0;
   isl_union_map *times = keep_union_map(m, isl_schedule_get_map(schedule));
   AffineList maps[2] = {0};
   for (int i = 0; i < r->count; i++)
     maps[i] = coordinates_of(&p, times, i);
   if (sets_failed(m))
     return too_hard;
-  if (r->count > 1 && (!r->shared || !nests_overlap(&p, maps[0].at[0], maps[1].at[0])))
+  r->shared = 0;
+  while (r->shared < levels && nests_overlap(&p, maps[0].at[r->shared], maps[1].at[r->shared]))
+    r->shared++;
+  if (r->count > 1 && !r->shared)
     return "the dependences between the nests leave no level at which they can be fused";
-  for (int i = 0; i < r->count; i++) {
-    r->nests[i].map = (ExprList){0};
-    EACH (x, maps[i])
-      PUSH(a, r->nests[i].map, affine_expr(m, x));
-    if (!maps[i].count)
-      PUSH(a, r->nests[i].map, expr_int(a, 0));
-  }
+  for (int i = 0; i < r->count; i++)
+    r->nests[i].map = map_of(m, maps[i], r->shared);
   return NULL;
 }

@@ -107,6 +107,13 @@ Test(affine, pluto_fuse) {
   CHECK(TWO_LOOPS("a[i] = i;", "for (long i = 0; i < n; i++) b[i] = a[n - 1 - i];"),
         "both = pluto_fuse(P, C)\nparallelize(both)");
   CHECK(TWO_LOOPS("a[i] = i;", "for (long i = 0; i < m; i++) c[i] = i;"), "pluto_fuse(P, C)");
+  CHECK(
+      "void products(long n, const int a[n][n], int c[n][n], int e[n][n]) {"
+      "  P: for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) for (long k = 0; k < n; k++)"
+      "    c[i][j] += a[i][k] * a[k][j];"
+      "  C: for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) for (long k = 0; k < n; k++)"
+      "    e[i][j] += c[i][k] * a[k][j]; }",
+      "rows = pluto_fuse(P, C)\nparallelize(rows)");
   CHECK_REFUSED(
       FT_UNPROVED, "no level",
       TWO_LOOPS("a[0] = a[0] * 3 % 7;", "for (long i = 0; i < n; i++) a[0] = a[0] * 5 % 11;"),
