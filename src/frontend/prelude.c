@@ -124,11 +124,17 @@ static bool has_include(const char *text) {
 
 typedef struct {
   Text text;
-  Map wanted;
+  Map wanted, refused;
   bool wants_language;
+  bool pastes; // with `##`, it can make any name
 } Prelude;
 
+static bool is_wanted(const Prelude *p, const char *name) {
+  return (p->pastes || map_get_string(&p->wanted, name)) && !map_get_string(&p->refused, name);
+}
+
 static void note_words(Arena *a, Prelude *p, const char *text) {
+  p->pastes |= strstr(text, "##") != NULL;
   while (*text) {
     size_t length = identifier_length(text);
     char word[32] = "";
@@ -144,7 +150,7 @@ static void note_words(Arena *a, Prelude *p, const char *text) {
 static void declare_form(Prelude *p, Prototype f, const char *suffix, const char *real) {
   Arena *a = p->text.arena;
   const char *name = format(a, "%s%s", f.name, suffix);
-  if (!map_get_string(&p->wanted, name))
+  if (!is_wanted(p, name))
     return;
   for (const char *c = format(a, "%s %s(%s);\n", f.result, name, f.params); *c; c++)
     text_add_bytes(&p->text, *c == 'R' ? real : c, *c == 'R' ? strlen(real) : 1);
@@ -163,15 +169,15 @@ const char *prelude_for(Arena *a, StringList texts, StringList without) {
   EACH (text, texts)
     note_words(a, &p, text);
   EACH (name, without)
-    map_put_string(a, &p.wanted, name, NULL);
+    map_put_string(a, &p.refused, name, name);
 
-  if (p.wants_language)
+  if (p.wants_language || p.pastes)
     text_add(&p.text, "#include <ft/language.h>\n");
   for (int i = 0; i < COUNT_OF(types); i++)
-    if (map_get_string(&p.wanted, types[i].name))
+    if (is_wanted(&p, types[i].name))
       text_printf(&p.text, "typedef %s %s;\n", types[i].meaning, types[i].name);
   for (int i = 0; i < COUNT_OF(macros); i++)
-    if (map_get_string(&p.wanted, macros[i].name))
+    if (is_wanted(&p, macros[i].name))
       text_printf(&p.text, "#ifndef %s\n#define %s%s\n#endif\n", macros[i].name, macros[i].name,
                   macros[i].meaning);
   for (int i = 0; i < COUNT_OF(functions); i++)
