@@ -160,7 +160,9 @@ typedef struct {
 
 static void *allocate(void *user, size_t size) {
   Heap *heap = user;
-  if (heap->until_failure && !--heap->until_failure)
+  bool fails = heap->until_failure == 1;
+  heap->until_failure -= heap->until_failure > 0;
+  if (fails)
     return NULL;
   heap->live++;
   return malloc(size);
