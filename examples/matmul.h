@@ -20,8 +20,8 @@ static inline void schedule_matmul(ft_schedule *s, void *user) {
   // A tile of c takes three quarters of the vector registers; the rest hold pieces of a and b.
   int rows = 6, vectors = target->vector_registers * 3 / 4 / rows;
   int columns = vectors * target->vector_bytes / (int)sizeof(float);
-  // A panel of b takes half of the second-level cache.
-  int64_t depth = 256, tiles = target->l2_bytes / 2 / (depth * columns * (int64_t)sizeof(float));
+  // A panel of b takes half of the second-level cache. It is deep, so c is seldom loaded again.
+  int64_t depth = 1024, tiles = target->l2_bytes / 2 / (depth * columns * (int64_t)sizeof(float));
 
   // Blocks of the sum go outermost, and c is cleared in the first of them.
   ft_loop_pair p = ft_split(s, "Lp", depth);

@@ -12,12 +12,10 @@ static LowExpr *add_entry_param(Translator *t, const char *name, Type type, Type
   return low_reg(t->arena, reg);
 }
 
-static void add_output(Translator *t, Var *var) {
-  LowExpr *pointer = add_entry_param(t, var->name, FT_POINTER, memory_type(var->type), false);
-  ExprList strides = {0};
-  if (var->rank)
-    PUSH(t->arena, strides, expr_int(t->arena, 1));
-  bind_var(t, var, (Binding){.value = pointer, .strides = strides, .is_restrict = var->rank});
+static void add_result(Translator *t, Type type) {
+  t->result = var_new(t->arena, VAR_BUFFER, "result", type, 0);
+  LowExpr *pointer = add_entry_param(t, "result", FT_POINTER, memory_type(type), false);
+  bind_var(t, t->result, (Binding){.value = pointer});
 }
 
 // A struct that the kernel does not look at may be missing, and then its fields count as 0.
@@ -114,7 +112,7 @@ static void put_fallback(Translator *t, LowExpr *passed, const Version *fallback
 }
 
 void translate_entry(Translator *t, const Version *fast, const Version *fallback,
-                     const EntryTests *tests, Var *seconds) {
+                     const EntryTests *tests) {
   Arena *a = t->arena;
   Routine *routine = t->routine = NEW(a, Routine);
   Func *f = fallback->func;
@@ -128,9 +126,7 @@ void translate_entry(Translator *t, const Version *fast, const Version *fallback
     bind_var(t, fast->func->params.at[i].var, binding);
   }
   if (f->result != FT_VOID)
-    add_output(t, t->result = var_new(a, VAR_BUFFER, "result", f->result, 0));
-  if (seconds)
-    add_output(t, seconds);
+    add_result(t, f->result);
 
   // What the entry reads for its own use is not the kernel's to answer for.
   LowerOptions options = t->options;

@@ -38,6 +38,6 @@ typedef struct {
   VarList aliased;
 } Version;
 
-// Writes the module's functions. `seconds` is the array of time_loops, or null.
+// Writes the module's functions.
 void translate_entry(Translator *t, const Version *fast, const Version *fallback,
-                     const EntryTests *tests, Var *seconds);
+                     const EntryTests *tests);

@@ -7,13 +7,12 @@ static StmtList simplify(Pass *p, StmtList list) {
   return simplify_stmts(p->arena, NULL, list);
 }
 
-static StmtList run_passes(Pass *p, Func *f, Var *seconds, StmtList *timed) {
+static StmtList run_passes(Pass *p, Func *f) {
   f = p->options.baseline ? honor_pragmas(p, f) : copies_inherit_marks(p->arena, f);
   f = settle_marks(p, f);
   f = isolate_sums(p, f);
   StmtList list = start_teams(p, f);
-  if (seconds)
-    list = time_loops(p, list, seconds, timed);
+
   list = expand_library_calls(p, list);
   list = remove_continues(p, list);
   list = simplify(p, list);
@@ -45,10 +44,10 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
   if (scheduled != original)
     tests = plan_entry_tests(&p, original, scheduled);
   p.aliased = tests.aliased;
-  Var *seconds = options.timer_depth ? var_new(a, VAR_BUFFER, "seconds", FT_F64, 1) : NULL;
-  Version fast = {scheduled, run_passes(&p, scheduled, seconds, &module->timed), tests.aliased};
+
+  Version fast = {scheduled, run_passes(&p, scheduled), tests.aliased};
 
   Translator t = {a, target, options, module, .lanes = {1, 1}};
-  translate_entry(&t, &fast, &plain, &tests, seconds);
+  translate_entry(&t, &fast, &plain, &tests);
   return module;
 }

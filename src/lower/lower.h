@@ -9,7 +9,6 @@ typedef struct {
   bool poison;       // fill locals with a pattern where they are declared
   // Lower `original`, with threads where its source asked for them, and no tests at entry.
   bool baseline;
-  int timer_depth; // time the loops that lie inside fewer than this many others
 } LowerOptions;
 
 // A way in which a call can fail.
@@ -27,11 +26,9 @@ typedef struct {
   unsigned fp;
   LIST(LowFunc *) funcs; // callees before callers; the last is `entry`
   // Returns an FT_I32. Its parameters are those of `source`; then, unless the result is void, a
-  // pointer to where it goes; then, if `timer_depth` is set, a pointer to a double for each of
-  // `timed`, to which the seconds spent in that loop are added.
+  // pointer to where it goes.
   LowFunc *entry;
-  LIST(Failure) failures; // if there are none, a call cannot fail
-  StmtList timed;
+  LIST(Failure) failures;       // if there are none, a call cannot fail
   LIST(Outside *) callees;      // of every LOW_CALL, one for each name; omp_* and cblas_* too
   LIST(const Buffer *) globals; // of every LOW_GLOBAL
   bool has_threads, has_blas;

@@ -32,8 +32,6 @@ Func *honor_pragmas(Pass *p, Func *f);
 Func *settle_marks(Pass *p, Func *f);
 Func *isolate_sums(Pass *p, Func *f);
 StmtList start_teams(Pass *p, Func *f);
-// `seconds` is an array with a cell for each loop that is added to `timed`.
-StmtList time_loops(Pass *p, StmtList list, Var *seconds, StmtList *timed);
 StmtList expand_library_calls(Pass *p, StmtList list);
 StmtList remove_continues(Pass *p, StmtList list);
 StmtList hoist_conditions(Pass *p, StmtList list);
