@@ -78,4 +78,7 @@ FT_API void ft_context_on_verbose(ft_context *ctx, ft_printer *print, void *user
 // Where warnings go. By default they are dropped.
 FT_API void ft_context_on_warning(ft_context *ctx, ft_printer *print, void *user);
 
+// Writes as the library does: beside `path` and then into place, so a failure leaves the old file.
+FT_API ft_status ft_write_file(ft_context *ctx, const char *path, const void *bytes, size_t size);
+
 #endif

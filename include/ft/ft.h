@@ -14,6 +14,7 @@
 #include <ft/machine.h>
 #include <ft/modulo.h>
 #include <ft/optimize.h>
+#include <ft/pipeline.h>
 #include <ft/program.h>
 #include <ft/query.h>
 #include <ft/schedule.h>

@@ -49,11 +49,25 @@ static void commit(Attempt *attempt, const char *line) {
   schedule_set_version(s, version);
 }
 
+// `given` is the program that the arguments were found in.
+static void respell(Attempt *attempt, Func *given) {
+  Step *step = &attempt->step;
+  StepCall call = *attempt->call;
+  bool differs = false;
+  for (int i = 0; i < MAX_STEP_PARAMS; i++) {
+    differs |= step->logged[i] != NULL;
+    call.args[i] = step->logged[i] ? *step->logged[i] : call.args[i];
+  }
+  if (differs)
+    attempt->spelling = spell_call(step->scratch, given, &call, step->args);
+}
+
 static void run(Attempt *attempt) {
   const StepCall *call = attempt->call;
   Step *step = &attempt->step;
   if (attempt->schedule->version->steps >= MAX_SCHEDULE_STEPS)
     refuse(step, FT_LIMIT, NULL, "a schedule may have at most %d steps", MAX_SCHEDULE_STEPS);
+  Func *given = step->func;
   find_operands(step, call, &attempt->focus);
   attempt->spelling = spell_call(step->scratch, step->func, call, step->args);
   if (!call->primitive->verbatim)
@@ -64,6 +78,7 @@ static void run(Attempt *attempt) {
     step->func = func_with_root(step->arena, step->func, step->func->root, step->tags.next_id);
   verify_func(step->ctx, step->func, FT_INTERNAL);
   recheck_marks(step, before);
+  respell(attempt, given);
   commit(attempt, format(step->arena, "%s%s", label_results(step, call), attempt->spelling));
 }
 

@@ -77,6 +77,8 @@ typedef struct {
   // Set by a step that keeps the order of all accesses and the scope of all variables: parallel and
   // vectorized loops are then not checked again.
   bool keeps_order;
+  // Set for an argument that the log should show with another value, such as what a file said.
+  const StepArg *logged[MAX_STEP_PARAMS];
   struct Lineage *lineage;
 } Step;
 

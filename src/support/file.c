@@ -105,3 +105,14 @@ void file_write(ft_context *ctx, const char *path, const void *bytes, size_t siz
   if (number)
     fail_on(ctx, "write", path, number);
 }
+
+ft_status ft_write_file(ft_context *ctx, const char *path, const void *bytes, size_t size) {
+  if (!ctx)
+    return FT_INVALID;
+  GUARD(ctx, ft_error_status(ctx));
+  REQUIRE(ctx, path);
+  if (size)
+    REQUIRE(ctx, bytes);
+  file_write(ctx, path, bytes, size);
+  return FT_OK;
+}

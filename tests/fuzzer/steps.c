@@ -127,6 +127,9 @@ static StringList draw_numbers(Drawer *d, const ft_step_arg *arg) {
     for (int k = 0; k < rank; k++)
       PUSH(a, numbers, format(a, "%d", k));
     shuffle(d, numbers);
+  } else if (strcmp(arg->key, "moves") == 0) {
+    PUSH(a, numbers, format(a, "%d", (int)random_between(d->random, 0, 2)));
+    PUSH(a, numbers, format(a, "%d", (int)random_between(d->random, -4, 24)));
   } else if (strcmp(arg->key, "dim") == 0) {
     PUSH(a, numbers, format(a, "%d", (int)random_between(d->random, 0, max64(rank - 1, 0))));
   } else {
@@ -168,6 +171,8 @@ static const char *draw_map(Drawer *d) {
 }
 
 static const char *draw_text(Drawer *d, const ft_step_arg *arg) {
+  if (strcmp(arg->key, "dump") == 0 || strcmp(arg->key, "load") == 0)
+    return NULL; // these name files
   const char *text = strcmp(arg->key, "condition") == 0 ? draw_condition(d)
                      : strcmp(arg->key, "map") == 0     ? draw_map(d)
                                                         : "word";

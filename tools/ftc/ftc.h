@@ -94,6 +94,8 @@ json_t *json_number(double number);
 // Notes a file that the command reads; refuses an output that is one of those.
 void note_source(Invocation *in, const char *path);
 void protect_sources(const Invocation *in, const char *output);
+// Writes a result to a file, or to standard output for "-". Null stands for the context's error.
+void save_text(const Invocation *in, const char *path, const char *text);
 
 // kernel.c: from the first operand and these options to a kernel.
 
@@ -105,6 +107,7 @@ ft_program *load_program(Invocation *in);
 ft_options compile_options(Invocation *in);
 // The program after the script and --auto.
 ft_program *load_scheduled_program(Invocation *in);
+ft_program *schedule_program(const Invocation *in, ft_program *program, ft_options options);
 ft_kernel *compile_kernel(const Invocation *in, ft_program *program, ft_options options);
 
 // arguments.c: what a kernel is run on.
@@ -140,3 +143,9 @@ const char *agreement_text(ft_agreement agreement);
 json_t *agreement_json(const ft_program *program, const ft_call *call, ft_agreement agreement);
 void warn_of_fallback(void);
 const char *seconds_text(double seconds); // "21.3 ms"
+
+// modulo.c and explain_machine.c
+
+ft_machine *load_machine(Invocation *in); // null without --machine
+extern const Option machine_options[];    // --machine, --compare, --svg, --perfetto
+int explain_on_machine(Invocation *in);

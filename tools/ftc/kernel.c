@@ -62,9 +62,7 @@ ft_options compile_options(Invocation *in) {
   return options;
 }
 
-ft_program *load_scheduled_program(Invocation *in) {
-  ft_program *program = load_program(in);
-  ft_options options = compile_options(in);
+ft_program *schedule_program(const Invocation *in, ft_program *program, ft_options options) {
   if (!options.script && !options.schedule)
     return program;
   const ft_target *target = ft_target_named(in->ctx, options.triple, options.cpu);
@@ -80,6 +78,11 @@ ft_program *load_scheduled_program(Invocation *in) {
   if (!(program = ft_schedule_program(s)))
     give_up_with(in->ctx);
   return program;
+}
+
+ft_program *load_scheduled_program(Invocation *in) {
+  ft_program *program = load_program(in);
+  return schedule_program(in, program, compile_options(in));
 }
 
 ft_kernel *compile_kernel(const Invocation *in, ft_program *program, ft_options options) {

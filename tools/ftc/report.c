@@ -118,3 +118,15 @@ void protect_sources(const Invocation *in, const char *output) {
         read.st_ino == written.st_ino)
       give_up("the output `%s` is the same file as the source `%s`", output, source->path);
 }
+
+void save_text(const Invocation *in, const char *path, const char *text) {
+  if (!text)
+    give_up_with(in->ctx);
+  if (!strcmp(path, "-")) {
+    fputs(text, stdout);
+    return;
+  }
+  protect_sources(in, path);
+  if (ft_write_file(in->ctx, path, text, strlen(text)))
+    give_up_with(in->ctx);
+}
