@@ -135,6 +135,21 @@ static double measured_allowance(const Verifier *v, int k, int64_t i, double typ
          8 * gap(v, k, i) / sqrt((double)v->options.length);
 }
 
+// Whether rounding changes it outright, as it does a count of trips at the edge of a fractal.
+static bool is_erratic(const Verifier *v, int k, int64_t i, double magnitude) {
+  if (!type_is_float(v->expected.at[k].type))
+    return drift(v, k, i) > 0 || gap(v, k, i) > 0;
+  return drift(v, k, i) > 1e-3 * fmax(fabs(number(v->expected.at[k], i)), magnitude);
+}
+
+// A few such elements say nothing of the kernel, and are passed over. If they are many, none is.
+static int64_t count_excused(const Verifier *v, int k, double magnitude) {
+  int64_t erratic = 0;
+  for (int64_t i = 0; i < v->expected.at[k].count; i++)
+    erratic += is_erratic(v, k, i, magnitude);
+  return erratic <= v->expected.at[k].count / 20 ? erratic : 0;
+}
+
 static const char *element_name(const Verifier *v, Output output, int64_t i) {
   if (!output.array)
     return "the result";
@@ -180,24 +195,28 @@ static ft_difference compare_measured(Verifier *v, int k) {
     typical_drift += drift(v, k, i) / count;
     options.magnitude = hypot(options.magnitude, finite_or_zero(number(expected, i)) / sqrt(count));
   }
+  int64_t excused = count_excused(v, k, options.magnitude);
   ft_difference all = {0}, one;
   for (int64_t i = 0; i < expected.count; i++) {
     size_t offset = i * ft_type_size(expected.type);
-    if (ft_compare(expected.type, expected.data + offset, actual.data + offset, 1, &options,
-                   &one)) {
-      all.worst = fmax(all.worst, one.worst);
+    bool agrees =
+        ft_compare(expected.type, expected.data + offset, actual.data + offset, 1, &options, &one);
+    v->agreement.sensitive += !agrees;
+    if ((agrees && !one.worst) || (excused && is_erratic(v, k, i, options.magnitude)))
       continue;
-    }
-    double allowed = one.allowed + measured_allowance(v, k, i, typical_drift);
-    double error = fabs(one.expected - one.actual);
-    if (allowed > 0 && error <= allowed) {
+    double error = fabs(number(expected, i) - number(actual, i));
+    double allowed =
+        (agrees ? error / one.worst : one.allowed) + measured_allowance(v, k, i, typical_drift);
+    if (agrees || (allowed > 0 && error <= allowed)) {
       all.worst = fmax(all.worst, error / allowed);
-      v->agreement.sensitive++;
     } else if (!all.count++) {
       all.first = i;
       all.allowed = isfinite(error) ? allowed : 0;
     }
   }
+  // Rounding one way throughout finds nearly all of the erratic elements, but not every one.
+  if ((int64_t)all.count <= excused / 100)
+    all.count = 0;
   return all;
 }
 

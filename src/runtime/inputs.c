@@ -13,7 +13,8 @@ typedef struct {
   ft_generate_options options;
   const bool *is_made_up; // for each parameter
   bool *is_begun;         // for each buffer
-  const char *guessed;    // an array that steers the kernel, if one was made up
+  bool makes_arrays;
+  const char *guessed; // an array that steers the kernel, if one was made up
 } Generator;
 
 static Roles *roles_in(ft_call *call) {
@@ -191,7 +192,7 @@ static ft_status attempt(Generator *g) {
     if (call->arguments[i].is_blank)
       allocate_param(g, i);
   call_prepare(call);
-  if (g->guessed)
+  if (g->guessed || (call->roles->is_indirect && g->makes_arrays))
     try_out(g);
   return FT_OK;
 }
@@ -215,6 +216,7 @@ static Generator start(ft_call *call, Arena *a, const ft_generate_options *optio
   for (int i = 0; i < f->params.count; i++) {
     Type type = f->params.at[i].var->type;
     made_up[i] = !call->arguments[i].origin;
+    g.makes_arrays |= made_up[i] && type == FT_POINTER;
     if (made_up[i] && type != FT_POINTER)
       make_scalar(&g, i);
     else if (type_is_integer(type))

@@ -106,9 +106,13 @@ static void fill_steering(Filler *f, const Filling *to, const Role *role) {
 }
 
 // Small enough that a long sum of products does not overflow an int.
-static void fill_integers(Filler *f, const Filling *to) {
+static void fill_integers(Filler *f, const Filling *to, const Role *role) {
+  uint64_t widest = type_is_signed(to->type) ? UINT16_MAX : INT64_MAX - 1;
   if (to->type == FT_BOOL)
     fill_between(f, to, 0, 1);
+  else if (role->is_wrapped)
+    fill_between(f, to, f->call->roles->needs_positive,
+                 (int64_t)(type_highest(to->type).u < widest ? type_highest(to->type).u : widest));
   else if (f->call->roles->needs_positive)
     fill_between(f, to, 1, 15);
   else if (type_is_signed(to->type))
@@ -152,5 +156,5 @@ void fill_array(Filler *f, const Array *array, const Role *role, Memory memory) 
   else if (type_is_integer(to.type) && role_steers(role))
     fill_steering(f, &to, role);
   else if (to.type != FT_POINTER)
-    fill_integers(f, &to);
+    fill_integers(f, &to, role);
 }

@@ -18,8 +18,12 @@ static bool carries(const Trace *t, Expr *e) {
   if (!e || e->kind != EXPR_OP)
     return e && (e->kind == EXPR_SYMBOL || e->kind == EXPR_LOAD) && map_get(&t->carriers, e->var);
   for (int i = e->op == FT_OP_SELECT; i < e->args.count && e->type != FT_BOOL; i++)
-    if (carries(t, e->args.at[i]))
-      return true;
+    if (carries(t, e->args.at[i])) {
+      bool wraps = t->source->kind == VAR_BUFFER && !t->role->is_single &&
+                   (e->op == FT_OP_BIT_AND || (e->op == FT_OP_REM && i == 0));
+      t->role->is_wrapped |= wraps;
+      return !wraps;
+    }
   return false;
 }
 
@@ -49,11 +53,14 @@ static void note_subscripts(Trace *t, Var *var, ExprList index) {
 }
 
 static bool note_access(void *data, Expr *e) {
+  if (e->kind == EXPR_LOAD || e->kind == EXPR_ADDRESS)
+    note_subscripts(data, e->var, e->args);
+  return true;
+}
+
+static bool note_load(void *data, Expr *e) {
   Trace *t = data;
-  if (e->kind != EXPR_LOAD && e->kind != EXPR_ADDRESS)
-    return true;
-  note_subscripts(t, e->var, e->args);
-  if (e->var != t->source)
+  if ((e->kind != EXPR_LOAD && e->kind != EXPR_ADDRESS) || e->var != t->source)
     return true;
   ExprList index = e->args;
   t->role->has_neighbours |= t->some_load && !exprs_equal(t->some_load->args, index);
@@ -92,6 +99,7 @@ static void note_stmt(Trace *t, Stmt *s) {
 static void trace(Arena *a, Func *f, StmtList all, Var *source, Role *role) {
   Trace t = {a, source, role};
   role->is_single = true;
+  walk_stmt(&(Walker){.expr = note_load, .data = &t}, f->root);
   spread(&t, all);
   EACH (s, all)
     note_stmt(&t, s);
@@ -105,8 +113,10 @@ static void trace(Arena *a, Func *f, StmtList all, Var *source, Role *role) {
   role->is_output &= !t.is_loaded;
 }
 
-static bool note_domain(void *data, Expr *e) {
+static bool note_demands(void *data, Expr *e) {
   struct Roles *roles = data;
+  EACH (subscript, e->kind == EXPR_LOAD ? e->args : (ExprList){0})
+    roles->is_indirect |= expr_reads_memory(subscript);
   switch (e->kind == EXPR_OP ? e->op : FT_OP_NONE) {
   case FT_OP_DIV:
   case FT_OP_REM:
@@ -135,9 +145,12 @@ Roles *roles_of(Arena *a, Func *f) {
     trace(a, f, all, f->params.at[i].var, &roles->params[i]);
   for (int k = 0; k < f->buffers.count; k++)
     trace(a, f, all, f->buffers.at[k].var, &roles->buffers[k]);
-  walk_stmt(&(Walker){.expr = note_domain, .data = roles}, f->root);
-  EACH (s, all)
+  walk_stmt(&(Walker){.expr = note_demands, .data = roles}, f->root);
+  EACH (s, all) {
     roles->has_promises |= s->promises.count > 0;
+    EACH (subscript, s->index)
+      roles->is_indirect |= expr_reads_memory(subscript);
+  }
   return roles;
 }
 

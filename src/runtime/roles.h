@@ -18,7 +18,8 @@ typedef struct {
   bool has_neighbours;  // it is read at two different subscripts, as ptr[i] and ptr[i + 1] are
   bool has_diagonal;    // it is read as a[i][i]
   bool is_single;       // it is read only at constant subscripts
-  bool is_output;       // it is only stored or added to
+  bool is_wrapped; // a mask or a remainder cuts it down, as in a hash table, so any value will do
+  bool is_output;  // it is only stored or added to
 } Role;
 
 typedef const struct Roles {
@@ -26,6 +27,7 @@ typedef const struct Roles {
   bool needs_positive; // a root, a logarithm, a power, a shift or a division is applied to data
   bool divides_integers;
   bool has_promises;
+  bool is_indirect; // some subscript is read from memory
 } Roles;
 
 Roles *roles_of(Arena *a, Func *f);

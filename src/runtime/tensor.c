@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 // DLPack has had this code since version 0.8.
 enum { DLPACK_BOOL = 6 };
@@ -121,12 +122,18 @@ static void delete_tensor(DLManagedTensor *managed) {
   owned->allocator.release(owned->allocator.user, owned);
 }
 
+// The system may promise that much, and then end the process when it is filled with zeros.
+static bool exceeds_machine(size_t size) {
+  return size > 1 << 28 && size / sysconf(_SC_PAGESIZE) > (size_t)sysconf(_SC_PHYS_PAGES);
+}
+
 DLManagedTensor *tensor_new(ft_context *ctx, Type type, int rank, const int64_t *shape) {
   int64_t bytes = shape_bytes(ft_type_size(type), rank, shape);
   if (bytes < 0)
     fail(ctx, FT_INVALID, "a tensor's shape is negative or too large");
   size_t size = sizeof(OwnedTensor) + DATA_ALIGNMENT + bytes;
-  OwnedTensor *owned = ctx->allocator.allocate(ctx->allocator.user, size);
+  OwnedTensor *owned =
+      exceeds_machine(size) ? NULL : ctx->allocator.allocate(ctx->allocator.user, size);
   if (!owned)
     fail(ctx, FT_NO_MEMORY, "there is no memory for a tensor of %" PRId64 " bytes", bytes);
   memset(owned, 0, size);

@@ -20,8 +20,8 @@ typedef struct {
   PieceList args;
 } ScriptLine;
 
-// `line` has the text up to a NUL, and column 1.
-ScriptLine script_parse_line(Arena *a, Place line);
+// `place` has the line's text up to a NUL, and column 1.
+ScriptLine script_parse_line(Arena *a, Place place);
 // The bytes from `first` up to `end` of a piece, trimmed.
 Piece piece_part(Arena *a, Piece piece, size_t first, size_t end);
 // The piece without the quotes around it, if it has any.

@@ -81,6 +81,26 @@ Test(agreement, wrong_elements_are_named_and_inputs_restored) {
   ft_context_free(ctx);
 }
 
+Test(agreement, chaos_at_a_few_elements_passes) {
+  static const char source[] =
+      "void f(int n, int trips[n][n]) {"
+      "  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) {"
+      "    float x = 0, y = 0; int k = 0;"
+      "    for (; k < %d && x * x + y * y < 4; k++) {"
+      "      float next = %s + (3.f * j / n - 2); y = 2 * x * y + (2.f * i / n - 1); x = next; }"
+      "    trips[i][j] = k; } }";
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  SUBJECT s = subject_new(format(a, source, 300, "x * x - y * y"), NULL);
+  SUBJECT fused = subject_new(format(a, source, 300, "fmaf(x, x, -y * y)"), NULL);
+  SUBJECT wrong = subject_new(format(a, source, 299, "x * x - y * y"), NULL);
+  ft_agreement agreement;
+  EXPECT_OK(s, verify(s, fused.kernel, "n=150", 0, &agreement));
+  cr_expect_gt(agreement.sensitive, 0);
+  EXPECT_FAILS(s, verify(s, wrong.kernel, "n=150", 0, NULL), FT_MISMATCH, "is 299");
+  ft_context_free(ctx);
+}
+
 Test(agreement, strict_mode_allows_nothing) {
   SUBJECT s = subject_new("float f(float x) { return x / 3; }", NULL);
   ft_program *near = ft_parse(s.ctx, "float f(float x) { return x / 3 * 1.0000002f; }", NULL);

@@ -111,6 +111,17 @@ Test(inputs, awkward_kernels_get_inputs_that_they_can_work_on) {
   }
 }
 
+Test(inputs, hashed_keys_reach_every_bucket) {
+  SUBJECT s = subject_new("void f(int n, const uint32_t key[n], int count[16]) {"
+                          "  for (int i = 0; i < n; i++) count[key[i] >> 20 & 15]++; }",
+                          NULL);
+  set_sizes(s, "n=500");
+  EXPECT_OK(s, ft_call_generate(s.call, &(ft_generate_options){.zero_outputs = true}));
+  EXPECT_OK(s, ft_call_run(s.call, s.kernel, NULL));
+  for (int i = 0; i < 16; i++)
+    cr_expect_gt(((int *)data_of(s, 2))[i], 10);
+}
+
 Test(inputs, a_promise_gets_distinct_indices) {
   SUBJECT s = subject_new("void f(int n, const int id[n], int y[n]) {"
                           "  for (int i = 0; i < n; i++) { ft_no_deps(y); y[id[i]] = i; } }",
@@ -135,4 +146,11 @@ Test(inputs, what_cannot_be_made_up_is_refused) {
   set_sizes(s, "n=9");
   EXPECT_FAILS(s, ft_call_generate(s.call, NULL), FT_OUT_OF_BOUNDS, "made-up values in `id`");
   cr_expect_null(ft_call_tensor(s.call, 1));
+  SUBJECT filter = subject_new("void f(long n, const float x[n], float y[1]) { int k = 0;"
+                               "  for (long i = 0; i < n; i++) if (x[i] > 0) y[k++] = x[i]; }",
+                               NULL);
+  set_sizes(filter, "n=99");
+  EXPECT_FAILS(filter, ft_call_generate(filter.call, NULL), FT_OUT_OF_BOUNDS, "'y'");
+  set_sizes(filter, "n=1000000000000000");
+  EXPECT_FAILS(filter, ft_call_generate(filter.call, NULL), FT_NO_MEMORY, "no memory");
 }

@@ -44,8 +44,10 @@ const char *agreement_text(ft_agreement agreement) {
                                  agreement.compared == 1 ? " agrees" : "s agree");
   if (!agreement.different)
     return formatted("%s with the unscheduled loops, bit for bit", values);
-  return formatted("%s with the unscheduled loops; the worst error is %.2g of the tolerance",
-                   values, agreement.worst);
+  const char *sensitive = formatted(", and %" PRId64 " depend%s on rounding more than is usual",
+                                    agreement.sensitive, agreement.sensitive == 1 ? "s" : "");
+  return formatted("%s with the unscheduled loops; the worst error is %.2g of the tolerance%s",
+                   values, agreement.worst, agreement.sensitive ? sensitive : "");
 }
 
 json_t *agreement_json(const ft_program *program, const ft_call *call, ft_agreement agreement) {
