@@ -84,9 +84,22 @@ static Expr *simplify_extremum(Arena *a, Facts *known, Expr *e) {
   return result;
 }
 
+// With any divisor, a dividend that is less than one period out of range needs no division.
+static Expr *simplify_wrap(Arena *a, Facts *known, Expr *e) {
+  Expr *x = e->args.at[0], *y = e->args.at[1], *zero = expr_int(a, 0);
+  for (int periods = 0; periods < 2; periods++, x = collect(a, expr_sub(a, x, y)))
+    if (facts_prove(
+            a, known,
+            expr_and(a, expr_compare(a, FT_OP_GE, x, zero), expr_compare(a, FT_OP_LT, x, y))))
+      return x;
+  return e;
+}
+
 static Expr *simplify_index(Arena *a, Facts *known, Expr *e) {
   Expr *x = e->args.at[0], *y = LAST(e->args);
   int64_t d;
+  if ((e->op == FT_OP_REM || e->op == FT_OP_FLOOR_MOD) && y->kind != EXPR_CONST)
+    return simplify_wrap(a, known, e);
   switch (e->op) {
   case FT_OP_ADD:
   case FT_OP_SUB:

@@ -49,7 +49,13 @@ static void cut_loop(Build *b, int l) {
       b->levels[level] = rest;
       break;
     }
-    ft_loop_pair pair = ft_split(b->au->s, rest, (int64_t)plan->levels[level].step);
+    // Where a loop starts further on in each trip of another, as in a triangle, tiles still line
+    // up.
+    Stmt *loop = b->site->loops[l].stmt;
+    bool aligned = b->site->loops[l].bounds && !b->site->loops[l].bounds_load && loop->step == 1 &&
+                   loop->begin->kind != EXPR_CONST && b->site->loops[l].most_trips == INT64_MAX;
+    ft_loop_pair pair = ft_split_with(
+        b->au->s, rest, &(ft_split_options){(int64_t)plan->levels[level].step, .aligned = aligned});
     b->levels[level] = pair.outer;
     rest = pair.inner;
   }

@@ -110,18 +110,29 @@ bool auto_is_settled(const Auto *au, int id) {
   return !path.count;
 }
 
-LoopKind loop_kind(const Auto *au, Stmt *loop, StmtList part) {
-  SCRATCH(a, au->ctx);
-  Func *f = auto_func(au);
-  // Under any flags a reduction is told from a recurrence, since other loops may move around it.
+// Under any flags a reduction is told from a recurrence, since other loops may move around it.
+static DependenceQuery query_for(Arena *a, Func *f, Stmt *loop, StmtList part) {
   DependenceQuery query = carried_by(a, f, loop, 0);
   query.sources = query.sinks = part;
   EACH (var, vars_written(a, part.count ? part : loop->body))
     if (var->kind == VAR_LOCAL && !var->rank && !stmt_find_def(loop, var) &&
         reads_are_covered(a, f, loop->body, var))
       PUSH(a, query.ignored, var);
+  return query;
+}
+
+LoopKind loop_kind(const Auto *au, Stmt *loop, StmtList part) {
+  SCRATCH(a, au->ctx);
+  DependenceQuery query = query_for(a, auto_func(au), loop, part);
   if (!dependence_may_exist(a, &query))
     return LOOP_FREE;
   query.ignore_reductions = true;
   return dependence_may_exist(a, &query) ? LOOP_SERIAL : LOOP_REDUCES;
+}
+
+bool loop_stays_free(const Auto *au, Stmt *loop, Stmt *outer, StmtList part) {
+  SCRATCH(a, au->ctx);
+  DependenceQuery query = query_for(a, auto_func(au), loop, part);
+  query.within = outer;
+  return !dependence_may_exist(a, &query);
 }

@@ -31,6 +31,7 @@ void rule_swap(Auto *au);
 void rule_compute_at(Auto *au);
 void rule_fission_fuse(Auto *au);
 void rule_time_tile(Auto *au);
+void rule_peel(Auto *au);
 void rule_tile(Auto *au);
 void rule_parallelize(Auto *au);
 void rule_unroll(Auto *au);
@@ -65,3 +66,6 @@ bool auto_is_settled(const Auto *au, int id);
 typedef enum { LOOP_FREE, LOOP_REDUCES, LOOP_SERIAL } LoopKind;
 // With an empty `part`, for the whole body. Scalars that a step would privatize do not count.
 LoopKind loop_kind(const Auto *au, Stmt *loop, StmtList part);
+// Whether no dependence among those statements, in a whole run of `outer`, joins different values
+// of the loop's iterator. Then the loop can be moved outside `outer`, and be free there too.
+bool loop_stays_free(const Auto *au, Stmt *loop, Stmt *outer, StmtList part);

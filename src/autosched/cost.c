@@ -225,7 +225,8 @@ static double packing_cycles(const Site *site, const Plan *plan) {
 
 // Moving loops past other statements gives those loops of their own, and a pass over memory.
 static double disturbance(const Site *site, const Plan *plan) {
-  double factor = 1 + 0.0005 * plan->rows * plan->vectors + 0.01 * (plan->count - site->count);
+  double size = plan->rows > 1 ? 0.0005 * plan->rows * plan->vectors : 0.012 * plan->vectors;
+  double factor = 1 + size + 0.01 * (plan->count - site->count);
   for (int l = plan->first; l < site->count - 1; l++) {
     if (site->loops[l].has_sibling_loops)
       factor *= 1.15;

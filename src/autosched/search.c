@@ -203,10 +203,27 @@ static Order with_innermost(const Site *site, Order order, int l) {
   return order;
 }
 
+// A recurrence that never crosses the vector loop can run whole on one strip of it at a time.
+static void consider_strips(Search *search, Plan plan) {
+  const SiteLoop *lanes = &search->site->loops[plan.vector];
+  int hoist = lanes->free_from > search->first ? lanes->free_from : search->first;
+  while (hoist < search->movable && search->site->loops[hoist].kind != LOOP_SERIAL)
+    hoist++;
+  if (plan.vector < search->movable || hoist >= search->movable)
+    return;
+  Order order = sorted_order(search, &plan, search->movable);
+  for (double most = lanes->trips / 2; most >= plan_tile(&plan, plan.vector) / 4.0; most /= 4) {
+    plan.blocks[plan.vector] = even_block(search, &plan, plan.vector, most);
+    consider(search, plan, &order, hoist);
+  }
+}
+
 static void consider_orders(Search *search, Plan plan) {
   const Site *site = search->site;
   Order source = source_order(site);
   consider(search, plan, &source, -1);
+  if (plan.vector >= 0)
+    consider_strips(search, plan);
   for (int from = site->count - 2; from >= search->movable; from--) {
     Order order = sorted_order(search, &plan, from);
     // Batch loops, which no stream is the same along, stay outside the cache tiles.

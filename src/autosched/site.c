@@ -9,6 +9,7 @@ enum { LINE_BYTES = 64 };
 typedef struct {
   const Auto *au;
   Site *site;
+  Facts *facts;
   Map scalars;   // the LoopSet that each local scalar varies with
   ExprList seen; // loads and operations, which count once however often they are written
 } Reader;
@@ -120,6 +121,9 @@ static bool differs_by_constants(Arena *a, ExprList x, ExprList y) {
 
 static Stream *stream_for(Reader *r, Var *var, ExprList index) {
   Arena *a = r->au->arena;
+  index = LIST_COPY(a, index);
+  for (int d = 0; d < index.count; d++)
+    index.at[d] = simplify_expr(a, r->facts, index.at[d]); // as lowering will
   Site *site = r->site;
   int i = 0;
   while (i < site->streams.count && !(site->streams.at[i].var == var &&
@@ -245,6 +249,7 @@ Site *site_of(const Auto *au, Stmt *loop) {
   Site *site = NEW(au->arena, Site);
   Reader r = {au, site};
   StmtList path = auto_path(au, loop->tag->id);
+  r.facts = facts_in_loop(au->arena, facts_at(au->arena, path), loop);
   int loops = 0;
   EACH (s, path)
     loops += s->kind == FT_STMT_FOR;
@@ -260,9 +265,20 @@ Site *site_of(const Auto *au, Stmt *loop) {
   return site->stmts.count ? site : NULL;
 }
 
-void site_classify(const Auto *au, Site *site, int first) {
-  for (int l = first; l < site->count; l++)
-    site->loops[l].kind = loop_kind(au, site->loops[l].stmt, site->stmts);
+void site_classify(const Auto *au, Site *site) {
+  for (int l = 0; l < site->count; l++) {
+    SiteLoop *loop = &site->loops[l];
+    loop->kind = loop_kind(au, loop->stmt, site->stmts);
+    loop->free_from = l;
+    while (loop->kind == LOOP_FREE && loop->free_from > 0) {
+      const SiteLoop *outer = &site->loops[loop->free_from - 1];
+      if (has_loop(loop->bounds, loop->free_from - 1) || outer->declares_array ||
+          (outer->kind == LOOP_SERIAL &&
+           !loop_stays_free(au, loop->stmt, outer->stmt, site->stmts)))
+        break;
+      loop->free_from--;
+    }
+  }
 }
 
 double stream_stride(const Stream *stream, int loop) {

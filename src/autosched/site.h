@@ -23,7 +23,9 @@ typedef struct {
   bool has_others;    // its body has more than the next loop in
   bool has_sibling_loops;
   bool declares_array;
-  LoopKind kind; // set by site_classify
+  // Set by site_classify: its kind; and the outermost loop in a whole run of which it is free.
+  LoopKind kind;
+  int free_from;
 } SiteLoop;
 
 typedef struct {
@@ -73,8 +75,7 @@ typedef struct {
 
 // Null if the loop has no work of its own.
 Site *site_of(const Auto *au, Stmt *loop);
-// Asks the dependence analysis for the kinds of the loops from `first` in.
-void site_classify(const Auto *au, Site *site, int first);
+void site_classify(const Auto *au, Site *site);
 
 // How far a stream moves in one trip of a loop, in elements; NaN if it jumps about.
 double stream_stride(const Stream *stream, int loop);

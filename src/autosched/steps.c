@@ -12,6 +12,7 @@ static void every_rule(Auto *au, bool use_libraries) {
   rule_compute_at(au);
   rule_fission_fuse(au);
   rule_time_tile(au);
+  rule_peel(au);
   rule_tile(au);
   rule_parallelize(au);
   rule_unroll(au);
@@ -72,6 +73,8 @@ AUTOMATIC(auto_compute_at, rule_compute_at, "Computes large temporaries strip by
 AUTOMATIC(auto_fission_fuse, rule_fission_fuse,
           "Cuts loops to free vectors, and fuses nests for reuse.")
 AUTOMATIC(auto_time_tile, rule_time_tile, "Skews and tiles repeated sweeps.")
+AUTOMATIC(auto_peel, rule_peel,
+          "Gives the trips at a clamped or periodic border loops of their own.")
 AUTOMATIC(auto_tile, rule_tile, "Chooses loop order, tiles, packing and vector loops.")
 AUTOMATIC(auto_parallelize, rule_parallelize, "Gives threads to loops whose work pays for them.")
 AUTOMATIC(auto_unroll, rule_unroll, "Unrolls serial loops of a few trips.")

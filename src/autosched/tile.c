@@ -28,11 +28,6 @@ static int first_open_loop(const Tiling *t, const Site *site) {
   return first;
 }
 
-static PlanList plans_for(const Tiling *t, Site *site) {
-  site_classify(t->au, site, 0);
-  return plan_search(t->au, site, first_open_loop(t, site));
-}
-
 static double cycles_as_is(const Auto *au, const Site *site) {
   Plan plan = plan_as_is(site);
   return plan_cost(au, site, &plan);
@@ -70,8 +65,9 @@ static Comparison compare(const Tiling *t, Stmt *outer, int depth) {
     }
   }
   EACH (site, sites) {
+    site_classify(au, site);
     PlanList plans =
-        site->is_innermost ? plans_for(t, site) : (site_classify(au, site, 0), (PlanList){0});
+        site->is_innermost ? plan_search(au, site, first_open_loop(t, site)) : (PlanList){0};
     c.apart += plans.count ? plans.at[0].cycles : cycles_as_is(au, site);
     for (int i = 0; i < COUNT_OF(c.together); i++)
       c.together[i] += cycles_on_lanes(au, site, depth, c.lanes, 1 << i);
@@ -127,9 +123,10 @@ static Stmt *busiest_loop(const Tiling *t) {
 
 static void plan_site(Tiling *t, Site *site) {
   Auto *au = t->au;
-  PlanList plans = plans_for(t, site);
+  site_classify(au, site);
   if (try_wavefront(au, site, first_open_loop(t, site), &t->finished))
     return;
+  PlanList plans = plan_search(au, site, first_open_loop(t, site));
   double as_is = cycles_as_is(au, site);
   int worthy = 0;
   while (worthy < plans.count && plans.at[worthy].cycles < 0.95 * as_is)

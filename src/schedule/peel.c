@@ -18,12 +18,16 @@ static void peel(Step *step) {
   int64_t count = step->args[1].number;
   if (!count)
     refuse(step, FT_INVALID, NULL, "`count` must not be 0");
+  if (__builtin_mul_overflow(count, loop->step, &(int64_t){0}))
+    refuse(step, FT_LIMIT, loop, "`count` steps of the loop do not fit in 64 bits");
   if (!bounds_are_harmless(step->scratch, loop))
     require_testable(step, STMTS(loop));
   Expr *trips = count > 0 ? expr_int(a, count)
                           : expr_max(a, expr_offset(a, loop_trips(a, loop), count), expr_int(a, 0));
   Expr *middle = loop_value(a, loop, trips);
-  Expr *first_end = count > 0 ? loop_sooner(a, loop, middle, loop->end) : middle;
+  // A plain end says more about the iterator than `middle`, which must allow for a short loop.
+  Expr *first_end = count > 0 ? loop_sooner(a, loop, middle, loop->end)
+                              : expr_offset(a, loop->end, count * loop->step);
   Stmt *peeled = stmt_with_marks(a, loop, (LoopMarks){0});
   Stmt *first = part_of(step, count > 0 ? peeled : loop, loop->begin, first_end, "peel.0");
   Stmt *second = part_of(step, count > 0 ? loop : peeled, middle, loop->end, "peel.1");
