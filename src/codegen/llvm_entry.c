@@ -109,14 +109,30 @@ static void define_inner_entry(Translator *t, const Lowered *lowered) {
   PUSH(t->arena, t->hasty, entry);
 }
 
+// With no result and no way to fail, the lowered entry takes the same arguments as the C function,
+// and a caller ignores its code. Each function less saves compile time.
+static void export_as_typed_entry(Translator *t, LLVMValueRef entry) {
+  LLVMSetValueName2(entry, JIT_TYPED, strlen(JIT_TYPED));
+  LLVMSetLinkage(entry, LLVMExternalLinkage);
+  // A caller built with -fsanitize=function reads the bytes before it, which may start a mapping.
+  LLVMSetPrefixData(entry, LLVMConstNull(LLVMArrayType2(llvm_scalar(t, FT_U64), 2)));
+}
+
 void llvm_define_entries(Translator *t, const Lowered *lowered) {
-  if (t->for_jit) {
-    // Both entries then run the same code, and it is compiled once.
-    LLVMAddAttributeAtIndex(map_get(&t->values, lowered->entry), LLVMAttributeFunctionIndex,
-                            llvm_attribute(t, "noinline", 0));
-    define_inner_entry(t, lowered);
+  if (!t->for_jit) {
+    define_typed_entry(t, lowered);
+    return;
   }
-  define_typed_entry(t, lowered);
+  // Both entries then run the same code, and it is compiled once.
+  LLVMValueRef entry = map_get(&t->values, lowered->entry);
+  LLVMRemoveEnumAttributeAtIndex(entry, LLVMAttributeFunctionIndex,
+                                 LLVMGetEnumAttributeKind(llvm_attribute(t, "alwaysinline", 0)));
+  LLVMAddAttributeAtIndex(entry, LLVMAttributeFunctionIndex, llvm_attribute(t, "noinline", 0));
+  define_inner_entry(t, lowered);
+  if (lowered->source->result == FT_VOID && !lowered->failures.count)
+    export_as_typed_entry(t, entry);
+  else
+    define_typed_entry(t, lowered);
 }
 
 void llvm_define_forwarder(Translator *t, Func *f) {

@@ -17,8 +17,9 @@
 
 // Lowering has vectorized, unrolled and hoisted; LLVM tidies up and selects instructions.
 static const char *const pipelines[] = {
-    [FT_EFFORT_NORMAL] = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-                         "simplifycfg,loop-mssa(licm),early-cse,adce)",
+    [FT_EFFORT_NORMAL] =
+        "always-inline,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+        "simplifycfg,loop-mssa(licm),early-cse,adce)",
     [FT_EFFORT_LOW] = "function(sroa)",
     [FT_EFFORT_BASELINE] = "default<O3>"};
 

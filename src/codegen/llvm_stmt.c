@@ -242,6 +242,9 @@ void llvm_define(Translator *t, LowFunc *f) {
   map_put(t->arena, &t->values, f, function);
   if (f->is_cold)
     PUSH(t->arena, t->hasty, function);
+  else if (!has_loop(f->body)) // it costs more to compile as a function than it does inline
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            llvm_attribute(t, "alwaysinline", 0));
   for (int i = 0; i < f->params.count; i++) {
     Reg *param = f->params.at[i];
     if (param->is_restrict)
