@@ -1,4 +1,5 @@
 // Compiles a scheduled program: by the JIT, or to a file that the system's C compiler links.
+#include "ast/walk.h"
 #include "fuzzer.h"
 #include "support/file.h"
 
@@ -85,6 +86,8 @@ Compiled compile_subject(Arena *a, Record *record, ft_program *program) {
   Compiled compiled = {0};
   if (subject->backend == BACKEND_JIT)
     compiled.kernel = ft_compile(program, &options);
+  else if (stmts_contain_kind(program->func->root->body, FT_STMT_MATMUL))
+    return compiled; // it would need a BLAS to link with
   else
     compiled = link_emitted(a, record, program, &options);
   if (compiled.kernel)

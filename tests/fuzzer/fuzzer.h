@@ -7,6 +7,7 @@
 #include "support/text.h"
 
 #include <ft/ft.h>
+#include <time.h>
 
 enum {
   MAX_CHAIN_STEPS = 12,
@@ -57,6 +58,7 @@ typedef struct {
 
 typedef struct {
   Trial *start, *expected, *work;
+  bool may_fall_back; // two arrays overlap, or the rows of a flat one do
 } Sample;
 
 typedef struct {
@@ -101,6 +103,7 @@ const char *classic_kernel(Random *random);
 typedef struct {
   uint64_t seed;
   long chains;
+  time_t deadline;
   Backend backend;
   const char *favoured; // a step to draw half of the time, or null
 } Plan;

@@ -10,6 +10,7 @@
 enum {
   SAMPLES = 5,
   INTERPRETED_SAMPLES = 2,
+  OVERLAPPING_SAMPLES = 3,
   MAX_ORIGINAL_STEPS = 20000,
   MAX_SCHEDULED_STEPS = 2000000,
   SECONDS_TO_HANG = 30
@@ -37,19 +38,72 @@ static Trial *draw_arguments(Arena *a, Func *f, Random *random, int64_t largest)
   return trial_new(a, f, random, NULL, largest);
 }
 
+// Whether the subscripts of flat arrays stay within their rows, as the analysis takes them to.
+static bool rows_are_apart(Arena *a, Func *f, const Trial *start) {
+  struct Func *strict = func_copy(a, f);
+  strict->buffers = LIST_COPY(a, f->buffers);
+  bool has_rows = false;
+  for (int i = 0; i < f->buffers.count; i++) {
+    has_rows |= f->buffers.at[i].recovered;
+    strict->buffers.at[i].recovered = false;
+  }
+  return !has_rows || interprets(arena_context(a), strict, trial_copy(a, start), 0);
+}
+
+// Moves one array into another of its type, at the same address or an element or two further on.
+static bool overlap_two_arrays(Sample sample, Random *random) {
+  Func *f = sample.start->func;
+  for (int attempt = 0; attempt < 20; attempt++) {
+    int64_t i = random_between(random, 0, f->params.count - 1);
+    int64_t k = random_between(random, 0, f->params.count - 1);
+    Param host = f->params.at[i], guest = f->params.at[k];
+    size_t shift = (size_t)max64(random_between(random, -2, 2), 0) * ft_type_size(host.element);
+    if (i == k || !host.element || host.element != guest.element || host.is_restrict ||
+        guest.is_restrict || (host.is_const && guest.is_const) || !sample.start->bytes[k] ||
+        sample.start->bytes[k] + shift > sample.start->bytes[i])
+      continue;
+    sample.start->bytes[k] = 0; // the copies share this array
+    sample.expected->args[k].p = (char *)sample.expected->args[i].p + shift;
+    sample.work->args[k].p = (char *)sample.work->args[i].p + shift;
+    return true;
+  }
+  return false;
+}
+
+static void add_sample(Judge *judge, Random *random, int64_t largest, bool overlaps) {
+  Arena *a = judge->arena;
+  Func *f = judge->original->func;
+  Trial *start = draw_arguments(a, f, random, largest);
+  if (!start)
+    return;
+  Sample sample = {start, trial_copy(a, start), trial_copy(a, start)};
+  if ((overlaps && !overlap_two_arrays(sample, random)) ||
+      !interprets(arena_context(a), f, sample.expected, MAX_ORIGINAL_STEPS))
+    return;
+  sample.may_fall_back = overlaps || !rows_are_apart(a, f, start);
+  PUSH(a, judge->samples, sample);
+}
+
+static bool uses_floats(Func *f) {
+  EACH (param, f->params)
+    if (type_is_float(param.element))
+      return true;
+  return false;
+}
+
 bool judge_open(Judge *judge, Arena *a, Record *record) {
   static const int64_t largest[] = {9, 13, 37, 3, 67, 17};
-  ft_context *ctx = arena_context(a);
   alarm(SECONDS_TO_HANG);
-  *judge = (Judge){a, record, ft_parse(ctx, record->subject.source, NULL)};
+  *judge = (Judge){a, record, ft_parse(arena_context(a), record->subject.source, NULL)};
+  if (!judge->original)
+    return false;
   Random random = {record->subject.seed};
-  for (int i = 0; judge->original && i < 4 * SAMPLES && judge->samples.count < SAMPLES; i++) {
-    Func *f = judge->original->func;
-    Trial *start = draw_arguments(a, f, &random, largest[i % COUNT_OF(largest)]);
-    Trial *expected = start ? trial_copy(a, start) : NULL;
-    if (start && interprets(ctx, f, expected, MAX_ORIGINAL_STEPS))
-      PUSH(a, judge->samples, (Sample){start, expected, trial_copy(a, start)});
-  }
+  for (int i = 0; i < 4 * SAMPLES && judge->samples.count < SAMPLES; i++)
+    add_sample(judge, &random, largest[i % COUNT_OF(largest)], false);
+  // Overlap feeds results back in, which can make any rounding error grow past a tolerance.
+  if (record->subject.fp == FT_FP_STRICT || !uses_floats(judge->original->func))
+    for (int i = 0; i < OVERLAPPING_SAMPLES; i++)
+      add_sample(judge, &random, 17, true);
   return judge->samples.count;
 }
 
@@ -78,15 +132,8 @@ static void expect_agreement(Judge *judge, Sample sample, Fault fault, const cha
                                 : trial_compare(judge->arena, sample.expected, sample.work,
                                                 judge->record->subject.fp);
   if (problem)
-    convict(judge->record, fault, "at %s: %s", trial_describe(judge->arena, sample.start), problem);
-}
-
-// The rows of a flat array may overlap at the sizes drawn, and then only the fallback is right.
-static bool may_fall_back(Func *f) {
-  EACH (buffer, f->buffers)
-    if (buffer.recovered)
-      return true;
-  return false;
+    convict(judge->record, fault, "at %s%s: %s", trial_describe(judge->arena, sample.start),
+            sample.may_fall_back ? ", with overlap" : "", problem);
 }
 
 // The interpreter sees what compiled code may survive: a bad subscript of a local, an unset read.
@@ -108,7 +155,7 @@ static void judge_code(Judge *judge, Compiled compiled, Sample sample) {
     compiled.call(trial->args, &outcome.result);
   trial->result = outcome.result;
   expect_agreement(judge, sample, FAULT_CODE, status ? ft_status_name(status) : NULL);
-  if (outcome.used_fallback && !may_fall_back(trial->func))
+  if (outcome.used_fallback && !sample.may_fall_back)
     expect_agreement(judge, sample, FAULT_FALLBACK, "the arguments are disjoint");
   judge->record->runs++;
 }
@@ -118,7 +165,7 @@ void judge_result(Judge *judge, ft_schedule *s) {
   alarm(SECONDS_TO_HANG);
   ft_program *program = ft_schedule_program(s);
   for (int i = 0; i < judge->samples.count && i < INTERPRETED_SAMPLES; i++)
-    if (!may_fall_back(program->original))
+    if (!judge->samples.at[i].may_fall_back)
       judge_rewrite(judge, program->func, judge->samples.at[i]);
   Compiled compiled = compile_subject(a, judge->record, program);
   if (compiled.kernel || compiled.call)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 static const char usage[] =
     "usage: schedule_fuzzer [--seed N] [--chains N] [--backend jit|object|c] [--favour STEP]\n"
     "                       [--first-kernel N] [--faults N] [--out FOLDER] [--every-step]\n"
+    "                       [--seconds N]\n"
     "       schedule_fuzzer --replay FOLDER/fault-N-N\n";
 
 static const char *const backends[] = {"jit", "object", "c"};
@@ -54,17 +56,24 @@ static Backend backend_named(const char *name) {
 }
 
 static Options read_options(int argc, char **argv) {
-  static const struct option known[] = {
-      {"seed", 1, NULL, 's'},         {"chains", 1, NULL, 'n'},
-      {"backend", 1, NULL, 'b'},      {"favour", 1, NULL, 'p'},
-      {"first-kernel", 1, NULL, 'k'}, {"faults", 1, NULL, 'f'},
-      {"out", 1, NULL, 'o'},          {"every-step", 0, NULL, 'e'},
-      {"replay", 1, NULL, 'r'},       {0}};
-  Options o = {.plan = {.seed = 1, .chains = 1000}, .most_faults = 1, .out = "."};
+  static const struct option known[] = {{"seed", 1, NULL, 's'},
+                                        {"chains", 1, NULL, 'n'},
+                                        {"backend", 1, NULL, 'b'},
+                                        {"favour", 1, NULL, 'p'},
+                                        {"first-kernel", 1, NULL, 'k'},
+                                        {"faults", 1, NULL, 'f'},
+                                        {"out", 1, NULL, 'o'},
+                                        {"every-step", 0, NULL, 'e'},
+                                        {"replay", 1, NULL, 'r'},
+                                        {"seconds", 1, NULL, 't'},
+                                        {0}};
+  Options o = {
+      .plan = {.seed = 1, .chains = 1000, .deadline = LONG_MAX}, .most_faults = 1, .out = "."};
   for (int option; (option = getopt_long(argc, argv, "", known, NULL)) >= 0;)
     switch (option) {
     case 's': o.plan.seed = number(optarg); break;
     case 'n': o.plan.chains = number(optarg); break;
+    case 't': o.plan.deadline = time(NULL) + min64(number(optarg), INT_MAX); break;
     case 'b': o.plan.backend = backend_named(optarg); break;
     case 'p': o.plan.favoured = optarg; break;
     case 'k': o.first_kernel = number(optarg); break;

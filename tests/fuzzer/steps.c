@@ -170,11 +170,21 @@ static const char *draw_map(Drawer *d) {
   return join(a, coordinates, ", ");
 }
 
+// Hints for the automatic steps, which need not be the sizes that the kernel is run at.
+static const char *draw_sizes(Drawer *d) {
+  StringList hints = {0};
+  EACH (param, d->func->params)
+    if (type_is_integer(param.var->type))
+      PUSH(d->arena, hints, format(d->arena, "%s=%d", param.var->name, chance(d, 70) ? 1000 : 24));
+  return join(d->arena, hints, " ");
+}
+
 static const char *draw_text(Drawer *d, const ft_step_arg *arg) {
   if (strcmp(arg->key, "dump") == 0 || strcmp(arg->key, "load") == 0)
     return NULL; // these name files
   const char *text = strcmp(arg->key, "condition") == 0 ? draw_condition(d)
                      : strcmp(arg->key, "map") == 0     ? draw_map(d)
+                     : strcmp(arg->key, "sizes") == 0   ? draw_sizes(d)
                                                         : "word";
   return text ? format(d->arena, "\"%s\"", text) : NULL;
 }

@@ -39,7 +39,10 @@ static int draw_row(Chain *chain) {
     return step_index(chain->plan->favoured);
   if (random_between(random, 0, 2) == 0)
     return step_index(staples[random_between(random, 0, COUNT_OF(staples) - 1)]);
-  return (int)random_between(random, 0, step_index("") - 1);
+  // An automatic step costs as much as many others.
+  int row = (int)random_between(random, 0, step_index("") - 1);
+  bool is_automatic = strncmp(ft_step_name(ft_step_at(row)), "auto_", strlen("auto_")) == 0;
+  return is_automatic && random_between(random, 0, 2) ? draw_row(chain) : row;
 }
 
 static void note_script(Record *record, ft_schedule *s, const char *next) {
@@ -58,9 +61,7 @@ static const char *try_to_draw(Arena *a, Chain *chain, ft_schedule *s, const ft_
 static bool try_row(Chain *chain, ft_schedule *s, int row) {
   SCRATCH(a, ft_schedule_context(s));
   Record *record = chain->judge.record;
-  // An emitted file would need a BLAS to link with.
-  if (record->subject.backend != BACKEND_JIT && row == step_index("as_matmul"))
-    return false;
+  size_t logged = strlen(ft_schedule_log(s));
   ft_status status = FT_INVALID;
   for (int draw = 0; draw < DRAWS_PER_STEP && status == FT_INVALID; draw++) {
     note_script(record, s, "");
@@ -75,7 +76,7 @@ static bool try_row(Chain *chain, ft_schedule *s, int row) {
     : status == FT_ILLEGAL  ? &tally->illegal
     : status == FT_UNPROVED ? &tally->unproved
                             : &tally->other) += 1;
-  return status == FT_OK;
+  return strlen(ft_schedule_log(s)) > logged;
 }
 
 static void cut_back(Chain *chain, int length) {
@@ -106,7 +107,7 @@ static void run_chain(Chain *chain, bool is_last) {
     return;
   ft_schedule *s = chain->forks[chain->length];
   note_script(record, s, "");
-  record->subject.effort = random_between(random, 0, 7) ? FT_EFFORT_LOW : FT_EFFORT_NORMAL;
+  record->subject.effort = random_between(random, 0, 15) ? FT_EFFORT_LOW : FT_EFFORT_NORMAL;
   judge_result(&chain->judge, s);
   if (is_last)
     judge_replay(&chain->judge, s);
@@ -147,7 +148,7 @@ static void run_kernel(ft_context *ctx, Record *record, const Plan *plan) {
 
 void work(Record *record, const Plan *plan) {
   ft_context *ctx = ft_context_new();
-  for (; record->chains < plan->chains; record->kernel++)
+  for (; record->chains < plan->chains && time(NULL) < plan->deadline; record->kernel++)
     run_kernel(ctx, record, plan);
   ft_context_free(ctx);
 }
