@@ -38,3 +38,21 @@ build() {
   shift
   ninja -C "$folder" "$@" >&2
 }
+
+# venv NAME==VERSION...: installs those of the Python packages that are missing into build/venv, the
+# one virtual environment of the tests.
+venv() {
+  local folder=$root/build/venv package missing=()
+  if [[ ! -x $folder/bin/pip ]]; then
+    need python3 python3-venv
+    python3 -m venv "$folder"
+  fi
+  for package; do
+    local name=${package%%==*}
+    compgen -G "$folder/lib/python*/site-packages/${name//-/_}-${package##*==}*.dist-info" \
+      >/dev/null || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "installing ${missing[*]}" >&2
+  "$folder/bin/pip" install --quiet --disable-pip-version-check "${missing[@]}" >&2
+}
