@@ -1,0 +1,45 @@
+#include "ast/print.h"
+#include "ast/walk.h"
+#include "harness/check.h"
+
+#include <stdio.h>
+
+// The last statement's access to `y` has these subscripts, and the kernel computes what it did.
+static void recovers(const char *loops, const char *expected, const char *sizes) {
+  ft_context *ctx = ft_context_new();
+  char source[512];
+  snprintf(source, sizeof source, "void f(int n, int m, int ld, int off, float *y) { %s = 1; }",
+           loops);
+  ft_program *program = ft_parse(ctx, source, NULL);
+  cr_assert(program, "%s", ft_error_message(ctx));
+  Stmt *store = LAST(stmts_flatten(program->arena, program->func->root->body));
+  cr_assert_str_eq(print_access(program->arena, store->var, store->index), expected);
+  ft_schedule *s = ft_schedule_new(program, NULL);
+  ft_parallelize(s, "@i", FT_OPENMP);
+  cr_assert_eq(ft_schedule_status(s), FT_OK, "%s", ft_schedule_message(s));
+  check_program(ft_schedule_program(s), sizes);
+  ft_context_free(ctx);
+}
+
+#define ROWS "for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) "
+
+Test(recover, flat_subscripts_become_dimensions) {
+  const char *sizes = "n=3 m=5 ld=7 off=2";
+  recovers(ROWS "y[i * ld + j]", "y[i][j]", sizes);
+  recovers(ROWS "y[j * n + i]", "y[j][i]", sizes);
+  recovers(ROWS "y[off + (i + 1) * ld + j]", "y[i + 1][j]", sizes);
+  recovers(ROWS "y[i * m + m - 1 - j]", "y[i][(int64_t)m - j - 1]", sizes);
+  recovers(ROWS "y[(i + 1) * (m + 2) + j + 1]", "y[i + 1][j + 1]", sizes);
+  recovers(ROWS "y[i * ld + j * off]", "y[i][j][0]", "n=3 m=3 ld=7 off=2");
+  recovers(ROWS "for (int k = 0; k < ld; k++) y[(i * m + j) * ld + k]", "y[i][j][k]", sizes);
+  recovers(ROWS "for (int c = 0; c < 3; c++) y[(i * m + j) * 3 + c]", "y[i][j][c]", sizes);
+  recovers("for (int i = 0; i < n; i++) for (int j = 0; j < 64; j++) y[i * 64 + j]", "y[i][j]",
+           sizes);
+}
+
+Test(recover, a_window_that_is_only_read_needs_no_test) {
+  CHECK(SOURCE(void f(int n, int k, int stride, const float *x, float y[n]) {
+          for (int i = 0; i < n; i++) for (int j = 0; j < k; j++) y[i] += x[i * stride + j];
+        }),
+        "parallelize(@i)", .sizes = "n=9 k=5 stride=2; n=4 k=3 stride=0");
+}

@@ -1,0 +1,152 @@
+// Each rule takes the steps that it is there for, and the result is right at awkward sizes.
+#include "harness/check.h"
+
+#include <string.h>
+
+// `step` runs with hints for large sizes, its log has each of the words, and the log replays.
+static void check_rule(const char *source, const char *step, const char *sizes,
+                       const char *const *words) {
+  ft_context *ctx = ft_context_new();
+  ft_program *program = ft_parse(ctx, source, NULL);
+  cr_assert(program, "%s", ft_error_message(ctx));
+  ft_schedule_options options = {.target = ft_target_named(ctx, NULL, NULL)};
+  ft_schedule *s = ft_schedule_new(program, &options), *replay = ft_schedule_new(program, &options);
+  cr_assert_eq(ft_apply_script(s, step, NULL), FT_OK, "%s", ft_schedule_message(s));
+  const char *log = ft_schedule_log(s);
+  for (; *words; words++)
+    cr_assert((**words == '!') == !strstr(log, *words + (**words == '!')), "%s: `%s` in\n%s",
+              ft_program_name(program), *words, log);
+  cr_assert_eq(ft_apply_script(replay, log, NULL), FT_OK, "%s", ft_schedule_message(replay));
+  cr_assert_str_eq(ft_schedule_text(replay), ft_schedule_text(s));
+  check_program(ft_schedule_program(s), sizes);
+  ft_context_free(ctx);
+}
+
+#define RULE(source, step, sizes, ...)                                                             \
+  check_rule(source, step, sizes, (const char *const[]){__VA_ARGS__, NULL})
+
+static const char product[] = SOURCE(
+  void product(int m, int n, int k, const float *a, const float *b, float *c) {
+    for (int i = 0; i < m; i++)
+      for (int j = 0; j < n; j++) {
+        float s = 0;
+        for (int p = 0; p < k; p++) s += a[i * k + p] * b[j * k + p];
+        c[i * n + j] = s > 0 ? s : 0;
+      }
+  });
+
+Test(autosched, tiles_by_pattern_of_access_whatever_the_operators) {
+  RULE(product, "auto_schedule(threads=2)", "m=19 n=131 k=70", "rows along i", "b packed",
+       "vectorize", "parallelize");
+  RULE(SOURCE(void shortest(int n, const int a[n][n], const int b[n][n], int c[n][n]) {
+         for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int p = 0; p < n; p++)
+           if (a[i][p] + b[p][j] < c[i][j]) c[i][j] = a[i][p] + b[p][j];
+       }),
+       "auto_schedule(threads=1)", "n=70", "lanes along j", "rows along i", "!parallelize");
+  RULE(SOURCE(void upper(int n, const double a[n][n], double c[n][n]) {
+         for (int i = 0; i < n; i++) for (int j = i; j < n; j++) for (int p = 0; p < n; p++)
+           c[i][j] += a[p][i] * a[p][j];
+       }),
+       "auto_schedule(threads=2)", "n=53", "aligned=true", "dynamic=true");
+  RULE(SOURCE(void down(int h, int w, float a[h][w]) {
+         for (int x = 0; x < w; x++) for (int y = 1; y < h; y++) a[y][x] += 0.5f * a[y - 1][x];
+       }),
+       "auto_schedule(threads=2)", "h=5 w=300", "lanes along x");
+}
+
+Test(autosched, threads_go_only_where_they_pay) {
+  const char *scale = SOURCE(void scale(long n, float y[n]) { for (long i = 0; i < n; i++) y[i] *= 2; });
+  RULE(scale, "auto_schedule(sizes=\"n=1000\", threads=2)", NULL, "vectorize", "!parallelize");
+  RULE(scale, "auto_schedule(sizes=\"n=10000000\", threads=2)", NULL, "vectorize", "parallelize");
+  RULE(SOURCE(void count(int n, const unsigned char x[n], int bins[256]) {
+         for (int i = 0; i < n; i++) bins[x[i]]++;
+       }),
+       "auto_schedule(threads=2)", NULL, "parallelize", "!vectorize");
+}
+
+static const char stages[] = SOURCE(
+  void stages(int h, int w, const float in[h + 2][w + 2], float out[h][w]) {
+    float across[h + 2][w], squared[h][w];
+    for (int y = 0; y < h + 2; y++)
+      for (int x = 0; x < w; x++) across[y][x] = (in[y][x] + in[y][x + 1] + in[y][x + 2]) / 4;
+    for (int y = 0; y < h; y++)
+      for (int x = 0; x < w; x++) squared[y][x] = across[y][x] + across[y + 1][x] + across[y + 2][x];
+    for (int y = 0; y < h; y++)
+      for (int x = 0; x < w; x++) out[y][x] = squared[y][x] * 2;
+  });
+
+Test(autosched, stages_are_inlined_or_computed_by_strips) {
+  RULE(stages, "auto_schedule(sizes=\"h=4000 w=2000\")", "h=70 w=19", "inline(squared)",
+       "compute_at(across");
+  RULE(stages, "auto_schedule(sizes=\"h=16 w=16\")", NULL, "!compute_at");
+  RULE(SOURCE(void scratch(int n, float a[n][n], float t[n]) {
+         for (int i = 0; i < n; i++) {
+           for (int j = 0; j < n; j++) t[j] = a[i][n - 1 - j];
+           for (int j = 0; j < n; j++) a[i][j] = t[j];
+         }
+       }),
+       "auto_schedule(threads=2)", NULL, "privatize(@i, t)", "parallelize(@i)");
+}
+
+Test(autosched, sweeps_are_tiled_in_time_and_run_along_diagonals) {
+  RULE(SOURCE(void jacobi(int steps, int n, float a[n][n], float b[n][n]) {
+         for (int t = 0; t < steps; t++) {
+           for (int i = 1; i < n - 1; i++) for (int j = 0; j < n; j++) b[i][j] = (a[i - 1][j] + a[i + 1][j]) / 2;
+           for (int i = 1; i < n - 1; i++) for (int j = 0; j < n; j++) a[i][j] = (b[i - 1][j] + b[i + 1][j]) / 2;
+         }
+       }),
+       "auto_schedule(sizes=\"steps=24 n=4000\", threads=2)", "steps=11 n=67", "lag=1", "skew(", "parallelize");
+  RULE(SOURCE(void sweep(int n, double a[n][n]) {
+         for (int i = 1; i < n; i++) for (int j = 1; j < n; j++) a[i][j] = (a[i - 1][j] + a[i][j - 1]) / 2;
+       }),
+       "auto_schedule()", NULL, "diagonal");
+}
+
+Test(autosched, borders_are_peeled) {
+  RULE(SOURCE(void ring(int n, const float x[n], float y[n]) {
+         for (int i = 0; i < n; i++) y[i] = x[(i + 1) % n] + x[i < 2 ? 0 : i - 2];
+       }),
+       "auto_schedule()", NULL, "first 2 and last 1", "vectorize");
+}
+
+static const char twice_over[] = SOURCE(
+  void twice_over(int n, const float a[n][n], float x[n], float y[n], float z[n]) {
+    for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) x[i] += a[i][j];
+    for (int i = 0; i < n; i++) z[i] = 0;
+    for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) y[i] += a[i][j] * x[i];
+  });
+
+Test(autosched, passes_can_be_called_alone) {
+  RULE(twice_over, "auto_swap(sizes=\"n=4000\")\nauto_fission_fuse(sizes=\"n=4000\")", NULL,
+       "swap(", "fuse(");
+  RULE(SOURCE(void running(int n, const float x[n], float y[n], float z[n]) {
+         for (int i = 1; i < n; i++) { y[i] = sqrtf(fabsf(x[i])); z[i] = z[i - 1] / 2 + y[i]; }
+       }),
+       "auto_fission_fuse()", NULL, "fission(");
+  RULE(SOURCE(void columns(int n, float a[n][n]) {
+         for (int j = 0; j < n; j++) for (int i = 0; i < n; i++) a[i][j] += 1;
+       }),
+       "auto_reorder()", NULL, "reorder(@i, @j)");
+  RULE(SOURCE(void chain(int n, const float x[n], float t[n], float y[n]) {
+         for (int i = 0; i < n; i++) t[i] = x[i] + 1;
+         for (int i = 0; i < n - 1; i++) y[i] = t[i + 1];
+       }),
+       "auto_pluto()", NULL, "pluto_fuse(");
+  RULE(SOURCE(void three(int n, float a[n][3]) {
+         for (int i = 0; i < n; i++) for (int c = 0; c < 3; c++) a[i][c] = c;
+       }),
+       "auto_unroll()", NULL, "unroll(@c)", "!unroll(@i)");
+}
+
+Test(autosched, finishes_what_was_begun) {
+  RULE(product, "io, ii = split(@i, 16)\nparallelize(io)\nauto_schedule(threads=2)",
+       "m=37 n=70 k=9", "vectorize");
+  RULE(product, "vectorize(@p)\nauto_schedule(threads=2)", NULL, "parallelize(@i)", "!reorder");
+}
+
+Test(autosched, keeps_strict_arithmetic_and_refuses_bad_hints) {
+  CHECK(product, "auto_schedule()", .sizes = "m=7 n=70 k=33", .fp = FT_FP_STRICT,
+        .shows = "vector");
+  CHECK_REFUSED(FT_INVALID, "no integer parameter `q`", product, "auto_schedule(sizes=\"q=3\")");
+  CHECK_REFUSED(FT_INVALID, "as in `m=1024`", product, "auto_schedule(sizes=\"m=big\")");
+}

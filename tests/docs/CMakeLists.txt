@@ -1,0 +1,8 @@
+# One test for each page.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(page ${pages})
+  get_filename_component(name ${page} NAME_WE)
+  add_test(NAME docs_${name}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${page})
+  set_tests_properties(docs_${name} PROPERTIES TIMEOUT 120 LABELS docs)
+endforeach()
