@@ -185,7 +185,8 @@ static void write_register(Translator *t, const Cells *cells, LowExpr *value) {
   const Binding *binding = cells->binding;
   Reg *reg = binding->regs.at[cells->reg];
   LowExpr *mask = t->lanes.mask, *old = low_reg(a, reg);
-  bool is_spare = mask == t->lanes.loop_mask && binding->home->has_spare_lanes[cells->reg];
+  bool is_spare = mask && mask == t->lanes.loop_mask &&
+                  has_spare_lanes(binding->home, cells->reg, t->lanes.trips);
   if (cells->lane >= 0 && low_is_vector(old))
     value = low_insert(a, old, low_int(a, cells->lane), value);
   else if (cells->lane < 0 && mask && mask != binding->mask && !is_spare)

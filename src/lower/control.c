@@ -148,7 +148,7 @@ static LowExpr *tail_mask(Translator *t, Stmt *loop, LowExpr *lane) {
 static void translate_vector(Translator *t, Stmt *loop) {
   Arena *a = t->arena;
   int width = loop->marks.vector_width;
-  Lanes lanes = {lanes_for(width), width, loop->var};
+  Lanes lanes = {lanes_for(width), width, loop->var, loop->end};
   LowExpr *lane = low_ramp(a, low_int(a, 0), low_int(a, 1), lanes.count);
   if (!expr_is(loop->end, lanes.count))
     lanes.mask = lanes.loop_mask = tail_mask(t, loop, lane);

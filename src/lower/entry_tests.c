@@ -23,6 +23,7 @@ static bool buffers_escape(Func *f) {
 
 typedef struct {
   bool is_used, is_written;
+  bool is_wild; // its subscripts may leave their extents, so its range says nothing
 } Usage;
 
 static Usage *usage_of(Arena *a, Func *f) {
@@ -75,11 +76,12 @@ static const Reach *find_reach(Pass *p, Func *f, const Buffer *buffer, bool is_w
 }
 
 // Where a test cannot be made, no step was allowed to rely on it.
-static void plan_subscript_tests(Pass *p, Func *f, const Usage *usage, EntryTests *tests) {
+static void plan_subscript_tests(Pass *p, Func *f, Usage *usage, EntryTests *tests) {
   for (int i = 0; i < f->buffers.count; i++) {
     if (!f->buffers.at[i].recovered || !usage[i].is_used)
       continue;
     EntryTest test = subscripts_within_extents(&p->tags, f, &f->buffers.at[i]);
+    usage[i].is_wild = expr_is(test.holds, 0);
     if (test.holds->kind != EXPR_CONST) {
       APPEND(p->arena, tests->scans, test.scan);
       tests->subscripts_fit = expr_and(p->arena, tests->subscripts_fit, test.holds);
@@ -103,7 +105,8 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
           reach[at] =
               find_reach(p, original, &original->buffers.at[at], usage[at].is_written, &tests);
       Pair pair = {reach[k], reach[i]};
-      bool is_testable = pair.x->all.is_known && pair.y->all.is_known;
+      bool is_testable =
+          pair.x->all.is_known && pair.y->all.is_known && !usage[i].is_wild && !usage[k].is_wild;
       pair.allows_in_place = is_testable && pair.x->var->type == pair.y->var->type &&
                              pair.x->var->rank == pair.y->var->rank &&
                              scheduled->buffers.at[k].var == pair.x->var &&

@@ -8,6 +8,7 @@ enum { MOST_REGISTERS = 128 };
 typedef struct {
   ExprList index;
   Stmt *vector; // the vector loop around, or null
+  bool reads;
 } Use;
 
 typedef struct {
@@ -28,11 +29,11 @@ typedef struct {
   bool in_team;
 } Planner;
 
-static ExprList note_use(Arena *a, Planner *p, Local *local, ExprList index) {
+static ExprList note_use(Arena *a, Planner *p, Local *local, ExprList index, bool reads) {
   index = SLICE(index, 0, index.count);
   if (local->lane)
     PUSH(a, index, expr_symbol(a, local->lane));
-  PUSH(a, local->uses, (Use){index, p->vector});
+  PUSH(a, local->uses, (Use){index, p->vector, reads});
   local->needs_memory |= p->in_team != local->in_team && local->var->rank;
   return index;
 }
@@ -46,7 +47,7 @@ static Expr *rename_in_expr(const Rewriter *r, Expr *e) {
   local->needs_memory |= e->kind == EXPR_ADDRESS;
   struct ft_expr renamed = *e;
   renamed.var = local->var;
-  renamed.args = note_use(r->arena, p, local, e->args);
+  renamed.args = note_use(r->arena, p, local, e->args, true);
   return expr_new(r->arena, renamed);
 }
 
@@ -76,7 +77,7 @@ static void note_write(Arena *a, Planner *p, struct ft_stmt *s) {
   local->is_set_beside = s->kind == FT_STMT_STORE && p->nesting == local->nesting;
   local->needs_memory |= p->in_team != local->in_team;
   s->var = local->var;
-  s->index = note_use(a, p, local, s->index);
+  s->index = note_use(a, p, local, s->index, s->kind == FT_STMT_REDUCE_TO);
 }
 
 static void rename_in_stmt(const Rewriter *r, Stmt *s, StmtList *out) {
@@ -164,19 +165,23 @@ static bool is_older(const Planner *p, Expr *e, const Local *local) {
   return e->kind == EXPR_CONST || e->kind == EXPR_OP;
 }
 
-static void find_spare_lanes(Arena *a, const Planner *p, Local *local) {
+static void find_lanes_read(Arena *a, const Planner *p, Local *local) {
   Home *home = &local->home;
-  Expr **counts = NEW_ARRAY(a, Expr *, home->register_count);
-  home->has_spare_lanes = NEW_ARRAY(a, bool, home->register_count);
-  for (int i = 0; i < home->register_count; i++)
-    home->has_spare_lanes[i] = true;
+  bool *is_mixed = NEW_ARRAY(a, bool, home->register_count);
+  home->lanes_read = NEW_ARRAY(a, Expr *, home->register_count);
   EACH (use, local->uses) {
     RegisterCell cell = register_cell(a, home, use.index);
-    Expr *count = cell.lane < 0 ? use.vector->end : NULL, *first = counts[cell.number];
-    if (!count || !(first ? expr_equal(first, count) : is_older(p, count, local)))
-      home->has_spare_lanes[cell.number] = false;
-    counts[cell.number] = count;
+    if (!use.reads || is_mixed[cell.number])
+      continue;
+    Expr *count = cell.lane < 0 ? use.vector->end : NULL, *first = home->lanes_read[cell.number];
+    is_mixed[cell.number] =
+        !count || !is_older(p, count, local) || (first && !expr_equal(first, count));
+    home->lanes_read[cell.number] = is_mixed[cell.number] ? NULL : count;
   }
+}
+
+bool has_spare_lanes(const Home *home, int number, Expr *count) {
+  return home->lanes_read[number] && expr_equal(home->lanes_read[number], count);
 }
 
 static HomeKind choose_home(Arena *a, const Planner *p, Local *local) {
@@ -195,7 +200,7 @@ static HomeKind choose_home(Arena *a, const Planner *p, Local *local) {
       return HOME_MEMORY;
   }
   home->register_count = (int)count;
-  find_spare_lanes(a, p, local);
+  find_lanes_read(a, p, local);
   return HOME_REGISTERS;
 }
 

@@ -16,14 +16,16 @@ typedef struct {
   ExprList extents; // with one for the lanes, if the local is declared in a vector loop
   // A register holds `width` cells that are consecutive in dimension `lane_dim`.
   int lane_dim, width, register_count;
-  // For each register: whether all its uses are in vectors with the same lanes off. Those lanes
-  // are then never read, so need not be kept.
-  bool *has_spare_lanes;
+  // For each register: null, or a number of lanes such that those after them are never read.
+  Expr **lanes_read;
 } Home;
 
 // Gives each declaration a variable of its own, and puts its Home in `homes`. A local that is
 // declared inside a vector loop gains a last dimension, which the lane subscripts.
 StmtList assign_homes(Arena *a, StmtList list, Map *homes);
+
+// Whether a vector of `count` lanes may spoil the register's other lanes.
+bool has_spare_lanes(const Home *home, int number, Expr *count);
 
 // Which register holds a cell, and in which lane; that is -1 where the subscripts follow the lanes.
 typedef struct {

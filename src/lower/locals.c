@@ -9,10 +9,10 @@
 #include <math.h>
 
 enum {
-  LINE = 64,                     // the least alignment of an array
-  LARGEST_ON_STACK = 32 << 10,   // bytes, unasked
-  LARGEST_ASKED_STACK = 1 << 20, // for FT_MEM_STACK
-  STACK_BUDGET = 128 << 10       // of a routine, unasked
+  LINE = 64,                   // the least alignment of an array
+  LARGEST_ON_STACK = 32 << 10, // bytes, unasked
+  STACK_BUDGET = 128 << 10,    // of a routine, unasked
+  ASKED_STACK_BUDGET = 2 << 20 // and with FT_MEM_STACK
 };
 
 // No machine has that much, and sizes below it do not overflow.
@@ -188,8 +188,9 @@ static void declare_memory(Translator *t, Stmt *def, Binding *binding) {
   binding->is_restrict = true;
   int64_t bytes = constant_size(var, binding->extents);
   int alignment = (int)max64(def->alignment, LINE);
-  bool is_small = bytes <= LARGEST_ON_STACK && t->routine->stack_bytes + bytes <= STACK_BUDGET;
-  bool on_stack = def->memory == FT_MEM_STACK ? bytes <= LARGEST_ASKED_STACK : is_small;
+  int64_t total = t->routine->stack_bytes + bytes;
+  bool is_small = bytes <= LARGEST_ON_STACK && total <= STACK_BUDGET;
+  bool on_stack = def->memory == FT_MEM_STACK ? total <= ASKED_STACK_BUDGET : is_small;
   if (bytes >= 0 && on_stack && def->memory != FT_MEM_HEAP)
     binding->value = stack_memory(t, var, bytes, alignment);
   else

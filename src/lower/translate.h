@@ -62,6 +62,7 @@ typedef struct {
   int count; // 1 outside vector loops
   int width; // of those, the ones that are ever on
   Var *symbol;
+  Expr *trips;        // of the loop
   LowExpr *mask;      // null if all are on
   LowExpr *loop_mask; // the lanes that the loop itself runs
   // Set by whatever must not run while every lane is off, such as the load of a scalar.

@@ -30,11 +30,32 @@ static StmtList body_at(Pass *p, Facts *known, Stmt *loop, Expr *value) {
   return rewrite_knowing(p, known, body, unroll);
 }
 
+// Spreads a constant over the minimum that it is added to, and lowers `varying` and `constant` to
+// the terms. So loops over one tile get the same count, however their bounds were written, and can
+// share a mask.
+static void split_minimum(Arena *a, Expr *e, Expr **varying, int64_t *constant) {
+  Linear form = linear_of(a, e);
+  Term *terms = form.terms.at;
+  if (!form.terms.count) {
+    *constant = min64(*constant, form.constant);
+  } else if (form.terms.count == 1 && terms->coefficient == 1 &&
+             expr_is_op(terms->atom, FT_OP_MIN)) {
+    EACH (operand, terms->atom->args)
+      split_minimum(a, expr_offset(a, operand, form.constant), varying, constant);
+  } else {
+    *varying = *varying ? expr_min(a, *varying, e) : e;
+  }
+}
+
 // One vector of the loop's trips, from `first`.
 static Stmt *one_vector(Pass *p, Facts *known, Stmt *loop, Expr *first, Expr *count, bool in_row) {
   Arena *a = p->arena;
   int width = loop->marks.vector_width;
-  count = simplify_expr(a, known, expr_min(a, expr_int(a, width), count));
+  int64_t most = width;
+  Expr *varying = NULL;
+  split_minimum(a, simplify_expr(a, known, count), &varying, &most);
+  count = simplify_expr(a, known,
+                        varying ? expr_min(a, varying, expr_int(a, most)) : expr_int(a, most));
   bool often_full = in_row && expr_interval(a, known, count).high >= width;
   LoopMarks marks = {.vector_width = width, .unroll = often_full ? UNROLL_FULL : 0};
   Var *lane = var_iterator(a, "lane");

@@ -78,3 +78,11 @@ Test(scalar, unrolling) {
   CHECK(source, "o, i = split(J, 6)\np, q = split(i, 4)\nunroll(p)\nunroll(q)");
   CHECK(source, "o, i = split(I, 20)\nunroll(i)");
 }
+
+Test(scalar, extents_that_are_computed_at_the_declaration) {
+  CHECK(SOURCE(void f(long n, long m, int y[n]) {
+    int t[n / (m + 1) + 1], u[y[0] + 1];
+    t[0] = u[y[0]] = 1;
+    y[0] = t[0] + u[y[0]];
+  }));
+}
