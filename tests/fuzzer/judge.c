@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 enum {
@@ -13,7 +14,8 @@ enum {
   OVERLAPPING_SAMPLES = 3,
   MAX_ORIGINAL_STEPS = 20000,
   MAX_SCHEDULED_STEPS = 2000000,
-  SECONDS_TO_HANG = 30
+  CPU_SECONDS_TO_HANG = 30,
+  SECONDS_TO_DEADLOCK = 300
 };
 
 void convict(Record *record, Fault fault, const char *format, ...) {
@@ -25,6 +27,12 @@ void convict(Record *record, Fault fault, const char *format, ...) {
   if (record->is_verbose)
     fprintf(stderr, "%s\n", record->detail);
   _exit(1);
+}
+
+// By the time used, so that a busy machine is not taken for a hang.
+static void start_watchdog(void) {
+  setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = CPU_SECONDS_TO_HANG}, NULL);
+  alarm(SECONDS_TO_DEADLOCK);
 }
 
 static bool interprets(ft_context *ctx, Func *f, Trial *trial, int64_t max_steps) {
@@ -93,7 +101,7 @@ static bool uses_floats(Func *f) {
 
 bool judge_open(Judge *judge, Arena *a, Record *record) {
   static const int64_t largest[] = {9, 13, 37, 3, 67, 17};
-  alarm(SECONDS_TO_HANG);
+  start_watchdog();
   *judge = (Judge){a, record, ft_parse(arena_context(a), record->subject.source, NULL)};
   if (!judge->original)
     return false;
@@ -108,7 +116,7 @@ bool judge_open(Judge *judge, Arena *a, Record *record) {
 }
 
 ft_status judge_step(Judge *judge, ft_schedule *s, const char *line) {
-  alarm(SECONDS_TO_HANG);
+  start_watchdog();
   ft_status status = ft_apply_script(s, line, "step");
   if (status == FT_INTERNAL)
     convict(judge->record, FAULT_INTERNAL, "%s", ft_schedule_message(s));
@@ -162,7 +170,7 @@ static void judge_code(Judge *judge, Compiled compiled, Sample sample) {
 
 void judge_result(Judge *judge, ft_schedule *s) {
   SCRATCH(a, arena_context(judge->arena));
-  alarm(SECONDS_TO_HANG);
+  start_watchdog();
   ft_program *program = ft_schedule_program(s);
   for (int i = 0; i < judge->samples.count && i < INTERPRETED_SAMPLES; i++)
     if (!judge->samples.at[i].may_fall_back)
@@ -175,7 +183,7 @@ void judge_result(Judge *judge, ft_schedule *s) {
 }
 
 void judge_replay(Judge *judge, ft_schedule *s) {
-  alarm(SECONDS_TO_HANG);
+  start_watchdog();
   ft_schedule *again =
       ft_schedule_new(judge->original, &(ft_schedule_options){.fp = judge->record->subject.fp});
   if (ft_apply_script(again, ft_schedule_log(s), "log"))

@@ -115,7 +115,7 @@ static void load_subject(const char *stem, Subject *subject) {
   FILE *source = open_part(stem, "c", "r"), *script = open_part(stem, "sched", "r");
   if (fscanf(script, SETTINGS, &subject->seed, &subject->fp, &subject->effort, &subject->backend) <
       4)
-    rewind(script);
+    fseek(script, 0, SEEK_SET);
   subject->source[fread(subject->source, 1, MAX_CASE_TEXT - 1, source)] = '\0';
   subject->script[fread(subject->script, 1, MAX_CASE_TEXT - 1, script)] = '\0';
   fclose(source);

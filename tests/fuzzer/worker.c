@@ -167,7 +167,8 @@ Fault isolate(Record *record, void (*job)(Record *record, const Plan *plan), con
     waitpid(child, &status, 0);
   if (status && !record->fault) {
     bool is_signal = child > 0 && WIFSIGNALED(status);
-    record->fault = is_signal && WTERMSIG(status) == SIGALRM ? FAULT_HANG : FAULT_CRASH;
+    bool is_late = is_signal && (WTERMSIG(status) == SIGALRM || WTERMSIG(status) == SIGPROF);
+    record->fault = is_late ? FAULT_HANG : FAULT_CRASH;
     snprintf(record->detail, sizeof record->detail, "%s",
              is_signal ? strsignal(WTERMSIG(status)) : "the worker did not finish");
   }
