@@ -4,6 +4,8 @@
 #include "runtime/kernel.h"
 #include "runtime/plan.h"
 
+#include <string.h>
+
 static Target *runnable_target(ft_context *ctx, const ft_options *options) {
   Target *target = options_target(ctx, options), *host = target_host(ctx);
   if (target->arch != host->arch)
@@ -39,7 +41,9 @@ static void build_image(ft_kernel *k, Target *target) {
 static void build_through_cache(ft_kernel *k, Target *target) {
   SCRATCH(scratch, arena_context(k->arena));
   const ft_options *options = &k->options;
-  if (options->schedule || !options->script)
+  // So might a script whose steps take files, by these keys.
+  if (options->schedule || !options->script || strcasestr(options->script, "load") ||
+      strcasestr(options->script, "dump"))
     k->scheduled = plan_schedule(k->arena, k->given, options);
   CacheEntry entry = k->scheduled ? disk_cache_entry(scratch, k->scheduled, NULL, options)
                                   : disk_cache_entry(scratch, k->given, options->script, options);

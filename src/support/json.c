@@ -128,7 +128,7 @@ int64_t json_int(Json *node, int64_t low, int64_t high) {
 }
 
 int64_t json_int_or(Json *node, int64_t low, int64_t high, int64_t absent) {
-  return node->value && !json_is_null(node->value) ? json_int(node, low, high) : absent;
+  return node->value ? json_int(node, low, high) : absent;
 }
 
 bool json_bool_or(Json *node, bool absent) {
