@@ -4,6 +4,9 @@
 
 #include "analysis/hoist.h"
 
+// With more than this in one piece, a set of cells gives way to its shadow.
+enum { MAX_QUOTIENTS = 2 };
+
 Model *box_model(Arena *scratch, Arena *results, Func *f, StmtList region) {
   Model *m = model_new(scratch, results, f, region);
   m->hoists = true;
@@ -34,6 +37,25 @@ SiteList sites_of(Model *m, Var *var, AccessKinds kinds) {
   return sites;
 }
 
+// Projecting out a quotient may square the number of constraints, in work that isl barely counts.
+static bool is_tangled(Model *m, Formula *cells) {
+  FormulaList pieces = {0};
+  formula_operands(m->arena, cells, FORMULA_OR, &pieces);
+  EACH (piece, pieces) {
+    ColumnList columns = {0};
+    int quotients = 0;
+    formula_columns(m->arena, piece, &columns);
+    for (int i = 0; i < columns.count; i++) {
+      Column *column = columns.at[i];
+      affine_columns(m->arena, column->x, &columns);
+      quotients += column->kind == COLUMN_QUOTIENT && !column_is_invariant(m, column);
+    }
+    if (quotients > MAX_QUOTIENTS)
+      return true;
+  }
+  return false;
+}
+
 // None, if they are all among the `certain` ones.
 static Formula *site_cells(Model *m, Site *site, ColumnList cell, Formula *certain,
                            bool *is_certain) {
@@ -49,8 +71,10 @@ static Formula *site_cells(Model *m, Site *site, ColumnList cell, Formula *certa
   if (model_implies(m, formula_and(a, model_region(m)->known, f), certain))
     return formula_bool(false);
   Formula *cells = formula_project(m, f, (Kept){cell});
-  *is_certain &= cells != NULL;
-  return cells ? cells : formula_bool(true);
+  if (cells && !is_tangled(m, cells))
+    return cells;
+  *is_certain = false;
+  return formula_shadow(m, f, (Kept){cell});
 }
 
 static Bound bound_by_intervals(Model *m, Formula *known, SiteList sites, int dim, int sign) {
@@ -78,7 +102,7 @@ static void find_cells(Model *m, Box *box, SiteList sites) {
   box->is_certain = model_implies(m, formula_and(a, model_region(m)->known, possible), certain);
   box->cells = box->is_certain ? certain : formula_or(a, certain, possible);
   Formula *merged = sites.count > 1 ? formula_project(m, box->cells, (Kept){box->cell}) : NULL;
-  if (merged)
+  if (merged && !is_tangled(m, merged))
     box->cells = merged;
 }
 

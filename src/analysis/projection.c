@@ -15,8 +15,11 @@ static Formula *project(Model *m, Formula *f, Kept kept, bool exactly) {
   sets_begin(m);
   isl_set *set = isl_set_copy(formula_set(m, f, axes));
   set = exactly ? isl_set_compute_divs(set) : isl_set_remove_divs(set);
-  if (isl_set_n_basic_set(set) > 1)
-    set = exactly ? isl_set_coalesce(set) : isl_set_remove_divs(isl_set_coalesce(set));
+  // Coalescing would make the quotients of a set implicit again.
+  if (isl_set_n_basic_set(set) > 1 && !isl_set_involves_locals(set)) {
+    set = isl_set_coalesce(set);
+    set = exactly ? isl_set_compute_divs(set) : isl_set_remove_divs(set);
+  }
   Formula *result = set_formula(m, keep_set(m, set), axes);
   return sets_failed(m) ? NULL : result;
 }

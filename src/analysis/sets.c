@@ -15,7 +15,7 @@ KEPT(basic_set_list)
 KEPT(constraint_list)
 
 // The budget of one query, in isl's operations: about a second. And the most conjunctions in a set.
-enum { MAX_OPERATIONS = 1000000, MAX_PIECES = 512 };
+enum { MAX_OPERATIONS = 400000, MAX_PIECES = 512 };
 
 static void release_context(void *isl) {
   isl_ctx_free(isl);

@@ -236,8 +236,7 @@ static void check_ranges(const Round *r, Stmt *root) {
       const Trace *trace = &r->traces[i];
       EventList events = events_on(r, events_in(r, trace, root->body), buffer->var, false);
       bool accessed = trace_value(r->k, trace, NULL, range.accessed);
-      EXPECT(r, root,
-             accessed == (events.count > 0) || (accessed && (r->irregular || !trace->ran)));
+      EXPECT(r, root, accessed || !events.count);
       int64_t begin = trace_value(r->k, trace, NULL, range.begin);
       int64_t end = trace_value(r->k, trace, NULL, range.end);
       EACH (event, events)

@@ -81,6 +81,18 @@ Test(footprint, boxes) {
   ft_context_free(ctx);
 }
 
+// Joining the pieces of such a set would hide its quotients.
+Test(footprint, strided_pieces) {
+  Subject k = kernel_of(ft_context_new(),
+                        "for (long i = m - n + 1; i < m; i += 3) L: for (long j = i; j < m; j += 3)"
+                        "  if (j != 2 * m) x[i] = 1; else x[3 * i - 2 * j] = 2;",
+                        NULL);
+  Var *x = subject_var(k, "x");
+  Footprint f = footprint_of(k.arena, k.func, STMTS(subject_stmt(k, "L")), x, ACCESS_WRITES);
+  cr_expect(f.is_bounded && (f.is_exact || f.member));
+  ft_context_free(k.ctx);
+}
+
 static const struct {
   const char *body, *expected;
 } ranges[] = {
