@@ -154,6 +154,43 @@ Test(call, index_arrays_are_checked_before_they_are_followed) {
   EXPECT_FAILS(s, run(s), FT_OUT_OF_BOUNDS, "`row` is too short");
 }
 
+typedef struct {
+  int until_failure, live; // allocations; a negative count never fails
+} Heap;
+
+static void *allocate(void *data, size_t size) {
+  Heap *heap = data;
+  if (heap->until_failure >= 0 && heap->until_failure-- == 0)
+    return NULL;
+  heap->live++;
+  return malloc(size);
+}
+
+static void release(void *heap, void *block) {
+  ((Heap *)heap)->live--;
+  free(block);
+}
+
+Test(call, each_allocation_may_fail) {
+  Heap heap = {-1};
+  Subject s = {ft_context_new_with(&(ft_allocator){allocate, release, &heap})};
+  s.program = ft_parse(s.ctx, matvec, NULL);
+  s.kernel = ft_compile(s.program, &(ft_options){.effort = FT_EFFORT_LOW});
+  int before = heap.live, failures = 0;
+  for (ft_status status = FT_NO_MEMORY; status; failures += status != FT_OK) {
+    heap.until_failure = failures;
+    s.call = ft_call_new(s.program);
+    set_sizes(s, "m=3 n=5");
+    status = s.call ? ft_call_generate(s.call, NULL) : FT_NO_MEMORY;
+    status = status ? status : run(s);
+    cr_assert(status == FT_OK || status == FT_NO_MEMORY, "%s", message_of(s));
+    ft_call_free(s.call);
+    cr_assert_eq(heap.live, before);
+  }
+  cr_expect_gt(failures, 5);
+  ft_context_free(s.ctx);
+}
+
 static void *call_often(void *shared) {
   Subject s = *(Subject *)shared;
   s.call = ft_call_new(s.program);
