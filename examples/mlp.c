@@ -1,6 +1,8 @@
 // A network of 800 inputs, 256 hidden units and 16 outputs, for a modelled accelerator:
 //
 //     ftc explain mlp.c --machine accelerator -s mlp_double.sched --compare mlp_single.sched
+#pragma GCC diagnostic ignored "-Wunused-label" // the labels are for the schedules
+
 void mlp(const float x[restrict 800], const float w1[restrict 256][800],
          const float b1[restrict 256], const float w2[restrict 16][256],
          const float b2[restrict 16], float y[restrict 16]) {

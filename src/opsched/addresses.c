@@ -102,7 +102,7 @@ void timeline_place_arguments(Timeline *t) {
 // The addresses of a tier are cut wherever some range begins or ends.
 typedef struct {
   int64_t begin;
-  int writer; // the latest, plus 1
+  int writer;      // the latest, plus 1
   IntList readers; // since then
 } Piece;
 typedef LIST(Piece) PieceList;
@@ -154,7 +154,8 @@ static void track(Tracker *k, int number, ByteRange range) {
                          sizeof *pieces.at, by_address);
   for (; piece->begin < s->address + range.end; piece++) {
     if (++k->visits > MAX_VISITS)
-      fail(arena_context(k->arena), FT_LIMIT, "the operations overlap in too many pieces of memory");
+      fail(arena_context(k->arena), FT_LIMIT,
+           "the operations overlap in too many pieces of memory");
     if (!range.is_write) {
       add_hazard(k, number, (Hazard){piece->writer - 1, FT_WAIT_READ_AFTER_WRITE, s});
       if (!piece->readers.count || LAST(piece->readers) != number)

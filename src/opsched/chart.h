@@ -17,6 +17,6 @@ typedef struct {
   LIST(ChartBar) bars; // those that overlap in one lane are stacked
 } Chart;
 
-const char *chart_svg(Arena *a, const Chart *chart);
+const char *chart_svg(Arena *result, const Chart *chart);
 // In Chrome's trace event format, with one microsecond for a cycle.
-const char *chart_trace(Arena *a, const Chart *chart);
+const char *chart_trace(Arena *result, const Chart *chart);

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 
 enum { MAX_STEPS = 1 << 26, MAX_RANGES = 1 << 21 };
-// The rows of a box that are listed one by one, and the accesses that are followed from bank to bank.
+// The rows of a box that are listed one by one, and the accesses that are followed from bank to
+// bank.
 enum { MAX_ROWS = 1 << 16, BANK_SAMPLE = 1 << 14 };
 
 // One load or store in the text, which the hardware sees as a stream of accesses.
@@ -150,7 +151,8 @@ static Node *build_node(Meter *m, Stmt *s) {
 static BankUse *banks_of(Meter *m, int tier) {
   BankUse **banks = &m->operation->banks[tier];
   if (!*banks)
-    *banks = NEW_ARRAY(m->timeline->arena, BankUse, m->timeline->machine->tiers.at[tier].banks.count);
+    *banks =
+        NEW_ARRAY(m->timeline->arena, BankUse, m->timeline->machine->tiers.at[tier].banks.count);
   return *banks;
 }
 

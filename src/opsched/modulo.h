@@ -65,4 +65,4 @@ void modulo_move(Modulo *m, int operation, int cycle, bool repair);
 
 // `machine` may be null, as for ft_modulo_parse.
 Modulo *modulo_parse(Arena *a, const char *text, const char *file, Machine *machine);
-const char *modulo_text(Arena *a, const Modulo *m, bool with_table);
+const char *modulo_text(Arena *result, const Modulo *m, bool with_table);

@@ -50,7 +50,8 @@ static void price_transfer(Timeline *t, Operation *o, int named) {
   bool can_drive = CONTAINS(path->contexts, named);
   if (o->stmt->context && !can_drive)
     refuse_operation(
-        t, o, format(a, "the context `%s` cannot move data from %s to %s", o->stmt->context, from, to));
+        t, o,
+        format(a, "the context `%s` cannot move data from %s to %s", o->stmt->context, from, to));
   o->context = can_drive ? named : path->contexts.at[0];
   take(t, o, o->context, 1);
   double bytes = fmax(traffic(t, o, o->source, false), traffic(t, o, o->target, true));

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 static bool is_blank(char c) {
   return isspace((unsigned char)c);
@@ -45,8 +46,9 @@ bool scan_accept(Scanner *s, const char *words) {
   for (; *words; words++) {
     if (*words == ' ')
       trim(&next);
-    else if (next.at == next.end ||
-             tolower((unsigned char)*next.at++) != tolower((unsigned char)*words))
+    else if (next.at < next.end && strncasecmp(next.at, words, 1) == 0)
+      next.at++;
+    else
       return false;
   }
   trim(&next);

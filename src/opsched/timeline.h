@@ -9,7 +9,8 @@
 
 enum { MAX_OPERATIONS = 20000 };
 
-// A buffer, or a local that outlives one operation. Every entry to a local's scope gets one address.
+// A buffer, or a local that outlives one operation. Every entry to a local's scope gets one
+// address.
 typedef struct {
   Var *var;
   Stmt *def; // null for a buffer
@@ -18,7 +19,7 @@ typedef struct {
   int64_t lowest; // the offset of the first of those bytes; below 0 if a pointer is read behind
   // For each entry to its scope, the first and last operation that use it, in pairs.
   IntList lifetimes;
-  bool is_fresh; // declared since its last use
+  bool is_fresh;    // declared since its last use
   ExprList extents; // as constants, at the latest declaration
 } Storage;
 

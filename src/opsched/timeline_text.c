@@ -71,11 +71,14 @@ static const char *advise(Arena *a, const Timeline *t) {
   EACH (i, t->critical_path) {
     const Operation *o = t->operations.at[i];
     if (o->starves)
-      return format(a, "%s stays on one bank and shuts transfers out; change its stride, as with var_pad",
-                    o->shown.name);
+      return format(
+          a, "%s stays on one bank and shuts transfers out; change its stride, as with var_pad",
+          o->shown.name);
     if (o->shown.wait == FT_WAIT_WRITE_AFTER_READ &&
         t->operations.at[o->shown.waited_for]->context != o->context)
-      return format(a, "%s waits for the memory of `%s`; a second buffer, as from pipeline, would let it overlap",
+      return format(a,
+                    "%s waits for the memory of `%s`; a second buffer, as from pipeline, would let "
+                    "it overlap",
                     o->shown.name, o->shown.cause);
   }
   return format(a, "%s is the busiest context; give it less work, or fewer and larger operations",
@@ -122,10 +125,11 @@ static const char *operation_json(Arena *a, const Operation *o) {
 static const char *write_json(Arena *a, const Timeline *t) {
   StringList variables = {0}, operations = {0};
   EACH (s, t->storages)
-    PUSH(a, variables,
-         format(a, "{\"name\": %s, \"tier\": \"%s\", \"address\": %" PRId64 ", \"bytes\": %" PRId64 "}",
-                json_quote(a, s->var->name), t->machine->tiers.at[s->tier].name, s->address,
-                s->bytes));
+    PUSH(
+        a, variables,
+        format(
+            a, "{\"name\": %s, \"tier\": \"%s\", \"address\": %" PRId64 ", \"bytes\": %" PRId64 "}",
+            json_quote(a, s->var->name), t->machine->tiers.at[s->tier].name, s->address, s->bytes));
   EACH (o, t->operations)
     PUSH(a, operations, operation_json(a, o));
   return format(a,
@@ -138,10 +142,12 @@ static const char *write_json(Arena *a, const Timeline *t) {
 
 // An operation has a bar in each context that it holds.
 static Chart chart_of(Arena *a, const Timeline *t) {
-  Chart chart = {format(a, "%s on %s: %" PRId64 " cycles", t->func->name, t->machine->name, t->makespan),
-                 format(a, "%s Transfers are blue, computation orange, and the critical path has a red outline.",
-                        disclaimer),
-                 machine_context_names(a, t->machine)};
+  Chart chart = {
+      format(a, "%s on %s: %" PRId64 " cycles", t->func->name, t->machine->name, t->makespan),
+      format(a,
+             "%s Transfers are blue, computation orange, and the critical path has a red outline.",
+             disclaimer),
+      machine_context_names(a, t->machine)};
   EACH (o, t->operations)
     EACH (take, o->takes)
       if (take.resource < chart.lanes.count)

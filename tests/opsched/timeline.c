@@ -31,7 +31,6 @@ static bool overlap(const ft_operation *x, const ft_operation *y) {
   return x->begin < y->end && y->begin < x->end;
 }
 
-#pragma GCC diagnostic ignored "-Wunused-label"
 #include "../../examples/mlp.c" // NOLINT(bugprone-suspicious-include)
 
 static void assert_computes_mlp(ft_context *ctx, ft_timeline *t) {
