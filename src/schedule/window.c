@@ -37,27 +37,27 @@ StmtList window_redirect(const Window *w, StmtList list) {
                              w->var->rank ? window_index : NULL, (void *)w);
 }
 
-static bool is_choice(Expr *e) {
-  return expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX) || expr_is_op(e, FT_OP_SELECT);
+static bool is_extremum(Expr *e) {
+  return expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX);
 }
 
-static bool has_choice(Expr *e) {
+static bool has_extremum(Expr *e) {
   EACH (arg, e->args)
-    if (has_choice(arg))
+    if (has_extremum(arg))
       return true;
-  return is_choice(e);
+  return is_extremum(e);
 }
 
-// The sum, with its other terms moved inside its one minimum, maximum or `?:`, if it has just one.
+// The sum, with its other terms moved inside its one minimum or maximum, if it has just one.
 static Expr *distribute_sum(Arena *a, Expr *sum) {
   EACH (term, linear_of(a, sum).terms) {
-    if (term.coefficient != 1 || !is_choice(term.atom))
+    if (term.coefficient != 1 || !is_extremum(term.atom))
       continue;
     Expr *rest = linear_expr(a, linear_of(a, expr_sub(a, sum, term.atom)));
-    if (has_choice(rest))
+    if (has_extremum(rest))
       break;
     ExprList args = LIST_COPY(a, term.atom->args);
-    for (int i = args.count - 2; i < args.count; i++)
+    for (int i = 0; i < args.count; i++)
       args.at[i] = distribute_sum(a, expr_add(a, args.at[i], rest));
     return expr_with_args(a, term.atom, args);
   }
