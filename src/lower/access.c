@@ -1,5 +1,5 @@
 // Loads and stores. Cells that lie close together are moved as whole vectors and shuffled; only the
-// rest are gathered or scattered. No byte is touched outside the span of the lanes that are on.
+// rest are gathered or scattered. No byte is touched outside the span of the records that are used.
 #include "lower/translate.h"
 #include "support/number.h"
 
@@ -68,6 +68,10 @@ static LowExpr *load_dense(Translator *t, const Cells *cells, LowType type) {
   Arena *a = t->arena;
   Extent span = extent_of(t, cells->pattern);
   int lanes = type.lanes, size = lanes;
+  // Whole records are loaded if that takes no more pieces, since their other fields can share them.
+  Extent records = {span.first - cells->before, span.length + cells->before + cells->after};
+  if (!t->lanes.mask && ceil_div(records.length, lanes) == ceil_div(span.length, lanes))
+    span = records;
   if (!t->lanes.mask && span.length < lanes)
     size = lanes_for(span.length + 1) / 2;
   int *picks = NEW_ARRAY(a, int, lanes);
@@ -114,9 +118,10 @@ static LowExpr *load_memory(Translator *t, const Cells *cells) {
 LowExpr *read_cells(Translator *t, const Cells *cells) {
   Arena *a = t->arena;
   const Binding *binding = cells->binding;
-  if (binding->regs.count) {
-    LowExpr *value = low_reg(a, binding->regs.at[cells->reg]);
-    return cells->lane < 0 ? value : low_extract(a, value, low_int(a, cells->lane));
+ if (cells->held.count) return read_across_registers(t, cells);
+ if (binding->regs.count) {
+    LowExpr *value = low_reg(a, binding->regs.at[cells->held.number]);
+    return cells->held.lane < 0 ? value : low_extract(a, value, low_int(a, cells->held.lane));
   }
   if (binding->home && binding->home->kind == HOME_VALUE)
     return binding->value;
@@ -183,13 +188,13 @@ static void store_vector(Translator *t, const Cells *cells, LowExpr *value, bool
 static void write_register(Translator *t, const Cells *cells, LowExpr *value) {
   Arena *a = t->arena;
   const Binding *binding = cells->binding;
-  Reg *reg = binding->regs.at[cells->reg];
+  Reg *reg = binding->regs.at[cells->held.number];
   LowExpr *mask = t->lanes.mask, *old = low_reg(a, reg);
   bool is_spare = mask && mask == t->lanes.loop_mask &&
-                  has_spare_lanes(binding->home, cells->reg, t->lanes.trips);
-  if (cells->lane >= 0 && low_is_vector(old))
-    value = low_insert(a, old, low_int(a, cells->lane), value);
-  else if (cells->lane < 0 && mask && mask != binding->mask && !is_spare)
+                  has_spare_lanes(binding->home, cells->held.number, t->lanes.trips);
+  if (cells->held.lane >= 0 && low_is_vector(old))
+    value = low_insert(a, old, low_int(a, cells->held.lane), value);
+  else if (cells->held.lane < 0 && mask && mask != binding->mask && !is_spare)
     value = low_select(a, mask, value, old);
   set_reg(t, reg, value);
 }

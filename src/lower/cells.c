@@ -35,7 +35,7 @@ static Expr *lift_lane_from_division(const Rewriter *r, Expr *e) {
 }
 
 // Terms that change least often come first, so that their sum can leave the loops.
-static Linear flat_offset(Translator *t, const Binding *binding, ExprList index) {
+Linear flat_offset(Translator *t, const Binding *binding, ExprList index) {
   Arena *a = t->arena;
   Expr *flat = expr_int(a, 0);
   if (t->lanes.count > 1)
@@ -137,15 +137,17 @@ static LowExpr *pattern_vector(Translator *t, const int64_t *pattern) {
   return vector;
 }
 
+int64_t record_length(ExprList extents, ExprList strides) {
+  int64_t length;
+  bool is_record = extents.count > 1 && LAST(extents) && expr_is_int(LAST(extents), &length) && expr_is(LAST(strides), 1);
+  return is_record ? length : 0;
+}
+
 Cells locate_cells(Translator *t, Var *var, ExprList index) {
   Arena *a = t->arena;
   Cells cells = {binding_of(t, var), var->type};
   const Home *home = cells.binding->home;
-  if (home && home->kind == HOME_REGISTERS) {
-    RegisterCell cell = register_cell(a, home, index);
-    cells.reg = cell.number;
-    cells.lane = cell.lane;
-  }
+  if (home && home->kind == HOME_REGISTERS) cells.held = register_cell(a, home, index);
   if (home && home->kind != HOME_MEMORY)
     return cells;
   Linear form = flat_offset(t, cells.binding, index);
@@ -164,6 +166,11 @@ Cells locate_cells(Translator *t, Var *var, ExprList index) {
         has_pattern ? low_add(a, sum.offsets, pattern_vector(t, sum.pattern)) : sum.offsets;
   else if (has_pattern)
     cells.pattern = sum.pattern;
+  int64_t field, record = cells.binding->record;
+  if (record && expr_is_int(LAST(index), &field) && field >= 0 && field < record) {
+    cells.before = field;
+    cells.after = record - 1 - field;
+  }
   return cells;
 }
 
@@ -190,12 +197,12 @@ void check_subscripts(Translator *t, Var *var, ExprList index) {
 }
 
 bool cells_vary(const Cells *cells) {
-  return cells->lane < 0 || cells->pattern || cells->offsets;
+  return cells->held.lane < 0 || cells->pattern || cells->offsets;
 }
 
 bool cells_are_distinct(Translator *t, const Cells *cells) {
   if (!cells->pattern)
-    return cells->lane < 0;
+    return cells->held.lane < 0;
   for (int i = 0; i < t->lanes.width; i++)
     for (int k = 0; k < i; k++)
       if (cells->pattern[i] == cells->pattern[k])

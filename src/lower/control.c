@@ -112,17 +112,6 @@ static void translate_tested_loop(Translator *t, Stmt *loop, LowExpr *begin, Low
   t->lanes.needs_one = true;
 }
 
-static bool may_be_aliased(Translator *t, Var *var) {
-  return var->kind == VAR_BUFFER && !binding_of(t, var)->is_restrict;
-}
-
-static bool reads_aliased(Translator *t, Expr *e) {
-  EACH (arg, e->args)
-    if (reads_aliased(t, arg))
-      return true;
-  return e->kind == EXPR_LOAD && may_be_aliased(t, e->var);
-}
-
 static bool end_may_change(Translator *t, Stmt *loop) {
   if (!reads_aliased(t, loop->end))
     return false;
@@ -301,6 +290,11 @@ void translate_stmts(Translator *t, StmtList list) {
   LIST(Masked) rests = {0};
   for (int i = 0; i < list.count; i++) {
     Stmt *s = list.at[i];
+    int together = translate_interleaved(t, SLICE(list, i, list.count));
+    if (together) {
+      i += together - 1;
+      continue;
+    }
     translate_stmt(t, s);
     t->known = facts_after(t->arena, t->known, s);
     if (t->lanes.count > 1 && t->targets && i + 1 < list.count && stmts_jump_out(STMTS(s)))

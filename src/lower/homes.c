@@ -1,5 +1,6 @@
 // Finds every use of each local, and from them the cheapest home that serves them all.
 #include "lower/homes.h"
+#include "lower/low_build.h"
 #include "lower/passes.h"
 #include "support/number.h"
 
@@ -8,8 +9,7 @@ enum { MOST_REGISTERS = 128 };
 typedef struct {
   ExprList index;
   Stmt *vector; // the vector loop around, or null
-  bool reads;
-} Use;
+  bool reads, writes; } Use;
 
 typedef struct {
   Home home;
@@ -29,11 +29,11 @@ typedef struct {
   bool in_team;
 } Planner;
 
-static ExprList note_use(Arena *a, Planner *p, Local *local, ExprList index, bool reads) {
+static ExprList note_use(Arena *a, Planner *p, Local *local, ExprList index, bool reads, bool writes) {
   index = SLICE(index, 0, index.count);
   if (local->lane)
     PUSH(a, index, expr_symbol(a, local->lane));
-  PUSH(a, local->uses, (Use){index, p->vector, reads});
+  PUSH(a, local->uses, (Use){index, p->vector, reads, writes});
   local->needs_memory |= p->in_team != local->in_team && local->var->rank;
   return index;
 }
@@ -47,7 +47,7 @@ static Expr *rename_in_expr(const Rewriter *r, Expr *e) {
   local->needs_memory |= e->kind == EXPR_ADDRESS;
   struct ft_expr renamed = *e;
   renamed.var = local->var;
-  renamed.args = note_use(r->arena, p, local, e->args, true);
+  renamed.args = note_use(r->arena, p, local, e->args, true, false);
   return expr_new(r->arena, renamed);
 }
 
@@ -77,7 +77,7 @@ static void note_write(Arena *a, Planner *p, struct ft_stmt *s) {
   local->is_set_beside = s->kind == FT_STMT_STORE && p->nesting == local->nesting;
   local->needs_memory |= p->in_team != local->in_team;
   s->var = local->var;
-  s->index = note_use(a, p, local, s->index, s->kind == FT_STMT_REDUCE_TO);
+  s->index = note_use(a, p, local, s->index, s->kind == FT_STMT_REDUCE_TO, true);
 }
 
 static void rename_in_stmt(const Rewriter *r, Stmt *s, StmtList *out) {
@@ -125,11 +125,15 @@ static bool fits_registers(Arena *a, Home *home, Use use) {
     if (!use.vector || !expr_is_symbol(lane, use.vector->var) || lane_dims++)
       return false;
     int width = use.vector->marks.vector_width;
-    if (at % width || (home->lane_dim >= 0 && (home->lane_dim != d || home->width != width)) ||
-        (expr_is_int(use.vector->end, &last) && last > extent - at))
+    if (at % width || (expr_is_int(use.vector->end, &last) && last > extent - at))
       return false;
-    home->lane_dim = d;
-    home->width = width;
+    if (home->lane_dim < 0) {
+      home->lane_dim = d;
+      home->width = width;
+    }
+    bool can_transpose = !use.writes && width == lanes_for(width);
+    if (home->width != width || (home->lane_dim != d && !can_transpose))
+      return false;
   }
   return true;
 }
@@ -150,7 +154,13 @@ RegisterCell register_cell(Arena *a, const Home *home, ExprList index) {
       cell.lane = lane ? -1 : (int)(at % home->width);
       at /= home->width;
     }
-    cell.number = (int)(cell.number * registers_along(home, d) + at);
+    int64_t along = registers_along(home, d);
+    cell.number = (int)(cell.number * along + at);
+    cell.step *= (int)along;
+    if (lane && d != home->lane_dim) {
+      cell.step = 1;
+      cell.count = (int)min64(home->width, along - at);
+    }
   }
   return cell;
 }
@@ -171,8 +181,11 @@ static void find_lanes_read(Arena *a, const Planner *p, Local *local) {
   home->lanes_read = NEW_ARRAY(a, Expr *, home->register_count);
   EACH (use, local->uses) {
     RegisterCell cell = register_cell(a, home, use.index);
-    if (!use.reads || is_mixed[cell.number])
-      continue;
+    for (int i = 1; i < cell.count; i++) {
+      is_mixed[cell.number + i * cell.step] = true;
+      home->lanes_read[cell.number + i * cell.step] = NULL;
+    }
+    if (!use.reads || is_mixed[cell.number]) continue;
     Expr *count = cell.lane < 0 ? use.vector->end : NULL, *first = home->lanes_read[cell.number];
     is_mixed[cell.number] =
         !count || !is_older(p, count, local) || (first && !expr_equal(first, count));

@@ -28,7 +28,9 @@ StmtList assign_homes(Arena *a, StmtList list, Map *homes);
 bool has_spare_lanes(const Home *home, int number, Expr *count);
 
 // Which register holds a cell, and in which lane; that is -1 where the subscripts follow the lanes.
+// A read may instead run across `count` registers that are `step` apart, in one lane of each.
 typedef struct {
   int number, lane;
+  int step, count;
 } RegisterCell;
 RegisterCell register_cell(Arena *a, const Home *home, ExprList index);

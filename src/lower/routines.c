@@ -57,6 +57,17 @@ Binding *binding_of(Translator *t, Var *var) {
   return lookup_in(t, t->routine, var);
 }
 
+bool may_be_aliased(Translator *t, Var *var) {
+  return var->kind == VAR_BUFFER && !binding_of(t, var)->is_restrict;
+}
+
+bool reads_aliased(Translator *t, Expr *e) {
+  EACH (arg, e->args)
+    if (reads_aliased(t, arg))
+      return true;
+  return e->kind == EXPR_LOAD && may_be_aliased(t, e->var);
+}
+
 int depth_of(Translator *t, Expr *e) {
   int depth = 0;
   if (e->kind == EXPR_SYMBOL || e->kind == EXPR_LOAD) {

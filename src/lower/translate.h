@@ -17,7 +17,8 @@ typedef struct {
   ExprList strides; // of memory
   ExprList extents; // to check subscripts against; an entry may be null
   ExprList span;    // likewise the offset and the length of a buffer that was declared flat
-  LowExpr *mask;    // the lanes that were on at its declaration
+  int64_t record; // the last extent, if it is a constant and its cells are adjacent; else 0
+ LowExpr *mask; // the lanes that were on at its declaration
   bool is_restrict; // whether memory is reached through no other variable
   bool is_const;
 } Binding;
@@ -124,6 +125,8 @@ void for_each_lane(Translator *t, LaneAction *action, void *data);
 
 Binding *bind_var(Translator *t, Var *var, Binding binding);
 Binding *binding_of(Translator *t, Var *var);
+bool may_be_aliased(Translator *t, Var *var);
+bool reads_aliased(Translator *t, Expr *e);
 int depth_of(Translator *t, Expr *e); // the deepest loop that it may change with
 // What is put between these two is the body of a function; the result is a call of it.
 LowStmtList open_routine(Translator *t);
@@ -152,14 +155,17 @@ void note_safe_loads(Translator *t, Expr *e);
 typedef struct {
   Binding *binding;
   Type type;
-  int reg, lane;          // as in RegisterCell, for HOME_REGISTERS
+  RegisterCell held; // for HOME_REGISTERS
   LowExpr *offset;        // for all lanes
   const int64_t *pattern; // and a constant for each,
-  LowExpr *offsets;       // or else a vector
+  LowExpr *offsets; // or else a vector
+ int64_t before, after; // cells on either side of each that are known to exist
 } Cells;
 
 Type memory_type(Type type);
+int64_t record_length(ExprList extents, ExprList strides);
 Cells locate_cells(Translator *t, Var *var, ExprList index);
+Linear flat_offset(Translator *t, const Binding *binding, ExprList index);
 void check_subscripts(Translator *t, Var *var, ExprList index);
 bool cells_vary(const Cells *cells);
 bool cells_are_distinct(Translator *t, const Cells *cells);
@@ -172,6 +178,12 @@ void translate_prefetch(Translator *t, Expr *address);
 // updates.c
 void translate_store(Translator *t, Stmt *s);
 void translate_reduce(Translator *t, Stmt *s);
+
+// shuffles.c
+LowExpr *read_across_registers(Translator *t, const Cells *cells);
+// Translates the stores at the start of the list together if they fill the fields of consecutive
+// records, and returns how many that was; else 0.
+int translate_interleaved(Translator *t, StmtList list);
 
 // control.c
 void translate_stmts(Translator *t, StmtList list);

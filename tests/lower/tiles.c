@@ -190,3 +190,22 @@ Test(tiles, hot_loops_are_plain) {
   cr_assert_eq(loops_of(a, whole, "o, i = split(L, 32)\nvectorize(i)").count, 1);
   ft_context_free(ctx);
 }
+
+Test(tiles, are_transposed_in_registers) {
+  const char *source = SOURCE(void f(long m, long n, const float a[n][m], float y[m][n]) {
+    I: for (long i = 0; i < m; i++) J: for (long j = 0; j < n; j++) y[i][j] = a[j][i];
+  });
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  const int shapes[][3] = {{16, 16, 16}, {8, 12, 8}, {6, 4, 4}};
+  for (int i = 0; i < COUNT_OF(shapes); i++) {
+    const char *script = format(a, "io, ii = split(I, %d)\njo, ji = split(J, %d)\nreorder(jo, ii)\n"
+                                   "t = cache(ii, a)\nunroll(ii)\nvectorize(ji, %d)\n"
+                                   "unroll($cache.fill.0{t})\nvectorize($cache.fill.1{t}, %d)",
+                                shapes[i][0], shapes[i][1], shapes[i][2], shapes[i][2]);
+    CHECK(source, script, .sizes = "m=37 n=35");
+    EACH (loop, loops_of(a, source, script))
+      cr_assert_eq(loop.gathers, 0);
+  }
+  ft_context_free(ctx);
+}

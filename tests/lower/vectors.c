@@ -142,3 +142,19 @@ Test(vectors, streaming_and_prefetching) {
   CHECK(source, "prefetch(L, a, 64)\nstream_stores(S)\nvectorize(L)", .sizes = "m=5 n=101");
   CHECK(source, "stream_stores(S)\nvectorize(L)\nparallelize(L)", .sizes = "m=5 n=101");
 }
+
+Test(vectors, fields_of_records) {
+  check_vectorized(SOURCE(void f(long n, const float a[n][2], float y[restrict n][2], uint8_t z[restrict 3 * n],
+                                 short w[restrict n][4], int v[n][2]) {
+    L: for (long i = 0; i < n; i++) {
+      y[i][0] = a[i][1];
+      y[i][1] = -a[i][0];
+      z[3 * i] = i;
+      z[3 * i + 1] = 7;
+      z[3 * i + 2] = 2 * i;
+      for (int k = 0; k < 1; k++) { w[i][0] = 1; w[i][1] = i; w[i][2] = 3; w[i][3] = -i; }
+      v[i][0] = i;
+      v[i][1] = v[i][0] + 1;
+    }
+  }));
+}
