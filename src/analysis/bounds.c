@@ -100,7 +100,15 @@ Bound shadow_bound(Model *m, Formula *known, Formula *shadow, Column *column, in
   }
   if (!values.count)
     return (Bound){0};
-  return (Bound){true, extremum_of(m, known, tightest(-sign), values), parts};
+  // A piece that exists only for some parameters may state a loose bound, and another a better one.
+  AffineList valid = {0};
+  Affine x = affine_column(a, column);
+  Formula *inside = formula_and(a, known, shadow);
+  for (int i = 0; i < parts.count && values.count > 1 && parts.count <= MAX_SIMPLIFIED; i++)
+    if (beats(m, inside, tightest(-sign), parts.at[i], x))
+      PUSH(a, valid, parts.at[i]);
+  PUSH(a, valid, extremum_of(m, known, tightest(-sign), values));
+  return (Bound){true, extremum_of(m, known, tightest(sign), valid), parts};
 }
 
 typedef struct {
