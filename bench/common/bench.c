@@ -46,7 +46,8 @@ Comparison bench_pairs(double (*sample)(void *data, bool ours), void *data, int 
     peer[i] = ours_first ? second : first;
     ratios[i] = peer[i] / ours[i];
   }
-  return (Comparison){bench_median(ours, pairs), bench_median(peer, pairs), bench_median(ratios, pairs)};
+  return (Comparison){bench_median(ours, pairs), bench_median(peer, pairs),
+                      bench_median(ratios, pairs)};
 }
 
 typedef struct {

@@ -15,7 +15,8 @@ typedef struct {
   void *data;
 } Job;
 
-// Seconds for one run: the mean of as many as take `duration`, after one to warm up if they are short.
+// Seconds for one run: the mean of as many as take `duration`, after one to warm up if they are
+// short.
 double bench_sample(Job job, double duration);
 
 typedef struct {

@@ -118,8 +118,9 @@ static LowExpr *load_memory(Translator *t, const Cells *cells) {
 LowExpr *read_cells(Translator *t, const Cells *cells) {
   Arena *a = t->arena;
   const Binding *binding = cells->binding;
- if (cells->held.count) return read_across_registers(t, cells);
- if (binding->regs.count) {
+  if (cells->held.count)
+    return read_across_registers(t, cells);
+  if (binding->regs.count) {
     LowExpr *value = low_reg(a, binding->regs.at[cells->held.number]);
     return cells->held.lane < 0 ? value : low_extract(a, value, low_int(a, cells->held.lane));
   }

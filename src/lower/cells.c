@@ -139,7 +139,8 @@ static LowExpr *pattern_vector(Translator *t, const int64_t *pattern) {
 
 int64_t record_length(ExprList extents, ExprList strides) {
   int64_t length;
-  bool is_record = extents.count > 1 && LAST(extents) && expr_is_int(LAST(extents), &length) && expr_is(LAST(strides), 1);
+  bool is_record = extents.count > 1 && LAST(extents) && expr_is_int(LAST(extents), &length) &&
+                   expr_is(LAST(strides), 1);
   return is_record ? length : 0;
 }
 
@@ -147,7 +148,8 @@ Cells locate_cells(Translator *t, Var *var, ExprList index) {
   Arena *a = t->arena;
   Cells cells = {binding_of(t, var), var->type};
   const Home *home = cells.binding->home;
-  if (home && home->kind == HOME_REGISTERS) cells.held = register_cell(a, home, index);
+  if (home && home->kind == HOME_REGISTERS)
+    cells.held = register_cell(a, home, index);
   if (home && home->kind != HOME_MEMORY)
     return cells;
   Linear form = flat_offset(t, cells.binding, index);

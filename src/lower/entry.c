@@ -72,7 +72,7 @@ static void bind_buffers(Translator *t, Func *f, bool with_extents) {
     Binding binding = {.value = let_pointer(t, var->name, type, !CONTAINS(written, var),
                                             low_address(a, base, type, offset))};
     binding.strides = fix_shape(t, f, var, buffer->strides);
- binding.record = buffer->recovered ? 0 : record_length(buffer->extents, buffer->strides);
+    binding.record = buffer->recovered ? 0 : record_length(buffer->extents, buffer->strides);
     if (with_extents && !buffer->recovered)
       binding.extents = fix_shape(t, f, var, buffer->extents);
     if (with_extents && buffer->length)

@@ -9,7 +9,8 @@ enum { MOST_REGISTERS = 128 };
 typedef struct {
   ExprList index;
   Stmt *vector; // the vector loop around, or null
-  bool reads, writes; } Use;
+  bool reads, writes;
+} Use;
 
 typedef struct {
   Home home;
@@ -29,7 +30,8 @@ typedef struct {
   bool in_team;
 } Planner;
 
-static ExprList note_use(Arena *a, Planner *p, Local *local, ExprList index, bool reads, bool writes) {
+static ExprList note_use(Arena *a, Planner *p, Local *local, ExprList index, bool reads,
+                         bool writes) {
   index = SLICE(index, 0, index.count);
   if (local->lane)
     PUSH(a, index, expr_symbol(a, local->lane));
@@ -185,7 +187,8 @@ static void find_lanes_read(Arena *a, const Planner *p, Local *local) {
       is_mixed[cell.number + i * cell.step] = true;
       home->lanes_read[cell.number + i * cell.step] = NULL;
     }
-    if (!use.reads || is_mixed[cell.number]) continue;
+    if (!use.reads || is_mixed[cell.number])
+      continue;
     Expr *count = cell.lane < 0 ? use.vector->end : NULL, *first = home->lanes_read[cell.number];
     is_mixed[cell.number] =
         !count || !is_older(p, count, local) || (first && !expr_equal(first, count));

@@ -186,7 +186,7 @@ static void declare_memory(Translator *t, Stmt *def, Binding *binding) {
     PUSH(a, binding->extents, fix_extent(t, var, extent));
   binding->strides = dense_strides(a, binding->extents);
   binding->record = record_length(binding->extents, binding->strides);
- binding->is_restrict = true;
+  binding->is_restrict = true;
   int64_t bytes = constant_size(var, binding->extents);
   int alignment = (int)max64(def->alignment, LINE);
   int64_t total = t->routine->stack_bytes + bytes;

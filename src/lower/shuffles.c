@@ -11,7 +11,8 @@ enum { MOST_FIELDS = 4 };
 static LowExpr *merge_rows(Translator *t, const Cells *cells, int first, int rows) {
   RegisterCell held = cells->held;
   if (rows == 1)
-    return low_reg(t->arena, cells->binding->regs.at[held.number + min64(first, held.count - 1) * held.step]);
+    return low_reg(t->arena,
+                   cells->binding->regs.at[held.number + min64(first, held.count - 1) * held.step]);
   int lanes = t->lanes.count, half = rows / 2, columns = lanes / rows;
   int skipped = held.lane / columns % 2 * columns, *picks = NEW_ARRAY(t->arena, int, lanes);
   for (int i = 0; i < lanes; i++)
@@ -37,7 +38,8 @@ static bool can_wait_for(Translator *t, Stmt *s) {
 static int count_fields(Translator *t, StmtList list) {
   Arena *a = t->arena;
   Stmt *first = list.at[0];
-  if (list.count < 2 || !is_plain_store(first, first->var) || !is_plain_store(list.at[1], first->var))
+  if (list.count < 2 || !is_plain_store(first, first->var) ||
+      !is_plain_store(list.at[1], first->var))
     return 0;
   const Binding *binding = binding_of(t, first->var);
   if (binding->home && binding->home->kind != HOME_MEMORY)
@@ -51,7 +53,8 @@ static int count_fields(Translator *t, StmtList list) {
     Stmt *s = list.at[field];
     if (!is_plain_store(s, first->var) || !can_wait_for(t, s))
       return 0;
-    Linear gap = linear_of(a, expr_sub(a, linear_expr(a, flat_offset(t, binding, s->index)), start));
+    Linear gap =
+        linear_of(a, expr_sub(a, linear_expr(a, flat_offset(t, binding, s->index)), start));
     if (gap.terms.count || gap.constant != field)
       return 0;
   }
@@ -86,7 +89,8 @@ int translate_interleaved(Translator *t, StmtList list) {
     int *picks = NEW_ARRAY(a, int, lanes);
     for (int i = 0; i < lanes; i++)
       picks[i] = (done + i) % fields * lanes + (done + i) / fields;
-    put_store(t, cells.binding->value, low_add(a, offset, low_int(a, done)), low_shuffle(a, x, y, picks, lanes), NULL);
+    put_store(t, cells.binding->value, low_add(a, offset, low_int(a, done)),
+              low_shuffle(a, x, y, picks, lanes), NULL);
   }
   return fields;
 }

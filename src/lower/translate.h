@@ -17,8 +17,8 @@ typedef struct {
   ExprList strides; // of memory
   ExprList extents; // to check subscripts against; an entry may be null
   ExprList span;    // likewise the offset and the length of a buffer that was declared flat
-  int64_t record; // the last extent, if it is a constant and its cells are adjacent; else 0
- LowExpr *mask; // the lanes that were on at its declaration
+  int64_t record;   // the last extent, if it is a constant and its cells are adjacent; else 0
+  LowExpr *mask;    // the lanes that were on at its declaration
   bool is_restrict; // whether memory is reached through no other variable
   bool is_const;
 } Binding;
@@ -155,11 +155,11 @@ void note_safe_loads(Translator *t, Expr *e);
 typedef struct {
   Binding *binding;
   Type type;
-  RegisterCell held; // for HOME_REGISTERS
+  RegisterCell held;      // for HOME_REGISTERS
   LowExpr *offset;        // for all lanes
   const int64_t *pattern; // and a constant for each,
-  LowExpr *offsets; // or else a vector
- int64_t before, after; // cells on either side of each that are known to exist
+  LowExpr *offsets;       // or else a vector
+  int64_t before, after;  // cells on either side of each that are known to exist
 } Cells;
 
 Type memory_type(Type type);

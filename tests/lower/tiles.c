@@ -199,9 +199,10 @@ Test(tiles, are_transposed_in_registers) {
   Arena *a = arena_new(ctx);
   const int shapes[][3] = {{16, 16, 16}, {8, 12, 8}, {6, 4, 4}};
   for (int i = 0; i < COUNT_OF(shapes); i++) {
-    const char *script = format(a, "io, ii = split(I, %d)\njo, ji = split(J, %d)\nreorder(jo, ii)\n"
-                                   "t = cache(ii, a)\nunroll(ii)\nvectorize(ji, %d)\n"
-                                   "unroll($cache.fill.0{t})\nvectorize($cache.fill.1{t}, %d)",
+    const char *script = format(a,
+                                "io, ii = split(I, %d)\njo, ji = split(J, %d)\nreorder(jo, ii)\n"
+                                "t = cache(ii, a)\nunroll(ii)\nvectorize(ji, %d)\n"
+                                "unroll($cache.fill.0{t})\nvectorize($cache.fill.1{t}, %d)",
                                 shapes[i][0], shapes[i][1], shapes[i][2], shapes[i][2]);
     CHECK(source, script, .sizes = "m=37 n=35");
     EACH (loop, loops_of(a, source, script))
