@@ -139,9 +139,10 @@ static Span fresh_part(Arena *a, Stmt *loop, Span span) {
 static StmtList narrow_to(const Stage *stage, StmtList slice, Footprint *cells, int sliding) {
   Step *step = stage->step;
   Arena *a = step->arena;
+  Facts *known = facts_in_loop(a, step_facts(step, stage->loop), stage->loop);
   for (int d = 0; d < stage->var->rank; d++) {
     Span span = d == sliding ? fresh_part(a, stage->loop, cells->spans[d]) : cells->spans[d];
-    if (slice_to_span(&step->tags, &slice, stage->var, d, span))
+    if (slice_to_span(&step->tags, known, &slice, stage->var, d, span))
       continue;
     Expr *extent = stage->def->index.at[d];
     if (stmts_change(var_scope(step, stage->def), extent))

@@ -18,6 +18,7 @@ StmtList slice_for_variable(Arena *a, StmtList producers, Var *var) {
 
 typedef struct {
   Tags *tags;
+  Facts *known; // where the slice is going
   Var *var;
   int dim;
   Span span;
@@ -44,12 +45,14 @@ static bool runs_over(Arena *a, Stmt *loop, Var *var, Expr *subscript, Expr **re
   return expr_is_speculable(*rest) && is_invariant_in(a, STMTS(loop), *rest);
 }
 
-static Stmt *narrow_loop(Arena *a, Stmt *loop, Expr *rest, Span span) {
+static Stmt *narrow_loop(Arena *a, Facts *known, Stmt *loop, Expr *rest, Span span) {
   Expr *start = expr_sub(a, span.origin, rest); // the old iterator where the new one is 0
   struct ft_stmt narrowed = *loop;
   narrowed.var = var_iterator(a, loop->var->name);
-  narrowed.begin = expr_max(a, relative_to(a, NULL, span.begin, span.origin),
-                            relative_to(a, NULL, loop->begin, start));
+  narrowed.begin = relative_to(a, NULL, span.begin, span.origin);
+  Expr *old_begin = relative_to(a, NULL, loop->begin, start);
+  if (!facts_prove(a, known, expr_compare(a, FT_OP_LE, old_begin, expr_int(a, 0))))
+    narrowed.begin = expr_max(a, narrowed.begin, old_begin);
   narrowed.end = expr_min(a, relative_to(a, NULL, span.end, span.origin),
                           relative_to(a, NULL, loop->end, start));
   narrowed.body =
@@ -72,7 +75,7 @@ static void narrow(const Rewriter *r, Stmt *s, StmtList *out) {
   if (!uses.count) {
     PUSH(a, *out, s);
   } else if (subscript && runs_over(a, s, n->var, subscript, &rest)) {
-    PUSH(a, *out, narrow_loop(a, s, rest, n->span));
+    PUSH(a, *out, narrow_loop(a, n->known, s, rest, n->span));
   } else if (subscript && stmt_is_write(s) && s->var == n->var) {
     PUSH(a, *out, narrow_write(n, s, subscript));
   } else {
@@ -82,8 +85,8 @@ static void narrow(const Rewriter *r, Stmt *s, StmtList *out) {
   }
 }
 
-bool slice_to_span(Tags *tags, StmtList *slice, Var *var, int dim, Span span) {
-  Narrower narrower = {tags, var, dim, span};
+bool slice_to_span(Tags *tags, Facts *known, StmtList *slice, Var *var, int dim, Span span) {
+  Narrower narrower = {tags, known, var, dim, span};
   StmtList narrowed = rewrite_stmts(&(Rewriter){tags->arena, &narrower, .stmt = narrow}, *slice);
   if (!narrower.failed)
     *slice = narrowed;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/footprint.h"
+#include "ast/simplify.h"
 
 // The statements less all that the variable's values do not need. Whatever else they wrote outside
 // themselves is now only read.
@@ -9,4 +10,4 @@ StmtList slice_for_variable(Arena *a, StmtList producers, Var *var);
 
 // Narrows such a slice to the cells whose subscript `dim` is in [begin, end); narrowed loops count
 // from the span's origin. Returns false, and changes nothing, if those cells may need others.
-bool slice_to_span(Tags *tags, StmtList *slice, Var *var, int dim, Span span);
+bool slice_to_span(Tags *tags, Facts *known, StmtList *slice, Var *var, int dim, Span span);

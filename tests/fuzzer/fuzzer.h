@@ -86,7 +86,7 @@ void judge_clash(Judge *judge, ft_schedule *s);
 
 typedef struct {
   ft_kernel *kernel;
-  void (*call)(const ft_value *args, ft_value *result); // of an emitted file
+  void *library; // of an emitted file
 } Compiled;
 
 // It lasts as long as the arena.

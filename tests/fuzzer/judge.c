@@ -1,6 +1,7 @@
 // The verdict on one chain.
 #include "ast/interpret.h"
 #include "fuzzer.h"
+#include "harness/emitted.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -157,11 +158,12 @@ static void judge_code(Judge *judge, Compiled compiled, Sample sample) {
   Trial *trial = fresh_arguments(sample);
   ft_outcome outcome = {0};
   ft_status status = FT_OK;
-  if (compiled.kernel)
+  if (compiled.kernel) {
     status = ft_kernel_call(compiled.kernel, trial->args, &outcome);
-  else
-    compiled.call(trial->args, &outcome.result);
-  trial->result = outcome.result;
+    trial->result = outcome.result;
+  } else {
+    emitted_call(judge->arena, compiled.library, trial);
+  }
   expect_agreement(judge, sample, FAULT_CODE, status ? ft_status_name(status) : NULL);
   if (outcome.used_fallback && !sample.may_fall_back)
     expect_agreement(judge, sample, FAULT_FALLBACK, "the arguments are disjoint");
@@ -176,7 +178,7 @@ void judge_result(Judge *judge, ft_schedule *s) {
     if (!judge->samples.at[i].may_fall_back)
       judge_rewrite(judge, program->func, judge->samples.at[i]);
   Compiled compiled = compile_subject(a, judge->record, program);
-  if (compiled.kernel || compiled.call)
+  if (compiled.kernel || compiled.library)
     EACH (sample, judge->samples)
       judge_code(judge, compiled, sample);
   ft_program_free(program);
