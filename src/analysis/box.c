@@ -106,6 +106,23 @@ static void find_cells(Model *m, Box *box, SiteList sites) {
     box->cells = merged;
 }
 
+// Each piece of a shadow states bounds that may be tight only under its own conditions, as where a
+// loop starts at `y == 0 ? 0 : y + 2`. Interval arithmetic can then do better.
+static Bound side_of_box(Model *m, const Box *box, Formula *shadow, SiteList sites, int dim,
+                         int sign) {
+  Bound stated = shadow_bound(m, box->known, shadow, box->cell.at[dim], sign);
+  if (stated.exists && shadow->kind != FORMULA_OR)
+    return stated;
+  Bound other = bound_by_intervals(m, box->known, sites, dim, sign);
+  if (!stated.exists || !other.exists)
+    return stated.exists ? stated : other;
+  Affine both[] = {stated.value, other.value};
+  stated.value =
+      extremum_of(m, box->known, sign > 0 ? COLUMN_MIN : COLUMN_MAX, (AffineList){both, 2});
+  APPEND(m->arena, stated.parts, other.parts);
+  return stated;
+}
+
 Box box_of(Model *m, Var *var, SiteList sites) {
   Arena *a = m->arena;
   Box box = {.low = NEW_ARRAY(a, Bound, var->rank), .high = NEW_ARRAY(a, Bound, var->rank)};
@@ -123,12 +140,8 @@ Box box_of(Model *m, Var *var, SiteList sites) {
   box.known = formula_and(a, model_region(m)->known, box.nonempty);
   for (int d = 0; d < var->rank && box.nonempty->kind != FORMULA_FALSE; d++) {
     Formula *shadow = formula_shadow(m, box.cells, (Kept){SLICE(box.cell, d, d + 1)});
-    for (int sign = -1; sign <= 1; sign += 2) {
-      Bound bound = shadow_bound(m, box.known, shadow, box.cell.at[d], sign);
-      if (!bound.exists)
-        bound = bound_by_intervals(m, box.known, sites, d, sign);
-      (sign < 0 ? box.low : box.high)[d] = bound;
-    }
+    for (int sign = -1; sign <= 1; sign += 2)
+      (sign < 0 ? box.low : box.high)[d] = side_of_box(m, &box, shadow, sites, d, sign);
   }
   return box;
 }

@@ -58,6 +58,11 @@ Test(compute_at, slides_and_folds) {
         .shows = "bx[10]");
   CHECK(corners, "yo, yi = split(Ly, 8)\ncompute_at(sum, yi)\ncompute_at(xy, yi, yo)\n"
                  "compute_at(gy, yi, yo)\nfold_storage(xy, 0, 4)\nparallelize(yo)");
+  CHECK(SOURCE(void f(long n, const int x[n], int y[n]) {
+          int t[n];
+          for (long i = 1; i < n; i++) t[i] = x[i] - x[i - 1];
+          L: for (long i = 0; i < n - 2; i++) y[i] = (i > 0 ? t[i] : 0) + t[i + 1] + t[i + 2];
+        }), "compute_at(t, L, store_at=<-|)\nfold_storage(t, 0)", .shows = "t[3]");
   static const char table[] = SOURCE(int f(long m, long n, const int x[m][n]) {
     int best[m + 1][n + 1];
     for (long j = 0; j <= n; j++) best[0][j] = j;
