@@ -65,6 +65,15 @@ static bool reads_come_first(Model *m, Var *input, Var *output, bool is_original
   return true;
 }
 
+// Lowering may evaluate a loop's bounds again once it has begun, as each thread of a team does.
+static bool bounds_a_writer(Arena *a, Func *f, Var *input, Var *output) {
+  EACH (s, stmts_flatten(a, f->root->body))
+    if (s->kind == FT_STMT_FOR && (expr_uses(s->begin, input) || expr_uses(s->end, input)) &&
+        stmts_write(s->body, output))
+      return true;
+  return false;
+}
+
 static int position_of(Func *original, Func *scheduled, Var *var) {
   const Buffer *buffer = func_buffer(original, var);
   return buffer ? buffer - original->buffers.at
@@ -77,8 +86,11 @@ static bool is_safe_in(Arena *scratch, Func *f, int first, int second, bool is_o
   if (x->rank != y->rank || ft_type_size(x->type) != ft_type_size(y->type) ||
       (writes_x && writes_y))
     return false;
+  Var *input = writes_x ? y : x, *output = writes_x ? x : y;
+  if (bounds_a_writer(scratch, f, input, output))
+    return false;
   Model *m = model_new(scratch, scratch, f, STMTS(f->root));
-  return reads_come_first(m, writes_x ? y : x, writes_x ? x : y, is_original);
+  return reads_come_first(m, input, output, is_original);
 }
 
 bool may_run_in_place(Arena *a, Func *original, Func *scheduled, Var *x, Var *y) {

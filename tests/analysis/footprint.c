@@ -142,6 +142,7 @@ static const struct {
     {false, LOOP "y[i] = x[i + 1];", "reverse(L)"},
     {false, LOOP "y[i] = x[i - 1];"},
     {false, LOOP "{ y[i] = 1; y[i] += x[i]; }"},
+    {false, LOOP "K: for (long k = x[i]; k < 4; k++) y[i] += k;", "parallelize(K)"},
 };
 
 Test(entry, in_place) {
