@@ -20,7 +20,7 @@ typedef struct ft_split_options {
   int64_t factor; // the most trips of the inner loop; or else
   int64_t nparts; // the trips of the outer loop
   int64_t shift;  // idle slots before the first iteration
-  bool aligned; // cut at the multiples of `factor`, wherever the loop begins
+  bool aligned;   // cut at the multiples of `factor`, wherever the loop begins
 } ft_split_options;
 
 // Makes two nested loops of one.
@@ -82,6 +82,9 @@ FT_API ft_loop_pair ft_move_to(ft_schedule *s, const char *stmt, ft_side side,
 
 // Gives the first `count` iterations a loop of their own, or with a negative count the last ones.
 FT_API ft_stmt_pair ft_peel(ft_schedule *s, const char *loop, int64_t count);
+// Likewise those before the iterator reaches `until`: C, over integer parameters and outer
+// iterators.
+FT_API ft_stmt_pair ft_peel_until(ft_schedule *s, const char *loop, const char *until);
 
 typedef struct ft_unroll_options {
   int factor;     // copies of the body; 0 for one for each trip

@@ -187,6 +187,14 @@ static bool ordered_value(Cursor c, Op op, Affine x, Affine y, Affine *result) {
   return true;
 }
 
+static bool is_of_params(Expr *e) {
+  EACH (arg, e->args)
+    if (!is_of_params(arg))
+      return false;
+  return e->kind == EXPR_OP || e->kind == EXPR_CONST ||
+         (e->kind == EXPR_SYMBOL && e->var->kind == VAR_PARAM);
+}
+
 static Affine arithmetic_value(Cursor c, Expr *e) {
   Affine x = value_of(c, e->args.at[0]), result;
   Affine y = e->args.count > 1 ? value_of(c, e->args.at[1]) : zero;
@@ -196,7 +204,10 @@ static Affine arithmetic_value(Cursor c, Expr *e) {
       return opaque(c, e);
     return is_modest(result) && (!may_wrap || fits(c, result, e->type)) ? result : opaque(c, e);
   }
-  if (e->type == FT_U64 && !(is_natural(c, x) && is_natural(c, y)))
+  // A size such as (w - k) / stride is one more parameter. Its four cases of sign would tell
+  // nothing, and would multiply the work of every question.
+  bool is_size = e->op == FT_OP_DIV && y.terms.count && is_of_params(e);
+  if ((e->type == FT_U64 || is_size) && !(is_natural(c, x) && is_natural(c, y)))
     return opaque(c, e);
   return ordered_value(c, e->op, x, y, &result) && is_modest(result) ? result : opaque(c, e);
 }

@@ -143,6 +143,13 @@ static void finish_copies(const Build *b, const char *def, IntList *finished) {
       PUSH(b->au->arena, *finished, s->tag->id);
 }
 
+static int stream_count(const Site *site, Var *var) {
+  int count = 0;
+  EACH (stream, site->streams)
+    count += stream.var != var ? 0 : stream.reduces ? 1 : 2;
+  return count;
+}
+
 // Each step here only helps, so the plan stands without one that is refused.
 static void keep_sums_in_registers(const Build *b, IntList *finished) {
   Auto *au = b->au;
@@ -163,8 +170,10 @@ static void keep_sums_in_registers(const Build *b, IntList *finished) {
     if (!var->rank || stmt_find_def(around, var))
       continue;
     auto_try(au, "the tile of %s stays in registers", var->name);
-    const char *def = ft_cache(au->s, b->levels[first], var->name);
-    if (ft_schedule_status(au->s)) {
+    // A copy of all that is used of the variable would be the tile only if nothing else is.
+    const char *def =
+        stream_count(b->site, var) == 1 ? ft_cache(au->s, b->levels[first], var->name) : NULL;
+    if (!def) {
       ft_schedule_clear(au->s);
       def = ft_cache_reduction(au->s, b->levels[first], var->name);
     }

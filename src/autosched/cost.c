@@ -67,6 +67,12 @@ static double lifetime(const Site *site, const Plan *plan, LoopSet varies) {
   return tiles;
 }
 
+bool plan_transposes(const Plan *plan, const Stream *stream) {
+  return plan->rows == plan->lanes && plan->rows > 1 && has_loop(stream->unit, plan->unrolled) &&
+         stream_stride(stream, plan->unrolled) == 1 && has_loop(stream->varies, plan->vector) &&
+         fabs(stream_stride(stream, plan->vector)) > 4;
+}
+
 // In plain loads or stores.
 static double access_weight(const Plan *plan, const Stream *stream, bool is_store) {
   if (!has_loop(stream->varies, plan->vector))
@@ -77,6 +83,8 @@ static double access_weight(const Plan *plan, const Stream *stream, bool is_stor
     return last->low || last->high ? 1.5 : 1; // most such vectors straddle two lines
   if (fabs(stride) <= 4)
     return 2 * fabs(stride);
+  if (!is_store && plan_transposes(plan, stream))
+    return 1 + log2(plan->lanes);
   return (is_store ? 2.0 : 2.5) * plan->lanes;
 }
 
@@ -218,7 +226,7 @@ static double packing_cycles(const Site *site, const Plan *plan) {
       cells *= has_loop(stream->varies, l) ? spans[l] : 1;
     for (int level = 0; level < plan->packs[i].level; level++)
       cells *= level_trips(site, plan, level);
-    cycles += cells / plan->lanes * (3 + access_weight(plan, stream, false) / 2);
+    cycles += cells / plan->lanes * (3 + fmin(access_weight(plan, stream, false) / 2, 8));
   }
   return cycles;
 }

@@ -4,7 +4,7 @@
 #include "ast/walk.h"
 #include "autosched/auto.h"
 
-enum { WIDEST_BORDER = 8 };
+enum { WIDEST_BORDER = 8, SMALL_BODY = 16 };
 
 typedef struct {
   Var *iterator;
@@ -40,7 +40,7 @@ static int bends_left(const Auto *au, Stmt *loop, int head, int tail) {
   return bends.count;
 }
 
-void rule_peel(Auto *au) {
+static void peel_borders(Auto *au) {
   EACH (id, auto_loop_ids(au)) {
     Stmt *loop = auto_is_settled(au, id) ? NULL : auto_find(au, id);
     int head = WIDEST_BORDER, tail = WIDEST_BORDER;
@@ -61,4 +61,50 @@ void rule_peel(Auto *au) {
       ft_peel(au->s, middle, -tail);
     auto_keep(au);
   }
+}
+
+typedef struct {
+  Stmt *loop, *store;
+  Var *pivot;
+} PivotSearch;
+
+static bool find_pivot(void *data, Expr *e) {
+  PivotSearch *search = data;
+  for (int d = 0; e->kind == EXPR_LOAD && e->var == search->store->var && d < e->args.count; d++) {
+    Expr *subscript = e->args.at[d];
+    if (expr_is_symbol(search->store->index.at[d], search->loop->var) &&
+        subscript->kind == EXPR_SYMBOL && !stmt_find_def(search->loop, subscript->var))
+      search->pivot = subscript->var;
+  }
+  return true;
+}
+
+static void peel_pivot(Auto *au, Stmt *loop) {
+  PivotSearch search = {loop};
+  EACH (s, stmts_flatten(au->arena, loop->body))
+    if (stmt_is_write(search.store = s))
+      walk_expr(&(Walker){.expr = find_pivot, .data = &search}, s->value);
+  if (!search.pivot || loop->step != 1 || loop->size > SMALL_BODY || loop_is_marked(loop) ||
+      loop_kind(au, loop, (StmtList){0}) != LOOP_SERIAL)
+    return;
+  auto_try(au, "only the trip of %s that equals %s ties the others together", loop->var->name,
+           search.pivot->name);
+  ft_stmt_pair parts = ft_peel_until(au->s, auto_selector(au, loop->tag->id), search.pivot->name);
+  Stmt *after =
+      auto_find(au, selector_id(ft_peel_until(au->s, parts.second,
+                                              format(au->arena, "%s + 1", search.pivot->name))
+                                    .second));
+  if (after && loop_kind(au, after, (StmtList){0}) != LOOP_SERIAL &&
+      loop_kind(au, auto_find(au, selector_id(parts.first)), (StmtList){0}) != LOOP_SERIAL)
+    auto_keep(au);
+  else
+    auto_undo(au);
+}
+
+void rule_peel(Auto *au) {
+  peel_borders(au);
+  IntList ids = auto_loop_ids(au);
+  for (int i = ids.count - 1; i >= 0; i--)
+    if (!auto_is_settled(au, ids.at[i]))
+      peel_pivot(au, auto_find(au, ids.at[i]));
 }

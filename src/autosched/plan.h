@@ -47,6 +47,8 @@ double traffic_cycles(const Auto *au, const Site *site, const Plan *plan);
 // Fills in what the levels from `level` in cover of each loop.
 void plan_spans(const Site *site, const Plan *plan, int level, double *spans);
 bool plan_packs(const Plan *plan, int stream);
+// Whether the tile is square, and the stream dense along its rows: it is then turned in registers.
+bool plan_transposes(const Plan *plan, const Stream *stream);
 
 // The best plans that differ in their register tile's loops or in how far out they reach, best
 // first.

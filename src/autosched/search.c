@@ -8,7 +8,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_STREAMS = 48, MAX_WIDTH = 256, TRANSPOSE_BLOCK = 32, ROWS_AT_ONCE = 8 };
+enum {
+  MAX_STREAMS = 48,
+  MAX_WIDTH = 256,
+  SMALLEST_SQUARE = 32,
+  LARGEST_SQUARE = 256,
+  ROWS_AT_ONCE = 8
+};
 
 typedef struct {
   const Auto *au;
@@ -149,15 +155,17 @@ static void consider_blocks(Search *search, Plan plan, const Order *order, int h
   }
   // Square tiles, for streams that are dense along different loops.
   for (int l = hoist; l < site->count && k < 0; l++) {
-    Plan square = plan;
-    square.blocks[l] = square.blocks[v] = TRANSPOSE_BLOCK;
-    if (l != v && is_free(site, l) && plan_tile(&plan, l) == 1 &&
-        plan_tile(&plan, v) <= TRANSPOSE_BLOCK && site->loops[l].trips > TRANSPOSE_BLOCK)
+    for (int side = SMALLEST_SQUARE; side <= LARGEST_SQUARE && l != v && is_free(site, l);
+         side *= 2) {
+      if (side % plan_tile(&plan, l) || site->loops[l].trips <= side)
+        continue;
+      Plan square = plan;
+      square.blocks[l] = side;
       consider(search, square, order, hoist);
-    square.blocks[v] = 0;
-    if (l != v && is_free(site, l) && plan_tile(&plan, l) == 1 &&
-        site->loops[l].trips > TRANSPOSE_BLOCK)
-      consider(search, square, order, hoist);
+      square.blocks[v] = side;
+      if (side % plan_tile(&plan, v) == 0)
+        consider(search, square, order, hoist);
+    }
   }
 }
 
@@ -294,6 +302,15 @@ static void consider_shapes(Search *search, Plan plan) {
   }
 }
 
+static void consider_transposing(Search *search, Plan plan) {
+  plan.rows = plan.lanes;
+  bool turns = false;
+  EACH (stream, search->site->streams)
+    turns |= !stream.stores && plan_transposes(&plan, &stream);
+  if (turns && is_free(search->site, plan.vector) && is_free(search->site, plan.unrolled))
+    consider_orders(search, plan);
+}
+
 static bool can_fill_lanes(const Search *search, int l) {
   const SiteLoop *loop = &search->site->loops[l];
   if (loop->kind == LOOP_REDUCES)
@@ -344,15 +361,16 @@ PlanList plan_search(const Auto *au, const Site *site, int first) {
       search.movable = l + 1;
   for (int v = first - 1; v < site->count && site->streams.count <= MAX_STREAMS; v++) {
     for (int u = first - 1; u < site->count; u++) {
-      if ((v >= first && !can_fill_lanes(&search, v)) ||
-          (u >= first && (u == v || !can_give_rows(&search, u))))
+      if ((v >= first && !can_fill_lanes(&search, v)) || (u >= first && u == v))
         continue;
       Plan plan = plan_as_is(site);
       plan.vector = v >= first ? v : -1;
       plan.unrolled = u >= first ? u : -1;
       plan.lanes = v >= first ? lanes_for(&search, v) : 1;
       search.best.cycles = search.still.cycles = INFINITY;
-      consider_shapes(&search, plan);
+      if (u < first || can_give_rows(&search, u))
+        consider_shapes(&search, plan);
+      consider_transposing(&search, plan);
       keep(au->arena, &plans, search.best);
       if (search.still.cycles > search.best.cycles)
         keep(au->arena, &plans, search.still);

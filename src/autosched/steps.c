@@ -14,6 +14,7 @@ static void every_rule(Auto *au, bool use_libraries) {
   rule_time_tile(au);
   rule_peel(au);
   rule_tile(au);
+  rule_stream(au);
   rule_parallelize(au);
   rule_unroll(au);
 }
@@ -76,6 +77,7 @@ AUTOMATIC(auto_time_tile, rule_time_tile, "Skews and tiles repeated sweeps.")
 AUTOMATIC(auto_peel, rule_peel,
           "Gives the trips at a clamped or periodic border loops of their own.")
 AUTOMATIC(auto_tile, rule_tile, "Chooses loop order, tiles, packing and vector loops.")
+AUTOMATIC(auto_stream, rule_stream, "Writes results that no cache could hold past the caches.")
 AUTOMATIC(auto_parallelize, rule_parallelize, "Gives threads to loops whose work pays for them.")
 AUTOMATIC(auto_unroll, rule_unroll, "Unrolls serial loops of a few trips.")
 AUTOMATIC(auto_pluto, rule_pluto, "Fuses dependent nests by the Pluto search.")

@@ -9,6 +9,7 @@
 
 // Bounds on the work of the search itself.
 enum { MAX_ATTEMPTS = 4, MAX_SITES = 200, ALTERNATIVES = 6 };
+enum { HEAVY_CYCLES = 12, LONGEST_BUFFER = 1 << 14 };
 
 typedef struct {
   Auto *au;
@@ -121,6 +122,22 @@ static Stmt *busiest_loop(const Tiling *t) {
   return best;
 }
 
+// LLVM cannot keep a cell in a register while other cells of its array are read.
+static void keep_scalar_sums(Auto *au, const Site *site) {
+  const SiteLoop *loop = &site->loops[site->count - 1];
+  EACH (stream, site->streams) {
+    bool is_shared = false;
+    EACH (other, site->streams)
+      is_shared |= other.var == stream.var && !other.reduces;
+    if (!is_shared || !stream.reduces || has_loop(stream.varies, site->count - 1) ||
+        loop->kind != LOOP_REDUCES || loop->trips < 8)
+      continue;
+    auto_try(au, "the sum into %s stays in a register", stream.var->name);
+    ft_cache_reduction(au->s, auto_selector(au, loop->stmt->tag->id), stream.var->name);
+    auto_keep(au);
+  }
+}
+
 static void plan_site(Tiling *t, Site *site) {
   Auto *au = t->au;
   site_classify(au, site);
@@ -140,16 +157,48 @@ static void plan_site(Tiling *t, Site *site) {
   plans = worthy ? plan_search(au, site, site->count - 1) : (PlanList){0};
   if (plans.count && plans.at[0].cycles < 0.95 * as_is)
     plan_apply(au, site, &plans.at[0], &t->finished);
+  else
+    keep_scalar_sums(au, site);
+}
+
+static void plan_sites(Tiling *t) {
+  for (Stmt *loop; t->sites < MAX_SITES && (loop = busiest_loop(t)); t->sites++) {
+    Site *site = site_of(t->au, loop);
+    if (site)
+      plan_site(t, site);
+    PUSH(t->au->arena, t->finished, loop->tag->id);
+  }
+}
+
+// Scalar work after a short inner loop, such as the exponential of a dot product, may take as long
+// as that loop. In a loop of its own it can have vectors too.
+static void separate_scalar_tail(Auto *au, int id) {
+  Stmt *loop = auto_is_settled(au, id) ? NULL : auto_find(au, id);
+  int cut = loop && !loop_is_marked(loop) ? loop->body.count : 0;
+  while (cut > 0 && !stmts_contain_kind(SLICE(loop->body, cut - 1, cut), FT_STMT_FOR))
+    cut--;
+  if (!cut || cut == loop->body.count || loop->body.at[cut - 1]->tag->hidden)
+    return;
+  StmtList tail = SLICE(loop->body, cut, loop->body.count);
+  double cycles = 0, trips = loop_typical_trips(au, loop);
+  EACH (s, tail)
+    cycles += estimate_cycles(au, s);
+  if (cycles < HEAVY_CYCLES || cycles * trips < 0.2 * estimate_cycles(au, loop) || trips < 8 ||
+      trips > LONGEST_BUFFER || loop_kind(au, loop, tail) == LOOP_SERIAL)
+    return;
+  auto_try(au, "the scalar work at the end of %s could use vectors in a loop of its own",
+           loop->var->name);
+  ft_fission(au->s, auto_selector(au, id), FT_AFTER,
+             auto_selector(au, loop->body.at[cut - 1]->tag->id));
+  auto_keep(au);
 }
 
 void rule_tile(Auto *au) {
   Tiling t = {au};
   EACH (id, auto_loop_ids(au))
     try_outer_lanes(&t, id);
-  for (Stmt *loop; t.sites < MAX_SITES && (loop = busiest_loop(&t)); t.sites++) {
-    Site *site = site_of(au, loop);
-    if (site)
-      plan_site(&t, site);
-    PUSH(au->arena, t.finished, loop->tag->id);
-  }
+  plan_sites(&t);
+  EACH (id, auto_loop_ids(au))
+    separate_scalar_tail(au, id);
+  plan_sites(&t);
 }

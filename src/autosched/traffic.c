@@ -36,7 +36,7 @@ static double occupancy(const Cache *cache, Extent extent) {
 static double run_length(const Extents *extents, int count) {
   int level = count;
   while (level > 0 &&
-         extents->at[level - 1].bytes <= PREFETCHED_STREAMS * fmax(extents->at[level - 1].run, 64))
+         extents->at[level].bytes <= PREFETCHED_STREAMS * (extents->at[level].run + 63))
     level--;
   return fmax(extents->at[level].run, 64);
 }
@@ -50,15 +50,16 @@ static int pack_level_of(const Plan *plan, int stream) {
 
 static double fill_cycles(const Site *site, const Plan *plan, const Extents *extents,
                           const Cache *cache) {
-  int level = plan->count - 1;
+  int level = plan->count;
   for (double held = 0; level >= 0; level--, held = 0) {
     for (int i = 0; i < site->streams.count; i++) {
       const Stream *stream = &site->streams.at[i];
-      bool in_registers =
-          stream->reduces && plan_levels_without(plan, stream->varies) >= plan->count - level;
+      bool in_registers = stream->reduces &&
+                          plan_levels_without(plan, stream->varies) >= fmax(plan->count - level, 1);
       held += in_registers ? 0 : occupancy(cache, extents[i].at[level]);
     }
-    if (held > cache->capacity)
+    // One tile's rows come and go in order, which a cache's spare ways absorb.
+    if (held > cache->capacity * (level == plan->count ? 2 : 1))
       break;
   }
   if (level < 0)

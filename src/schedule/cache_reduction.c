@@ -1,9 +1,10 @@
 // cache_reduction(S, var): S reduces into a local that starts at the operator's neutral value, and
 // the local is then reduced into `var`.
 //
-// That regroups the reduction, so S must use `var` in no other way, with one operator that
-// commutes. Where the cells depend on data, those that still hold the neutral value are passed
-// over: S may never have touched them.
+// That regroups the reduction, so S must use those cells in no other way, with one operator that
+// commutes. It may read other cells, as a triangular solve does. Where the cells depend on data,
+// those that still hold the neutral value are passed over: S may never have touched them.
+#include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "schedule/bounds.h"
 #include "schedule/cache.h"
@@ -12,10 +13,38 @@
 
 #include <ft/variables.h>
 
+static bool reads_other_cells(Step *step, Stmt *s, Var *var, UseList uses) {
+  int loads = 0;
+  EACH (use, uses) {
+    if (use.load && use.load->kind != EXPR_LOAD)
+      return false;
+    loads += use.load != NULL;
+  }
+  DependenceQuery query = {step->func, s, .only = var, .ignore_reductions = true, .fp = step->fp};
+  return loads && loads < uses.count && !dependence_may_exist(step->scratch, &query);
+}
+
+static Expr *move_load(const Rewriter *r, Expr *e) {
+  Var **from_to = r->data;
+  return e->kind == EXPR_LOAD && e->var == from_to[0] ? expr_load(r->arena, from_to[1], e->args)
+                                                      : e;
+}
+
+static StmtList move_loads(Arena *a, StmtList list, Var *from, Var *to) {
+  return rewrite_stmts(&(Rewriter){a, (Var *[]){from, to}, move_load}, list);
+}
+
 // Any one of the statement's reductions into the variable, which are all alike.
 static Stmt *require_reductions(Step *step, Stmt *s, Var *var) {
   require_used_from_outside(step, s, var);
   UseList uses = uses_of(step->scratch, STMTS(s), var);
+  if (reads_other_cells(step, s, var, uses)) {
+    UseList all = uses;
+    uses = (UseList){0};
+    EACH (use, all)
+      if (!use.load)
+        PUSH(step->scratch, uses, use);
+  }
   EACH (use, uses)
     if (use.load || use.stmt->kind != FT_STMT_REDUCE_TO)
       refuse(step, FT_INVALID, use.stmt,
@@ -124,7 +153,7 @@ Stmt *cache_reduction_around(Step *step, Stmt *s, Var *var, Stmt *loop, Expr *co
   StmtList region = region_of(a, s);
   if (var->kind == VAR_BUFFER)
     require_testable(step, region);
-  Footprint cells = require_footprint(step, region, var, ACCESS_ALL);
+  Footprint cells = require_footprint(step, region, var, ACCESS_WRITES);
   p.window = window_over(&step->tags, step->func, region, var, &cells);
   if (loop) {
     // The lanes of an innermost loop want their parts side by side; threads want them apart.
@@ -137,7 +166,11 @@ Stmt *cache_reduction_around(Step *step, Stmt *s, Var *var, Stmt *loop, Expr *co
   p.window.extents = extents;
 
   Stmt *def = p.window.def;
-  StmtList body = stmts_move_accesses(a, p.window.known, region, var, def->var, partial_index, &p);
+  // Loads stand aside, under another name, while the reductions move.
+  Var *aside = var_new(a, var->kind, var->name, var->type, var->rank);
+  StmtList body = move_loads(a, region, var, aside);
+  body = stmts_move_accesses(a, p.window.known, body, var, def->var, partial_index, &p);
+  body = move_loads(a, body, aside, var);
   StmtList list = stmt_list(a, def);
   PUSH(a, list, make_start(&p));
   Stmt *finish = copy_with_promises(a, make_finish(&p, &cells), s, var);

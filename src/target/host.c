@@ -2,7 +2,6 @@
 #include "support/context.h"
 #include "target/cpus.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,18 +58,14 @@ static void find_caches(ft_target *t) {
   }
 }
 
-static int count_cores(void) {
-  cpu_set_t allowed;
-  long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
-  return count > 0 ? (int)count : 1;
-}
+// This thread's affinity would not tell: under OMP_PROC_BIND it is bound to one core.
+int omp_get_num_procs(void);
 
 static void *describe_host(Arena *a) {
   ft_target *t = NEW(a, ft_target);
   *t = target_of_family(cpu_family_of(host_family()), "native");
   find_caches(t);
-  t->cores = count_cores();
+  t->cores = omp_get_num_procs();
   return t;
 }
 

@@ -157,6 +157,10 @@ Test(cache_reduction, operators_and_footprints) {
   CHECK_REFUSED(FT_UNPROVED, "floating-point", reductions, "cache_reduction(Li, sum)",
                 .fp = FT_FP_STRICT);
   CHECK_REFUSED(FT_INVALID, "is read here", reductions, "cache_reduction(Li, x)");
+  const char *solve = "void f(int n, int x[n]) { Li: for (int i = 0; i < n && i < 9; i++)"
+                      " Lj: for (int j = 0; j < i; j++) x[i] -= x[j]; }";
+  CHECK(solve, "cache_reduction(Lj, x)");
+  CHECK_REFUSED(FT_INVALID, "is read here", solve, "cache_reduction(Li, x)");
   CHECK_REFUSED(FT_INVALID, "both add and mul",
                 "void f(int y[1]) { L: for (int i = 0; i < 3; i++) { y[0] += i; y[0] *= 2; } }",
                 "cache_reduction(L, y)");

@@ -55,6 +55,10 @@ Test(peel, peels) {
   CHECK(LINE("int i = n; i > lo; i--"), "a, b = peel(L, -2)\nunroll(b)\npeel(a)");
   CHECK(SOURCE(void f(int n, int y[n]) { L: for (int i = 0; i < n; i++) y[i] += y[0]; }),
         "first, rest = peel(L, 1)\nparallelize(rest)");
+  CHECK(LINE("int i = lo; i < n; i += 3"),
+        "a, b = peel(L, until=\"n / 2\")\npeel(b, until=lo - 4)");
+  CHECK(LINE("int i = n; i > lo; i -= 2"), "a, b = peel(L, until=5)\npeel(a, until=n + 3)");
+  CHECK_REFUSED(FT_INVALID, "either", GRID, "peel(Li, 2, until=n)");
   CHECK_REFUSED(FT_INVALID, "not be 0", GRID, "peel(Li, 0)");
 }
 
