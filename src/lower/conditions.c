@@ -2,7 +2,7 @@
 // out of a loop that does nothing else, and in a vector loop from a mask to a branch. Only parts
 // that cannot fail and read no memory move, so it does not matter when they are evaluated.
 #include "ast/structure.h"
-#include "lower/passes.h"
+#include "lower/thresholds.h"
 
 static void structure_loop(const Rewriter *r, Stmt *s, StmtList *out) {
   bool is_marked =
@@ -59,21 +59,74 @@ static bool only_sets_own_locals(Arena *a, StmtList list) {
   return !stmts_have_effects(list);
 }
 
-// The rewriter's data is the lane of the vector loop around, or null.
+// Lifts the steady part of the condition that a loop ends with out of it.
+static Stmt *hoist_from_loop(Arena *a, Stmt *loop) {
+  StmtList body = SLICE(loop->body, 0, loop->body.count - 1), branch;
+  Parts parts = parts_of(a, LAST(loop->body), loop->var, &branch);
+  if (!parts.steady || !only_sets_own_locals(a, body))
+    return loop;
+  APPEND(a, body, branch);
+  return stmt_if(a, loop->tag, parts.steady, STMTS(stmt_with_body(a, loop, body)), (StmtList){0});
+}
+
+// A load that all lanes share must not run under an empty mask, which takes a branch for each
+// vector. If the mask is a range of lanes, one test ahead of the loop can tell whether it will run
+// at all.
+static Stmt *hoist_shared_loads(Pass *p, Stmt *loop) {
+  Arena *a = p->arena;
+  StmtList body = SLICE(loop->body, 0, loop->body.count - 1), before = {0};
+  Stmt *last = LAST(loop->body);
+  ThresholdList range = {0};
+  Expr *low, *high;
+  if (last->kind != FT_STMT_IF || last->orelse.count || loop->step != 1 ||
+      !expr_is_speculable(loop_trips(a, loop)) || !only_sets_own_locals(a, body) ||
+      !thresholds_of_condition(a, last->cond, &range) ||
+      !thresholds_range(a, loop, range, &low, &high))
+    return loop;
+  ExprList loads = {0}, values = {0}, scalar = {0};
+  EACH (load, certain_loads(a, last->body)) {
+    if (!load->args.count || expr_uses(load, loop->var) || !load_is_unchanged(p, load, loop))
+      continue;
+    Var *value = var_new(a, VAR_LOCAL, load->var->name, load->type, 0);
+    PUSH(a, before, stmt_var_def(a, last->tag, value, scalar));
+    PUSH(a, before, stmt_store(a, last->body.at[0]->tag, value, scalar, load));
+    PUSH(a, loads, load);
+    PUSH(a, values, expr_load(a, value, scalar));
+  }
+  if (!loads.count)
+    return loop;
+  PUSH(a, before, stmt_with_body(a, loop, stmts_replace_exprs(a, loop->body, loads, values)));
+  return stmt_if(a, loop->tag, expr_compare(a, FT_OP_LT, low, high), before, (StmtList){0});
+}
+
+// The loop is `s` itself, or the one statement under it.
+static Stmt *hoist_from_vector(Pass *p, Stmt *s) {
+  if (s->kind == FT_STMT_FOR)
+    return hoist_shared_loads(p, s);
+  Stmt *inner = hoist_shared_loads(p, s->body.at[0]);
+  if (inner->kind == FT_STMT_FOR)
+    return s;
+  return stmt_if(p->arena, s->tag, expr_and(p->arena, s->cond, inner->cond), inner->body,
+                 (StmtList){0});
+}
+
+typedef struct {
+  Pass *pass;
+  Var *lane; // of the vector loop around, or null
+} Hoisting;
+
 static void hoist(const Rewriter *r, Stmt *s, StmtList *out) {
   Arena *a = r->arena;
-  Var *lane = s->marks.vector_width ? s->var : r->data;
-  s = rewrite_parts(&(Rewriter){a, (void *)lane, .stmt = hoist}, s);
-  StmtList branch;
+  Hoisting inner = *(Hoisting *)r->data;
+  bool is_vector = s->marks.vector_width;
+  inner.lane = is_vector ? s->var : inner.lane;
+  s = rewrite_parts(&(Rewriter){a, &inner, .stmt = hoist}, s);
   if (s->kind == FT_STMT_FOR && s->body.count && !s->marks.parallel) {
-    StmtList body = SLICE(s->body, 0, s->body.count - 1);
-    Parts parts = parts_of(a, LAST(s->body), s->var, &branch);
-    if (parts.steady && only_sets_own_locals(a, body)) {
-      APPEND(a, body, branch);
-      s = stmt_if(a, s->tag, parts.steady, STMTS(stmt_with_body(a, s, body)), (StmtList){0});
-    }
-  } else if (lane) {
-    Parts parts = parts_of(a, s, lane, &branch);
+    s = hoist_from_loop(a, s);
+    s = is_vector ? hoist_from_vector(inner.pass, s) : s;
+  } else if (inner.lane) {
+    StmtList branch;
+    Parts parts = parts_of(a, s, inner.lane, &branch);
     if (parts.steady && parts.rest)
       s = stmt_if(a, s->tag, parts.steady, branch, (StmtList){0});
   }
@@ -81,5 +134,5 @@ static void hoist(const Rewriter *r, Stmt *s, StmtList *out) {
 }
 
 StmtList hoist_conditions(Pass *p, StmtList list) {
-  return rewrite_stmts(&(Rewriter){p->arena, .stmt = hoist}, list);
+  return rewrite_stmts(&(Rewriter){p->arena, &(Hoisting){p}, .stmt = hoist}, list);
 }

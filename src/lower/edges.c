@@ -139,38 +139,15 @@ static int end_of_run(StmtList list, const Steadiness *steadiness, int first) {
   return end;
 }
 
-// The loop's trips for which all the thresholds hold, as a range inside its bounds. False if they
-// are not one range.
-static bool steady_range(Arena *a, Stmt *loop, ThresholdList test, Expr **low, Expr **high) {
-  Expr *limit = expr_int(a, INT64_MAX / 4), *invariant = NULL;
-  *low = loop->begin;
-  *high = loop->end;
-  EACH (threshold, test) {
-    int64_t coefficient;
-    Expr *rest;
-    if (!expr_is_linear_in(a, threshold.quantity, loop->var, &coefficient, &rest))
-      return false;
-    rest = expr_max(a, expr_min(a, rest, limit), expr_scale(a, limit, -1));
-    Expr *slack = expr_offset(a, rest, -threshold.least);
-    if (coefficient > 0)
-      *low = expr_max(a, *low, expr_ceil_div(a, expr_scale(a, slack, -1), coefficient));
-    else if (coefficient < 0)
-      *high = expr_min(a, *high, expr_offset(a, expr_floor_div(a, slack, -coefficient), 1));
-    else
-      invariant = expr_and(a, invariant, threshold_test(a, threshold));
-  }
-  if (*low != loop->begin)
-    *low = expr_min(a, *low, loop->end);
-  *high = expr_max(a, *low, invariant ? expr_select(a, invariant, *high, *low) : *high);
-  return true;
-}
-
 // An innermost loop is too short to bear a test on each trip, and is cut into ranges instead. If
 // there are edges on both sides, their code is shared by running it twice.
 static Stmt *partition(Arena *a, Stmt *loop, Versions versions) {
   Expr *low, *high;
-  if (!versions.edge || !steady_range(a, loop, versions.test, &low, &high))
+  if (!versions.edge || !thresholds_range(a, loop, versions.test, &low, &high))
     return stmt_with_body(a, loop, STMTS(choose_version(a, versions)));
+  if (low != loop->begin)
+    low = expr_min(a, low, loop->end);
+  high = expr_max(a, low, high);
   Stmt *middle = stmt_for(a, loop->tag, loop->var, low, high, STMTS(versions.full));
   if (low == loop->begin) {
     Stmt *after = stmt_for(a, loop->tag, loop->var, high, loop->end, STMTS(versions.edge));

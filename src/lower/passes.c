@@ -116,3 +116,52 @@ bool reduces_into_fixed_cell(Pass *p, Stmt *s, const Map *changing) {
   return s->kind == FT_STMT_REDUCE_TO && reduction_commutes(s, p->fp) &&
          !exprs_use_any(s->index, changing);
 }
+
+static void add_certain_loads(Arena *a, Expr *e, ExprList *loads) {
+  bool is_lazy = expr_is_op(e, FT_OP_SELECT) || expr_is_op(e, FT_OP_AND) || expr_is_op(e, FT_OP_OR);
+  for (int i = 0; i < (is_lazy ? 1 : e->args.count); i++)
+    add_certain_loads(a, e->args.at[i], loads);
+  if (e->kind != EXPR_LOAD)
+    return;
+  EACH (load, *loads)
+    if (expr_equal(load, e))
+      return;
+  PUSH(a, *loads, e);
+}
+
+ExprList certain_loads(Arena *a, StmtList list) {
+  ExprList loads = {0};
+  EACH (s, list) {
+    if (stmt_is_write(s))
+      add_certain_loads(a, s->value, &loads);
+    else if (s->kind != FT_STMT_VAR_DEF)
+      break;
+  }
+  return loads;
+}
+
+bool load_is_unchanged(Pass *p, Expr *load, Stmt *loop) {
+  EACH (subscript, load->args)
+    if (!expr_is_speculable(subscript))
+      return false;
+  EACH (var, vars_written(p->arena, loop->body))
+    if (var == load->var || (CONTAINS(p->aliased, var) && CONTAINS(p->aliased, load->var)))
+      return false;
+  return !stmt_find_def(loop, load->var) && !stmts_have_effects(loop->body);
+}
+
+typedef struct {
+  ExprList from, to;
+} Replacements;
+
+static Expr *replace_expr(const Rewriter *r, Expr *e) {
+  const Replacements *replacements = r->data;
+  for (int i = 0; i < replacements->from.count; i++)
+    if (expr_equal(e, replacements->from.at[i]))
+      return replacements->to.at[i];
+  return e;
+}
+
+StmtList stmts_replace_exprs(Arena *a, StmtList list, ExprList from, ExprList to) {
+  return rewrite_stmts(&(Rewriter){a, &(Replacements){from, to}, replace_expr}, list);
+}

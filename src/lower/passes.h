@@ -39,6 +39,11 @@ StmtList unroll_loops(Pass *p, StmtList list);
 StmtList separate_edges(Pass *p, StmtList list);
 StmtList add_accumulators(Pass *p, StmtList list);
 
+// For the `trips` trips of a loop from `first`, which are about to become `copies` copies. Returns
+// the loop, changed to read the tiles that it has pushed to `fills`.
+Stmt *transpose_loads(Pass *p, Facts *known, Stmt *row, Expr *first, Expr *trips, int64_t copies,
+                      StmtList *fills);
+
 // What several passes share.
 
 // Rewrites a list with what is known at each statement. The hook pushes any number of replacements,
@@ -57,6 +62,12 @@ int stmts_size(StmtList list);
 void note_changing(Arena *a, Map *changing, StmtList list);
 bool expr_uses_any(Expr *e, const Map *vars);
 bool exprs_use_any(ExprList list, const Map *vars);
+
+// Some of the loads that are made whenever the list is run, each once.
+ExprList certain_loads(Arena *a, StmtList list);
+// Whether the loop leaves the cells of a load alone, and its subscripts use only symbols.
+bool load_is_unchanged(Pass *p, Expr *load, Stmt *loop);
+StmtList stmts_replace_exprs(Arena *a, StmtList list, ExprList from, ExprList to);
 
 // If all that the list does to `var` is to reduce into it, in any order, with one operator and one
 // type of value: the first such statement. Otherwise null.

@@ -48,6 +48,38 @@ Expr *threshold_test(Arena *a, Threshold threshold) {
   return expr_compare(a, FT_OP_GE, linear_expr(a, left), linear_expr(a, right));
 }
 
+static bool may_be_huge(Expr *e) {
+  EACH (arg, e->args)
+    if (may_be_huge(arg))
+      return true;
+  return e->kind == EXPR_SYMBOL && e->var->kind == VAR_PARAM &&
+         ft_type_size(e->type) == sizeof(int64_t);
+}
+
+bool thresholds_range(Arena *a, Stmt *loop, ThresholdList test, Expr **low, Expr **high) {
+  Expr *limit = expr_int(a, INT64_MAX / 4), *invariant = NULL;
+  *low = loop->begin;
+  *high = loop->end;
+  EACH (threshold, test) {
+    int64_t coefficient;
+    Expr *rest;
+    if (!expr_is_linear_in(a, threshold.quantity, loop->var, &coefficient, &rest))
+      return false;
+    if (may_be_huge(rest))
+      rest = expr_max(a, expr_min(a, rest, limit), expr_scale(a, limit, -1));
+    Expr *slack = expr_offset(a, rest, -threshold.least);
+    if (coefficient > 0)
+      *low = expr_max(a, *low, expr_ceil_div(a, expr_scale(a, slack, -1), coefficient));
+    else if (coefficient < 0)
+      *high = expr_min(a, *high, expr_offset(a, expr_floor_div(a, slack, -coefficient), 1));
+    else
+      invariant = expr_and(a, invariant, threshold_test(a, threshold));
+  }
+  if (invariant)
+    *high = expr_select(a, invariant, *high, loop->begin);
+  return true;
+}
+
 typedef struct {
   ThresholdList thresholds;
   int64_t reach; // a loop that moves the margin by less than this in a trip is taken as a whole
@@ -144,6 +176,8 @@ static bool split_margin(Region *r, Expr *margin, Parts *parts) {
   int64_t width = r->vector ? r->vector->marks.vector_width : 0;
   *parts =
       (Parts){.reach = margin ? llabs(lane_coefficient(r, margin)) * width : 0, .is_exact = true};
+  if (r->known.count) // what is known holds throughout the region
+    parts->reach = INT64_MAX;
   return margin && decompose(r, margin, parts);
 }
 
@@ -178,6 +212,21 @@ static Expr *margin_of(Region *r, Expr *cond, bool wanted) {
   bool is_above = (cond->op == FT_OP_GT || cond->op == FT_OP_GE) == wanted;
   bool is_strict = (cond->op == FT_OP_GT || cond->op == FT_OP_LT) == wanted;
   return expr_offset(a, is_above ? gap : expr_scale(a, gap, -1), is_strict ? -1 : 0);
+}
+
+bool thresholds_of_condition(Arena *a, Expr *cond, ThresholdList *thresholds) {
+  if (expr_is_op(cond, FT_OP_AND))
+    return thresholds_of_condition(a, cond->args.at[0], thresholds) &&
+           thresholds_of_condition(a, cond->args.at[1], thresholds);
+  Region region = {.arena = a};
+  Parts parts;
+  bool wanted = !expr_is_op(cond, FT_OP_NOT);
+  cond = wanted ? cond : cond->args.at[0];
+  if (expr_is_op(cond, FT_OP_EQ) || expr_is_op(cond, FT_OP_NE) ||
+      !split_margin(&region, margin_of(&region, cond, wanted), &parts))
+    return false;
+  APPEND(a, *thresholds, parts.thresholds);
+  return true;
 }
 
 // For an integer MIN or MAX: a margin that makes it choose that operand; or null.
@@ -334,11 +383,12 @@ static Truth margin_holds(Region *r, Expr *margin) {
 
 static Expr *grant_in_expr(const Rewriter *rewriter, Expr *e) {
   Region *r = rewriter->data;
-  if (!r->vector || e->kind != EXPR_OP)
+  bool is_bound = e->type == FT_I64 && is_extremum(e) && !expr_reads_memory(e);
+  if (e->kind != EXPR_OP)
     return e;
   if (op_info(e->op)->op_class == CLASS_LOGIC || e->op == FT_OP_SELECT)
     return expr_fold(r->arena, e->op, e->args);
-  if (e->type != FT_BOOL && !(is_extremum(e) && uses_lane(r, e)))
+  if (e->type != FT_BOOL && !is_bound && !(is_extremum(e) && uses_lane(r, e)))
     return e;
   for (int k = 0; k < 2; k++) {
     Expr *margin = is_extremum(e) ? margin_to_choose(r->arena, e, k) : margin_of(r, e, k);

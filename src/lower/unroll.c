@@ -73,6 +73,10 @@ static Stmt *unrolled_row(Pass *p, Facts *known, Stmt *loop, Expr *first, Expr *
   int64_t least = expr_interval(a, known, trips).low;
   Tag *tag = width > 1 ? p->vector_guard : p->copy_guard;
   StmtList reversed = {0}, row = {0};
+  if (width == 1) {
+    loop = transpose_loads(p, known, loop, first, trips, copies, &row);
+    row = rewrite_knowing(p, known, row, unroll);
+  }
   for (int64_t k = copies - 1; k >= 0; k--) {
     int64_t skipped = k * width;
     Expr *runs = expr_compare(a, FT_OP_GT, trips, expr_int(a, skipped));

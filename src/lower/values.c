@@ -84,23 +84,41 @@ Type lane_offset_type(Translator *t, int lanes, int64_t largest) {
   return bytes <= 2 && largest <= INT16_MAX ? FT_I16 : FT_I32;
 }
 
+// The sum without its small constant terms, which are added to `constant`.
+static LowExpr *strip_constants(Arena *a, LowExpr *e, int64_t *constant) {
+  int64_t term;
+  if (!low_is_op(e, FT_OP_ADD) && !low_is_op(e, FT_OP_SUB))
+    return e;
+  LowExpr *rest = strip_constants(a, e->args.at[0], constant);
+  if (!low_is_int(e->args.at[1], &term) || term < INT16_MIN || term > INT16_MAX)
+    return low_index(a, low_binary(a, e->op, rest, e->args.at[1]));
+  *constant += e->op == FT_OP_ADD ? term : -term;
+  return rest;
+}
+
 // An FT_I64 ramp fills several registers. Its comparison with a scalar needs only the lanes'
-// offsets, against the scalar's offset clamped to just beyond them, and those fit a narrow type.
+// offsets, against the scalar's offset clamped to beyond them, and those fit a narrow type. Where
+// there is room, constants count as offsets too, so that the vectors of a row share the scalar's.
 static LowExpr *compare_ramp(Translator *t, Op op, LowExpr *x, LowExpr *y) {
   Arena *a = t->arena;
   LowExpr *ramp = low_is_vector(x) ? x : y, *other = low_is_vector(x) ? y : x, *base, *step;
-  int64_t stride, lanes = ramp->type.lanes;
+  int64_t stride, first = 0;
+  int lanes = ramp->type.lanes;
   if (x->type.scalar != FT_I64 || low_is_vector(x) == low_is_vector(y) ||
       !low_is_ramp(a, ramp, &base, &step) || !low_is_int(step, &stride) || stride < INT16_MIN ||
       stride > INT16_MAX)
     return low_binary(a, op, x, y);
-  int64_t span = stride * lanes;
-  Type type = lane_offset_type(t, (int)lanes, llabs(span));
+  int64_t reach = max64(llabs(stride), 1) * lanes;
+  Type type = lane_offset_type(t, lanes, reach);
+  if (type == FT_I32) {
+    base = strip_constants(a, base, &first);
+    reach = 1 << 30;
+  }
   base = let_value(t, "base", base);
-  other = low_binary(a, FT_OP_MAX, other, low_add(a, base, low_int(a, min64(span, -1))));
-  other = low_binary(a, FT_OP_MIN, other, low_add(a, base, low_int(a, max64(span, 1))));
-  other = low_cast(a, type, low_sub(a, other, base));
-  LowExpr *offsets = low_ramp(a, low_number(a, type, 0), low_number(a, type, stride), (int)lanes);
+  other = low_binary(a, FT_OP_MAX, other, low_index(a, low_add(a, base, low_int(a, -reach))));
+  other = low_binary(a, FT_OP_MIN, other, low_index(a, low_add(a, base, low_int(a, reach))));
+  other = low_cast(a, type, low_index(a, low_sub(a, other, base)));
+  LowExpr *offsets = low_ramp(a, low_number(a, type, first), low_number(a, type, stride), lanes);
   return ramp == x ? low_binary(a, op, offsets, other) : low_binary(a, op, other, offsets);
 }
 

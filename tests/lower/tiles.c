@@ -210,3 +210,21 @@ Test(tiles, are_transposed_in_registers) {
   }
   ft_context_free(ctx);
 }
+
+Test(tiles, unrolled_gathers_become_rows) {
+  const char *source = SOURCE(void f(long m, long n, const float a[2 * n][m + 1], float y[m][n]) {
+    I: for (long i = 0; i < m; i++) J: for (long j = 0; j < n; j++) y[i][j] = a[2 * j][i + 1] - a[j][i];
+  });
+  const char *scripts[] = {"io, ii = split(I, 16)\njo, ji = split(J, 16)\nreorder(jo, "
+                           "ii)\nunroll(ii)\nvectorize(ji, 16)",
+                           "jo, ji = split(J, 11)\nreorder(jo, I)\nunroll(I, 4)\nvectorize(ji, 4)"};
+  ft_context *ctx = ft_context_new();
+  for (int i = 0; i < COUNT_OF(scripts); i++) {
+    CHECK(source, scripts[i], .sizes = "m=37 n=35");
+    int plain = 0;
+    EACH (loop, loops_of(arena_new(ctx), source, scripts[i]))
+      plain += loop.stores >= 12 && !loop.gathers && !loop.masked;
+    cr_assert_gt(plain, 0);
+  }
+  ft_context_free(ctx);
+}
