@@ -159,7 +159,7 @@ const char *c_source(Arena *a, const Lowered *lowered, Target *target) {
   write_prelude(&w, &t);
   add_part(&t, lowered->source->definitions);
   if (map_get_string(&w.written, "ft_allocate_i64"))
-    text_add(&t, "void *aligned_alloc(size_t alignment, size_t size);\nvoid free(void *block);\n");
+    text_add(&t, "void *malloc(size_t size);\nvoid free(void *block);\n");
   add_part(&t, declarations);
   add_part(&t, text_string(&w.types));
   text_add(&t, text_string(&w.helpers));

@@ -65,7 +65,8 @@ const char *c_signature(Arena *a, Func *f, bool for_cpp) {
 static StringList outside_names(Arena *a, const Lowered *lowered) {
   StringList names = {0};
   EACH (callee, lowered->callees)
-    if (strncmp(callee->name, "omp_", 4) != 0)
+    if (strncmp(callee->name, "omp_", 4) != 0 && strncmp(callee->name, "GOMP_", 5) != 0 &&
+        strcmp(callee->name, "madvise") != 0)
       PUSH(a, names, callee->name);
   Map seen = {0};
   EACH (buffer, lowered->globals) {

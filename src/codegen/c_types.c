@@ -98,7 +98,7 @@ static bool is_reserved(const char *name) {
       " alignas alignof asm auto bool break case char const constexpr continue default do double "
       "else enum extern false float for goto if inline int long nullptr register restrict return "
       "short signed sizeof static static_assert struct switch thread_local true typedef typeof "
-      "typeof_unqual union unsigned void volatile while linux unix NULL free aligned_alloc ";
+      "typeof_unqual union unsigned void volatile while linux unix NULL free malloc ";
   size_t length = strlen(name);
   for (const char *at = words; (at = strstr(at, name)); at++)
     if (at[-1] == ' ' && at[length] == ' ')

@@ -97,15 +97,9 @@ static LLVMValueRef call_outside(Translator *t, LowExpr *e, LLVMValueRef *args) 
   return call;
 }
 
-// The size is rounded up to a multiple of the alignment, as C11 and ASan ask.
 static LLVMValueRef allocate(Translator *t, LLVMValueRef bytes) {
-  LLVMValueRef more = llvm_intrinsic(t, "llvm.uadd.sat", TYPES(LLVMTypeOf(bytes)),
-                                     VALUES(bytes, llvm_int(t, FT_I64, 63)));
-  LLVMValueRef rounded = LLVMBuildAnd(t->builder, more, llvm_int(t, FT_I64, -64), "");
-  LLVMValueRef call =
-      llvm_call_outside(t, "aligned_alloc", FT_POINTER, VALUES(llvm_int(t, FT_I64, 64), rounded));
+  LLVMValueRef call = llvm_call_outside(t, "malloc", FT_POINTER, VALUES(bytes));
   LLVMAddCallSiteAttribute(call, LLVMAttributeReturnIndex, llvm_attribute(t, "noalias", 0));
-  LLVMAddCallSiteAttribute(call, LLVMAttributeReturnIndex, llvm_attribute(t, "align", 64));
   return call;
 }
 

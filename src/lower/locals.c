@@ -62,12 +62,13 @@ static int64_t constant_size(Var *var, ExprList extents) {
   return (double)size < LARGEST_ON_HEAP ? size : -1;
 }
 
-// The bytes to allocate: a positive multiple of LINE with room to align, or INT64_MAX for too many.
+// The bytes to allocate, with room to align, or INT64_MAX for too many. glibc's aligned_alloc would
+// often not reuse the last call's block, and fault in new pages.
 static LowExpr *block_size(Translator *t, Var *var, ExprList extents, int alignment) {
   Arena *a = t->arena;
   int64_t size = (int64_t)ft_type_size(var->type);
   LowExpr *bytes = low_mul(a, product(t, FT_I64, extents), low_int(a, size));
-  bytes = low_binary(a, FT_OP_BIT_AND, low_add(a, bytes, low_int(a, alignment)), low_int(a, -LINE));
+  bytes = low_add(a, bytes, low_int(a, alignment));
   if (constant_size(var, extents) >= 0)
     return bytes;
   LowExpr *limit = low_const(a, FT_F64, (Value){.f = LARGEST_ON_HEAP / (double)size});
@@ -75,11 +76,39 @@ static LowExpr *block_size(Translator *t, Var *var, ExprList extents, int alignm
   return let_value(t, "bytes", low_select(a, fits, bytes, low_int(a, INT64_MAX)));
 }
 
+// The bytes from a pointer up to the next multiple of `alignment`.
+static LowExpr *gap_to(Arena *a, LowExpr *pointer, int alignment) {
+  LowExpr *address = low_cast(a, FT_I64, low_bitcast(a, FT_U64, pointer));
+  return low_binary(a, FT_OP_BIT_AND, low_op(a, FT_OP_NEG, LOWS(address)),
+                    low_int(a, alignment - 1));
+}
+
+// malloc maps such a block afresh each time, and huge pages take far fewer faults to fill.
+static void ask_for_huge_pages(Translator *t, LowExpr *block, LowExpr *bytes) {
+  static Outside advise = {"madvise", "int madvise(void *start, size_t length, int advice)",
+                           FT_I32};
+  enum { HUGE_PAGE = 2 << 20, ALWAYS_MAPPED = 32 << 20, LINUX_MADV_HUGEPAGE = 14 };
+  Arena *a = t->arena;
+  LowExpr *is_large = low_binary(a, FT_OP_GE, bytes, low_int(a, ALWAYS_MAPPED));
+  if (is_large->kind == LOW_CONST && !is_large->value.i)
+    return;
+  LowStmtList outer = open_list(t);
+  LowExpr *start = low_address(a, block, FT_U8, gap_to(a, block, HUGE_PAGE));
+  LowExpr *length = low_binary(a, FT_OP_BIT_AND, low_sub(a, bytes, low_int(a, HUGE_PAGE)),
+                               low_int(a, -HUGE_PAGE));
+  call_outside(
+      t, &advise,
+      LOWS(start, low_cast(a, FT_U64, length), low_number(a, FT_I32, LINUX_MADV_HUGEPAGE)));
+  LowExpr *exists = low_binary(a, FT_OP_NE, block, low_number(a, FT_POINTER, 0));
+  put_if(t, low_and(a, is_large, exists), close_list(t, outer), (LowStmtList){0});
+}
+
 static void allocate_into(Translator *t, Reg *block, LowExpr *bytes) {
   Arena *a = t->arena;
   LowStmtList outer = open_list(t);
   LowExpr *fresh = low_new(a, (struct LowExpr){LOW_ALLOCATE, block->type, .args = LOWS(bytes)});
   set_reg(t, block, let_value(t, "fresh", fresh));
+  ask_for_huge_pages(t, low_reg(a, block), bytes);
   put_if(t, low_binary(a, FT_OP_LT, bytes, low_int(a, INT64_MAX)), close_list(t, outer),
          (LowStmtList){0});
 }
@@ -136,17 +165,12 @@ static LowExpr *heap_memory(Translator *t, Var *var, const Binding *binding, int
   t->lanes.needs_one = true;
   if (scratch->capacity)
     grow(t, scratch, block_size(t, var, binding->extents, alignment));
-  LowExpr *block = low_reg(a, scratch->block), *gap = low_int(a, 0);
+  LowExpr *block = low_reg(a, scratch->block);
   fail_if(t, low_binary(a, FT_OP_EQ, block, low_number(a, FT_POINTER, 0)), FT_NO_MEMORY,
           format(a, "no memory for '%s'", var->name));
+  LowExpr *start = low_address(a, block, FT_U8, gap_to(a, block, alignment));
   Type type = memory_type(var->type);
-  if (alignment > LINE) {
-    LowExpr *address = low_cast(a, FT_I64, low_bitcast(a, FT_U64, block));
-    gap = low_binary(a, FT_OP_BIT_AND, low_op(a, FT_OP_NEG, LOWS(address)),
-                     low_int(a, alignment - 1));
-    gap = low_binary(a, FT_OP_DIV, gap, low_int(a, (int64_t)ft_type_size(type)));
-  }
-  return let_pointer(t, var->name, type, false, low_address(a, block, type, gap));
+  return let_pointer(t, var->name, type, false, low_address(a, start, type, low_int(a, 0)));
 }
 
 static LowExpr *stack_memory(Translator *t, Var *var, int64_t bytes, int alignment) {

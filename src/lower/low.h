@@ -52,7 +52,7 @@ typedef enum {
   // The rest have effects. They are scalar, and only ever the whole value of a LOW_LET or LOW_EVAL.
   LOW_CALL,        // `callee`(args...), an outside function; pointers convert to its parameters
   LOW_INVOKE,      // `func`(args...), a function of this module
-  LOW_ALLOCATE,    // (bytes): aligned_alloc(64, bytes), a fresh pointer or null
+  LOW_ALLOCATE,    // (bytes): malloc(bytes), a fresh pointer or null
   LOW_FETCH_ADD,   // (pointer, offset, addend): a relaxed atomic on an integer; gives the old value
   LOW_COMPARE_SWAP // (pointer, offset, expected, desired): likewise, and strong
 } LowExprKind;

@@ -153,3 +153,26 @@ Test(vectors, extrema_respect_nan_and_infinity) {
   cr_assert(y[0] == -2 && y[1] == -2);
   ft_context_free(ctx);
 }
+
+static long misalignment(const float *p, long alignment) {
+  return (long)((uintptr_t)p % (uintptr_t)alignment);
+}
+
+Test(scratch, is_aligned_at_every_size) {
+  ft_context *ctx = ft_context_new();
+  ft_register_function(ctx, "misalignment", (void (*)(void))misalignment, false);
+  ft_kernel *kernel = compiled(ctx, SOURCE(
+    long misalignment(const float *p, long alignment);
+    long f(long n) {
+      float small[5], varying[n], paged[n];
+      small[4] = varying[n - 1] = paged[n - 1] = 1;
+      long x = misalignment(small, 64), y = misalignment(varying, 64), z = misalignment(paged, 4096);
+      return x + y + z + (long)(varying[n - 1] + paged[n - 1]);
+    }), (ft_options){.script = "var_align(paged, 4096)"});
+  for (long n = 1; n < 20000000; n *= 11) {
+    ft_outcome outcome;
+    cr_assert_eq(ft_kernel_call(kernel, ARGS({n}), &outcome), FT_OK);
+    cr_assert_eq(outcome.result.i, 2);
+  }
+  ft_context_free(ctx);
+}
