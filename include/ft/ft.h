@@ -9,6 +9,7 @@
 #include <ft/compare.h>
 #include <ft/context.h>
 #include <ft/emit.h>
+#include <ft/grad.h>
 #include <ft/kernel.h>
 #include <ft/loops.h>
 #include <ft/machine.h>
