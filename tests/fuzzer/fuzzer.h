@@ -96,7 +96,12 @@ Compiled compile_subject(Arena *a, Record *record, ft_program *program);
 const char *random_step(Arena *a, Random *random, Func *f, const ft_step *step);
 
 // shapes.c: a kernel of a kind that people write, which random ones seldom are.
-const char *classic_kernel(Random *random);
+typedef struct {
+  const char *suited; // a step that it gives a chance to
+  const char *source;
+} Shape;
+
+Shape classic_kernel(Random *random);
 
 // worker.c --------------------------------------------------------------------------------------
 

@@ -19,6 +19,7 @@ typedef struct {
   Judge judge;
   const Plan *plan;
   Random random;
+  const char *suited;                      // a step that suits the kernel, or null
   ft_schedule *forks[MAX_CHAIN_STEPS + 1]; // after so many steps
   int length;
 } Chain;
@@ -37,6 +38,8 @@ static int draw_row(Chain *chain) {
   Random *random = &chain->random;
   if (chain->plan->favoured && random_between(random, 0, 1))
     return step_index(chain->plan->favoured);
+  if (chain->suited && random_between(random, 0, 3) == 0)
+    return step_index(chain->suited);
   if (random_between(random, 0, 2) == 0)
     return step_index(staples[random_between(random, 0, COUNT_OF(staples) - 1)]);
   // An automatic step costs as much as many others.
@@ -115,13 +118,13 @@ static void run_chain(Chain *chain, bool is_last) {
   record->steps += chain->length;
 }
 
-static const char *draw_kernel(Arena *a, Random *random) {
+static Shape draw_kernel(Arena *a, Random *random) {
   int64_t kind = random_between(random, 0, 3);
   if (kind == 0)
     return classic_kernel(random);
   RandomKernelOptions options = {.features = kind == 1 ? RANDOM_EVERYTHING : 0,
                                  .statements = (int)random_between(random, 2, 6)};
-  return random_kernel(a, random_bits(random), &options);
+  return (Shape){.source = random_kernel(a, random_bits(random), &options)};
 }
 
 static void run_kernel(ft_context *ctx, Record *record, const Plan *plan) {
@@ -133,7 +136,9 @@ static void run_kernel(ft_context *ctx, Record *record, const Plan *plan) {
   subject->seed = random_bits(random);
   subject->fp = random_between(random, 0, 2) ? 0 : FT_FP_STRICT;
   subject->backend = plan->backend;
-  snprintf(subject->source, sizeof subject->source, "%s", draw_kernel(a, random));
+  Shape shape = draw_kernel(a, random);
+  chain.suited = shape.suited;
+  snprintf(subject->source, sizeof subject->source, "%s", shape.source);
   if (judge_open(&chain.judge, a, record)) {
     chain.forks[0] =
         ft_schedule_new(chain.judge.original, &(ft_schedule_options){.fp = subject->fp});
