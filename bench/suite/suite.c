@@ -6,11 +6,10 @@
 // check too, and --log prints each schedule.
 #include "suite/suite.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 enum { ROUNDS = 7, LONG_ROUNDS = 3, STACK_BYTES = 1 << 30 };
 static const double sample_seconds = 0.02;
@@ -106,18 +105,11 @@ static Result measure(const char *path, Settings settings) {
   return result;
 }
 
-// The C compilers keep local arrays on the stack, however large.
-static void raise_stack_limit(char **argv) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur >= STACK_BYTES)
-    return;
-  limit.rlim_cur = STACK_BYTES;
-  bench_require(setrlimit(RLIMIT_STACK, &limit) == 0, "the suite needs a stack limit of 1 GiB");
-  execv("/proc/self/exe", argv);
-}
-
-int main(int argc, char **argv) {
-  raise_stack_limit(argv);
+static void *run_suite(void *words) {
+  char **argv = words;
+  int argc = 0;
+  while (argv[argc])
+    argc++;
   Settings settings = {BASELINES};
   int first = 1;
   for (; first < argc && argv[first][0] == '-'; first++) {
@@ -140,5 +132,15 @@ int main(int argc, char **argv) {
   char stem[600];
   snprintf(stem, sizeof stem, "%s/bench/suite", bench_build_dir);
   report_summary(results, count, stem);
-  return 0;
+  return NULL;
+}
+
+int main(int argc, char **argv) {
+  (void)argc;
+  // The C compilers keep local arrays on the stack, however large.
+  pthread_attr_t attributes;
+  pthread_t thread;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  return pthread_create(&thread, &attributes, run_suite, argv) || pthread_join(thread, NULL);
 }

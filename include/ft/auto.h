@@ -30,10 +30,10 @@ FT_API void ft_auto_compute_at(ft_schedule *s, const ft_auto_options *options);
 // Separates statements that could be vectorized from those that cannot, and fuses neighbouring
 // nests that pass over the same large array.
 FT_API void ft_auto_fission_fuse(ft_schedule *s, const ft_auto_options *options);
-// Skews and tiles repeated sweeps, so that several run while their data is in cache.
-FT_API void ft_auto_time_tile(ft_schedule *s, const ft_auto_options *options);
 // Gives the trips at a clamped or periodic border loops of their own, so that the rest are dense.
 FT_API void ft_auto_peel(ft_schedule *s, const ft_auto_options *options);
+// Skews and tiles repeated sweeps, so that several run while their data is in cache.
+FT_API void ft_auto_time_tile(ft_schedule *s, const ft_auto_options *options);
 // Chooses loop order, cache tiles, packing, register tiles and vector loops.
 FT_API void ft_auto_tile(ft_schedule *s, const ft_auto_options *options);
 // Writes results that no cache could hold past the caches.

@@ -104,4 +104,5 @@ static bool try_list(Auto *au, StmtList list) {
 void rule_compute_at(Auto *au) {
   for (int round = 0; round < 16 && try_list(au, auto_func(au)->root->body); round++)
     ;
+  fuse_slices(au);
 }

@@ -232,10 +232,15 @@ static double packing_cycles(const Site *site, const Plan *plan) {
 }
 
 // Moving loops past other statements gives those loops of their own, and a pass over memory.
-static double disturbance(const Site *site, const Plan *plan) {
+static double disturbance(const Auto *au, const Site *site, const Plan *plan) {
   double size = plan->rows > 1 ? 0.0005 * plan->rows * plan->vectors : 0.012 * plan->vectors;
   double factor = 1 + size + 0.01 * (plan->count - site->count);
   for (int l = plan->first; l < site->count - 1; l++) {
+    // The locals between grow by a dimension, of the tile's size.
+    if (plan_tile(plan, l) > 1)
+      factor *=
+          1 +
+          fmin(site->loops[l].array_bytes * plan_tile(plan, l) / (double)au->target->l2_bytes, 8);
     if (site->loops[l].has_sibling_loops)
       factor *= 1.15;
     else if (site->loops[l].has_others)
@@ -252,7 +257,7 @@ static double total_cycles(const Auto *au, const Site *site, const Plan *plan) {
     core *= level_trips(site, plan, level);
   double traffic = traffic_cycles(au, site, plan);
   double cycles = fmax(core, traffic) + 0.3 * fmin(core, traffic) + packing_cycles(site, plan);
-  return cycles * disturbance(site, plan) / best_speedup(au, site, plan, cycles);
+  return cycles * disturbance(au, site, plan) / best_speedup(au, site, plan, cycles);
 }
 
 double plan_cost(const Auto *au, const Site *site, Plan *plan) {

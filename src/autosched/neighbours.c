@@ -2,9 +2,6 @@
 #include "ast/walk.h"
 #include "autosched/estimate.h"
 
-// In scalar cycles, which vectors divide by about ten.
-enum { MOST_CYCLES_PER_BYTE = 4 };
-
 Stmt *next_neighbour(const Auto *au, Stmt *loop) {
   StmtList path = auto_path(au, loop->tag->id),
            list = stmt_siblings(path.at[path.count - 2], LAST(path));

@@ -3,9 +3,16 @@
 
 #include "autosched/auto.h"
 
+// The most that a nest bound by memory computes, in scalar cycles, which vectors divide by about
+// ten.
+enum { MOST_CYCLES_PER_BYTE = 4 };
+
 // The next <For> in the same list with only declarations before it; or null.
 Stmt *next_neighbour(const Auto *au, Stmt *loop);
 // Whether the loop spends more time waiting for arrays beyond the second cache than computing.
 bool is_memory_bound(const Auto *au, Stmt *loop);
 // A large array that both loops use, if both are bound by memory and unmarked; or null.
 Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second);
+
+// slices.c: the part of rule_compute_at that needs no recomputation.
+void fuse_slices(Auto *au);

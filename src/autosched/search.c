@@ -356,8 +356,7 @@ PlanList plan_search(const Auto *au, const Site *site, int first) {
   Search search = {au, site, first, first};
   PlanList plans = {0};
   for (int l = first; l < site->count; l++)
-    if (site->loops[l].kind == LOOP_SERIAL ||
-        (site->loops[l].declares_array && l < site->count - 1))
+    if (site->loops[l].kind == LOOP_SERIAL || (site->loops[l].array_bytes && l < site->count - 1))
       search.movable = l + 1;
   for (int v = first - 1; v < site->count && site->streams.count <= MAX_STREAMS; v++) {
     for (int u = first - 1; u < site->count; u++) {

@@ -239,7 +239,11 @@ static void add_loop(Reader *r, StmtList path) {
   loop->kind = LOOP_SERIAL;
   EACH (child, s->body) {
     loop->has_others |= child->kind != FT_STMT_FOR && child->kind != FT_STMT_VAR_DEF;
-    loop->declares_array |= child->kind == FT_STMT_VAR_DEF && child->var->rank;
+    if (child->kind == FT_STMT_VAR_DEF && child->var->rank)
+      loop->array_bytes +=
+          fmax(estimate(r->au, path, child->index.at[0]) * estimate_strides(r->au, child->var)[0],
+               1) *
+          (double)ft_type_size(child->var->type);
   }
   loop->has_others |= loop->has_sibling_loops;
   note_locals(r, s->body, (1U << r->site->count) - 1);
@@ -272,7 +276,7 @@ void site_classify(const Auto *au, Site *site) {
     loop->free_from = l;
     while (loop->kind == LOOP_FREE && loop->free_from > 0) {
       const SiteLoop *outer = &site->loops[loop->free_from - 1];
-      if (has_loop(loop->bounds, loop->free_from - 1) || outer->declares_array ||
+      if (has_loop(loop->bounds, loop->free_from - 1) || outer->array_bytes ||
           (outer->kind == LOOP_SERIAL &&
            !loop_stays_free(au, loop->stmt, outer->stmt, site->stmts)))
         break;

@@ -22,7 +22,7 @@ typedef struct {
   bool bounds_load;   // through memory
   bool has_others;    // its body has more than the next loop in
   bool has_sibling_loops;
-  bool declares_array;
+  double array_bytes; // of the locals that its body declares
   // Set by site_classify: its kind; and the outermost loop in a whole run of which it is free.
   LoopKind kind;
   int free_from;

@@ -11,8 +11,8 @@ static void every_rule(Auto *au, bool use_libraries) {
   rule_swap(au);
   rule_compute_at(au);
   rule_fission_fuse(au);
-  rule_time_tile(au);
   rule_peel(au);
+  rule_time_tile(au);
   rule_tile(au);
   rule_stream(au);
   rule_parallelize(au);

@@ -84,12 +84,9 @@ static void cut_tiles(Tiling *t) {
     order[t->depth + 2 + level] = space[level].inner;
   }
   ft_reorder(s, order, 2 * t->depth + 2);
-  if (t->au->threads == 1)
-    return;
   // With two loops tiled, a diagonal across those has more tiles than one across the repeats.
-  const char *across = order[t->depth - 1], *diagonal = ft_skew(s, across, order[t->depth], 1);
-  ft_reorder(s, FT_LIST(diagonal, across));
-  ft_parallelize_with(s, across, FT_OPENMP, &(ft_parallelize_options){.dynamic = true, .chunk = 1});
+  if (t->au->threads > 1)
+    share_diagonals(t->au, order[t->depth - 1], order[t->depth]);
 }
 
 static bool choose_tile(Tiling *t, Stmt *time, int sweep_loops) {
@@ -141,4 +138,7 @@ void rule_time_tile(Auto *au) {
     cut_tiles(&t);
     auto_keep(au);
   }
+  EACH (id, auto_loop_ids(au))
+    if (!auto_is_settled(au, id))
+      tile_for_threads(au, auto_find(au, id));
 }

@@ -12,3 +12,8 @@ int64_t skew_factor(const Auto *au, Stmt *outer, Stmt *inner, bool strictly);
 // For a site whose two innermost loops are serial: runs a few rows together, each a little behind
 // the one before, so that their chains of dependent operations overlap.
 bool try_wavefront(Auto *au, const Site *site, int first, IntList *finished);
+
+// For two nested loops over tiles, along which no dependence goes backwards.
+void share_diagonals(Auto *au, const char *outer, const char *inner);
+// Where this loop and the next are recurrences and threads could do nothing else, tiles them so.
+void tile_for_threads(Auto *au, Stmt *outer);

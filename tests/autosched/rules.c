@@ -79,6 +79,16 @@ Test(autosched, stages_are_inlined_or_computed_by_strips) {
   RULE(stages, "auto_schedule(sizes=\"h=4000 w=2000\")", "h=70 w=19", "inline(squared)",
        "compute_at(across");
   RULE(stages, "auto_schedule(sizes=\"h=16 w=16\")", NULL, "!compute_at");
+  RULE(SOURCE(void columns(int n, int m, float a[n][m][m]) {
+         float t[n][m][m];
+         for (int k = 0; k < n; k++) for (int j = 0; j < m; j++) for (int i = 0; i < m; i++)
+           t[k][j][i] = a[k][j][i] + (k ? t[k - 1][j][i] / 2 : 0);
+         for (int k = n - 2; k >= 0; k--) for (int j = 0; j < m; j++) for (int i = 0; i < m; i++)
+           a[k][j][i] = t[k][j][i] - a[k + 1][j][i] / 2;
+       }),
+       "auto_schedule(sizes=\"n=100 m=400\")", NULL, "slices along j");
+  RULE(SOURCE(void copy(long n, const float x[n], float y[n]) { for (long i = 0; i < n; i++) y[i] = x[i]; }),
+       "auto_schedule(sizes=\"n=2000000000\")", "n=1000", "stream_stores");
   RULE(SOURCE(void scratch(int n, float a[n][n], float t[n]) {
          for (int i = 0; i < n; i++) {
            for (int j = 0; j < n; j++) t[j] = a[i][n - 1 - j];
@@ -99,7 +109,7 @@ Test(autosched, sweeps_are_tiled_in_time_and_run_along_diagonals) {
   RULE(SOURCE(void sweep(int n, double a[n][n]) {
          for (int i = 1; i < n; i++) for (int j = 1; j < n; j++) a[i][j] = (a[i - 1][j] + a[i][j - 1]) / 2;
        }),
-       "auto_schedule()", NULL, "diagonal");
+       "auto_schedule(sizes=\"n=2000\", threads=2)", "n=400", "along a diagonal", "parallelize");
 }
 
 Test(autosched, borders_are_peeled) {
@@ -107,6 +117,11 @@ Test(autosched, borders_are_peeled) {
          for (int i = 0; i < n; i++) y[i] = x[(i + 1) % n] + x[i < 2 ? 0 : i - 2];
        }),
        "auto_schedule()", NULL, "first 2 and last 1", "vectorize");
+  RULE(SOURCE(void paths(int n, int d[n][n]) {
+         for (int k = 0; k < n; k++) for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
+           d[i][j] = d[i][j] < d[i][k] + d[k][j] ? d[i][j] : d[i][k] + d[k][j];
+       }),
+       "auto_schedule(threads=2)", "n=37", "until=", "vectorize", "parallelize");
 }
 
 static const char twice_over[] = SOURCE(
