@@ -72,5 +72,6 @@ const char *c_function(CWriter *w, LowFunc *f, const char *head, const char *nam
 // c_signature.c
 // In C, with its arrays' extents; or as C++ can read it, with plain pointers.
 const char *c_signature(Arena *a, Func *f, bool for_cpp);
+bool is_from_openmp(Outside *callee);
 // The comment that opens both files.
 const char *c_banner(Arena *a, const Lowered *lowered, Target *target);

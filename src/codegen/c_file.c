@@ -37,6 +37,9 @@ static void write_target(CWriter *w, Text *t) {
               "// Define FT_PORTABLE to run on any CPU, with the same results up to rounding.\n"
               "#if defined(%s) && !defined(FT_PORTABLE)\n#define FT_NATIVE 1\n",
               is_x86 ? "__x86_64__" : "__aarch64__");
+  if (w->uses_intrinsics && is_x86)
+    text_add(t, "// Without <stdlib.h>, whose names the kernel may use for its own.\n"
+                "#define _MM_MALLOC_H_INCLUDED\n#define __MM_MALLOC_H\n");
   if (w->uses_intrinsics)
     text_printf(t, "#include <%s>\n", is_x86 ? "immintrin.h" : "arm_neon.h");
   if (is_x86 && *w->target->features)
@@ -60,14 +63,17 @@ static void write_prelude(CWriter *w, Text *t) {
   text_add(t, "\n");
 }
 
-// Without OpenMP a parallel region is its one thread, wherever the caller is.
+// Without OpenMP a parallel region is its one thread, wherever the caller is, and needs no lock.
 static void declare_callee(Text *t, Outside *callee) {
-  if (strncmp(callee->name, "omp_", 4) != 0) {
+  if (!is_from_openmp(callee)) {
     text_printf(t, "%s;\n", callee->prototype);
     return;
   }
-  text_printf(t, "#ifdef _OPENMP\n%s;\n#else\n#define %s() %d\n#endif\n", callee->prototype,
-              callee->name, strstr(callee->name, "threads") != NULL);
+  const char *alone = callee->result == FT_VOID         ? "(void)0"
+                      : strstr(callee->name, "threads") ? "1"
+                                                        : "0";
+  text_printf(t, "#ifdef _OPENMP\n%s;\n#else\n#define %s() %s\n#endif\n", callee->prototype,
+              callee->name, alone);
 }
 
 // As bytes, since a table of structs has no one type.

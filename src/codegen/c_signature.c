@@ -62,11 +62,14 @@ const char *c_signature(Arena *a, Func *f, bool for_cpp) {
                 params.count ? join(a, params, ", ") : "void");
 }
 
+bool is_from_openmp(Outside *callee) {
+  return strncmp(callee->name, "omp_", 4) == 0 || strncmp(callee->name, "GOMP_", 5) == 0;
+}
+
 static StringList outside_names(Arena *a, const Lowered *lowered) {
   StringList names = {0};
   EACH (callee, lowered->callees)
-    if (strncmp(callee->name, "omp_", 4) != 0 && strncmp(callee->name, "GOMP_", 5) != 0 &&
-        strcmp(callee->name, "madvise") != 0)
+    if (!is_from_openmp(callee) && strcmp(callee->name, "madvise") != 0)
       PUSH(a, names, callee->name);
   Map seen = {0};
   EACH (buffer, lowered->globals) {

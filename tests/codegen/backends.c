@@ -101,11 +101,7 @@ Test(c, clang) {
   check_route((Route){{0}, CORPUS_ALL, FT_EMIT_C, "clang-19 -std=c11 -O0"});
 }
 
-Test(c, avx2) {
-  check_route((Route){{.cpu = "x86-64-v3"}, all_if_slow(), FT_EMIT_C, "gcc -std=c11 -O0 -fopenmp"});
-}
-
-Test(c, portable_and_without_undefined_behaviour) {
+Test(c, other_cpus_and_no_undefined_behaviour) {
   if (!getenv("FT_TEST_SLOW"))
     cr_skip_test("it runs with FT_TEST_SLOW set, as by scripts/test --all");
   check_route((Route){{0},
@@ -113,5 +109,6 @@ Test(c, portable_and_without_undefined_behaviour) {
                       FT_EMIT_C,
                       "clang-19 -O1 -DFT_PORTABLE -fsanitize=integer-divide-by-zero,shift,"
                       "signed-integer-overflow,alignment,bool -fsanitize-trap=all"});
+  check_route((Route){{.cpu = "x86-64-v3"}, CORPUS_ALL, FT_EMIT_C, "gcc -std=c11 -O0 -fopenmp"});
   check_route((Route){{.cpu = "x86-64"}, CORPUS_ALL, FT_EMIT_C, "gcc -O2 -fopenmp"});
 }

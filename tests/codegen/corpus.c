@@ -32,7 +32,7 @@ static const Recipe recipes[] = {
                            float weight[restrict 256]) {
        L: for (int i = 0; i < n; i++) { count[key[i]]++; weight[key[i]] += w[i]; }
      }), "parallelize(L, reduction=atomic)", "n=300"},
-    {SOURCE(void strided(int n, const int at[n], const float x[n], float y[restrict n][3]) {
+    {SOURCE(void select(int n, const int at[n], const float x[n], float y[restrict n][3]) {
        L: for (int i = 0; i < n; i++)
          if (x[i] > 0) y[i][1] = x[at[i]] + x[n - 1 - i];
      }), "vectorize(L)", "n=45"},
