@@ -1,9 +1,9 @@
 // auto_schedule against C compilers, on kernels written as the obvious loops.
 //
-//     suite [--gcc | --alone] [--log] [KERNEL | GROUP]...
+//     suite [--gcc | --alone] [--no-hints] [--log] [KERNEL | GROUP]...
 //
 // --gcc leaves out the other baselines and the run on one thread, --alone leaves out gcc and the
-// check too, and --log prints each schedule.
+// check too, --no-hints keeps the sizes from the auto-scheduler, and --log prints each schedule.
 #include "suite/suite.h"
 
 #include <pthread.h>
@@ -16,7 +16,7 @@ static const double sample_seconds = 0.02;
 
 typedef struct {
   int baselines; // how many of them to run
-  bool log;
+  bool log, guesses;
 } Settings;
 
 static bool matches_outputs(Case *c, void *const *expected, const ft_work *work) {
@@ -81,6 +81,8 @@ static Result measure(const char *path, Settings settings) {
   memcpy(result.name, c.name, sizeof c.name);
   memcpy(result.group, c.group, sizeof c.group);
   memcpy(result.sizes, c.sizes, sizeof c.sizes);
+  if (settings.guesses)
+    *c.sizes = 0;
   ft_work work;
   bench_require(ft_call_count(c.call, &work) == FT_OK, ft_error_message(ft_call_context(c.call)));
   result.flops = work.float_ops;
@@ -115,10 +117,13 @@ static void *run_suite(void *words) {
   for (; first < argc && argv[first][0] == '-'; first++) {
     if (strcmp(argv[first], "--log") == 0)
       settings.log = true;
+    else if (strcmp(argv[first], "--no-hints") == 0)
+      settings.guesses = true;
     else if (strcmp(argv[first], "--gcc") == 0 || strcmp(argv[first], "--alone") == 0)
       settings.baselines = argv[first][2] == 'g';
     else
-      bench_require(false, "usage: suite [--gcc | --alone] [--log] [KERNEL | GROUP]...");
+      bench_require(false,
+                    "usage: suite [--gcc | --alone] [--no-hints] [--log] [KERNEL | GROUP]...");
   }
   static char paths[MAX_CASES][512];
   static Result results[MAX_CASES];

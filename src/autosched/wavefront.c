@@ -43,7 +43,9 @@ bool try_wavefront(Auto *au, const Site *site, int first, IntList *finished) {
   for (int l = first; l < site->count; l++)
     if (site->loops[l].kind == LOOP_FREE)
       return false;
-  if (along->kind != LOOP_SERIAL || rows->has_others || along->trips < 8 * ROWS_IN_FLIGHT)
+  // A chain of integer operations is too short to be worth the overhead.
+  if (along->kind != LOOP_SERIAL || rows->has_others || along->trips < 8 * ROWS_IN_FLIGHT ||
+      !type_is_float(site->type))
     return false;
   int64_t factor = skew_factor(au, rows->stmt, along->stmt, true);
   if (factor < 0)

@@ -16,6 +16,7 @@ static StmtList run_passes(Pass *p, Func *f) {
   list = expand_library_calls(p, list);
   list = remove_continues(p, list);
   list = simplify(p, list);
+  list = carry_recurrences(p, list);
   list = hoist_conditions(p, list);
   list = unroll_loops(p, list);
   list = simplify(p, list);

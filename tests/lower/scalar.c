@@ -86,3 +86,25 @@ Test(scalar, extents_that_are_computed_at_the_declaration) {
     y[0] = t[0] + u[y[0]];
   }));
 }
+
+Test(scalar, a_recurrence_keeps_its_last_value) {
+  const char *source = SOURCE(void f(long n, const int x[n], int y[n], int z[n]) {
+    for (long i = 1; i < n; i++) { int before = y[i - 1]; y[i] += before - x[i]; }
+    for (long i = n - 3; i >= 0; i -= 2) y[i] = y[i + 2] - y[i + 1];
+    for (long i = 1; i < n; i++) { y[i] = y[i - 1] + 1; z[i] = 7; }
+    for (long i = 0; i < n; i++) z[i] = i ? z[i - 1] + x[i] : 0;
+  });
+  CHECK(source);
+  ft_context *ctx = ft_context_new();
+  ft_kernel *k = ft_compile(ft_parse(ctx, source, NULL), NULL);
+  int x[3] = {0}, y[4] = {0};
+  ft_kernel_call(k, (ft_value[]){{.i = 3}, {.p = x}, {.p = y}, {.p = x}}, NULL);
+  cr_assert_arr_eq(y, ((int[]){0, 1, 2}), sizeof x);
+  // With z the same array as y, the third loop must see the 7 that it has stored.
+  const char *third = "void f(long n, int y[n], int z[n], int w[n]) { for (long i = 1; i < n; i++)"
+                      " { w[i] = y[i - 1]; y[i] = 1; z[i] = 7; } }";
+  k = ft_compile(ft_parse(ctx, third, NULL), NULL);
+  ft_kernel_call(k, (ft_value[]){{.i = 3}, {.p = y}, {.p = y}, {.p = x}}, NULL);
+  cr_assert_eq(x[2], 7);
+  ft_context_free(ctx);
+}
