@@ -16,12 +16,13 @@
 #include <string.h>
 
 // Lowering has vectorized, unrolled and hoisted; LLVM tidies up and selects instructions.
-static const char *const pipelines[] = {
-    [FT_EFFORT_NORMAL] =
-        "always-inline,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-        "simplifycfg,loop-mssa(licm),early-cse,adce)",
-    [FT_EFFORT_LOW] = "function(sroa)",
-    [FT_EFFORT_BASELINE] = "default<O3>"};
+static const char short_pipeline[] =
+    "always-inline,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+    "simplifycfg,loop-mssa(licm),early-cse,adce)";
+
+static const char *const pipelines[] = {[FT_EFFORT_NORMAL] = short_pipeline,
+                                        [FT_EFFORT_LOW] = "function(sroa)",
+                                        [FT_EFFORT_BASELINE] = "default<O3>"};
 
 static const LLVMCodeGenOptLevel levels[] = {[FT_EFFORT_NORMAL] = LLVMCodeGenLevelDefault,
                                              [FT_EFFORT_LOW] = LLVMCodeGenLevelNone,

@@ -16,7 +16,7 @@ typedef LIST(ft_program *) ProgramList;
 // Emits programs that have different names, as FT_EMIT_OBJECT, _C, _ASSEMBLY or _LLVM, and builds
 // them with `compiler`, such as "gcc -O2 -fopenmp", under -Wall -Wextra. A failure or a warning is
 // a fail(). The library stays loaded as long as the arena.
-void *emitted_load(Arena *a, ProgramList programs, ft_format format, const ft_options *options,
+void *emitted_load(Arena *a, ProgramList programs, ft_format kind, const ft_options *options,
                    const char *compiler);
 // Calls the trial's function in that library, and stores its result in the trial.
 void emitted_call(Arena *a, void *library, Trial *trial);
