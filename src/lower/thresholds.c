@@ -102,7 +102,8 @@ static bool has_few_trips(Arena *a, Stmt *loop) {
 // The value of a loop's iterator that leaves the least margin; null if the term is to stay.
 static Expr *worst_iteration(Region *r, Term term, int64_t reach) {
   EACH (loop, r->loops) {
-    if (!expr_is_symbol(term.atom, loop->var) || loop->step <= 0)
+    if (!expr_is_symbol(term.atom, loop->var) || loop->step <= 0 ||
+        !expr_is_speculable(loop->begin) || !expr_is_speculable(loop->end))
       continue;
     if (loop != r->vector && llabs(term.coefficient) >= reach &&
         !(r->vector && has_few_trips(r->arena, loop)))
