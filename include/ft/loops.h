@@ -121,6 +121,7 @@ typedef struct ft_parallelize_options {
   bool dynamic;  // threads take chunks as they become free
   int64_t chunk; // iterations in one; 0 for the default
   ft_reduction_mode reduction;
+  int64_t min_trips; // with fewer, the loop runs on the calling thread
 } ft_parallelize_options;
 
 FT_API void ft_parallelize(ft_schedule *s, const char *loop, ft_parallel_scope scope);

@@ -151,6 +151,8 @@ static void add_marks(Arena *a, Stmt *s, StringList *notes) {
     PUSH(a, *notes, marks.dynamic ? "parallel dynamic" : "parallel");
   if (marks.chunk)
     PUSH(a, *notes, format(a, "chunk %" PRId64, marks.chunk));
+  if (marks.min_trips)
+    PUSH(a, *notes, format(a, "from %" PRId64 " trips", marks.min_trips));
   if (marks.reduce)
     PUSH(a, *notes, marks.reduce == REDUCE_ATOMIC ? "atomic" : "private copies");
   if (marks.vector_width)

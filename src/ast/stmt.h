@@ -51,8 +51,9 @@ typedef struct {
   bool dynamic;
   int64_t chunk; // 0 for the default
   ReduceMode reduce;
-  int vector_width; // lanes; 0 if scalar
-  int unroll;       // copies of the body, UNROLL_FULL, or 0
+  int vector_width;  // lanes; 0 if scalar
+  int unroll;        // copies of the body, UNROLL_FULL, or 0
+  int64_t min_trips; // a parallel loop with fewer runs on the calling thread
 } LoopMarks;
 enum { UNROLL_FULL = -1 };
 

@@ -1,6 +1,9 @@
 // Turns a plan into steps: cut the loops, order them, keep the sums in registers, pack, and mark.
 #include "ast/walk.h"
+#include "autosched/estimate.h"
 #include "autosched/plan.h"
+
+enum { LIGHT_CYCLES = 6 };
 
 typedef struct {
   Auto *au;
@@ -172,7 +175,7 @@ static void keep_sums_in_registers(const Build *b, IntList *finished) {
     auto_try(au, "the tile of %s stays in registers", var->name);
     // A copy of all that is used of the variable would be the tile only if nothing else is.
     const char *def =
-        stream_count(b->site, var) == 1 ? ft_cache(au->s, b->levels[first], var->name) : NULL;
+        stream_count(b->site, var) <= 1 ? ft_cache(au->s, b->levels[first], var->name) : NULL;
     if (!def) {
       ft_schedule_clear(au->s);
       def = ft_cache_reduction(au->s, b->levels[first], var->name);
@@ -230,6 +233,43 @@ static void mark(const Build *b) {
                    &(ft_unroll_options){.factor = b->lanes_in_place ? plan->vectors : 0});
 }
 
+static bool is_copy_of(Stmt *s, const char *loop) {
+  return s->kind == FT_STMT_FOR && !s->tag->hidden && s->tag->derivation &&
+         s->tag->sources.at[0]->id == selector_id(loop);
+}
+
+static bool stays_dense(const Auto *au, Stmt *loop) {
+  const Site *site = site_of(au, loop);
+  if (!site)
+    return false;
+  EACH (stream, site->streams)
+    if (has_loop(stream.varies & ~stream.unit, site->count - 1))
+      return false;
+  return true;
+}
+
+// The statements before and after the sums now have copies of the tile's loops. If those are marked
+// alike, the tile goes from one to the next in registers.
+static void mark_like_tile(const Build *b) {
+  Auto *au = b->au;
+  EACH (sum, b->site->sums)
+    if (!sum.var->rank && !has_loop(sum.dense, b->plan->vector))
+      return;
+  EACH (rows, stmts_flatten(au->arena, auto_func(au)->root->body)) {
+    Stmt *lanes = is_copy_of(rows, b->rows) && rows->body.count == 1 ? rows->body.at[0] : NULL;
+    if (!lanes || !is_copy_of(lanes, b->lanes) || stmts_contain_kind(lanes->body, FT_STMT_FOR) ||
+        estimate_cycles(au, lanes) > LIGHT_CYCLES * loop_typical_trips(au, lanes) ||
+        !stays_dense(au, lanes))
+      continue;
+    Build copy = *b;
+    copy.rows = auto_selector(au, rows->tag->id);
+    copy.lanes = auto_selector(au, lanes->tag->id);
+    auto_try(au, "what comes before or after the tile has the same shape");
+    mark(&copy);
+    auto_keep(au);
+  }
+}
+
 bool plan_apply(Auto *au, const Site *site, const Plan *plan, IntList *finished) {
   Build b = {au, site, plan};
   b.lanes_in_place = plan->count && plan->levels[plan->count - 1].loop == plan->vector &&
@@ -257,6 +297,8 @@ bool plan_apply(Auto *au, const Site *site, const Plan *plan, IntList *finished)
   }
   if (!auto_keep(au))
     return false;
+  if (b.rows && b.lanes && !b.lanes_in_place)
+    mark_like_tile(&b);
   APPEND(au->arena, *finished, made);
   for (int level = plan->first; level < plan->count; level++)
     PUSH(au->arena, *finished, selector_id(b.levels[level]));

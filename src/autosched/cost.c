@@ -9,7 +9,8 @@ enum {
   LOOP_ENTRY_CYCLES = 4,
   FOLD_LANES_CYCLES = 8,
   THREAD_START_CYCLES = 6000,
-  SPARE_REGISTERS = 2
+  SPARE_REGISTERS = 2,
+  SHORT_SUM = 64
 };
 
 int plan_tile(const Plan *plan, int loop) {
@@ -235,6 +236,11 @@ static double packing_cycles(const Site *site, const Plan *plan) {
 static double disturbance(const Auto *au, const Site *site, const Plan *plan) {
   double size = plan->rows > 1 ? 0.0005 * plan->rows * plan->vectors : 0.012 * plan->vectors;
   double factor = 1 + size + 0.01 * (plan->count - site->count);
+  for (int l = 0; l < site->count; l++)
+    factor *= plan->blocks[l] && site->loops[l].kind == LOOP_REDUCES && plan->rows > 1 &&
+                      plan->blocks[l] < SHORT_SUM
+                  ? 1.2
+                  : 1;
   for (int l = plan->first; l < site->count - 1; l++) {
     // The locals between grow by a dimension, of the tile's size.
     if (plan_tile(plan, l) > 1)

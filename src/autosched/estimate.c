@@ -5,7 +5,7 @@
 #include <math.h>
 
 // For a loop whose bounds come from memory: a row of a sparse matrix, or a size kept in a struct.
-enum { TYPICAL_ROW = 24, TYPICAL_SIZE = 256 };
+enum { TYPICAL_ROW = 24, TYPICAL_SIZE = 256, TYPICAL_PART = 64 };
 
 static double estimate_op(Op op, double x, double y) {
   switch (op) {
@@ -67,6 +67,17 @@ double estimate(const Auto *au, StmtList path, Expr *e) {
   return value_at(&point, e);
 }
 
+static bool is_known(const Auto *au, Expr *e) {
+  EACH (arg, e->args)
+    if (!is_known(au, arg))
+      return false;
+  return e->kind != EXPR_LOAD && (e->kind != EXPR_SYMBOL || !map_get(&au->guessed, e->var));
+}
+
+static bool is_guessed_quotient(const Auto *au, Expr *e) {
+  return expr_is_op(e, FT_OP_DIV) && !is_known(au, e->args.at[1]);
+}
+
 double estimate_trips(const Auto *au, StmtList path) {
   Stmt *loop = LAST(path);
   if (loop->kind != FT_STMT_FOR)
@@ -74,8 +85,9 @@ double estimate_trips(const Auto *au, StmtList path) {
   Expr *span =
       linear_expr(au->arena, linear_of(au->arena, expr_sub(au->arena, loop->end, loop->begin)));
   double trips = ceil(estimate(au, SLICE(path, 0, path.count - 1), span) / (double)loop->step);
+  // A quotient of two guesses, such as channels over heads, could come out as anything.
   if (!isnan(trips))
-    return fmax(trips, 1);
+    return fmax(trips, is_guessed_quotient(au, span) ? TYPICAL_PART : 1);
   EACH (outer, SLICE(path, 0, path.count - 1))
     if (outer->kind == FT_STMT_FOR &&
         (expr_uses(span, outer->var) || stmts_change(outer->body, span)))
@@ -85,13 +97,6 @@ double estimate_trips(const Auto *au, StmtList path) {
 
 double loop_typical_trips(const Auto *au, Stmt *loop) {
   return estimate_trips(au, auto_path(au, loop->tag->id));
-}
-
-static bool is_known(const Auto *au, Expr *e) {
-  EACH (arg, e->args)
-    if (!is_known(au, arg))
-      return false;
-  return e->kind != EXPR_LOAD && (e->kind != EXPR_SYMBOL || !map_get(&au->guessed, e->var));
 }
 
 bool trips_are_known(const Auto *au, Stmt *loop) {

@@ -129,6 +129,9 @@ static bool apply(Auto *au, Candidate c) {
   if (options.dynamic)
     options.chunk = (int64_t)fmax(
         fmin(ceil(CHUNK_CYCLES / (c.cycles / c.trips)), c.trips / (4 * au->threads)), 1);
+  // The call may well be smaller than was guessed.
+  if (!trips_are_known(au, c.loop) && c.cycles / c.trips < CHUNK_CYCLES / 4.0)
+    options.min_trips = (int64_t)(CHUNK_CYCLES / (c.cycles / c.trips));
   auto_try(au, "threads share %s: about %.0f trips and %.2g cycles a run%s", c.loop->var->name,
            c.trips, c.cycles, options.dynamic ? ", unevenly spread" : "");
   for (int i = 0; i < c.merges && loop; i++)

@@ -272,7 +272,10 @@ Site *site_of(const Auto *au, Stmt *loop) {
 void site_classify(const Auto *au, Site *site) {
   for (int l = 0; l < site->count; l++) {
     SiteLoop *loop = &site->loops[l];
-    loop->kind = loop_kind(au, loop->stmt, site->stmts);
+    // A recurrence through the loops beside this site is as good as one through the site itself.
+    bool is_held =
+        loop->has_sibling_loops && loop_kind(au, loop->stmt, (StmtList){0}) == LOOP_SERIAL;
+    loop->kind = is_held ? LOOP_SERIAL : loop_kind(au, loop->stmt, site->stmts);
     loop->free_from = l;
     while (loop->kind == LOOP_FREE && loop->free_from > 0) {
       const SiteLoop *outer = &site->loops[loop->free_from - 1];

@@ -6,7 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TYPICAL_ELEMENTS = 1 << 20, TYPICAL_WINDOW = 5, TYPICAL_REPEATS = 50 };
+enum {
+  TYPICAL_ELEMENTS = 1 << 22,
+  TYPICAL_SIDE = 1536,
+  TYPICAL_PARTS = 8,
+  TYPICAL_WINDOW = 5,
+  TYPICAL_REPEATS = 50
+};
 
 static void set_size(Auto *au, Var *var, double value) {
   map_put(au->arena, &au->sizes, var, MAKE(au->arena, double, value));
@@ -37,10 +43,11 @@ typedef struct {
   Var *param;
   VarList bounded; // iterators whose end is that parameter
   VarList iterators;
-  int rank;    // the highest of an array that they index
-  bool scales; // it multiplies an iterator within one subscript, as a stride does
-  bool slides; // one of them is added to an outer iterator, as over a window
-  bool shifts; // it is itself added to an iterator, as padding is
+  int rank;     // the highest of an array that they index
+  bool scales;  // it multiplies an iterator within one subscript, as a stride does
+  bool slides;  // one of them is added to an outer iterator, as over a window
+  bool shifts;  // it is itself added to an iterator, as padding is
+  bool divides; // a loop's bound is divided by it
 } Evidence;
 
 static void note_subscript(Evidence *seen, int rank, Expr *subscript) {
@@ -61,10 +68,28 @@ static void note_subscript(Evidence *seen, int rank, Expr *subscript) {
   }
 }
 
+// A dimension with a constant subscript, such as a colour, is taken to be short.
+static void note_index(Evidence *seen, ExprList index) {
+  int rank = 0;
+  EACH (subscript, index)
+    rank += subscript->kind != EXPR_CONST;
+  EACH (subscript, index)
+    note_subscript(seen, rank, subscript);
+}
+
 static bool note_load(void *seen, Expr *e) {
   if (e->kind == EXPR_LOAD)
-    EACH (subscript, e->args)
-      note_subscript(seen, e->var->rank, subscript);
+    note_index(seen, e->args);
+  return true;
+}
+
+// A size that is taken from another, as in (w - k) / stride + 1, is that of a window.
+static bool note_bound(void *data, Expr *e) {
+  Evidence *seen = data;
+  if (e->args.count == 2 && expr_uses(e->args.at[1], seen->param) && e->args.at[1]->depth <= 2) {
+    seen->divides |= expr_is_op(e, FT_OP_DIV);
+    seen->slides |= expr_is_op(e, FT_OP_SUB) && e->args.at[0]->kind != EXPR_CONST;
+  }
   return true;
 }
 
@@ -72,24 +97,36 @@ static bool note_stmt(void *data, Stmt *s) {
   Evidence *seen = data;
   if (s->kind == FT_STMT_FOR) {
     PUSH(seen->arena, seen->iterators, s->var);
+    walk_expr(&(Walker){.expr = note_bound, .data = seen}, s->end);
     if (expr_uses(s->begin, seen->param) || expr_uses(s->end, seen->param))
       PUSH(seen->arena, seen->bounded, s->var);
   } else if (stmt_is_write(s)) {
-    EACH (subscript, s->index)
-      note_subscript(seen, s->var->rank, subscript);
+    note_index(seen, s->index);
   }
   return true;
 }
 
-// Arrays of a million elements, whatever their rank; in particular, loops worth optimizing.
+static bool stmts_count_up_to(StmtList list, Var *param) {
+  EACH (s, list)
+    if ((s->end && s->end->depth <= 2 && expr_uses(s->end, param)) ||
+        stmts_count_up_to(s->body, param) || stmts_count_up_to(s->orelse, param))
+      return true;
+  return false;
+}
+
+// Arrays of a few million elements, whatever their rank; in particular, loops worth optimizing.
 static double guess(Auto *au, Var *param) {
   Func *f = auto_func(au);
   Evidence seen = {au->arena, param};
   walk_stmt(&(Walker){note_stmt, note_load, .data = &seen}, f->root);
+  if (seen.divides)
+    return stmts_count_up_to(f->root->body, param) ? TYPICAL_PARTS : 1;
   if (seen.slides)
     return seen.rank == 1 ? TYPICAL_REPEATS : TYPICAL_WINDOW;
+  if (seen.rank == 2)
+    return TYPICAL_SIDE;
   if (seen.rank)
-    return fmax(round(pow(TYPICAL_ELEMENTS, 1.0 / seen.rank) / 16) * 16, 64);
+    return fmax(round(pow(TYPICAL_ELEMENTS, 1.0 / seen.rank) / 64) * 64, 64);
   if (seen.bounded.count)
     return TYPICAL_REPEATS;
   return seen.scales || seen.shifts ? 1 : 1024;

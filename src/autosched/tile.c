@@ -8,7 +8,7 @@
 #include <math.h>
 
 // Bounds on the work of the search itself.
-enum { MAX_ATTEMPTS = 4, MAX_SITES = 200, ALTERNATIVES = 6 };
+enum { MAX_ATTEMPTS = 3, MAX_SITES = 200, ALTERNATIVES = 6 };
 enum { HEAVY_CYCLES = 12, LONGEST_BUFFER = 1 << 14 };
 
 typedef struct {
@@ -138,27 +138,33 @@ static void keep_scalar_sums(Auto *au, const Site *site) {
   }
 }
 
-static void plan_site(Tiling *t, Site *site) {
+// Tries the best plans that touch no loop outside `*first`. If all are refused, moves that further
+// in.
+static bool try_plans(Tiling *t, const Site *site, int *first) {
   Auto *au = t->au;
-  site_classify(au, site);
-  if (try_wavefront(au, site, first_open_loop(t, site), &t->finished))
-    return;
-  PlanList plans = plan_search(au, site, first_open_loop(t, site));
+  PlanList plans = plan_search(au, site, *first);
   double as_is = cycles_as_is(au, site);
   int worthy = 0;
   while (worthy < plans.count && plans.at[worthy].cycles < 0.95 * as_is)
     worthy++;
-  int chosen = auto_choose(au, format(au->arena, "plan %d", t->sites),
+  int chosen = auto_choose(au, format(au->arena, "plan %d.%d", t->sites, *first),
                            worthy < ALTERNATIVES ? worthy : ALTERNATIVES);
   for (int i = chosen; i < worthy && i < chosen + MAX_ATTEMPTS; i++)
     if (plan_apply(au, site, &plans.at[i], &t->finished))
+      return true;
+  *first = worthy ? (int)fmax(*first, plans.at[chosen].first) + 1 : site->count;
+  return false;
+}
+
+static void plan_site(Tiling *t, Site *site) {
+  int first = first_open_loop(t, site);
+  site_classify(t->au, site);
+  if (try_wavefront(t->au, site, first, &t->finished))
+    return;
+  while (first < site->count)
+    if (try_plans(t, site, &first))
       return;
-  // Whatever stopped those, the innermost loop alone may still take vectors.
-  plans = worthy ? plan_search(au, site, site->count - 1) : (PlanList){0};
-  if (plans.count && plans.at[0].cycles < 0.95 * as_is)
-    plan_apply(au, site, &plans.at[0], &t->finished);
-  else
-    keep_scalar_sums(au, site);
+  keep_scalar_sums(t->au, site);
 }
 
 static void plan_sites(Tiling *t) {

@@ -48,29 +48,49 @@ static int pack_level_of(const Plan *plan, int stream) {
   return MAX_LEVELS + 1;
 }
 
-static double fill_cycles(const Site *site, const Plan *plan, const Extents *extents,
+static bool in_registers(const Plan *plan, const Stream *stream, int level) {
+  return stream->reduces &&
+         plan_levels_without(plan, stream->varies) >= fmax(plan->count - level, 1);
+}
+
+// The innermost level a run of which overflows the cache, or -1.
+static int overflow_level(const Site *site, const Plan *plan, const Extents *extents,
                           const Cache *cache) {
   int level = plan->count;
   for (double held = 0; level >= 0; level--, held = 0) {
-    for (int i = 0; i < site->streams.count; i++) {
-      const Stream *stream = &site->streams.at[i];
-      bool in_registers = stream->reduces &&
-                          plan_levels_without(plan, stream->varies) >= fmax(plan->count - level, 1);
-      held += in_registers ? 0 : occupancy(cache, extents[i].at[level]);
-    }
-    // One tile's rows come and go in order, which a cache's spare ways absorb.
-    if (held > cache->capacity * (level == plan->count ? 2 : 1))
+    for (int i = 0; i < site->streams.count; i++)
+      held += in_registers(plan, &site->streams.at[i], level) ? 0 : extents[i].at[level].bytes;
+    if (held > cache->capacity)
       break;
   }
-  if (level < 0)
-    return 0;
-  double cycles = 0, runs = site->executions;
-  for (int outer = 0; outer < level; outer++)
-    runs *= level_trips(site, plan, outer);
+  return level;
+}
+
+// A stream that crowds into a few sets pushes out itself, and little else. One tile's rows come and
+// go in order, which the cache's spare ways absorb.
+static int conflict_level(const Plan *plan, const Stream *stream, const Extents *extents,
+                          const Cache *cache) {
+  int level = plan->count;
+  while (level >= 0 &&
+         (in_registers(plan, stream, level) ||
+          occupancy(cache, extents->at[level]) <= cache->capacity * (level == plan->count ? 2 : 1)))
+    level--;
+  return level;
+}
+
+static double fill_cycles(const Site *site, const Plan *plan, const Extents *extents,
+                          const Cache *cache) {
+  int shared = overflow_level(site, plan, extents, cache);
+  double cycles = 0;
   for (int i = 0; i < site->streams.count; i++) {
-    double passes = site->streams.at[i].stores ? 1.7 : 1;
-    cycles += runs * extents[i].at[level].bytes * passes *
-              (1 + cache->restart_bytes / run_length(&extents[i], plan->count));
+    const Stream *stream = &site->streams.at[i];
+    int level = (int)fmax(shared, conflict_level(plan, stream, &extents[i], cache));
+    if (level < 0)
+      continue;
+    double bytes = site->executions * extents[i].at[level].bytes * (stream->stores ? 1.7 : 1);
+    for (int outer = 0; outer < level; outer++)
+      bytes *= level_trips(site, plan, outer);
+    cycles += bytes * (1 + cache->restart_bytes / run_length(&extents[i], plan->count));
   }
   return cycles * cache->cycles_per_byte;
 }

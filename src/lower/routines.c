@@ -186,7 +186,8 @@ static LowExpr *is_worth_one_thread(Translator *t, Stmt *team) {
   EACH (s, team->body)
     if (s->marks.parallel && expr_is_speculable(s->end))
       is_alone = low_binary(a, FT_OP_OR, is_alone,
-                            low_binary(a, FT_OP_LE, lower_expr(t, s->end), low_int(a, 1)));
+                            low_binary(a, FT_OP_LE, lower_expr(t, s->end),
+                                       low_int(a, max64(s->marks.min_trips - 1, 1))));
   return is_alone;
 }
 

@@ -100,7 +100,8 @@ static Stmt *unrolled_row(Pass *p, Facts *known, Stmt *loop, Expr *first, Expr *
 // A loop over rows of `size` trips. If they are not `whole`, the last one may be short.
 static Stmt *loop_over_rows(Pass *p, Facts *known, Stmt *loop, int64_t size, bool whole) {
   Arena *a = p->arena;
-  LoopMarks marks = {loop->marks.parallel, loop->marks.dynamic, ceil_div(loop->marks.chunk, size)};
+  LoopMarks marks = {loop->marks.parallel, loop->marks.dynamic, ceil_div(loop->marks.chunk, size),
+                     .min_trips = ceil_div(loop->marks.min_trips, size)};
   Expr *count = whole ? expr_floor_div(a, loop->end, size) : expr_ceil_div(a, loop->end, size);
   Stmt *rows =
       stmt_counted(a, loop->tag, var_iterator(a, loop->var->name), count, marks, (StmtList){0});

@@ -6,7 +6,7 @@
 
 #include <ft/loops.h>
 
-enum { LOOP, SCOPE, DYNAMIC, CHUNK, REDUCTION, ALLOW_REDUCTION };
+enum { LOOP, SCOPE, DYNAMIC, CHUNK, REDUCTION, ALLOW_REDUCTION, MIN_TRIPS };
 
 static void check_iterations(Step *step, Stmt *loop, bool allow_reduction, const char *note) {
   EACH (ancestor, step_path(step, loop))
@@ -34,6 +34,7 @@ static void parallelize(Step *step) {
   marks.parallel = FT_OPENMP + args[SCOPE].number;
   marks.dynamic = args[DYNAMIC].number;
   marks.chunk = args[CHUNK].number;
+  marks.min_trips = args[MIN_TRIPS].number;
   marks.reduce = mode == FT_REDUCTION_PRIVATE  ? REDUCE_PRIVATE
                  : mode == FT_REDUCTION_ATOMIC ? REDUCE_ATOMIC
                                                : REDUCE_AUTO;
@@ -51,7 +52,8 @@ Primitive parallelize_step = {
                {"chunk", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX},
                {"reduction", ARG_WORD, .keyword = true,
                 .words = WORDS("auto", "private", "atomic", "none")},
-               {"allow_reduction", ARG_BOOL, .keyword = true, .fallback = true}},
+               {"allow_reduction", ARG_BOOL, .keyword = true, .fallback = true},
+               {"min_trips", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX}},
     .run = parallelize,
 };
 
@@ -59,7 +61,7 @@ void ft_parallelize_with(ft_schedule *s, const char *loop, ft_parallel_scope sco
                          const ft_parallelize_options *options) {
   ft_parallelize_options o = options ? *options : (ft_parallelize_options){0};
   APPLY(s, parallelize, {loop}, {.number = (int64_t)scope - FT_OPENMP}, {.number = o.dynamic},
-        {.number = o.chunk}, {.number = o.reduction});
+        {.number = o.chunk}, {.number = o.reduction}, {0}, {.number = o.min_trips});
 }
 
 void ft_parallelize(ft_schedule *s, const char *loop, ft_parallel_scope scope) {
