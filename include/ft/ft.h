@@ -27,6 +27,7 @@
 #include <ft/tensor.h>
 #include <ft/timeline.h>
 #include <ft/timing.h>
+#include <ft/tune.h>
 #include <ft/types.h>
 #include <ft/variables.h>
 

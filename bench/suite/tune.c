@@ -1,0 +1,111 @@
+// The tuner against auto_schedule, and against random search with the same budget.
+//
+//     tune [--budget SECONDS] [--no-random] [--log] [KERNEL | GROUP]...
+//
+// With no kernels named, it takes the ten that auto_schedule leaves furthest from their roofline.
+// The winners are compiled from their scripts and timed here, apart from the tuner's own figures.
+#include "suite/suite.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHOSEN = 10, PAIRS = 15 };
+static const double sample_seconds = 0.02, target = 1.15;
+
+typedef struct {
+  double budget;
+  bool log;
+  int searches; // by the model, and then at random
+} Settings;
+
+typedef struct {
+  Case *c;
+  ft_kernel *tuned, *automatic;
+} Rivals;
+
+static double sample(void *data, bool tuned) {
+  Rivals *r = data;
+  return case_sample_kernel(r->c, tuned ? r->tuned : r->automatic, sample_seconds);
+}
+
+static double gain(Case *c, ft_kernel *automatic, const Settings *settings, bool at_random) {
+  case_restore(c, true);
+  ft_tuning *tuning = ft_tune(
+      c->program, c->call, &(ft_tune_options){.budget = settings->budget, .at_random = at_random});
+  bench_require(tuning, ft_error_message(c->ctx));
+  Rivals rivals = {c, ft_compile(c->program, &(ft_options){.script = ft_tuning_script(tuning)}),
+                   automatic};
+  bench_require(rivals.tuned, ft_error_message(c->ctx));
+  double speedup = bench_pairs(sample, &rivals, PAIRS).speedup;
+  const ft_tune_report *report = ft_tuning_report(tuning);
+  printf(" %7.2fx %7d %7d", speedup, report->trials,
+         report->trials - report->results[FT_TRIAL_TIMED]);
+  fflush(stdout);
+  if (settings->log && !at_random)
+    fprintf(stderr, "\n%s", ft_tuning_script(tuning));
+  return speedup;
+}
+
+static double roofline_share(const char *path) {
+  Case c;
+  ft_work work;
+  case_open(&c, path);
+  bench_require(ft_call_count(c.call, &work) == FT_OK, ft_error_message(ft_call_context(c.call)));
+  double seconds = case_sample_kernel(&c, case_compile(&c, 0), 5 * sample_seconds);
+  double share = roofline_seconds(&c, &work) / seconds;
+  case_close(&c);
+  return share;
+}
+
+static int keep_furthest(char paths[][512], int count) {
+  double shares[MAX_CASES], sorted[MAX_CASES];
+  for (int i = 0; i < count; i++)
+    sorted[i] = shares[i] = roofline_share(paths[i]);
+  bench_median(sorted, count);
+  int kept = 0;
+  for (int i = 0; i < count; i++)
+    if (count <= CHOSEN || shares[i] < sorted[CHOSEN])
+      memmove(paths[kept++], paths[i], sizeof *paths);
+  return kept;
+}
+
+int main(int argc, char **argv) {
+  Settings settings = {60, .searches = 2};
+  const char *words[MAX_CASES];
+  int word_count = 0;
+  for (int i = 1; i < argc && word_count < MAX_CASES; i++) {
+    if (!strcmp(argv[i], "--budget") && i + 1 < argc)
+      settings.budget = strtod(argv[++i], NULL);
+    else if (!strcmp(argv[i], "--no-random"))
+      settings.searches = 1;
+    else if (!strcmp(argv[i], "--log"))
+      settings.log = true;
+    else
+      words[word_count++] = argv[i];
+  }
+  static char paths[MAX_CASES][512];
+  int count = case_paths(words, word_count, paths);
+  bench_require(count > 0, "no kernel or group has such a name");
+  count = word_count ? count : keep_furthest(paths, count);
+  printf("Speed over auto_schedule after %g s\n%-14s %8s %7s %7s %8s %7s %7s\n", settings.budget,
+         "kernel", "tuned", "trials", "failed", "random", "trials", "failed");
+  double means[2] = {1, 1};
+  for (int i = 0; i < count; i++) {
+    Case c;
+    case_open(&c, paths[i]);
+    ft_kernel *automatic = case_compile(&c, 0);
+    printf("%-14s", c.name);
+    for (int search = 0; search < settings.searches; search++)
+      means[search] *= pow(gain(&c, automatic, &settings, search), 1.0 / count);
+    printf("\n");
+    case_close(&c);
+  }
+  printf("geometric mean, tuned: %.2fx (target %.2fx: %s)\n", means[0], target,
+         bench_verdict(means[0] >= target));
+  if (settings.searches > 1)
+    printf("geometric mean, random: %.2fx (target below the tuner's: %s)\n", means[1],
+           bench_verdict(means[0] > means[1]));
+  return 0;
+}

@@ -1,0 +1,115 @@
+// One trial: build the schedule and compile it here, then check it and time it in the worker.
+#include "runtime/clock.h"
+#include "tuner/tuner.h"
+
+#include <math.h>
+
+enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 9 };
+// The unscheduled loops may take this part of the budget, or this many seconds if that is more.
+static const double reference_share = 0.15, reference_seconds = 0.5;
+// A first call that is this much slower than the best, even allowing for cold caches, is enough.
+static const double hopeless_ratio = 2, cold_seconds = 0.01;
+// Timing beside a slow yardstick wastes the budget, but each change of it adds its error.
+static const double new_yardstick_ratio = 0.6;
+
+static void free_kernel(void *kernel) {
+  ft_kernel_free(kernel);
+}
+
+ft_kernel *compile_candidate(const Tuner *t, Arena *a, ft_program *program, const char *script) {
+  // An empty script keeps the source's OpenMP pragmas out, as a replay of the winner's does.
+  ft_options options = {.script = script, .fp = t->judge.fp, .cpu = t->options.compile.cpu};
+  ft_kernel *kernel = ft_compile(program, &options);
+  if (kernel)
+    arena_defer(a, free_kernel, kernel);
+  return kernel;
+}
+
+static _Noreturn void give_up_on(const Tuner *t, const char *what, const Run *run) {
+  ft_status status = run->failure.status             ? run->failure.status
+                     : run->result == FT_TRIAL_WRONG ? FT_MISMATCH
+                                                     : FT_INVALID;
+  fail_at(t->ctx, status, run->failure.place, "%s %s on these arguments: %s", what,
+          run->result == FT_TRIAL_CRASHED ? "crashed" : "failed", run->reason);
+}
+
+bool run_start(Tuner *t, Point point) {
+  Judge *j = &t->judge;
+  double limit = fmax(reference_share * t->options.budget, reference_seconds);
+  Run run = judge_adopt(j, j->worker->workload->reference, limit);
+  if (run.result && run.result != FT_TRIAL_TIMED_OUT)
+    give_up_on(t, "the unscheduled loops", &run);
+  if (run.was_cut_short)
+    return false;
+  t->report.checked_against_start = run.result != FT_TRIAL_TIMED;
+  run = run.result ? judge_adopt(j, t->start, INFINITY) : judge_check(j, t->start, INFINITY);
+  if (!run.result) {
+    j->usual_seconds = t->report.start_seconds = run.seconds;
+    // The first call paid for cold caches, so the second duel has better counts than the first.
+    for (int duels = run.seconds < cold_seconds ? 2 : 1; duels > 0 && !run.result; duels--) {
+      int rounds = run.seconds < 0.1 ? LEAST_ROUNDS : 1;
+      Duel duel = judge_duel(j, t->start, t->start, t->report.start_seconds, rounds, rounds, 0);
+      run = duel.run;
+      t->report.start_seconds = run.result ? t->report.start_seconds : duel.rival_seconds;
+    }
+  }
+  if (run.result == FT_TRIAL_TIMED_OUT)
+    return false;
+  if (run.result)
+    give_up_on(t, "the starting point", &run);
+  history_add(t, (TuneTrial){.seconds = t->report.start_seconds,
+                             .cost = 1,
+                             .point = point,
+                             .script = ft_kernel_log(t->start)});
+  return true;
+}
+
+// Sets the trial's cost, unless the run that it returns failed.
+static Run measure(Tuner *t, const ft_kernel *kernel, TuneTrial *trial) {
+  Judge *j = &t->judge;
+  double start = t->report.start_seconds, best = t->best_cost * start;
+  Run run = judge_check(j, kernel, judge_time_limit(j));
+  if (run.result)
+    return run;
+  if (run.seconds > hopeless_ratio * fmax(best, j->usual_seconds) + cold_seconds) {
+    trial->cost = run.seconds / start;
+    return run;
+  }
+  int least = start * t->yardstick_cost > 0.05 ? 1 : LEAST_ROUNDS;
+  Duel duel = judge_duel(j, kernel, t->yardstick, start * t->yardstick_cost, least,
+                         least == 1 ? LEAST_ROUNDS : MOST_ROUNDS, t->best_cost / t->yardstick_cost);
+  if (!duel.run.result)
+    trial->cost = duel.ratio * t->yardstick_cost;
+  return duel.run;
+}
+
+void run_trial(Tuner *t, Point wanted) {
+  SCRATCH(a, t->ctx);
+  Built built = space_build(&t->space, a, wanted);
+  TuneTrial trial = {FT_TRIAL_REFUSED, .cost = INFINITY, .point = point_copy(t->arena, built.point),
+                     .script = ""};
+  if (built.program && built.program->script)
+    trial.script = arena_string(t->arena, built.program->script);
+  const double *known = built.program ? history_cost(t, trial.script) : NULL;
+  if (known) {
+    search_observe(&t->search, trial.point, *known);
+    return;
+  }
+  ft_kernel *kernel = built.program ? compile_candidate(t, a, built.program, "") : NULL;
+  if (kernel) {
+    Run run = measure(t, kernel, &trial);
+    if (run.was_cut_short)
+      return;
+    trial.result = run.result;
+    trial.reason = arena_string(t->arena, run.reason);
+    trial.seconds = trial.cost * t->report.start_seconds;
+  } else {
+    trial.reason = arena_string(t->arena, ft_error_reason(t->ctx));
+  }
+  if (trial.cost < new_yardstick_ratio * t->yardstick_cost) {
+    arena_hold(t->arena, a);
+    t->yardstick = kernel;
+    t->yardstick_cost = trial.cost;
+  }
+  history_add(t, trial);
+}
