@@ -1,14 +1,15 @@
 """Times `ftc solve` beside OR-Tools CP-SAT on ProGen/max instances, one thread each.
 
-    python3 -m venv build/ortools && build/ortools/bin/pip install ortools
-    build/ortools/bin/python bench/solve.py build/ftc FOLDER...
-
-Each folder holds .SCH files and an optimum.csv of published answers. The time of ftc is that of its
-whole process; that of CP-SAT is its solve call alone.
+Each folder holds .SCH files and an optimum.csv of published answers; by default they are those in
+$FT_TEST_DATA/rcpsp-max. The time of ftc is that of its whole process; that of CP-SAT is its solve
+call alone.
 """
+
+# requires: ortools==9.15.6755
 
 import argparse
 import csv
+import os
 import statistics
 import subprocess
 import sys
@@ -56,9 +57,9 @@ def run_cp_sat(path: Path, limit: float) -> tuple[str, float]:
     return verdict, solver.wall_time
 
 
-def run_ftc(ftc: str, path: Path, limit: float) -> tuple[str, float]:
+def run_ftc(path: Path, limit: float) -> tuple[str, float]:
     start = time.perf_counter()
-    output = subprocess.check_output([ftc, "solve", path, "--time-limit", str(limit)], text=True)
+    output = subprocess.check_output(["ftc", "solve", path, "--time-limit", str(limit)], text=True)
     return output.splitlines()[-1], time.perf_counter() - start
 
 
@@ -74,17 +75,21 @@ def contradicts(verdict: str, published: str) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ftc")
-    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--time-limit", type=float, default=10)
     args = parser.parse_args()
+    if not args.folders and (data := os.environ.get("FT_TEST_DATA")):
+        args.folders = sorted(path.parent for path in Path(data).glob("rcpsp-max/*/optimum.csv"))
+    if not args.folders:
+        print("skipped: name a folder of instances, or set FT_TEST_DATA")
+        return 0
 
     results: dict[str, list[tuple[str, float]]] = {"ftc": [], "CP-SAT": []}
     wrong = False
     for folder in args.folders:
         published = dict(csv.reader((folder / "optimum.csv").read_text().splitlines()))
         for path in sorted(folder.glob("*.SCH")):
-            results["ftc"].append(run_ftc(args.ftc, path, args.time_limit))
+            results["ftc"].append(run_ftc(path, args.time_limit))
             results["CP-SAT"].append(run_cp_sat(path, args.time_limit))
             wrong |= contradicts(results["ftc"][-1][0], published[path.name])
             cells = [f"{name} {r[-1][0]:13} {r[-1][1]:6.3f} s" for name, r in results.items()]

@@ -1,6 +1,8 @@
 # Sourced by the other scripts: finds the checkout, installs packages and configures builds.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# What several scripts install. A benchmark that requires one of these names the same version.
+numpy=numpy==2.4.6 pytest=pytest==9.2.0 torch=torch==2.15.0
 
 # need PACKAGE...: installs those of the Debian packages that are missing.
 need() {
@@ -40,9 +42,9 @@ build() {
 }
 
 # venv NAME==VERSION...: installs those of the Python packages that are missing into build/venv, the
-# one virtual environment of the tests.
+# virtual environment of the tests. Packages that conflict with those go into build/$VENV.
 venv() {
-  local folder=$root/build/venv package missing=()
+  local folder=$root/build/${VENV:-venv} package missing=()
   if [[ ! -x $folder/bin/pip ]]; then
     need python3 python3-venv
     python3 -m venv "$folder"
