@@ -1,7 +1,9 @@
 // sgemm against OpenBLAS, with sizes known only at run time: the demo's kernel on one thread and on
-// two, and the object that examples/sgemm.sched gives over many shapes.
+// two, auto_schedule in both precisions, and the object that examples/sgemm.sched gives over many
+// shapes.
 //
 //     sgemm                        all of that
+//     sgemm --auto [MxNxK...]      auto_schedule alone
 //     sgemm SCRIPT [MxNxK...]      the object from another script, or on other shapes
 //
 // Each side runs in a process of its own, which is stopped while the other is timed: idle threads
@@ -40,22 +42,45 @@ typedef void CblasSgemm(int order, int transpose_a, int transpose_b, int m, int 
                         float alpha, const float *a, int lda, const float *b, int ldb, float beta,
                         float *c, int ldc);
 
+typedef void CblasDgemm(int order, int transpose_a, int transpose_b, int m, int n, int k,
+                        double alpha, const double *a, int lda, const double *b, int ldb,
+                        double beta, double *c, int ldc);
+
 typedef struct {
-  __typeof__(matmul) *ours;
-  CblasSgemm *blas;
+  bool is_double;
+  void (*ours)(int64_t m, int64_t n, int64_t k, void *a, void *b, void *c);
+  void *blas;
   Shape shape;
-  float *a, *b, *c;
+  void *a, *b, *c;
 } Product;
 
 static void multiply(void *data) {
   enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111 };
   const Product *p = data;
   Shape s = p->shape;
-  if (p->blas)
-    p->blas(ROW_MAJOR, NO_TRANSPOSE, NO_TRANSPOSE, s.m, s.n, s.k, 1, p->a, s.k, p->b, s.n, 0, p->c,
-            s.n);
+  if (p->blas && p->is_double)
+    ((CblasDgemm *)p->blas)(ROW_MAJOR, NO_TRANSPOSE, NO_TRANSPOSE, s.m, s.n, s.k, 1, p->a, s.k,
+                            p->b, s.n, 0, p->c, s.n);
+  else if (p->blas)
+    ((CblasSgemm *)p->blas)(ROW_MAJOR, NO_TRANSPOSE, NO_TRANSPOSE, s.m, s.n, s.k, 1, p->a, s.k,
+                            p->b, s.n, 0, p->c, s.n);
   else
-    p->ours(s.m, s.n, s.k, (void *)p->a, (void *)p->b, (void *)p->c);
+    p->ours(s.m, s.n, s.k, p->a, p->b, p->c);
+}
+
+static double element(const Product *p, const void *matrix, long cell) {
+  return p->is_double ? ((const double *)matrix)[cell] : ((const float *)matrix)[cell];
+}
+
+static void *new_matrix(const Product *p, long count, unsigned seed) {
+  float *floats = bench_floats(count, seed);
+  if (!p->is_double)
+    return floats;
+  double *doubles = (double *)bench_floats(2 * count, seed);
+  for (long i = 0; i < count; i++)
+    doubles[i] = floats[i];
+  free(floats);
+  return doubles;
 }
 
 // Some cells, and the last, against sums in double precision.
@@ -64,8 +89,9 @@ static void check_product(const Product *p) {
   for (long cell = s.m * s.n - 1; cell >= 0; cell -= s.m * s.n / 97 + 1) {
     double sum = 0;
     for (long q = 0; q < s.k; q++)
-      sum += (double)p->a[cell / s.n * s.k + q] * p->b[q * s.n + cell % s.n];
-    bench_require(fabs(sum - p->c[cell]) < 1e-6 * (double)s.k + 1e-5, "a product is wrong");
+      sum += element(p, p->a, cell / s.n * s.k + q) * element(p, p->b, q * s.n + cell % s.n);
+    bench_require(fabs(sum - element(p, p->c, cell)) < 1e-6 * (double)s.k + 1e-5,
+                  "a product is wrong");
   }
 }
 
@@ -73,12 +99,27 @@ static void set_shape(Product *p, Shape s) {
   free(p->a);
   free(p->b);
   free(p->c);
-  *p = (Product){p->ours,
-                 p->blas,
-                 s,
-                 bench_floats(s.m * s.k, 1),
-                 bench_floats(s.k * s.n, 2),
-                 bench_floats(s.m * s.n, 3)};
+  p->shape = s;
+  p->a = new_matrix(p, s.m * s.k, 1);
+  p->b = new_matrix(p, s.k * s.n, 2);
+  p->c = new_matrix(p, s.m * s.n, 3);
+}
+
+// The naive loops, scheduled with the shape as a hint.
+static void schedule_automatically(Product *p, int threads) {
+  char source[512], script[128];
+  snprintf(source, sizeof source,
+           "typedef %s T; void gemm(long m, long n, long k, const T a[restrict m][k], const T "
+           "b[restrict k][n], T c[restrict m][n]) {"
+           "for (long i = 0; i < m; i++) for (long j = 0; j < n; j++) { T sum = 0;"
+           "for (long p = 0; p < k; p++) sum += a[i][p] * b[p][j]; c[i][j] = sum; } }",
+           p->is_double ? "double" : "float");
+  snprintf(script, sizeof script, "auto_schedule(sizes=\"m=%ld n=%ld k=%ld\", threads=%d)",
+           p->shape.m, p->shape.n, p->shape.k, threads);
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = ft_compile(ft_parse(ctx, source, NULL), &(ft_options){.script = script});
+  bench_require(kernel, ft_error_message(ctx));
+  p->ours = (__typeof__(p->ours))ft_kernel_entry(kernel);
 }
 
 static void *symbol_in(const char *library, const char *name) {
@@ -88,25 +129,29 @@ static void *symbol_in(const char *library, const char *name) {
 }
 
 // Names itself on a line, and then answers each shape that it reads with a time.
-static int work(const char *kind) {
-  Product p = {0};
+static int work(const char *kind, int threads, bool is_double) {
+  Product p = {is_double};
+  bool is_automatic = !strcmp(kind, "auto");
   if (!strcmp(kind, "openblas")) {
-    p.blas = (CblasSgemm *)symbol_in("libopenblas.so.0", "cblas_sgemm");
+    p.blas = symbol_in("libopenblas.so.0", is_double ? "cblas_dgemm" : "cblas_sgemm");
     puts(((char *(*)(void))symbol_in("libopenblas.so.0", "openblas_get_config"))());
   } else if (!strcmp(kind, "demo")) {
     ft_context *ctx = ft_context_new();
     ft_kernel *kernel =
         FT_OPTIMIZE(ctx, matmul, .schedule = schedule_matmul, .user = (void *)ft_target_host(ctx));
     bench_require(kernel, ft_error_message(ctx));
-    p.ours = FT_ENTRY(kernel, matmul);
+    p.ours = (__typeof__(p.ours))ft_kernel_entry(kernel);
     puts(kind);
   } else {
-    p.ours = (__typeof__(p.ours))symbol_in(kind, "sgemm");
+    p.ours = is_automatic ? NULL : (__typeof__(p.ours))symbol_in(kind, "sgemm");
     puts(kind);
   }
   for (Shape s; !fflush(stdout) && fread(&s, sizeof s, 1, stdin);) {
-    if (memcmp(&s, &p.shape, sizeof s) != 0)
+    if (memcmp(&s, &p.shape, sizeof s) != 0) {
       set_shape(&p, s);
+      if (is_automatic)
+        schedule_automatically(&p, threads);
+    }
     double seconds = bench_sample((Job){multiply, &p}, 0.02);
     check_product(&p);
     fwrite(&seconds, sizeof seconds, 1, stdout);
@@ -122,23 +167,29 @@ typedef struct {
   char name[256];
 } Worker;
 
-// `core` names OpenBLAS's kernels; null leaves the choice to it.
-static Worker start_worker(const char *kind, int threads, const char *core) {
+typedef struct {
+  int threads;
+  const char *core; // OpenBLAS's kernels; null leaves the choice to it
+  bool is_double;
+} Terms;
+
+static Worker start_worker(const char *kind, Terms terms) {
   int down[2], up[2];
   bench_require(!pipe2(down, O_CLOEXEC) && !pipe2(up, O_CLOEXEC), "no pipe");
   Worker worker = {fork()};
   bench_require(worker.pid >= 0, "no process");
   if (!worker.pid) {
     char count[16];
-    snprintf(count, sizeof count, "%d", threads);
+    snprintf(count, sizeof count, "%d", terms.threads);
     setenv("OMP_NUM_THREADS", count, 1);
     setenv("OPENBLAS_NUM_THREADS", count, 1);
     unsetenv("OPENBLAS_L2_SIZE");
-    core ? setenv("OPENBLAS_CORETYPE", core, 1) : unsetenv("OPENBLAS_CORETYPE");
+    terms.core ? setenv("OPENBLAS_CORETYPE", terms.core, 1) : unsetenv("OPENBLAS_CORETYPE");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(down[0], STDIN_FILENO);
     dup2(up[1], STDOUT_FILENO);
-    execl("/proc/self/exe", "sgemm", "--worker", kind, NULL);
+    execl("/proc/self/exe", "sgemm", "--worker", kind, count, terms.is_double ? "double" : "float",
+          NULL);
     _exit(1);
   }
   close(down[0]);
@@ -185,7 +236,7 @@ static const char *best_core(const ft_target *host) {
                                                         : NULL;
   if (!forced)
     return NULL;
-  Match match = {start_worker("openblas", 1, forced), start_worker("openblas", 1, NULL),
+  Match match = {start_worker("openblas", (Terms){1, forced}), start_worker("openblas", (Terms){1}),
                  demo_shapes[0]};
   double gain = bench_pairs(time_side, &match, 7).speedup;
   end_worker(&match.ours);
@@ -194,10 +245,10 @@ static const char *best_core(const ft_target *host) {
 }
 
 // Returns the geometric mean of the speedups. `target` is for each shape, or 0.
-static double compare(const char *kind, int threads, const char *core, const Shape *shapes,
-                      int count, double target) {
-  Match match = {start_worker(kind, threads, NULL), start_worker("openblas", threads, core)};
-  printf("%d thread%s, against %s", threads, threads > 1 ? "s" : "", match.peer.name);
+static double compare(const char *kind, Terms terms, const Shape *shapes, int count,
+                      double target) {
+  Match match = {start_worker(kind, terms), start_worker("openblas", terms)};
+  printf("%d thread%s, against %s", terms.threads, terms.threads > 1 ? "s" : "", match.peer.name);
   printf("%18s %9s %9s %7s\n", "m x n x k", "GFLOP/s", "OpenBLAS", "ratio");
   double sum = 0;
   for (int i = 0; i < count; i++) {
@@ -234,31 +285,44 @@ static void build_library(ft_context *ctx, const char *script, char *library) {
                 "cannot link the object");
 }
 
+static void compare_automatic(const char *core, const Shape *shapes, int count) {
+  for (int i = 0; i < 4; i++) {
+    printf("auto_schedule in %s (target 0.9), on ", i / 2 ? "double" : "float");
+    compare("auto", (Terms){i % 2 + 1, core, i / 2}, shapes, count, 0.9);
+  }
+}
+
 int main(int argc, char **argv) {
-  if (argc == 3 && !strcmp(argv[1], "--worker"))
-    return work(argv[2]);
+  if (argc == 5 && !strcmp(argv[1], "--worker"))
+    return work(argv[2], (int)strtol(argv[3], NULL, 10), !strcmp(argv[4], "double"));
   Shape given[64];
   int count = 0;
   for (; count + 2 < argc && count < COUNT_OF(given); count++) {
     Shape *s = &given[count];
     bench_require(sscanf(argv[count + 2], "%ldx%ldx%ld", &s->m, &s->n, &s->k) == 3 && s->m > 0 &&
                       s->n > 0 && s->k > 0,
-                  "usage: sgemm [SCRIPT [MxNxK...]]");
+                  "usage: sgemm [SCRIPT | --auto] [MxNxK...]");
   }
   ft_context *ctx = ft_context_new();
   const char *core = best_core(ft_target_host(ctx));
   for (int threads = 1; argc == 1 && threads <= 2; threads++) {
     printf("The demo's kernel (target 0.9), on ");
-    compare("demo", threads, core, demo_shapes, COUNT_OF(demo_shapes), 0.9);
+    compare("demo", (Terms){threads, core}, demo_shapes, COUNT_OF(demo_shapes), 0.9);
   }
+  bool only_automatic = argc > 1 && !strcmp(argv[1], "--auto");
+  if (argc == 1 || only_automatic)
+    compare_automatic(core, count ? given : demo_shapes, count ? count : COUNT_OF(demo_shapes));
+  if (only_automatic)
+    return 0;
 
   char script[4096], library[4096];
   snprintf(script, sizeof script, "%s/examples/sgemm.sched", bench_source_dir);
   snprintf(library, sizeof library, "%s/bench/sgemm.so", bench_build_dir);
   build_library(ctx, argc > 1 ? argv[1] : script, library);
   printf("The script's object, on ");
-  double mean = count ? compare(library, 1, core, given, count, 0)
-                      : compare(library, 1, core, object_shapes, COUNT_OF(object_shapes), 0);
+  double mean = count
+                    ? compare(library, (Terms){1, core}, given, count, 0)
+                    : compare(library, (Terms){1, core}, object_shapes, COUNT_OF(object_shapes), 0);
   printf("geometric mean %.2f (target 0.95) %s\n", mean, bench_verdict(mean >= 0.95));
   ft_context_free(ctx);
   return 0;

@@ -102,7 +102,7 @@ static int64_t content_of(Polynomial p) {
   int64_t content = 0;
   EACH (term, p)
     content = gcd64(term.coefficient, content);
-  return p.at[0].coefficient < 0 ? -content : content;
+  return content;
 }
 
 static Polynomial rescaled(Arena *a, Polynomial p, int64_t from, int64_t to) {
@@ -112,15 +112,32 @@ static Polynomial rescaled(Arena *a, Polynomial p, int64_t from, int64_t to) {
   return p;
 }
 
-// Multiples of one stride share a dimension. Of two of one degree, the first met is the outer.
-static void add_stride(Recovery *r, Polynomial stride) {
+// Whether a stride is negative where it is used. A loop that runs has a positive number of trips,
+// so those are divided out, as in `y * (w - k + 1)`. Sizes are positive, and if that leaves it open
+// the stride is taken as it was written.
+static bool is_negative(Recovery *r, const Use *use, Polynomial stride) {
   Arena *a = r->arena;
-  int64_t content = content_of(stride);
+  EACH (limit, use->limits) {
+    Polynomial trips =
+        expr_is_op(limit, FT_OP_LT) ? polynomial_of(a, limit->args.at[1]) : (Polynomial){0};
+    while (trips.count > 1 && divides(a, trips, stride))
+      stride = polynomial_divide(a, &(Polynomial){stride.at, stride.count}, trips);
+  }
+  EACH (term, stride)
+    if (term.factors.count == polynomial_degree(stride) && term.coefficient > 0)
+      return false;
+  return true;
+}
+
+// Multiples of one stride share a dimension. Of two of one degree, the first met is the outer.
+static void add_stride(Recovery *r, const Use *use, Polynomial stride) {
+  Arena *a = r->arena;
+  int64_t content = is_negative(r, use, stride) ? -content_of(stride) : content_of(stride);
   Polynomial primitive = rescaled(a, stride, content, 1);
   for (int d = 0; d < r->strides.count; d++) {
     Polynomial *old = &r->strides.at[d];
     if (polynomial_degree(*old) == polynomial_degree(stride) && divides(a, primitive, *old)) {
-      *old = rescaled(a, primitive, 1, gcd64(content, content_of(*old)));
+      *old = rescaled(a, *old, content_of(*old), gcd64(content, content_of(*old)));
       return;
     }
   }
@@ -161,7 +178,7 @@ static void find_strides(Recovery *r, const Use *use, bool single_terms) {
         if (!single_terms && polynomial_degree(known) == polynomial_degree(rest))
           polynomial_divide(r->arena, &rest, known);
       if (polynomial_degree(rest) == polynomial_degree(stride))
-        add_stride(r, stride);
+        add_stride(r, use, stride);
     }
   }
 }

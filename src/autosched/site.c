@@ -261,6 +261,9 @@ Site *site_of(const Auto *au, Stmt *loop) {
   for (int depth = 0, skip = site->hidden_loops; depth < path.count; depth++)
     if (path.at[depth]->kind == FT_STMT_FOR && skip-- <= 0)
       add_loop(&r, SLICE(path, 0, depth + 1));
+  EACH (s, path)
+    if (s->kind == FT_STMT_IF)
+      site->guards |= varies_with(&r, s->cond);
   site->executions = estimate_executions(au, site->loops[0].stmt->tag->id);
   site->is_innermost = !stmts_contain_kind(loop->body, FT_STMT_FOR);
   read_stmts(&r, loop->body);

@@ -68,7 +68,8 @@ typedef struct {
   LIST(Stream) streams;
   LIST(Work) work;
   LIST(Sum) sums;
-  Type type; // the widest that it computes in
+  Type type;      // the widest that it computes in
+  LoopSet guards; // the loops that the conditions around its innermost loop vary with
   bool is_innermost;
   bool has_float_sum;
 } Site;

@@ -30,6 +30,14 @@ Test(recover, flat_subscripts_become_dimensions) {
   recovers(ROWS "y[off + (i + 1) * ld + j]", "y[i + 1][j]", sizes);
   recovers(ROWS "y[i * m + m - 1 - j]", "y[i][(int64_t)m - j - 1]", sizes);
   recovers(ROWS "y[(i + 1) * (m + 2) + j + 1]", "y[i + 1][j + 1]", sizes);
+  recovers("for (int i = 0; i < n; i++) for (int j = 0; j <= ld - m; j++) y[i * (ld - m + 1) + j]",
+           "y[i][j]", sizes);
+  recovers(
+      "for (int i = 0; i < n; i++) for (int j = 0; j < m - n; j++) y[(n - 1 - i) * (m - n) + j]",
+      "y[(int64_t)n - i - 1][j]", sizes);
+  recovers("int p = m - off, q = ld - off; for (int i = 0; i < n; i++) for (int j = 0; j < p; j++) "
+           "for (int k = 0; k < q; k++) y[(i * p + j) * q + k]",
+           "y[i][j][k]", sizes);
   recovers(ROWS "y[i * ld + j * off]", "y[i][j][0]", "n=3 m=3 ld=7 off=2");
   recovers(ROWS "for (int k = 0; k < ld; k++) y[(i * m + j) * ld + k]", "y[i][j][k]", sizes);
   recovers(ROWS "for (int c = 0; c < 3; c++) y[(i * m + j) * 3 + c]", "y[i][j][c]", sizes);
