@@ -3,13 +3,12 @@
 #include "script/script.h"
 #include "selector/syntax.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
   Arena *arena;
   ft_context *ctx;
+  Target *target;
   Primitive *primitive;
   int param_count;
   PieceList values[MAX_STEP_PARAMS];
@@ -129,14 +128,11 @@ static void give_by_position(Binding *b, PieceList args) {
 }
 
 static int64_t integer(const Binding *b, const StepParam *param, Piece value) {
-  char *end;
-  errno = 0;
-  int64_t number = strtoll(value.text, &end, 10);
-  if (end == value.text || *end)
+  int64_t number;
+  if (!formula_value(b->ctx, b->target, value, &number))
     misused(b, value.place,
             format(b->arena, "`%s` must be an integer, not `%.80s`", param->key, value.text));
-  if (errno)
-    fail_at(b->ctx, FT_INVALID, value.place, "this number is too large");
+
   return number;
 }
 
@@ -209,9 +205,9 @@ static StringList result_names(const Binding *b, PieceList names) {
   return texts;
 }
 
-StepCall script_bind(Arena *a, const ScriptLine *line) {
+StepCall script_bind(Arena *a, Target *target, const ScriptLine *line) {
   Primitive *primitive = find_step(a, line->step);
-  Binding b = {a, arena_context(a), primitive, primitive_param_count(primitive)};
+  Binding b = {a, arena_context(a), target, primitive, primitive_param_count(primitive)};
   StepCall call = {primitive, .names = result_names(&b, line->names), .place = line->step.place};
   give_by_position(&b, give_by_key(&b, line->args));
   for (int i = 0; i < b.param_count; i++) {

@@ -45,7 +45,7 @@ static void replay(ft_schedule *s, const char *text, const char *file) {
     if (!strcasecmp(line.step.text, "version")) {
       check_version(scratch, &line, is_first);
     } else {
-      StepCall call = script_bind(scratch, &line);
+      StepCall call = script_bind(scratch, schedule_options(s)->target, &line);
       schedule_apply(s, &call);
     }
     is_first = false;
@@ -106,7 +106,7 @@ int ft_apply_step(ft_schedule *s, const char *name, const char *const *args, int
     require_argument(ctx, args ? args[i] : NULL, "args");
     PUSH(scratch, line.args, lone_piece(scratch, args[i]));
   }
-  StepCall call = script_bind(scratch, &line);
+  StepCall call = script_bind(scratch, schedule_options(s)->target, &line);
   StepResults made = schedule_apply(s, &call);
   for (int i = 0; i < made.count && i < capacity; i++)
     results[i] = made.at[i];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "schedule/step.h"
+#include "target/target.h"
 
 enum { SCRIPT_VERSION = 1, MAX_SCRIPT_BYTES = 4 << 20 };
 
@@ -29,7 +30,10 @@ Piece piece_unquoted(Arena *a, Piece piece);
 // The items of `[a, b]`; any other piece is its own one item.
 PieceList piece_items(Arena *a, Piece piece);
 
-StepCall script_bind(Arena *a, const ScriptLine *line);
+// False if the piece is neither an integer nor a formula.
+bool formula_value(ft_context *ctx, Target *target, Piece piece, int64_t *value);
+
+StepCall script_bind(Arena *a, Target *target, const ScriptLine *line);
 
 // Null past the last row, or for an unknown name.
 Primitive *script_step_at(int index);

@@ -39,6 +39,29 @@ Test(script, spellings_change_nothing) {
   ft_context_free(ctx);
 }
 
+Test(script, integers_may_be_formulas_over_the_target) {
+  ft_context *ctx = ft_context_new();
+  ft_schedule_options options = {.target = ft_target_named(ctx, "x86_64", "x86-64-v3")};
+  ft_schedule *s = ft_schedule_new(ft_parse(ctx, source, NULL), &options);
+  ft_apply_script(s,
+                  "split(Li, 1 + vector_bytes * Vector_Registers / 32 - 2)\nsplit(Lj, "
+                  "nparts=max((2 + 1) * 3, min(4, cores)))",
+                  NULL);
+  cr_expect(strstr(ft_schedule_log(s), "split(Li, 15)"), "%s", ft_schedule_log(s));
+  cr_expect(strstr(ft_schedule_log(s), "nparts=9"), "%s", ft_schedule_log(s));
+  static const char *const refusals[][2] = {{"split(Li, 4 / (cores - cores))", "divides by"},
+                                            {"split(Li, l3_bytes * 9999999999999999)", "too large"},
+                                            {"split(Li, 4 *)", "must be an integer"},
+                                            {"split(Li, coresx)", "must be an integer"},
+                                            {"split(Li, max(4))", "must be an integer"}};
+  for (int i = 0; i < COUNT_OF(refusals); i++) {
+    s = start(ctx);
+    cr_expect_eq(ft_apply_script(s, refusals[i][0], NULL), FT_INVALID);
+    cr_expect(strstr(ft_schedule_message(s), refusals[i][1]), "%s", ft_schedule_message(s));
+  }
+  ft_context_free(ctx);
+}
+
 Test(script, arguments_divide_at_commas_outside_brackets) {
   ft_context *ctx = ft_context_new();
   Arena *a = arena_new(ctx);
