@@ -12,8 +12,9 @@ typedef enum ft_format {
   FT_EMIT_HEADER,
   FT_EMIT_LLVM,
   FT_EMIT_ASSEMBLY,
-  FT_EMIT_IR,    // the scheduled program, in the kernel language
-  FT_EMIT_SCRIPT // the steps that scheduled it
+  FT_EMIT_IR,     // the scheduled program, in the kernel language
+  FT_EMIT_SCRIPT, // the steps that scheduled it
+  FT_EMIT_DOT     // its dataflow graph, as in ft/dataflow.h
 } ft_format;
 
 // The word that `ftc compile --emit` takes, such as "obj", or null past the last format.

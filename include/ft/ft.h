@@ -8,6 +8,7 @@
 #include <ft/call.h>
 #include <ft/compare.h>
 #include <ft/context.h>
+#include <ft/dataflow.h>
 #include <ft/emit.h>
 #include <ft/grad.h>
 #include <ft/kernel.h>

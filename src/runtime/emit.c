@@ -1,6 +1,7 @@
 // Programs as files: the table of formats, and what makes each.
 #include "ast/print.h"
 #include "codegen/codegen.h"
+#include "dataflow/graph.h"
 #include "runtime/plan.h"
 
 #include <ft/emit.h>
@@ -54,6 +55,11 @@ static Bytes emit_script(Arena *a, ft_program *scheduled, const ft_options *opti
   return as_bytes(scheduled->script ? scheduled->script : "");
 }
 
+static Bytes emit_dot(Arena *a, ft_program *scheduled, const ft_options *options) {
+  return as_bytes(
+      dataflow_dot(dataflow_new(a, scheduled, (ft_dataflow_options){.fp = options->fp})));
+}
+
 static const struct {
   const char *name;
   Emitter *emit;
@@ -61,7 +67,7 @@ static const struct {
     [FT_EMIT_OBJECT] = {"obj", emit_object},     [FT_EMIT_C] = {"c", emit_c},
     [FT_EMIT_HEADER] = {"header", emit_header},  [FT_EMIT_LLVM] = {"llvm", emit_llvm},
     [FT_EMIT_ASSEMBLY] = {"asm", emit_assembly}, [FT_EMIT_IR] = {"ir", emit_ir},
-    [FT_EMIT_SCRIPT] = {"sched", emit_script},
+    [FT_EMIT_SCRIPT] = {"sched", emit_script},   [FT_EMIT_DOT] = {"dot", emit_dot},
 };
 
 const char *ft_format_name(ft_format format) {
