@@ -2,6 +2,7 @@
 #include "suite/suite.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
@@ -69,4 +70,13 @@ void baseline_run(void *data) {
     pointers[i] = baseline->types[i] == &ffi_type_float ? (void *)&singles[i] : &c->args[i];
   }
   ffi_call(&baseline->signature, baseline->entry, NULL, pointers);
+}
+
+int baseline_with_large_stack(void *(*run)(void *), void *data) {
+  enum { STACK_BYTES = 1 << 30 };
+  pthread_attr_t attributes;
+  pthread_t thread;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  return pthread_create(&thread, &attributes, run, data) || pthread_join(thread, NULL);
 }

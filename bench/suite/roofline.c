@@ -60,7 +60,7 @@ static double peak_flops(ft_context *ctx) {
   return 2.0 * target->cores * ROUNDS * (double)width / seconds;
 }
 
-static double read_seconds(ft_context *ctx, double bytes) {
+double roofline_read_seconds(ft_context *ctx, double bytes) {
   int64_t blocks = (int64_t)(bytes / sizeof(float) / BLOCK) + 1;
   float *x = bench_floats(blocks * BLOCK, 1), *sums = bench_floats(blocks, 1);
   Probe probe = {FT_OPTIMIZE(ctx, add_up, .script = "vectorize(Lj, 64)\nparallelize(Lt)"),
@@ -81,5 +81,5 @@ double roofline_seconds(Case *c, const ft_work *work) {
       slowdown = 2;
   }
   return fmax(work->float_ops * slowdown / peak,
-              read_seconds(c->ctx, fmin(bytes, work->bytes_read + work->bytes_written)));
+              roofline_read_seconds(c->ctx, fmin(bytes, work->bytes_read + work->bytes_written)));
 }

@@ -6,12 +6,11 @@
 // check too, --no-hints keeps the sizes from the auto-scheduler, and --log prints each schedule.
 #include "suite/suite.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROUNDS = 7, LONG_ROUNDS = 3, STACK_BYTES = 1 << 30 };
+enum { ROUNDS = 7, LONG_ROUNDS = 3 };
 static const double sample_seconds = 0.02;
 
 typedef struct {
@@ -142,10 +141,5 @@ static void *run_suite(void *words) {
 
 int main(int argc, char **argv) {
   (void)argc;
-  // The C compilers keep local arrays on the stack, however large.
-  pthread_attr_t attributes;
-  pthread_t thread;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, STACK_BYTES);
-  return pthread_create(&thread, &attributes, run_suite, argv) || pthread_join(thread, NULL);
+  return baseline_with_large_stack(run_suite, argv);
 }

@@ -18,10 +18,14 @@ typedef struct {
 
 void baseline_open(Baseline *baseline, Case *c, int which);
 void baseline_run(void *baseline);
+// The C compilers keep local arrays on the stack, however large. Returns an exit status.
+int baseline_with_large_stack(void *(*run)(void *), void *data);
 
 // The least seconds in which all cores could do the case's arithmetic and move its arrays once, by
 // the peak rate and the bandwidth at its size as measured now.
 double roofline_seconds(Case *c, const ft_work *work);
+// The least seconds in which all cores read so many bytes.
+double roofline_read_seconds(ft_context *ctx, double bytes);
 
 typedef struct {
   char name[64], group[32], sizes[256];

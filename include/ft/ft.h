@@ -24,6 +24,7 @@
 #include <ft/select.h>
 #include <ft/solve.h>
 #include <ft/source.h>
+#include <ft/stencil.h>
 #include <ft/target.h>
 #include <ft/tensor.h>
 #include <ft/timeline.h>
