@@ -1,6 +1,6 @@
 // The tuner against auto_schedule, and against random search with the same budget.
 //
-//     tune [--budget SECONDS] [--no-random] [--log] [KERNEL | GROUP]...
+//     tune [--budget SECONDS] [--no-random] [--log] [--record FILE] [KERNEL | GROUP]...
 //
 // With no kernels named, it takes the ten that auto_schedule leaves furthest from their roofline.
 // The winners are compiled from their scripts and timed here, apart from the tuner's own figures.
@@ -17,7 +17,8 @@ static const double sample_seconds = 0.02, target = 1.15;
 typedef struct {
   double budget;
   bool log;
-  int searches; // by the model, and then at random
+  const char *record; // of the model's search
+  int searches;       // by the model, and then at random
 } Settings;
 
 typedef struct {
@@ -32,8 +33,10 @@ static double sample(void *data, bool tuned) {
 
 static double gain(Case *c, ft_kernel *automatic, const Settings *settings, bool at_random) {
   case_restore(c, true);
-  ft_tuning *tuning = ft_tune(
-      c->program, c->call, &(ft_tune_options){.budget = settings->budget, .at_random = at_random});
+  ft_tune_options options = {.budget = settings->budget,
+                             .record = at_random ? NULL : settings->record,
+                             .at_random = at_random};
+  ft_tuning *tuning = ft_tune(c->program, c->call, &options);
   bench_require(tuning, ft_error_message(c->ctx));
   Rivals rivals = {c, ft_compile(c->program, &(ft_options){.script = ft_tuning_script(tuning)}),
                    automatic};
@@ -78,6 +81,8 @@ int main(int argc, char **argv) {
   for (int i = 1; i < argc && word_count < MAX_CASES; i++) {
     if (!strcmp(argv[i], "--budget") && i + 1 < argc)
       settings.budget = strtod(argv[++i], NULL);
+    else if (!strcmp(argv[i], "--record") && i + 1 < argc)
+      settings.record = argv[++i];
     else if (!strcmp(argv[i], "--no-random"))
       settings.searches = 1;
     else if (!strcmp(argv[i], "--log"))

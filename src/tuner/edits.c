@@ -46,7 +46,7 @@ static Resized scale_factor(Editor *e, const char *kind, int count) {
   int position = last_number(e);
   if (position < 0)
     return (Resized){0};
-  int64_t before = number_at(e, position), grain = before % 16 == 0 && before > 16 ? 16 : 1;
+  int64_t before = number_at(e, position), grain = before % 8 == 0 && before > 8 ? 8 : 1;
   double scaled = (double)before * ratios[ask(e, kind, count)];
   int64_t after = grain * llround(fmax(scaled / (double)grain, 1));
   set_number(e, position, after);

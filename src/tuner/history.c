@@ -22,7 +22,7 @@ uint64_t steps_hash(const char *script) {
 }
 
 static const void *cost_key(const char *script) {
-  return (const void *)(uintptr_t)(steps_hash(script) | 1);
+  return hash_as_key(steps_hash(script));
 }
 
 const double *history_cost(const Tuner *t, const char *script) {

@@ -12,6 +12,8 @@
 
 enum { FAIR_ROUNDS = 5, MOST_ROUNDS = 63, ROUNDING_MARGIN = 4 };
 static const double sample_seconds = 0.004;
+// How far off one round's ratio may be.
+static const double doubt = 0.15;
 
 static int output_count(const Workload *w) {
   return w->places.count + (w->result != FT_VOID);
@@ -19,6 +21,11 @@ static int output_count(const Workload *w) {
 
 static OutputPlace output_place(const Workload *w, int k) {
   return k < w->places.count ? w->places.at[k] : (OutputPlace){"the result", w->result, -1, {1}};
+}
+
+static size_t output_bytes(const Workload *w, int k) {
+  OutputPlace place = output_place(w, k);
+  return place.cells.count * ft_type_size(place.type);
 }
 
 // The cells of an output of the last run, next to each other.
@@ -43,39 +50,42 @@ Run judge_adopt(Judge *j, const ft_kernel *kernel, double limit) {
   j->oracle = kernel;
   j->oracle_seconds = run.seconds;
   j->expected = NEW_ARRAY(j->arena, const void *, output_count(w));
+  j->accepted = NEW_ARRAY(j->arena, void *, output_count(w));
   for (int k = 0; k < output_count(w); k++) {
-    OutputPlace place = output_place(w, k);
-    j->expected[k] = arena_copy(j->arena, output_cells(j->arena, w, k, &run), place.cells.count,
-                                ft_type_size(place.type));
+    size_t bytes = output_bytes(w, k);
+    j->expected[k] = arena_copy(j->arena, output_cells(j->arena, w, k, &run), bytes, 1);
+    j->accepted[k] = arena_copy(j->arena, j->expected[k], bytes, 1);
   }
   return run;
 }
 
-static ft_difference *differences(const Judge *j, Arena *a, const Run *run) {
+static ft_difference difference(const Judge *j, int k, const void *cells) {
   const Workload *w = j->worker->workload;
+  OutputPlace place = output_place(w, k);
   ft_compare_options tolerance = w->tolerance;
   tolerance.fp = j->fp;
-  ft_difference *found = NEW_ARRAY(a, ft_difference, output_count(w));
-  for (int k = 0; k < output_count(w); k++) {
-    OutputPlace place = output_place(w, k);
-    const void *cells = output_cells(a, w, k, run);
-    size_t count = place.cells.count;
-    if (count && memcmp(cells, j->expected[k], count * ft_type_size(place.type)) != 0)
-      ft_compare(place.type, j->expected[k], cells, count, &tolerance, &found[k]);
-  }
+  ft_difference found = {0};
+  ft_compare(place.type, j->expected[k], cells, place.cells.count, &tolerance, &found);
   return found;
 }
 
-static bool rounding_explains(Judge *j, int k, ft_difference d) {
-  if ((j->fp & FT_FP_STRICT) == FT_FP_STRICT)
+// False if that could not be done. It overwrites the outputs of the last run.
+static bool measure_rounding(Judge *j) {
+  const Workload *w = j->worker->workload;
+  double limit = 2 + 2 * w->threads * j->oracle_seconds;
+  Run run = worker_run(j->worker, j->oracle, (Request){.rounds_up = true}, limit);
+  if (run.result)
     return false;
-  if (!j->rounding) {
-    double limit = 2 + 2 * j->worker->workload->threads * j->oracle_seconds;
-    Run run = worker_run(j->worker, j->oracle, (Request){.rounds_up = true}, limit);
-    if (run.result)
-      return false;
-    j->rounding = differences(j, j->arena, &run);
-  }
+  SCRATCH(a, arena_context(j->arena));
+  j->rounding = NEW_ARRAY(j->arena, ft_difference, output_count(w));
+  for (int k = 0; k < output_count(w); k++)
+    j->rounding[k] = difference(j, k, output_cells(a, w, k, &run));
+  return true;
+}
+
+static bool rounding_explains(Judge *j, int k, ft_difference d) {
+  if ((j->fp & FT_FP_STRICT) == FT_FP_STRICT || (!j->rounding && !measure_rounding(j)))
+    return false;
   return d.count <= ROUNDING_MARGIN * j->rounding[k].count &&
          d.worst <= ROUNDING_MARGIN * j->rounding[k].worst;
 }
@@ -86,7 +96,16 @@ Run judge_check(Judge *j, const ft_kernel *kernel, double limit) {
   if (run.result)
     return run;
   SCRATCH(a, arena_context(j->arena));
-  const ft_difference *found = differences(j, a, &run);
+  ft_difference *found = NEW_ARRAY(a, ft_difference, output_count(w));
+  for (int k = 0; k < output_count(w); k++) {
+    const void *cells = output_cells(a, w, k, &run);
+    size_t bytes = output_bytes(w, k);
+    if (!bytes || !memcmp(cells, j->accepted[k], bytes))
+      continue;
+    found[k] = difference(j, k, cells);
+    if (!found[k].count)
+      memcpy(j->accepted[k], cells, bytes);
+  }
   for (int k = 0; k < output_count(w) && !run.result; k++) {
     if (!found[k].count || rounding_explains(j, k, found[k]))
       continue;
@@ -99,7 +118,7 @@ Run judge_check(Judge *j, const ft_kernel *kernel, double limit) {
 }
 
 double judge_time_limit(const Judge *j) {
-  return 1 + 10 * j->usual_seconds;
+  return 1 + 4 * j->usual_seconds;
 }
 
 static int by_size(const void *x, const void *y) {
@@ -118,7 +137,7 @@ Duel judge_duel(Judge *j, const ft_kernel *kernel, const ft_kernel *rival, doubl
   // Restoring the arguments takes time too, so a tiny kernel is not called without end.
   Request request = {.calls = (int64_t)fmin(ceil(sample_seconds / rival_seconds), 20000)};
   while (duel.rounds < most && duel.rounds < MOST_ROUNDS &&
-         (duel.rounds < least || duel.ratio < to_beat)) {
+         (duel.rounds < least || duel.ratio < to_beat * (1 + doubt / pow(duel.rounds, 2)))) {
     double seconds[2];
     for (int turn = 0; turn < 2; turn++) {
       bool is_rival = turn == duel.rounds % 2;

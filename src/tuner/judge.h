@@ -9,7 +9,8 @@ typedef struct {
   unsigned fp;
   const ft_kernel *oracle; // whose outputs are the expected ones
   double oracle_seconds;
-  const void **expected;   // for each output, and then the result
+  const void **expected; // for each output, and then the result
+  void **accepted; // likewise, the last that passed; most candidates agree with it bit for bit
   ft_difference *rounding; // likewise, what rounding upward changes; measured when first needed
   double usual_seconds;    // of the starting point, from which time limits follow
   double hurry_at;         // if set, the time after which a duel ends as soon as it fairly can
@@ -27,7 +28,7 @@ typedef struct {
   int wins, rounds;
 } Duel;
 
-// After `least` rounds it goes on, up to `most`, only while the ratio is below `to_beat`.
+// After `least` rounds it goes on, up to `most`, only while the ratio may yet get below `to_beat`.
 Duel judge_duel(Judge *j, const ft_kernel *kernel, const ft_kernel *rival, double rival_seconds,
                 int least, int most, double to_beat);
 double judge_time_limit(const Judge *j);

@@ -63,3 +63,8 @@ int decide(void *decider, const char *name, int count) {
     *earlier = (Decision){earlier->name, index, count};
   return index;
 }
+
+void decider_note(Decider *d, const char *name, int count) {
+  if (!find_decision(d->asked, name))
+    PUSH(d->arena, d->asked, (Decision){arena_string(d->arena, name), 0, count});
+}

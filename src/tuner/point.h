@@ -23,6 +23,11 @@ Point point_copy(Arena *a, Point point);
 uint64_t point_hash(Point point);
 uint64_t decision_kind(Decision decision);
 
+// For a Map.
+static inline const void *hash_as_key(uint64_t hash) {
+  return (const void *)(uintptr_t)(hash | 1);
+}
+
 // Answers questions as a point does, and notes them.
 typedef struct {
   Arena *arena;
@@ -31,3 +36,5 @@ typedef struct {
 
 // Has the type of a Chooser, with a Decider as its data.
 int decide(void *decider, const char *name, int count);
+// Notes a decision that could be taken, at its default, unless it has been.
+void decider_note(Decider *d, const char *name, int count);

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-enum { PARENTS = 4, POOL = 48, ATTEMPTS = 2000, RANDOM_CHANGES = 3, EXPLORE_EVERY = 8 };
-static const double optimism = 0.7; // in standard deviations
+enum { PARENTS = 4, POOL = 64, ATTEMPTS = 2000, RANDOM_CHANGES = 3, EXPLORE_EVERY = 8 };
+static const double optimism = 1; // in standard deviations
 
 static int random_below(Search *s, int count) {
   s->random++;
@@ -17,7 +17,7 @@ static double random_fraction(Search *s) {
 }
 
 static const void *seen_key(Point point) {
-  return (const void *)(uintptr_t)(point_hash(point) | 1);
+  return hash_as_key(point_hash(point));
 }
 
 void search_observe(Search *s, Point point, double cost) {
@@ -34,55 +34,68 @@ static bool is_open(const Search *s, Point point) {
          !map_get_int(&s->seen, seen_key(point));
 }
 
-// The positions of the fastest observations, best first.
-static IntList choose_parents(Search *s, Arena *a) {
-  IntList parents = {0};
-  Observation *all = s->observations.at;
-  while (parents.count < PARENTS) {
-    int best = -1;
-    for (int i = 0; i < s->observations.count; i++)
-      if (isfinite(all[i].cost) && (best < 0 || all[i].cost < all[best].cost) &&
-          (!parents.count || all[i].cost > all[LAST(parents)].cost))
-        best = i;
-    if (best < 0)
+// A parent, with the odds of changing each of its decisions: higher for one with many alternatives,
+// and lower for one of a common kind.
+typedef struct {
+  Point point;
+  double *odds; // running totals
+} Parent;
+typedef LIST(Parent) ParentList;
+
+static Parent parent_of(Arena *a, Point point) {
+  Parent parent = {point, NEW_ARRAY(a, double, point.count + 1)};
+  Map kinds = {0};
+  EACH (d, point) {
+    const void *kind = hash_as_key(decision_kind(d));
+    map_put_int(a, &kinds, kind, map_get_int(&kinds, kind) + 1);
+  }
+  for (int i = 0; i < point.count; i++) {
+    double siblings = (double)map_get_int(&kinds, hash_as_key(decision_kind(point.at[i])));
+    parent.odds[i + 1] = parent.odds[i] + fmax(point.at[i].count - 1, 0) / sqrt(siblings);
+  }
+  return parent;
+}
+
+// Changes one of the parent's decisions in the child.
+static Point mutate(Search *s, Arena *a, Parent parent, Point child) {
+  double drawn = random_fraction(s) * parent.odds[parent.point.count];
+  for (int i = 0; i < parent.point.count; i++) {
+    Decision d = parent.point.at[i];
+    if (drawn < parent.odds[i + 1]) {
+      d.index = (point_index(child, d.name) + 1 + random_below(s, d.count - 1)) % d.count;
+      return point_with(a, child, d);
+    }
+  }
+  return child;
+}
+
+// The fastest observations, best first.
+static ParentList choose_parents(Search *s, Arena *a) {
+  ParentList parents = {0};
+  for (double previous = 0; parents.count < PARENTS;) {
+    Observation *best = NULL;
+    for (Observation *o = s->observations.at; o <= &LAST(s->observations); o++)
+      if (o->cost > previous && o->cost < (best ? best->cost : INFINITY))
+        best = o;
+    if (!best)
       break;
-    if (!is_explored(all[best].point))
-      all[best].point = s->explore(s->data, all[best].point);
-    PUSH(a, parents, best);
+    if (!is_explored(best->point))
+      best->point = s->explore(s->data, best->point);
+    PUSH(a, parents, parent_of(a, best->point));
+    previous = best->cost;
   }
   return parents;
 }
 
-// Decisions with many alternatives are changed more often, and those of a common kind less.
-static Point mutate(Search *s, Arena *a, Point point) {
-  double total = 0;
-  Decision chosen = {0};
-  Map kinds = {0};
-  EACH (d, point) {
-    const void *kind = (const void *)(uintptr_t)(decision_kind(d) | 1);
-    map_put_int(a, &kinds, kind, map_get_int(&kinds, kind) + 1);
-  }
-  EACH (d, point) {
-    const void *kind = (const void *)(uintptr_t)(decision_kind(d) | 1);
-    double weight = fmax(d.count - 1, 0) / sqrt((double)map_get_int(&kinds, kind));
-    total += weight;
-    if (random_fraction(s) * total < weight)
-      chosen = d;
-  }
-  if (!chosen.name)
-    return point;
-  chosen.index = (chosen.index + 1 + random_below(s, chosen.count - 1)) % chosen.count;
-  return point_with(a, point, chosen);
-}
-
-static Point breed(Search *s, Arena *a, IntList parents) {
-  int rank = random_below(s, 2) ? 0 : random_below(s, parents.count);
-  Point child = s->observations.at[parents.at[rank]].point;
+// A change of a parent, or a cross of it with another point that beat the start.
+static Point breed(Search *s, Arena *a, ParentList parents) {
+  Parent parent = parents.at[random_below(s, 2) ? 0 : random_below(s, parents.count)];
+  Point child = point_changes(a, parent.point);
   if (random_below(s, 4))
-    return mutate(s, a, child);
+    return mutate(s, a, parent, child);
   Observation other = s->observations.at[random_below(s, s->observations.count)];
   if (other.cost >= 1)
-    other = s->observations.at[parents.at[random_below(s, parents.count)]];
+    other.point = parents.at[random_below(s, parents.count)].point;
   EACH (d, other.point)
     if (d.index && random_below(s, 3))
       child = point_with(a, child, d);
@@ -91,17 +104,15 @@ static Point breed(Search *s, Arena *a, IntList parents) {
 
 // The decisions come from any point that has been built, so those that depend on others turn up.
 static Point draw(Search *s, Arena *a) {
-  Point known = s->observations.at[random_below(s, s->observations.count)].point;
-  Point point = LIST_COPY(a, is_explored(known) ? known : s->observations.at[0].point);
-  for (int i = 0; i < point.count; i++)
-    point.at[i].index = 0;
+  Point known = s->observations.at[random_below(s, s->observations.count)].point, point = {0};
+  Parent parent = parent_of(a, is_explored(known) ? known : s->observations.at[0].point);
   for (int changes = 1 + random_below(s, 2 * RANDOM_CHANGES - 1); changes > 0; changes--)
-    point = mutate(s, a, point);
+    point = mutate(s, a, parent, point);
   return point;
 }
 
 static bool propose_by_model(Search *s, Arena *a, Point *best) {
-  IntList parents = choose_parents(s, a);
+  ParentList parents = choose_parents(s, a);
   Predictor *predictor = predictor_fit(a, s->observations);
   int pool = s->observations.count % EXPLORE_EVERY ? POOL : 1;
   double best_score = INFINITY;

@@ -4,11 +4,13 @@
 
 #include <math.h>
 
-enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 9 };
+enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 11 };
 // The unscheduled loops may take this part of the budget, or this many seconds if that is more.
-static const double reference_share = 0.15, reference_seconds = 0.5;
+static const double reference_share = 0.1, reference_seconds = 0.5;
 // A first call that is this much slower than the best, even allowing for cold caches, is enough.
-static const double hopeless_ratio = 2, cold_seconds = 0.01;
+static const double hopeless_ratio = 1.2, cold_seconds = 0.01;
+// How long a promising candidate is timed for, if that allows its least rounds.
+static const double duel_seconds = 0.25;
 // Timing beside a slow yardstick wastes the budget, but each change of it adds its error.
 static const double new_yardstick_ratio = 0.6;
 
@@ -57,6 +59,7 @@ bool run_start(Tuner *t, Point point) {
     return false;
   if (run.result)
     give_up_on(t, "the starting point", &run);
+  t->yardstick_seconds = t->report.start_seconds;
   history_add(t, (TuneTrial){.seconds = t->report.start_seconds,
                              .cost = 1,
                              .point = point,
@@ -67,19 +70,20 @@ bool run_start(Tuner *t, Point point) {
 // Sets the trial's cost, unless the run that it returns failed.
 static Run measure(Tuner *t, const ft_kernel *kernel, TuneTrial *trial) {
   Judge *j = &t->judge;
-  double start = t->report.start_seconds, best = t->best_cost * start;
+  double to_beat = t->best_cost / t->yardstick_cost;
   Run run = judge_check(j, kernel, judge_time_limit(j));
   if (run.result)
     return run;
-  if (run.seconds > hopeless_ratio * fmax(best, j->usual_seconds) + cold_seconds) {
-    trial->cost = run.seconds / start;
+  if (run.seconds > hopeless_ratio * to_beat * t->yardstick_seconds + cold_seconds) {
+    trial->cost = run.seconds / t->yardstick_seconds * t->yardstick_cost;
     return run;
   }
-  int least = start * t->yardstick_cost > 0.05 ? 1 : LEAST_ROUNDS;
-  Duel duel = judge_duel(j, kernel, t->yardstick, start * t->yardstick_cost, least,
-                         least == 1 ? LEAST_ROUNDS : MOST_ROUNDS, t->best_cost / t->yardstick_cost);
-  if (!duel.run.result)
+  double most = fmin(fmax(duel_seconds / (2 * t->yardstick_seconds), LEAST_ROUNDS), MOST_ROUNDS);
+  Duel duel = judge_duel(j, kernel, t->yardstick, t->yardstick_seconds, 1, (int)most, to_beat);
+  if (!duel.run.result) {
     trial->cost = duel.ratio * t->yardstick_cost;
+    t->yardstick_seconds = duel.rival_seconds;
+  }
   return duel.run;
 }
 
@@ -109,6 +113,7 @@ void run_trial(Tuner *t, Point wanted) {
   if (trial.cost < new_yardstick_ratio * t->yardstick_cost) {
     arena_hold(t->arena, a);
     t->yardstick = kernel;
+    t->yardstick_seconds *= trial.cost / t->yardstick_cost;
     t->yardstick_cost = trial.cost;
   }
   history_add(t, trial);

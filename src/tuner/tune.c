@@ -48,7 +48,7 @@ static void set_up(Tuner *t, ft_program *program, ft_call *call) {
   t->plain = program_share(a, program);
   *t->plain = (ft_program){t->plain->arena, program->original, program->original, program->fp};
   const Workload *workload = workload_new(a, call, o->libraries, omp_get_max_threads());
-  t->space = (Space){a, base, &o->compile, workload->sizes, workload->threads};
+  t->space = space_new(a, base, &o->compile, workload->sizes, workload->threads);
   t->judge = (Judge){a, worker_new(a, o->worker, workload), program->fp | o->compile.fp};
   t->judge.worker->options = o;
   t->search = (Search){a,

@@ -26,6 +26,7 @@ typedef struct {
   // What candidates are timed beside: the start, until one is much faster.
   ft_kernel *yardstick;
   double yardstick_cost;
+  double yardstick_seconds; // when it last ran
   ft_tune_report report;
 } Tuner;
 

@@ -26,14 +26,21 @@ static Search search_of(Arena *a, int knobs, uint64_t seed, bool at_random) {
   return s;
 }
 
+// As building a schedule does, this fills in the decisions that the point leaves out.
+static double observe(Search *s, Point changes) {
+  Point point = s->observations.at[0].point;
+  EACH (d, changes)
+    point = point_with(s->arena, point, d);
+  search_observe(s, point, made_up_cost(point));
+  return made_up_cost(point);
+}
+
 static double best_found(Arena *a, uint64_t seed, bool at_random) {
   Search s = search_of(a, KNOBS, seed, at_random);
   double best = 1;
   Point point;
-  for (int trial = 0; trial < TRIALS && search_propose(&s, a, &point); trial++) {
-    search_observe(&s, point, made_up_cost(point));
-    best = fmin(best, made_up_cost(point));
-  }
+  for (int trial = 0; trial < TRIALS && search_propose(&s, a, &point); trial++)
+    best = fmin(best, observe(&s, point));
   return best;
 }
 
@@ -52,7 +59,7 @@ Test(search, the_model_beats_chance_and_a_small_space_is_exhausted) {
     s.share = share;
     s.sharers = 2;
     for (Point point; search_propose(&s, a, &point); proposed++)
-      search_observe(&s, point, made_up_cost(point));
+      observe(&s, point);
   }
   cr_expect_eq(proposed, SETTINGS * SETTINGS - 1, "each point once, between two ranks");
   ft_context_free(ctx);
@@ -66,11 +73,11 @@ Test(search, edits_keep_a_packed_copy_in_step_with_its_split) {
   PUSH(a, d.wanted, (Decision){"order reorder(jo, Li, ji)", 1});
   PUSH(a, d.wanted, (Decision){"drop-unroll unroll(ji)", 1});
   PUSH(a, d.wanted, (Decision){"add-pipeline Li", 1});
-  PUSH(a, d.wanted, (Decision){"move add-pipeline Li", 4});
+  PUSH(a, d.wanted, (Decision){"move 0 add-pipeline Li", 4});
   EditedScript script = edit_script(
       &d, "jo, ji = split(Lj, 64)\nreorder(jo, Li, ji)\nvar_split(b_c, 1, 64)\nunroll(ji)\n");
   Addition pipeline = {"add-pipeline Li", {(const char *[]){"pipeline(Li, 2"}, 1}, true};
-  add_steps(&d, (AdditionList){&pipeline, 1}, &script);
+  PUSH(a, script, (EditedLine){NULL, choose_addition(&d, pipeline)});
   StringList lines = {0};
   EACH (line, script)
     PUSH(a, lines, line.after ? line.after : "-");

@@ -9,7 +9,7 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/src/tuner/worker.c TARGET_DIRE
 add_executable(ft-tune-worker worker.c)
 target_link_libraries(ft-tune-worker PRIVATE finetile)
 set_target_properties(ft-tune-worker PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN/${to_library}")
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN/${to_library};$ORIGIN")
 add_dependencies(ftc ft-tune-worker)
 if(FT_INSTALL)
   install(TARGETS ft-tune-worker DESTINATION ${companions})
