@@ -46,6 +46,8 @@ FT_API const ft_var *ft_build_slice(ft_builder *b, const ft_var *var, const ft_e
                                     int count);
 // A dimension's extent, counting from 0.
 FT_API const ft_expr *ft_build_extent(ft_builder *b, const ft_var *var, int dimension);
+// Whether both are one array, or slices of one. Two parameters may still overlap in a call.
+FT_API bool ft_build_same_memory(ft_builder *b, const ft_var *x, const ft_var *y);
 FT_API const char *ft_var_name(const ft_var *var);
 FT_API ft_type ft_var_type(const ft_var *var);
 FT_API int ft_var_rank(const ft_var *var);
@@ -85,6 +87,8 @@ FT_API void ft_build_store(ft_builder *b, const ft_var *var, const ft_expr *cons
 FT_API void ft_build_reduce(ft_builder *b, ft_op op, const ft_var *var, const ft_expr *const *index,
                             int count, const ft_expr *value);
 FT_API void ft_build_assert(ft_builder *b, const ft_expr *cond);
+// A call in which it is false fails with this reason.
+FT_API void ft_build_assert_with(ft_builder *b, const ft_expr *cond, const char *reason);
 FT_API void ft_build_assume(ft_builder *b, const ft_expr *cond);
 // The innermost open ft_build_for carries no dependence through `var`.
 FT_API void ft_build_no_deps(ft_builder *b, const ft_var *var);

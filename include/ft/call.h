@@ -59,6 +59,9 @@ FT_API DLManagedTensor *ft_call_take(ft_call *call, int param);
 // A size is an integer that extents, loop bounds or subscripts depend on.
 FT_API const char *ft_call_missing_size(ft_call *call, int index);
 
+// Whether a parameter is an integer that the extents of an input use, and so may be left out.
+FT_API bool ft_call_is_input_size(const ft_call *call, int param);
+
 // What follows compiles variants of the program. If that names outside functions or globals, they
 // are looked up in the program's context, which no other thread may then be using.
 

@@ -15,6 +15,7 @@
 #include <ft/loops.h>
 #include <ft/machine.h>
 #include <ft/modulo.h>
+#include <ft/ops.h>
 #include <ft/optimize.h>
 #include <ft/pipeline.h>
 #include <ft/program.h>

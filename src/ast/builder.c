@@ -208,6 +208,11 @@ const ft_expr *ft_build_extent(ft_builder *b, const ft_var *var, int dimension) 
   return array->extents.at[dimension];
 }
 
+bool ft_build_same_memory(ft_builder *b, const ft_var *x, const ft_var *y) {
+  BUILDING(b, false);
+  return builder_array(b, x)->var == builder_array(b, y)->var;
+}
+
 const char *ft_var_name(const ft_var *var) {
   return var ? var->name : NULL;
 }

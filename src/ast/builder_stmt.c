@@ -81,20 +81,25 @@ static Expr *condition(ft_builder *b, Expr *e) {
   return expr_cast(b->arena, FT_BOOL, builder_operand(b, e));
 }
 
-static void add_fact(ft_builder *b, ft_stmt_kind kind, Expr *cond) {
+static void add_fact(ft_builder *b, ft_stmt_kind kind, Expr *cond, const char *reason) {
   BUILDING_VOID(b);
   if (expr_is(condition(b, cond), 0))
-    builder_refuse(b, "the condition is always false");
-  builder_add(
-      b, stmt_new(b->arena, (struct ft_stmt){kind, builder_tag(b), .cond = condition(b, cond)}));
+    builder_refuse(b, reason ? reason : "the condition is always false");
+  builder_add(b,
+              stmt_new(b->arena, (struct ft_stmt){kind, builder_tag(b), .cond = condition(b, cond),
+                                                  .reason = arena_string(b->arena, reason)}));
 }
 
 void ft_build_assert(ft_builder *b, const ft_expr *cond) {
-  add_fact(b, FT_STMT_ASSERT, cond);
+  add_fact(b, FT_STMT_ASSERT, cond, NULL);
+}
+
+void ft_build_assert_with(ft_builder *b, const ft_expr *cond, const char *reason) {
+  add_fact(b, FT_STMT_ASSERT, cond, reason);
 }
 
 void ft_build_assume(ft_builder *b, const ft_expr *cond) {
-  add_fact(b, FT_STMT_ASSUME, cond);
+  add_fact(b, FT_STMT_ASSUME, cond, NULL);
 }
 
 void ft_build_no_deps(ft_builder *b, const ft_var *var) {

@@ -264,7 +264,8 @@ static Flow run(Machine *m, Stmt *s) {
   case FT_STMT_ASSUME:
     if (!evaluate(m, s->cond).i)
       stop(m, s->kind == FT_STMT_ASSERT ? FT_ASSERTION : FT_UNDEFINED,
-           format(m->arena, "`%s` is false", print_expr(m->arena, s->cond)));
+           s->reason ? s->reason
+                     : format(m->arena, "`%s` is false", print_expr(m->arena, s->cond)));
     break;
   case FT_STMT_EVAL: evaluate(m, s->value); break;
   case FT_STMT_BREAK: return FLOW_BREAK;

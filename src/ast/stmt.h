@@ -68,11 +68,14 @@ enum { UNROLL_FULL = -1 };
 // FOR        for (var = begin; step > 0 ? var < end : var > end; var += step) body; marks.
 //            The body writes no variable that the bounds read, and no jump leaves the loop. As in
 //            C, `end` is evaluated before each trip, which matters only if arguments overlap.
-// WHILE      while (cond) { body; orelse }, where <Continue> goes to orelse; test_after for
-// do-while IF         if (cond) body else orelse ASSERT     cond, checked; a fact for the rest of
-// its list ASSUME     cond, trusted; likewise EVAL       value, for its effect; an EXPR_ADDRESS is
-// prefetched, and need not be in bounds MATMUL     body, the loops that a library call stands for;
-// index and matmul describe that call BREAK      leaves the innermost loop, which is a <While>
+// WHILE      while (cond) { body; orelse }, where <Continue> goes to orelse;
+//            test_after for do-while
+// IF         if (cond) body else orelse
+// ASSERT     cond, checked; a fact for the rest of its list; reason, if a failure has its own
+// ASSUME     cond, trusted; likewise a fact
+// EVAL       value, for its effect; an EXPR_ADDRESS is prefetched, and need not be in bounds
+// MATMUL     body, the loops that a library call stands for; index and matmul describe that call
+// BREAK      leaves the innermost loop, which is a <While>
 // CONTINUE   ends this trip of the innermost loop
 // RETURN     leaves the <Block> with the same `exits`, or if that is null the kernel, with value
 struct ft_stmt {
@@ -88,6 +91,7 @@ struct ft_stmt {
   PromiseList promises;
   CallSite *exits;
   const struct MatMul *matmul;
+  const char *reason;
   const char *tier;    // names that a machine model resolves: a local's memory tier,
   const char *context; // and the execution context of a statement
   int alignment;       // in bytes; 0 for the default

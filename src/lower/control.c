@@ -270,7 +270,8 @@ static void translate_stmt(Translator *t, Stmt *s) {
   case FT_STMT_WHILE: translate_while(t, s); break;
   case FT_STMT_IF: translate_if(t, s); break;
   case FT_STMT_ASSERT:
-    fail_if(t, low_not(a, lower_expr(t, s->cond)), FT_ASSERTION, "an assertion failed");
+    fail_if(t, low_not(a, lower_expr(t, s->cond)), FT_ASSERTION,
+            s->reason ? s->reason : "an assertion failed");
     break;
   case FT_STMT_ASSUME: break;
   case FT_STMT_EVAL:

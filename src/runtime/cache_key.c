@@ -42,6 +42,7 @@ static bool add_stmt(void *data, Stmt *s) {
   add_string(key, print_tag(key->arena, tag));
   add_string(key, join(key->arena, tag->labels, ","));
   add_string(key, s->var ? s->var->name : NULL);
+  add_string(key, s->reason);
   add_place(key, tag->place);
   for (CallSite *call = tag->call; call; call = call->caller) {
     add_string(key, call->callee);

@@ -343,13 +343,26 @@ void call_require_kernel(const ft_call *call, const ft_kernel *kernel) {
          f->name);
 }
 
+// ", where m = 2, n = 3". An assertion is most often about sizes, which the caller may not have
+// named.
+static const char *input_sizes(Arena *a, const ft_call *call, const Value *values) {
+  Text t = {a};
+  for (int i = 0; i < call->func->params.count; i++)
+    if (ft_call_is_input_size(call, i))
+      text_printf(&t, "%s %s = %" PRId64, t.length ? "," : ", where",
+                  call->func->params.at[i].var->name, values[i].i);
+  return text_string(&t);
+}
+
 ft_outcome call_invoke(ft_call *call, const ft_kernel *kernel, const Value *values) {
   ft_outcome outcome;
   ft_status status = ft_kernel_call(kernel, values, &outcome);
-  if (status)
-    fail_at(call->ctx, status, outcome.place, "%s",
-            outcome.reason ? outcome.reason : ft_status_name(status));
-  return outcome;
+  if (!status)
+    return outcome;
+  SCRATCH(a, call->ctx);
+  fail_at(call->ctx, status, outcome.place, "%s%s",
+          outcome.reason ? outcome.reason : ft_status_name(status),
+          status == FT_ASSERTION ? input_sizes(a, call, values) : "");
 }
 
 ft_status ft_call_run(ft_call *call, const ft_kernel *kernel, ft_outcome *outcome) {

@@ -57,11 +57,25 @@ static _Noreturn void refuse_shape(const ft_call *call, const Argument *argument
        tell_sizes(a, call, param));
 }
 
+static bool is_array_of_one(const Param *param) {
+  return param->element != FT_VOID && param->extents.count == 1 && !is_bare(param) &&
+         expr_is(param->extents.at[0], 1);
+}
+
+// The builder's arrays of rank 0 are declared as arrays of one.
+static bool has_rank_zero(const ft_call *call, int param) {
+  for (int k = 0; k < call->func->buffers.count; k++)
+    if (call->arrays[k].param == param && !call->arrays[k].buffer->var->rank)
+      return is_array_of_one(call->arguments[param].param);
+  return false;
+}
+
 static void check_rank(const ft_call *call, const Argument *argument) {
   const Param *param = argument->param;
   bool takes_any = param->element == FT_VOID || (is_bare(param) && param->extents.count <= 1);
   if (!argument->origin || argument->bytes < 0 || takes_any ||
-      argument->tensor.ndim == param->extents.count)
+      argument->tensor.ndim == param->extents.count ||
+      (!argument->tensor.ndim && is_array_of_one(param)))
     return;
   SCRATCH(a, call->ctx);
   fail(call->ctx, FT_INVALID, "`%s` has rank %d, but is declared as %s, of rank %d",
@@ -88,7 +102,7 @@ static void declared_shape(const ft_call *call, const Param *param, int64_t *sha
 static void check_shape(ft_call *call, int param) {
   const Argument *argument = &call->arguments[param];
   const Param *p = argument->param;
-  if (!argument->origin || argument->bytes < 0)
+  if (!argument->origin || argument->bytes < 0 || (!argument->tensor.ndim && is_array_of_one(p)))
     return;
   int64_t shape[MAX_RANK];
   declared_shape(call, p, shape);
@@ -173,7 +187,7 @@ int call_shape_for(ft_call *call, int param, int64_t *shape) {
     shape[rank++] = (int64_t)param_element_size(p);
   if (shape_bytes(p->element == FT_VOID ? 1 : param_element_size(p), rank, shape) < 0)
     fail(call->ctx, FT_NO_MEMORY, "`%s` would be larger than any memory", p->var->name);
-  return rank;
+  return has_rank_zero(call, param) ? 0 : rank;
 }
 
 static void check_presence(const ft_call *call) {

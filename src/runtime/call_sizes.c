@@ -3,6 +3,7 @@
 //
 // The interpreter will not do here. It takes every argument as present and right, and it allocates.
 #include "ast/print.h"
+#include "ast/walk.h"
 #include "runtime/call.h"
 
 static int param_of(const ft_call *call, Var *symbol) {
@@ -218,4 +219,15 @@ void call_infer_sizes(ft_call *call) {
     for (int i = 0; i < call->func->params.count; i++)
       found |= infer_from(call, i, false);
   }
+}
+
+bool ft_call_is_input_size(const ft_call *call, int param) {
+  if (!call || param < 0 || param >= call->func->params.count)
+    return false;
+  Var *size = call->arguments[param].param->var;
+  for (int i = 0; i < call->func->params.count && type_is_integer(size->type); i++)
+    EACH (extent, call->arguments[i].param->extents)
+      if (call->arguments[i].is_read && extent && expr_uses(extent, size))
+        return true;
+  return false;
 }

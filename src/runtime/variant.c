@@ -5,6 +5,8 @@
 #include "ast/walk.h"
 #include "runtime/call.h"
 
+#include <string.h>
+
 static void share_symbol(const ft_call *call, const char *name) {
   OutsideSymbol symbol = outside_symbol(ft_program_context(call->program), name);
   if (symbol.registered &&
@@ -137,8 +139,13 @@ ft_kernel *variant_reference(ft_call *call, Arena *a, int64_t fuel) {
 }
 
 // To the reference these are all assertions.
-static const char *false_condition(Arena *a, Func *f, Place place) {
-  EACH (s, stmts_flatten(a, f->root->body)) {
+static const char *false_condition(Arena *a, Func *f, ft_outcome outcome) {
+  StmtList all = stmts_flatten(a, f->root->body);
+  EACH (s, all)
+    if (s->reason && !strcmp(s->reason, outcome.reason))
+      return s->reason;
+  Place place = outcome.place;
+  EACH (s, all) {
     if (s->tag->place.line != place.line || s->tag->place.column != place.column)
       continue;
     if (s->kind == FT_STMT_ASSERT || s->kind == FT_STMT_ASSUME)
@@ -157,7 +164,7 @@ Value variant_run_reference(ft_call *call, const ft_kernel *reference) {
     return outcome.result;
   SCRATCH(a, call->ctx);
   fail_at(call->ctx, status, outcome.place, "%s%s",
-          status == FT_ASSERTION ? false_condition(a, call->func, outcome.place) : outcome.reason,
+          status == FT_ASSERTION ? false_condition(a, call->func, outcome) : outcome.reason,
           status == FT_OUT_OF_BOUNDS
               ? "\nnote: the unscheduled source goes outside the extent that the array has"
               : "");
