@@ -2,7 +2,8 @@
 //
 //     tune [--budget SECONDS] [--no-random] [--log] [--record FILE] [KERNEL | GROUP]...
 //
-// With no kernels named, it takes the ten that auto_schedule leaves furthest from their roofline.
+// With no kernels named, it takes the ten that auto_schedule leaves furthest from their roofline;
+// a budget of 0 only lists them.
 // The winners are compiled from their scripts and timed here, apart from the tuner's own figures.
 #include "suite/suite.h"
 
@@ -47,7 +48,9 @@ static double gain(Case *c, ft_kernel *automatic, const Settings *settings, bool
          report->trials - report->results[FT_TRIAL_TIMED]);
   fflush(stdout);
   if (settings->log && !at_random)
-    fprintf(stderr, "\n%s", ft_tuning_script(tuning));
+    fprintf(stderr, "\n// by the tuner's own timing, %.3g ms to %.3g ms, in %.1f s\n%s",
+            1000 * report->start_seconds, 1000 * report->best_seconds, report->elapsed,
+            ft_tuning_script(tuning));
   return speedup;
 }
 
@@ -69,8 +72,10 @@ static int keep_furthest(char paths[][512], int count) {
   bench_median(sorted, count);
   int kept = 0;
   for (int i = 0; i < count; i++)
-    if (count <= CHOSEN || shares[i] < sorted[CHOSEN])
+    if (count <= CHOSEN || shares[i] < sorted[CHOSEN]) {
+      printf("%-14s %3.0f%% of its roofline\n", strrchr(paths[i], '/') + 1, 100 * shares[i]);
       memmove(paths[kept++], paths[i], sizeof *paths);
+    }
   return kept;
 }
 
@@ -94,6 +99,8 @@ int main(int argc, char **argv) {
   int count = case_paths(words, word_count, paths);
   bench_require(count > 0, "no kernel or group has such a name");
   count = word_count ? count : keep_furthest(paths, count);
+  if (!(settings.budget > 0))
+    return 0;
   printf("Speed over auto_schedule after %g s\n%-14s %8s %7s %7s %8s %7s %7s\n", settings.budget,
          "kernel", "tuned", "trials", "failed", "random", "trials", "failed");
   double means[2] = {1, 1};

@@ -2,9 +2,8 @@
 // the auto-scheduler, which builds on it; an addition comes after. Nothing here asks whether one is
 // legal, since a refusal is the cheapest kind of trial.
 #include "ast/walk.h"
-#include "autosched/estimate.h"
 #include "selector/selector.h"
-#include "tuner/space.h"
+#include "tuner/shares.h"
 
 enum { MOST_ADDITIONS = 200, MOST_COPIES = 16, MOVABLE_OPERATIONS = 12, MOST_MOVES = 3 };
 // Of the estimated time. A loop with less is left alone.
@@ -13,9 +12,9 @@ static const double least_share = 0.08;
 typedef struct {
   Arena *arena;
   Func *func;
+  const Shares *shares;
   const Auto *estimates;
   const char *finish; // a line that gives vectors to the loops of a copy
-  double cycles;      // of the whole kernel
   bool are_openings;
   AdditionList list;
 } Offers;
@@ -116,7 +115,7 @@ static void offer_prefetches(Offers *o, const Spot *at, const char *const *dista
 static void offer_for_innermost(Offers *o, const Spot *at) {
   Stmt *loop = at->loop;
   if (!loop->marks.unroll)
-    offer_step(o, "unroll", at->selector, FORMS(", 2", ", 4"));
+    offer_step(o, "unroll", at->selector, FORMS(", 2", ", 4", ", 8"));
   offer_prefetches(o, at, loop->marks.vector_width ? FORMS(", 64", ", 256") : FORMS(", 4", ", 16"));
   if (loop->marks.vector_width || loop->marks.parallel)
     return;
@@ -168,18 +167,13 @@ static void offer_padding(Offers *o, Stmt *def) {
                FORMS(", multiple=16", ", 16, multiple=16"));
 }
 
-static bool is_hot(const Offers *o, Stmt *loop) {
-  return estimate_executions(o->estimates, loop->tag->id) * estimate_cycles(o->estimates, loop) >=
-         least_share * o->cycles;
-}
-
 static void offer_within(Offers *o, StmtList list, const Spot *outer) {
   EACH (s, list) {
     const Spot *at = outer;
     if (o->list.count >= MOST_ADDITIONS)
       return;
     if (is_rolled(s) && !s->tag->hidden) {
-      if (!is_hot(o, s))
+      if (share_of(o->shares, s) < least_share)
         continue;
       at = MAKE(o->arena, Spot, s, selector_naming(o->arena, o->func, s),
                 loop_typical_trips(o->estimates, s), rolled_height(s), outer);
@@ -197,17 +191,13 @@ static void offer_within(Offers *o, StmtList list, const Spot *outer) {
 AdditionList list_additions(Arena *a, const Space *space, ft_schedule *s, Stage stage) {
   if (ft_schedule_status(s))
     return (AdditionList){0};
-  Auto au = {.s = s,
-             .ctx = arena_context(a),
-             .arena = a,
-             .target = schedule_options(s)->target,
-             .threads = space->threads};
-  read_sizes(&au, space->sizes);
-  Offers o = {a, auto_func(&au), &au,
+  Shares shares = shares_of(a, space, s);
+  Offers o = {a,
+              schedule_func(s),
+              &shares,
+              &shares.estimates,
               format(a, "auto_tile(sizes=\"%s\", threads=%d)", space->sizes, space->threads),
               .are_openings = stage == STAGE_OPENING};
-  EACH (top, o.func->root->body)
-    o.cycles += estimate_cycles(&au, top);
   offer_within(&o, o.func->root->body, NULL);
   return o.list;
 }

@@ -108,7 +108,7 @@ static const struct {
 } edits[] = {
     {"split", edit_split},           {"tile", edit_split},
     {"var_split", follow_split},     {"reorder", edit_order},
-    {"vectorize", edit_width},       {"unroll", edit_copies, true},
+    {"vectorize", edit_width, true}, {"unroll", edit_copies, true},
     {"unroll_and_jam", edit_copies}, {"parallelize", edit_sharing, true},
     {"prefetch", edit_copies, true}, {"cache", NULL, true},
     {"cache_reduction", NULL, true}, {"fold_storage", NULL, true},
@@ -138,13 +138,16 @@ static const char *edit_line(Editor *e, const char *text) {
   return format(a, "%.*s(%s)", (int)strcspn(text, "("), text, after);
 }
 
-EditedScript edit_script(Decider *d, const char *script) {
+EditedScript edit_script(Decider *d, const char *script, StringList kept) {
   Editor e = {d->arena, d};
   EditedScript edited = {0};
   while (*(script += strspn(script, "\n"))) {
     const char *line = arena_substring(e.arena, script, strcspn(script, "\n"));
     script += strlen(line);
-    PUSH(e.arena, edited, (EditedLine){line, edit_line(&e, line)});
+    bool is_kept = false;
+    EACH (other, kept)
+      is_kept |= !strcmp(line, other);
+    PUSH(e.arena, edited, (EditedLine){line, is_kept ? line : edit_line(&e, line)});
   }
   return edited;
 }

@@ -125,7 +125,7 @@ static int by_size(const void *x, const void *y) {
   return (*(const double *)x > *(const double *)y) - (*(const double *)x < *(const double *)y);
 }
 
-static double median(double *values, int count) {
+double median(double *values, int count) {
   qsort(values, count, sizeof *values, by_size);
   return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }

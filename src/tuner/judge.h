@@ -32,3 +32,5 @@ typedef struct {
 Duel judge_duel(Judge *j, const ft_kernel *kernel, const ft_kernel *rival, double rival_seconds,
                 int least, int most, double to_beat);
 double judge_time_limit(const Judge *j);
+// Sorts them.
+double median(double *values, int count);

@@ -19,6 +19,12 @@ static const double worst_log_cost = 0.2;
 // Added for a change that has only ever failed, and for another value of such a decision.
 static const double failed_value = 1, failed_decision = 0.15;
 
+// Kinds of change that seldom pay, and are expected to cost this much until they have been timed.
+static const char *const long_shots[] = {
+    "open-vectorize",    "open-unroll", "open-parallelize", "add-reorder",
+    "add-stream_stores", "order",       "drop-parallelize", "drop-vectorize"};
+static const double long_shot_cost = 0.06;
+
 enum { UNTRIED, FAILED, WORKED };
 
 typedef struct {
@@ -128,6 +134,13 @@ Predictor *predictor_fit(Arena *a, ObservationList observations) {
   return p;
 }
 
+static bool is_long_shot(Feature f) {
+  for (int i = 0; i < COUNT_OF(long_shots); i++)
+    if (f.kind == decision_kind((Decision){long_shots[i]}))
+      return true;
+  return false;
+}
+
 Prediction predictor_ask(Predictor *p, Point point) {
   Features features = features_of(p->arena, point);
   Prediction prediction = condition(p, features, p->row);
@@ -140,6 +153,7 @@ Prediction predictor_ask(Predictor *p, Point point) {
       prediction.mean += failed_value;
     else if (map_get_int(&p->outcomes, hash_as_key(f.name)) == FAILED)
       prediction.mean += failed_decision;
+    prediction.mean += is_long_shot(f) ? long_shot_cost : 0;
     const Surprise *s = map_get(&p->surprises, hash_as_key(f.kind));
     boldest = fmax(boldest, s ? sqrt((1 + s->squares) / (1 + s->count)) : 1);
   }

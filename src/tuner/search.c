@@ -51,7 +51,7 @@ static Parent parent_of(Arena *a, Point point) {
   }
   for (int i = 0; i < point.count; i++) {
     double siblings = (double)map_get_int(&kinds, hash_as_key(decision_kind(point.at[i])));
-    parent.odds[i + 1] = parent.odds[i] + fmax(point.at[i].count - 1, 0) / sqrt(siblings);
+    parent.odds[i + 1] = parent.odds[i] + sqrt(fmax(point.at[i].count - 1, 0) / siblings);
   }
   return parent;
 }

@@ -3,6 +3,7 @@
 #include "tuner/space.h"
 #include "runtime/plan.h"
 #include "schedule/state.h"
+#include "tuner/shares.h"
 
 #include <ft/auto.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 typedef struct Draft {
   Point asked;
   const char *script; // the steps after those of the base
+  StringList cold;
 } Draft;
 
 // A callback may have kept a fork, which must not ask a decider that is gone.
@@ -101,7 +103,9 @@ static const Draft *make_draft(Space *space, ft_schedule *s, Decider *d) {
   if (!log)
     return NULL;
   replay_remember(space->replayer, s);
-  PUSH(a, space->drafts, MAKE(a, Draft, point_copy(a, d->asked), arena_string(a, log + skipped)));
+  PUSH(a, space->drafts,
+       MAKE(a, Draft, point_copy(a, d->asked), arena_string(a, log + skipped),
+            cold_lines(a, space, s)));
   return LAST(space->drafts);
 }
 
@@ -114,7 +118,7 @@ static void edit_a_draft(Space *space, ft_schedule *s, Decider *d) {
   else
     draft = make_draft(space, s, d);
   if (draft)
-    apply_with_additions(space, s, d, edit_script(d, draft->script), STAGE_ENDING);
+    apply_with_additions(space, s, d, edit_script(d, draft->script, draft->cold), STAGE_ENDING);
 }
 
 Built space_build(Space *space, Arena *a, Point wanted) {

@@ -3,14 +3,17 @@
 #include "tuner/tuner.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 11 };
+enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 11, RECENT_DUELS = 9, DUEL_EVERY = 4 };
 // The unscheduled loops may take this part of the budget, or this many seconds if that is more.
 static const double reference_share = 0.1, reference_seconds = 0.5;
 // A first call that is this much slower than the best, even allowing for cold caches, is enough.
 static const double hopeless_ratio = 1.2, cold_seconds = 0.01;
 // How long a promising candidate is timed for, if that allows its least rounds.
 static const double duel_seconds = 0.25;
+// How much the times of one kernel differ on a quiet machine.
+static const double usual_spread = 1.1;
 // Timing beside a slow yardstick wastes the budget, but each change of it adds its error.
 static const double new_yardstick_ratio = 0.6;
 
@@ -59,7 +62,7 @@ bool run_start(Tuner *t, Point point) {
     return false;
   if (run.result)
     give_up_on(t, "the starting point", &run);
-  t->yardstick_seconds = t->report.start_seconds;
+  PUSH(t->arena, t->yardstick_seconds, t->report.start_seconds);
   history_add(t, (TuneTrial){.seconds = t->report.start_seconds,
                              .cost = 1,
                              .point = point,
@@ -67,28 +70,50 @@ bool run_start(Tuner *t, Point point) {
   return true;
 }
 
+static double usual_yardstick_seconds(const Tuner *t) {
+  double recent[RECENT_DUELS];
+  int count = t->yardstick_seconds.count < RECENT_DUELS ? t->yardstick_seconds.count : RECENT_DUELS;
+  memcpy(recent, &LAST(t->yardstick_seconds) + 1 - count, count * sizeof *recent);
+  return median(recent, count);
+}
+
 // Sets the trial's cost, unless the run that it returns failed.
 static Run measure(Tuner *t, const ft_kernel *kernel, TuneTrial *trial) {
   Judge *j = &t->judge;
-  double to_beat = t->best_cost / t->yardstick_cost;
+  double to_beat = t->best_cost / t->yardstick_cost, usual = usual_yardstick_seconds(t);
   Run run = judge_check(j, kernel, judge_time_limit(j));
   if (run.result)
     return run;
-  if (run.seconds > hopeless_ratio * to_beat * t->yardstick_seconds + cold_seconds) {
-    trial->cost = run.seconds / t->yardstick_seconds * t->yardstick_cost;
+  // Now and then the yardstick runs regardless, in case it is the machine that has slowed.
+  double hopeless = hopeless_ratio * (t->trials.count % DUEL_EVERY ? 1 : 2);
+  if (run.seconds > hopeless * to_beat * usual + cold_seconds) {
+    trial->cost = run.seconds / usual * t->yardstick_cost;
     return run;
   }
-  double most = fmin(fmax(duel_seconds / (2 * t->yardstick_seconds), LEAST_ROUNDS), MOST_ROUNDS);
-  Duel duel = judge_duel(j, kernel, t->yardstick, t->yardstick_seconds, 1, (int)most, to_beat);
-  if (!duel.run.result) {
-    trial->cost = duel.ratio * t->yardstick_cost;
-    t->yardstick_seconds = duel.rival_seconds;
-  }
+  double most = fmin(fmax(duel_seconds / (2 * usual), LEAST_ROUNDS), MOST_ROUNDS);
+  Duel duel = judge_duel(j, kernel, t->yardstick, usual, 1, (int)most, to_beat);
+  if (duel.run.result)
+    return duel.run;
+  // A win over a yardstick that was held up would lead the whole search astray.
+  double delay = duel.ratio < to_beat ? fmax(duel.rival_seconds / usual / usual_spread, 1) : 1;
+  trial->cost =
+      fmin(duel.ratio * delay, fmax(duel.ratio, to_beat * usual_spread)) * t->yardstick_cost;
+  PUSH(t->arena, t->yardstick_seconds, duel.rival_seconds);
   return duel.run;
+}
+
+static void adopt_yardstick(Tuner *t, Arena *owner, ft_kernel *kernel, double cost) {
+  double seconds = usual_yardstick_seconds(t) * cost / t->yardstick_cost;
+  arena_hold(t->arena, owner);
+  t->yardstick = kernel;
+  t->yardstick_cost = cost;
+  t->yardstick_seconds.count = 0;
+  PUSH(t->arena, t->yardstick_seconds, seconds);
 }
 
 void run_trial(Tuner *t, Point wanted) {
   SCRATCH(a, t->ctx);
+  double began = clock_seconds();
   Built built = space_build(&t->space, a, wanted);
   TuneTrial trial = {FT_TRIAL_REFUSED, .cost = INFINITY, .point = point_copy(t->arena, built.point),
                      .script = ""};
@@ -100,6 +125,7 @@ void run_trial(Tuner *t, Point wanted) {
     return;
   }
   ft_kernel *kernel = built.program ? compile_candidate(t, a, built.program, "") : NULL;
+  double build_seconds = clock_seconds() - began;
   if (kernel) {
     Run run = measure(t, kernel, &trial);
     if (run.was_cut_short)
@@ -110,11 +136,9 @@ void run_trial(Tuner *t, Point wanted) {
   } else {
     trial.reason = arena_string(t->arena, ft_error_reason(t->ctx));
   }
-  if (trial.cost < new_yardstick_ratio * t->yardstick_cost) {
-    arena_hold(t->arena, a);
-    t->yardstick = kernel;
-    t->yardstick_seconds *= trial.cost / t->yardstick_cost;
-    t->yardstick_cost = trial.cost;
-  }
+  if (trial.cost < t->best_cost)
+    t->best_build_seconds = build_seconds;
+  if (trial.cost < new_yardstick_ratio * t->yardstick_cost)
+    adopt_yardstick(t, a, kernel, trial.cost);
   history_add(t, trial);
 }

@@ -70,7 +70,9 @@ static void run_trials(Tuner *t) {
   worker->deadline = t->began + t->options.budget - final_seconds(t);
   for (int made = 0; !t->options.max_trials || made < t->options.max_trials;) {
     history_catch_up(t, false);
-    if (worker_is_out_of_time(worker))
+    // The next candidate will be like the best, and the final compiles that once more.
+    if (worker_is_out_of_time(worker) ||
+        clock_seconds() + 2 * t->best_build_seconds > worker->deadline)
       return;
     SCRATCH(a, t->ctx);
     Point point;

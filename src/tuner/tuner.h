@@ -26,7 +26,8 @@ typedef struct {
   // What candidates are timed beside: the start, until one is much faster.
   ft_kernel *yardstick;
   double yardstick_cost;
-  double yardstick_seconds; // when it last ran
+  LIST(double) yardstick_seconds; // in each of its duels
+  double best_build_seconds;      // what scheduling and compiling the best took
   ft_tune_report report;
 } Tuner;
 

@@ -1,42 +1,21 @@
-// Starts, feeds and ends the worker. It is made by exec, since a fork could use no OpenMP threads.
+// Feeds the worker, waits for it, and ends it.
 #include "tuner/worker.h"
 #include "runtime/clock.h"
 #include "runtime/kernel.h"
 #include "support/map.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { POLL_MILLISECONDS = 20, START_SECONDS = 120 };
 
 typedef enum { WAIT_ANSWERED, WAIT_DIED, WAIT_TOO_LONG, WAIT_CUT_SHORT } Wait;
-
-const char *companion_path(Arena *a, const char *name) {
-  static const char *const folders[] = {".", COMPANION_FOLDER};
-  Dl_info library;
-  char path[PATH_MAX];
-  if (!dladdr(folders, &library) || !realpath(library.dli_fname, path))
-    return NULL;
-  *strrchr(path, '/') = '\0';
-  for (int i = 0; i < COUNT_OF(folders); i++) {
-    const char *file = format(a, "%s/%s/%s", path, folders[i], name);
-    if (!access(file, R_OK))
-      return file;
-  }
-  return NULL;
-}
 
 // Returns its status, as waitpid gives it.
 static int end_process(Worker *w) {
@@ -74,33 +53,6 @@ bool worker_is_out_of_time(const Worker *w) {
   return clock_seconds() > w->deadline || worker_must_stop(w);
 }
 
-// In a process group of its own, so that Ctrl-C reaches only the tuner. Returns an errno.
-static int spawn(Worker *w, int socket) {
-  // Above the numbers that they will get, so that moving one cannot close the other.
-  int from[] = {fcntl(socket, F_DUPFD_CLOEXEC, WORKER_MEMORY + 1),
-                fcntl(w->workload->file, F_DUPFD_CLOEXEC, WORKER_MEMORY + 1)};
-  posix_spawn_file_actions_t actions;
-  posix_spawnattr_t attributes;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, from[0], WORKER_SOCKET);
-  posix_spawn_file_actions_adddup2(&actions, from[1], WORKER_MEMORY);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  char *const argv[] = {(char *)w->path, NULL};
-  pid_t process;
-  int error = from[0] < 0 || from[1] < 0
-                  ? EMFILE
-                  : posix_spawn(&process, w->path, &actions, &attributes, argv, environ);
-  w->process = error ? 0 : process;
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  close(from[0]);
-  close(from[1]);
-  return error;
-}
-
 static Wait await_reply(Worker *w, Reply *reply, double limit) {
   double start = clock_seconds();
   for (size_t done = 0; done < sizeof *reply;) {
@@ -120,16 +72,7 @@ static Wait await_reply(Worker *w, Reply *reply, double limit) {
 
 // False if that was cut short.
 static bool start_process(Worker *w) {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-    fail(w->ctx, FT_IO, "cannot start %s: %s", w->path, strerror(errno));
-  int error = spawn(w, ends[1]);
-  close(ends[1]);
-  w->socket = ends[0];
-  if (error) {
-    close(ends[0]);
-    fail(w->ctx, FT_IO, "cannot start %s: %s", w->path, strerror(error));
-  }
+  worker_launch(w);
   Reply reply;
   Wait wait = await_reply(w, &reply, START_SECONDS);
   if (wait == WAIT_CUT_SHORT)

@@ -40,5 +40,9 @@ bool worker_must_stop(const Worker *w);
 // That, or the deadline has passed.
 bool worker_is_out_of_time(const Worker *w);
 
+// launch.c
+
+// Sets `process` and `socket`.
+void worker_launch(Worker *w);
 // The path of a file that is built or installed with the library, or null if it is not there.
 const char *companion_path(Arena *a, const char *name);

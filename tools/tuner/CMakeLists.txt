@@ -3,7 +3,7 @@
 set(companions ${CMAKE_INSTALL_LIBEXECDIR}/finetile)
 file(RELATIVE_PATH from_library ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/finetile)
 file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_LIBEXECDIR}/finetile ${CMAKE_INSTALL_FULL_LIBDIR})
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/tuner/worker.c TARGET_DIRECTORY finetile_objects
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/tuner/launch.c TARGET_DIRECTORY finetile_objects
   PROPERTIES COMPILE_DEFINITIONS COMPANION_FOLDER="${from_library}")
 
 add_executable(ft-tune-worker worker.c)

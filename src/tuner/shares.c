@@ -1,0 +1,52 @@
+// Where the time goes, by the auto-scheduler's estimates. Trials are not spent on the rest.
+#include "tuner/shares.h"
+#include "schedule/state.h"
+#include "script/script.h"
+#include "selector/selector.h"
+
+// A step on a statement with less of the time than this is left as it is.
+static const double least_edited_share = 0.015;
+
+Shares shares_of(Arena *a, const Space *space, ft_schedule *s) {
+  Shares shares = {{.s = s,
+                    .ctx = arena_context(a),
+                    .arena = a,
+                    .target = schedule_options(s)->target,
+                    .threads = space->threads}};
+  read_sizes(&shares.estimates, space->sizes);
+  EACH (top, schedule_func(s)->root->body)
+    shares.cycles += estimate_cycles(&shares.estimates, top);
+  return shares;
+}
+
+double share_of(const Shares *shares, Stmt *s) {
+  const Auto *au = &shares->estimates;
+  return estimate_executions(au, s->tag->id) * estimate_cycles(au, s) / shares->cycles;
+}
+
+// `s` is as the line found it.
+static bool is_cold(const Space *space, ft_schedule *s, const char *text) {
+  SCRATCH(a, s->ctx);
+  ScriptLine line = script_parse_line(a, (Place){.line = 1, .column = 1, .text = text});
+  Primitive *step = line.step.text ? script_step_named(line.step.text) : NULL;
+  if (!step || !line.args.count || step->params[0].kind != ARG_LOOP)
+    return false;
+  StmtList subjects = select_all(a, schedule_func(s), piece_unquoted(a, line.args.at[0]).text);
+  Shares shares = shares_of(a, space, s);
+  return subjects.count == 1 && share_of(&shares, subjects.at[0]) < least_edited_share;
+}
+
+StringList cold_lines(Arena *a, const Space *space, ft_schedule *s) {
+  StringList cold = {0};
+  ft_schedule *earlier = ft_schedule_fork(s);
+  if (!earlier)
+    fail_again(s->ctx);
+  for (Version *v = s->version; v->previous; v = v->previous) {
+    arena_retain(v->previous->arena);
+    schedule_set_version(earlier, v->previous);
+    if (is_cold(space, earlier, v->line))
+      PUSH(a, cold, arena_string(a, v->line));
+  }
+  ft_schedule_free(earlier);
+  return cold;
+}
