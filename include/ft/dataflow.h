@@ -22,8 +22,9 @@ FT_API ft_dataflow *ft_dataflow_new(ft_program *program, const ft_dataflow_optio
 FT_API void ft_dataflow_free(ft_dataflow *dataflow);
 // Checks the structure of the graph. The status is FT_INVALID if it breaks a rule.
 FT_API ft_status ft_dataflow_validate(ft_dataflow *dataflow);
-// The graph for Graphviz.
+// The graph for Graphviz, and as JSON for DaCe 1.0.2.
 FT_API const char *ft_dataflow_dot(ft_dataflow *dataflow);
+FT_API const char *ft_dataflow_sdfg(ft_dataflow *dataflow);
 
 typedef enum ft_data_kind { FT_DATA_ARRAY, FT_DATA_SCALAR, FT_DATA_SYMBOL } ft_data_kind;
 

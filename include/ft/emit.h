@@ -14,7 +14,8 @@ typedef enum ft_format {
   FT_EMIT_ASSEMBLY,
   FT_EMIT_IR,     // the scheduled program, in the kernel language
   FT_EMIT_SCRIPT, // the steps that scheduled it
-  FT_EMIT_DOT     // its dataflow graph, as in ft/dataflow.h
+  FT_EMIT_DOT,    // its dataflow graph, not simplified, for Graphviz
+  FT_EMIT_SDFG    // and for DaCe
 } ft_format;
 
 // The word that `ftc compile --emit` takes, such as "obj", or null past the last format.

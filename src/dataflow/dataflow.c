@@ -51,3 +51,10 @@ const char *ft_dataflow_dot(ft_dataflow *dataflow) {
   GUARD(arena_context(dataflow->arena), NULL);
   return dataflow_dot(dataflow);
 }
+
+const char *ft_dataflow_sdfg(ft_dataflow *dataflow) {
+  if (!dataflow)
+    return NULL;
+  GUARD(arena_context(dataflow->arena), NULL);
+  return dataflow_sdfg(dataflow);
+}

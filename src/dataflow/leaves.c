@@ -55,6 +55,7 @@ static void add_effect(Tree *t, Item *leaf) {
   if (!t->effects)
     t->effects =
         tree_declare(t, var_new(t->arena, VAR_LOCAL, "effects", FT_I32, 0), (ExprList){0}, NULL);
+  t->effects->is_passed = true;
   PUSH(t->arena, leaf->reads, memlet_at(t, leaf, t->effects, NULL, true));
   PUSH(t->arena, leaf->writes, LAST(leaf->reads));
 }
@@ -67,6 +68,7 @@ static void find_in(Tree *t, Item *leaf, Expr *e, bool may_skip) {
   if (e->kind == EXPR_LOAD) {
     add_read(t, leaf, e, &e->args, may_skip && tree_data(t, e->var)->kind == FT_DATA_ARRAY);
   } else if (e->kind == EXPR_ADDRESS) {
+    tree_data(t, e->var)->is_passed = true;
     add_read(t, leaf, e, NULL, true);
     PUSH(t->arena, leaf->writes, memlet_at(t, leaf, tree_data(t, e->var), NULL, true));
   } else if (e->kind == EXPR_CALL && !e->callee->pure) {
@@ -142,7 +144,9 @@ Item *map_as_copy(Tree *t, Item *map) {
          *to = swept_box(a, leaf->writes.at[0], maps);
   if (!from || !to)
     return map;
-  Item *copy = MAKE(a, Item, ITEM_COPY, map->stmt, map->facts, .target = leaf->target);
+  Item *copy = MAKE(a, Item, ITEM_COPY, map->stmt, map->facts, .target = leaf->target,
+                    .outer_map = map->outer_map);
+  map->outer_map = copy;
   PUSH(a, copy->reads, from);
   PUSH(a, copy->writes, to);
   PUSH(a, copy->body, map);

@@ -12,6 +12,7 @@ typedef struct Data {
   ft_data_kind kind;
   bool transient;
   bool is_optional;        // the kernel compares its address
+  bool is_passed;          // to an outside function, by address
   ExprList shape, strides; // an extent is null where it is unknown
   const Buffer *buffer;
   const struct Item *home; // the innermost map or library call that declares it; else null

@@ -44,7 +44,7 @@ struct Item {
   // for each descriptor, with the temporaries that a map declares left out.
   MemletList reads, writes;
   ItemList body, orelse;
-  const Item *outer_map; // or library call
+  const Item *outer_map; // or copy, or library call
   Data *target, *symbol;
   ExprList index;
   Expr *value, *begin, *end;

@@ -55,9 +55,16 @@ static Bytes emit_script(Arena *a, ft_program *scheduled, const ft_options *opti
   return as_bytes(scheduled->script ? scheduled->script : "");
 }
 
+static ft_dataflow *graph_for(Arena *a, ft_program *scheduled, const ft_options *options) {
+  return dataflow_new(a, scheduled, (ft_dataflow_options){.fp = options->fp});
+}
+
 static Bytes emit_dot(Arena *a, ft_program *scheduled, const ft_options *options) {
-  return as_bytes(
-      dataflow_dot(dataflow_new(a, scheduled, (ft_dataflow_options){.fp = options->fp})));
+  return as_bytes(dataflow_dot(graph_for(a, scheduled, options)));
+}
+
+static Bytes emit_sdfg(Arena *a, ft_program *scheduled, const ft_options *options) {
+  return as_bytes(dataflow_sdfg(graph_for(a, scheduled, options)));
 }
 
 static const struct {
@@ -68,6 +75,7 @@ static const struct {
     [FT_EMIT_HEADER] = {"header", emit_header},  [FT_EMIT_LLVM] = {"llvm", emit_llvm},
     [FT_EMIT_ASSEMBLY] = {"asm", emit_assembly}, [FT_EMIT_IR] = {"ir", emit_ir},
     [FT_EMIT_SCRIPT] = {"sched", emit_script},   [FT_EMIT_DOT] = {"dot", emit_dot},
+    [FT_EMIT_SDFG] = {"sdfg", emit_sdfg},
 };
 
 const char *ft_format_name(ft_format format) {

@@ -27,9 +27,23 @@ static ft_format find_format(const Invocation *in, const char *word) {
   bad_usage(in, "--emit takes one of %s, not `%s`", all, word);
 }
 
+static int write_simplified(Invocation *in, ft_format format, const char *path) {
+  if (format != FT_EMIT_DOT && format != FT_EMIT_SDFG)
+    bad_usage(in, "--simplify is only for --emit sdfg and --emit dot");
+  ft_program *program = load_program(in);
+  ft_options options = compile_options(in);
+  ft_dataflow *graph = ft_dataflow_new(schedule_program(in, program, options),
+                                       &(ft_dataflow_options){.simplify = true, .fp = options.fp});
+  save_text(in, path ? path : "-",
+            (format == FT_EMIT_DOT ? ft_dataflow_dot : ft_dataflow_sdfg)(graph));
+  return EXIT_DONE;
+}
+
 static int compile(Invocation *in) {
   const char *path = option_text(in, "--output");
   ft_format format = find_format(in, format_word(in, path));
+  if (has_option(in, "--simplify"))
+    return write_simplified(in, format, path);
   if (!path && format == FT_EMIT_OBJECT)
     bad_usage(in, "an object needs a file; give one with -o");
   ft_program *program = load_program(in);
@@ -63,6 +77,7 @@ Command compile_command = {
     .options = {OPTIONS({"--emit", 0, "FORM", "what to write; by default, as OUT's extension says"},
                         {"--output", 'o', "OUT", "the file; text may go to standard output"},
                         {"--target", 0, "TRIPLE", "such as aarch64-linux-gnu; the host by default"},
+                        {"--simplify", 0, NULL, "simplify the dataflow graph"},
                         {"--check-bounds", 0, NULL, "test every subscript, and trap at a bad one"}),
                 source_options, schedule_options},
     .run = compile};
