@@ -2,6 +2,7 @@
 #include "analysis/dependence.h"
 #include "analysis/proof.h"
 #include "ast/print.h"
+#include "ast/structure.h"
 #include "ast/walk.h"
 #include "schedule/choice.h"
 
@@ -27,6 +28,7 @@ void auto_undo(Auto *au) {
   if (status && schedule_options(au->s)->verbose >= 2)
     print_verbose(au->ctx, format(au->arena, "// passed over: %s\n", ft_schedule_message(au->s)));
   au->open--;
+  *au->view = (View){0};
   ft_schedule_clear(au->s);
   ft_schedule_abort(au->s);
 }
@@ -46,7 +48,12 @@ int auto_choose(Auto *au, const char *name, int count) {
 }
 
 Func *auto_func(const Auto *au) {
-  return schedule_func(au->s);
+  Func *f = schedule_func(au->s);
+  if (au->view->written != f) {
+    Stmt *root = structure_extrema(au->arena, f->root);
+    *au->view = (View){f, root == f->root ? f : func_with_root(au->arena, f, root, f->next_id)};
+  }
+  return au->view->structured;
 }
 
 Stmt *auto_find(const Auto *au, int id) {

@@ -11,6 +11,11 @@
 #include <ft/loops.h>
 #include <ft/variables.h>
 
+// The program as steps see it once they touch it, with `if (e > m) m = e` as a reduction.
+typedef struct {
+  Func *written, *structured;
+} View;
+
 typedef struct {
   ft_schedule *s;
   ft_context *ctx;
@@ -21,6 +26,7 @@ typedef struct {
   Map sizes;   // a parameter's typical value, as a double
   Map guessed; // the parameters that had no hint
   int open;    // transactions
+  View *view;
 } Auto;
 
 // The rules, a file each.

@@ -2,6 +2,8 @@
 #include "ast/walk.h"
 #include "autosched/estimate.h"
 
+#include "support/number.h"
+
 #include <math.h>
 
 enum { LINE_BYTES = 64 };
@@ -249,6 +251,27 @@ static void add_loop(Reader *r, StmtList path) {
   note_locals(r, s->body, (1U << r->site->count) - 1);
 }
 
+// C promotes narrow integers, but LLVM narrows much of that work again.
+static Type integer_lane_type(const Site *site) {
+  size_t widest = site->sums.count ? 1 : site->streams.count ? 2 : 4;
+  EACH (stream, site->streams)
+    widest = max64(widest, ft_type_size(stream.var->type));
+  EACH (sum, site->sums)
+    widest = max64(widest, ft_type_size(sum.var->type));
+  return widest == 1                    ? FT_I8
+         : widest == 2                  ? FT_I16
+         : ft_type_size(site->type) > 4 ? site->type
+                                        : FT_I32;
+}
+
+// Lowering clears tests of linear bounds out of whole tiles, and no others.
+static bool is_irregular(Expr *test) {
+  EACH (arg, test->args)
+    if (is_irregular(arg))
+      return true;
+  return test->kind == EXPR_LOAD || expr_is_op(test, FT_OP_SELECT);
+}
+
 Site *site_of(const Auto *au, Stmt *loop) {
   Site *site = NEW(au->arena, Site);
   Reader r = {au, site};
@@ -262,13 +285,13 @@ Site *site_of(const Auto *au, Stmt *loop) {
     if (path.at[depth]->kind == FT_STMT_FOR && skip-- <= 0)
       add_loop(&r, SLICE(path, 0, depth + 1));
   EACH (s, path)
-    if (s->kind == FT_STMT_IF)
+    if (s->kind == FT_STMT_IF && is_irregular(s->cond))
       site->guards |= varies_with(&r, s->cond);
   site->executions = estimate_executions(au, site->loops[0].stmt->tag->id);
   site->is_innermost = !stmts_contain_kind(loop->body, FT_STMT_FOR);
   read_stmts(&r, loop->body);
-  if (ft_type_size(site->type) < 2)
-    site->type = FT_I32;
+  if (!type_is_float(site->type))
+    site->type = integer_lane_type(site);
   return site->stmts.count ? site : NULL;
 }
 

@@ -69,7 +69,7 @@ typedef struct {
   LIST(Work) work;
   LIST(Sum) sums;
   Type type;      // the widest that it computes in
-  LoopSet guards; // the loops that the conditions around its innermost loop vary with
+  LoopSet guards; // the loops along which a test that is not linear decides whether it runs
   bool is_innermost;
   bool has_float_sum;
 } Site;

@@ -37,6 +37,7 @@ static void run(ft_schedule *s, const Operand *args, void (*rule)(Auto *)) {
       s,           ft_schedule_context(s),
       a,           options->target,
       options->fp, args[THREADS].number ? (int)args[THREADS].number : options->target->cores};
+  au.view = NEW(a, View);
   if (try_rule(&au, args, rule))
     return;
   while (au.open--)

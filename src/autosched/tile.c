@@ -17,12 +17,14 @@ typedef struct {
   int sites;
 } Tiling;
 
-// The loops that a plan may touch are those inside every finished or marked one.
+// The loops that a plan may touch are those inside every finished or marked one. A tile across a
+// guard would have to test each of its rows, and note which cells it has written.
 static int first_open_loop(const Tiling *t, const Site *site) {
   int first = site->count;
   while (first > 0) {
     Stmt *loop = site->loops[first - 1].stmt;
-    if (loop->tag->hidden || CONTAINS(t->finished, loop->tag->id) || stmts_have_marks(STMTS(loop)))
+    if (loop->tag->hidden || CONTAINS(t->finished, loop->tag->id) ||
+        stmts_have_marks(STMTS(loop)) || has_loop(site->guards, first - 1))
       break;
     first--;
   }
@@ -57,7 +59,7 @@ typedef struct {
 static Comparison compare(const Tiling *t, Stmt *outer, int depth) {
   Auto *au = t->au;
   LIST(Site *) sites = {0};
-  Comparison c = {.lanes = target_lanes(au->target, FT_F32)};
+  Comparison c = {.lanes = target_lanes(au->target, FT_I8)};
   EACH (s, stmts_flatten(au->arena, STMTS(outer))) {
     Site *site = s->kind == FT_STMT_FOR ? site_of(au, s) : NULL;
     if (site && !site->hidden_loops) {

@@ -11,7 +11,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_SKEW = 16, ROWS_IN_FLIGHT = 8, TILES_A_SIDE = 6 };
+enum {
+  MAX_SKEW = 16,
+  ROWS_IN_FLIGHT = 8,
+};
+// For each thread. Wide tiles keep rows contiguous, and many flat ones keep the diagonals full.
+enum { TILES_ACROSS = 2, TILES_DOWN = 12 };
 
 int64_t skew_factor(const Auto *au, Stmt *outer, Stmt *inner, bool strictly) {
   SCRATCH(a, au->ctx);
@@ -90,12 +95,11 @@ void tile_for_threads(Auto *au, Stmt *outer) {
   if (au->threads == 1 || !inner || inner->kind != FT_STMT_FOR || inner->tag->hidden ||
       stmts_have_marks(STMTS(outer)))
     return;
-  double side = TILES_A_SIDE * au->threads,
-         tile_cycles = estimate_cycles(au, outer) / (side * side);
-  int64_t rows = (int64_t)(loop_typical_trips(au, outer) / side / ROWS_IN_FLIGHT) * ROWS_IN_FLIGHT;
-  int64_t columns = (int64_t)(loop_typical_trips(au, inner) / side);
+  double across = TILES_ACROSS * au->threads, down = TILES_DOWN * au->threads;
+  int64_t rows = (int64_t)(loop_typical_trips(au, outer) / down / ROWS_IN_FLIGHT) * ROWS_IN_FLIGHT;
+  int64_t columns = (int64_t)(loop_typical_trips(au, inner) / across) + 1;
   if (!rows || columns < ROWS_IN_FLIGHT ||
-      thread_speedup(au->threads, side, side * tile_cycles) < 0.85 * au->threads ||
+      thread_speedup(au->threads, across, estimate_cycles(au, outer) / down) < 0.85 * au->threads ||
       loop_kind(au, inner, (StmtList){0}) != LOOP_SERIAL || offers_threads(au, outer))
     return;
   int64_t factor = skew_factor(au, outer, inner, false);

@@ -55,6 +55,21 @@ Test(autosched, tiles_by_pattern_of_access_whatever_the_operators) {
        "auto_schedule(threads=2)", "h=5 w=300", "lanes along x");
 }
 
+Test(autosched, extrema_written_as_tests_get_vectors) {
+  RULE(SOURCE(void largest(int n, const float x[n], float y[1]) {
+         float most = x[0];
+         for (int i = 1; i < n; i++) if (x[i] > most) most = x[i];
+         y[0] = most;
+       }), "auto_schedule(threads=2)", "n=1; n=70", "vectorize(@i, 8)", "parallelize");
+  RULE(SOURCE(void dilate(int n, const unsigned char x[n + 4], unsigned char y[n]) {
+         for (int i = 0; i < n; i++) {
+           unsigned char most = 0;
+           for (int j = 0; j < 5; j++) if (x[i + j] > most) most = x[i + j];
+           y[i] = most;
+         }
+       }), "auto_schedule()", "n=300", "16 lanes along i");
+}
+
 Test(autosched, threads_go_only_where_they_pay) {
   const char *scale = SOURCE(void scale(long n, float y[n]) { for (long i = 0; i < n; i++) y[i] *= 2; });
   RULE(scale, "auto_schedule(sizes=\"n=1000\", threads=2)", NULL, "vectorize", "!parallelize");
