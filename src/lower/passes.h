@@ -45,6 +45,9 @@ StmtList add_accumulators(Pass *p, StmtList list);
 Stmt *transpose_loads(Pass *p, Facts *known, Stmt *row, Expr *first, Expr *trips, int64_t copies,
                       StmtList *fills);
 
+// Whether the last vector of a loop should overlap the one before, rather than run under a mask.
+bool tail_may_step_back(const Pass *p, Stmt *loop);
+
 // What several passes share.
 
 // Rewrites a list with what is known at each statement. The hook pushes any number of replacements,

@@ -112,6 +112,19 @@ static Stmt *loop_over_rows(Pass *p, Facts *known, Stmt *loop, int64_t size, boo
   return stmt_with_body(a, rows, STMTS(unrolled_row(p, known, loop, first, trips, size)));
 }
 
+// One of the vectors after the whole rows; `count` trips are left.
+static Stmt *late_vector(Pass *p, Facts *known, Stmt *loop, Expr *first, Expr *count) {
+  Arena *a = p->arena;
+  if (!tail_may_step_back(p, loop))
+    return one_vector(p, known, loop, first, count, false);
+  Expr *width = expr_int(a, width_of(loop)), *fills = expr_compare(a, FT_OP_GE, loop->end, width);
+  Expr *back = expr_min(a, first, expr_sub(a, loop->end, width));
+  Stmt *whole = one_vector(p, facts_assume(a, known, fills), loop, back, width, false);
+  Stmt *masked =
+      one_vector(p, facts_assume(a, known, expr_not(a, fills)), loop, first, count, false);
+  return stmt_if(a, loop->tag, fills, STMTS(whole), STMTS(masked));
+}
+
 // The trips that whole rows of `size` leave over.
 static Stmt *remainder_loop(Pass *p, Facts *known, Stmt *loop, int64_t size) {
   Arena *a = p->arena;
@@ -121,7 +134,7 @@ static Stmt *remainder_loop(Pass *p, Facts *known, Stmt *loop, int64_t size) {
   Expr *left = simplify_expr(a, known, expr_floor_mod(a, trips, size));
   if (size == width) {
     Expr *runs = expr_compare(a, FT_OP_GT, left, expr_int(a, 0));
-    Stmt *tail = one_vector(p, facts_assume(a, known, runs), loop, first, left, false);
+    Stmt *tail = late_vector(p, facts_assume(a, known, runs), loop, first, left);
     return stmt_if(a, loop->tag, runs, STMTS(tail), (StmtList){0});
   }
   Stmt *rest = stmt_counted(a, loop->tag, var_iterator(a, loop->var->name),
@@ -130,8 +143,7 @@ static Stmt *remainder_loop(Pass *p, Facts *known, Stmt *loop, int64_t size) {
   Expr *done = expr_scale(a, expr_symbol(a, rest->var), width), *at = expr_add(a, first, done);
   if (width == 1)
     return stmt_with_body(a, rest, body_at(p, known, loop, at));
-  return stmt_with_body(a, rest,
-                        STMTS(one_vector(p, known, loop, at, expr_sub(a, left, done), false)));
+  return stmt_with_body(a, rest, STMTS(late_vector(p, known, loop, at, expr_sub(a, left, done))));
 }
 
 static Stmt *long_loop(Pass *p, Facts *known, Stmt *loop) {

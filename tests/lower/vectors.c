@@ -158,3 +158,27 @@ Test(vectors, fields_of_records) {
     }
   }));
 }
+
+Test(vectors, a_tail_runs_trips_again_only_if_that_changes_nothing) {
+  check_vectorized(SOURCE(void f(long n, const uint8_t a[n + 1], uint8_t y[n], short z[n]) {
+    L: for (long i = 0; i < n; i++) { int sum = a[i] + a[i + 1]; y[i] = sum / 2; z[n - 1 - i] = sum; }
+  }));
+  check_vectorized(SOURCE(void f(long n, uint8_t y[n]) { L: for (long i = 0; i < n; i++) y[i] = y[i] / 2 + 1; }));
+  check_vectorized(SOURCE(void f(long n, const uint8_t a[n], short y[n]) { L: for (long i = 0; i < n; i++) y[i] += a[i]; }));
+}
+
+Test(vectors, a_tail_that_runs_in_place_is_not_repeated) {
+  ft_context *ctx = ft_context_new();
+  ft_program *program = ft_parse(ctx, SOURCE(void f(long n, const uint8_t *a, uint8_t *y) {
+    L: for (long i = 0; i < n; i++) y[i] = a[i] + 1;
+  }), NULL);
+  ft_kernel *kernel = ft_compile(program, &(ft_options){.script = "vectorize(L, 16)"});
+  uint8_t cells[21] = {0};
+  ft_outcome outcome;
+  cr_assert_eq(
+      ft_kernel_call(kernel, (ft_value[]){{.i = 21}, {.p = cells}, {.p = cells}}, &outcome), FT_OK);
+  cr_expect(!outcome.used_fallback);
+  for (int i = 0; i < 21; i++)
+    cr_expect_eq(cells[i], 1);
+  ft_context_free(ctx);
+}
