@@ -4,6 +4,7 @@ project(Finetile VERSION 0.1.0 LANGUAGES C
 
 option(FT_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FT_INSTALL "Add the rules that install and package Finetile" ${PROJECT_IS_TOP_LEVEL})
+option(FT_PYTHON "Build the Python package, if Python is there" ${PROJECT_IS_TOP_LEVEL})
 option(FT_WERROR "Treat warnings as errors" OFF)
 option(FT_SANITIZE "Build with ASan and UBSan" OFF)
 
@@ -21,6 +22,10 @@ foreach(folder tools/ftc tools/tuner)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+if(FT_PYTHON AND NOT FT_SANITIZE)
+  add_subdirectory(python)
+endif()
 
 add_executable(Finetile::ftc ALIAS ftc)
 include(cmake/FinetileKernel.cmake)

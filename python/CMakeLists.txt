@@ -1,0 +1,35 @@
+# The finetile package: Python over ctypes, and one small extension for calls. In a build folder it
+# is python/finetile, with links to the sources. In a wheel the library lies inside it.
+if(SKBUILD)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+else()
+  find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+endif()
+if(NOT Python_FOUND)
+  message(STATUS "Without the headers of Python 3.11 or later, the Python package is left out")
+  return()
+endif()
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/finetile)
+add_library(finetile_python MODULE native/caller.c native/tensors.c)
+target_link_libraries(finetile_python PRIVATE finetile Python::Module)
+target_compile_definitions(finetile_python PRIVATE Py_LIMITED_API=0x030b0000)
+set_target_properties(finetile_python PROPERTIES
+  PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package}
+  C_VISIBILITY_PRESET hidden)
+add_dependencies(finetile_python ft-tune-worker)
+
+file(GLOB modules CONFIGURE_DEPENDS LIST_DIRECTORIES false
+  RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/finetile finetile/*)
+file(MAKE_DIRECTORY ${package})
+foreach(module ${modules})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/finetile/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  # A wheel holds no links, so the library has only the name that programs ask for.
+  set_target_properties(finetile PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+  set_target_properties(finetile_python ft-tune-worker PROPERTIES INSTALL_RPATH "$ORIGIN")
+  install(TARGETS finetile finetile_python ft-tune-worker
+    LIBRARY DESTINATION finetile NAMELINK_SKIP RUNTIME DESTINATION finetile)
+endif()

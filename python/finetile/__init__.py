@@ -1,0 +1,41 @@
+"""Finetile: tensor kernels as plain loops, under checked schedules. See docs/python.md."""
+
+from typing import TYPE_CHECKING, Unpack
+
+from . import ops
+from ._capi import decode, lib
+from .builder import Array, Builder, Expr
+from .errors import Error, IllegalError, InvalidError, UnprovedError
+from .gradients import Gradient, GradOptions, Rule, grad, jacobian, tangent
+from .kernel import AnySchedule, Kernel, Options, compile
+from .program import Parameter, Program, Source, as_program, parse
+from .schedule import FP, Schedule, auto
+from .tuning import Tuned, Tuning
+
+if TYPE_CHECKING:
+    from .autograd import TorchFunction
+
+__version__ = decode(lib.ft_version())
+__all__ = [
+    "FP", "Array", "Builder", "Error", "Expr", "Gradient", "IllegalError", "InvalidError", "Kernel",
+    "Options", "Parameter", "Program", "Rule", "Schedule", "Tuned", "Tuning", "UnprovedError",
+    "auto", "compile", "grad", "jacobian", "ops", "parse", "tangent", "torch_function",
+]  # fmt: skip
+
+
+def torch_function(
+    source: Source,
+    *,
+    forward: AnySchedule = "auto",
+    backward: AnySchedule = "auto",
+    options: Options | None = None,
+    **grad_options: Unpack[GradOptions],
+) -> "TorchFunction":
+    """Differentiates a kernel, and makes a PyTorch function of it, with a schedule for each pass.
+
+    `options` are those of `compile`, and the other keywords are those of `grad`.
+    """
+    from .autograd import TorchFunction
+
+    program = as_program(source)
+    return TorchFunction(program, grad(program, **grad_options), (forward, backward), options or {})

@@ -1,0 +1,121 @@
+"""Kernels: programs that have been compiled."""
+
+import ctypes
+from collections.abc import Iterable
+from typing import Any, TypedDict, Unpack
+
+from ._capi import decode, encode_optional, ft_options, lib
+from ._context import Handle
+from .errors import Error, error_in
+from .program import Path, Program, Source, as_program
+from .schedule import FP, Steps, set_schedule
+from .tuning import Tuned
+
+AnySchedule = Path | Steps | Tuned | None
+
+
+class Options(TypedDict, total=False):
+    """Those of ft_options, with the same meanings."""
+
+    fp: FP
+    check_bounds: bool
+    specialize: Iterable[str]
+    cpu: str
+    cache_folder: Path
+    verbose: int
+
+
+def _fill(
+    fp: FP = FP.DEFAULT,
+    check_bounds: bool = False,
+    specialize: Iterable[str] = (),
+    cpu: str | None = None,
+    cache_folder: Path | None = None,
+    verbose: int = 0,
+) -> Any:
+    names = specialize if isinstance(specialize, str) else ",".join(specialize)
+    return ft_options(
+        fp=fp,
+        check_bounds=check_bounds,
+        specialize=encode_optional(names or None),
+        cpu=encode_optional(cpu),
+        cache_folder=encode_optional(cache_folder),
+        verbose=verbose,
+    )
+
+
+def one_or_all(outputs: list[Any]) -> Any:
+    return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+
+class Kernel:
+    """Made by `compile`. Many threads may call it at once."""
+
+    def __init__(self, program: Program, schedule: Path | Steps | None, options: Any) -> None:
+        self.program = program
+        context = program._handle.context
+        with context:
+            self._callback = set_schedule(options, context, schedule)
+            address = lib.ft_compile(program._handle.address, ctypes.byref(options))
+            if not address and self._callback:
+                raise self._callback.cause_of(error_in(context.address))
+            self._handle = Handle(context, address, lib.ft_kernel_free)
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        """Runs it, and gives its result and the arrays that it writes: one, a tuple, or None.
+
+        Arguments are in the order of the C function, or named. The sizes of the inputs may be left
+        out, and so may outputs, which then start as zeros.
+        """
+        return one_or_all(self._run(args, keywords, False))
+
+    def _run(self, args: tuple[Any, ...], keywords: dict[str, Any], gives_all: bool) -> list[Any]:
+        try:
+            return self.program._caller.run(self._handle.address, args, keywords, gives_all)
+        except Error as error:
+            if self._callback and self._callback.raised:  # as it specialized
+                raise self._callback.cause_of(error) from None
+            raise
+
+    def verify(self, /, *args: Any, **keywords: Any) -> None:
+        """Raises unless it agrees with the unscheduled loops. Missing inputs are generated."""
+
+        def compare(call: int) -> None:
+            kernel = self._handle.address
+            if lib.ft_call_generate(call, None) or lib.ft_call_verify(call, kernel, None):
+                raise error_in(lib.ft_call_context(call))
+
+        with self._handle.context:
+            self.program._caller.lend(compare, args, keywords)
+
+    @property
+    def log(self) -> str:
+        """The steps that scheduled it, as a script."""
+        with self._handle.context:
+            return decode(lib.ft_kernel_log(self._handle.address))
+
+    @property
+    def text(self) -> str:
+        """The scheduled program, as C."""
+        handle = self._handle
+        with handle.context:
+            scheduled = lib.ft_kernel_program(handle.address)
+            return decode(handle.context.require(lib.ft_program_text(scheduled)))
+
+    @property
+    def was_cached(self) -> bool:
+        return lib.ft_kernel_was_cached(self._handle.address)
+
+    def __repr__(self) -> str:
+        return repr(self.program).replace("Program", "Kernel", 1)
+
+
+def compile(source: Source, schedule: AnySchedule = None, **options: Unpack[Options]) -> Kernel:
+    """Compiles C text, a C file or a program.
+
+    The schedule is a callback that takes a `Schedule`, a script's text or file, "auto", or `Tuned`.
+    """
+    program, fields = as_program(source), _fill(**options)
+    if isinstance(schedule, Tuned):
+        schedule = schedule.search(program, fp=FP(fields.fp), cpu=options.get("cpu")).script
+    return Kernel(program, schedule, fields)

@@ -1,0 +1,101 @@
+"""Schedules that are found by timing."""
+
+import ctypes
+import signal
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from ._capi import (
+    ShouldStop,
+    decode,
+    encode_optional,
+    ft_tune_options,
+    ft_tune_report,
+    lib,
+    text_list,
+)
+from ._context import Handle
+from .errors import Error, error_in
+from .program import Path, Source, as_program
+from .schedule import FP, Steps, set_schedule
+
+
+@dataclass(frozen=True)
+class Tuning:
+    script: str  # the winner, for the unscheduled program
+    trials: int
+    start_seconds: float  # for a call
+    best_seconds: float
+
+
+@contextmanager
+def _noting_interrupts(noted: list[BaseException]) -> Iterator[None]:
+    """An exception cannot cross the C code, so Ctrl-C is noted for when that has returned."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: noted.append(KeyboardInterrupt()))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A search, which stands wherever a schedule does.
+
+    `arguments` has the sizes, by name. Arrays that it leaves out are generated. `steps` is a
+    callback that calls `Schedule.choose`, or a script to apply before the automatic search.
+    """
+
+    arguments: Mapping[str, Any]
+    _: KW_ONLY
+    budget: float = 60  # seconds
+    steps: Path | Steps | None = None
+    record: Path | None = None  # a file of trials, which is resumed from and added to
+    max_trials: int = 0
+    seed: int = 0
+    libraries: Iterable[Path] = ()  # that define the kernel's outside functions
+
+    def search(self, source: Source, *, fp: FP = FP.DEFAULT, cpu: str | None = None) -> Tuning:
+        program = as_program(source)
+        context = program._handle.context
+        options = ft_tune_options(
+            budget=self.budget,
+            record=encode_optional(self.record),
+            libraries=text_list(self.libraries),
+            max_trials=self.max_trials,
+            seed=self.seed,
+        )
+        options.compile.fp, options.compile.cpu = fp, encode_optional(cpu)
+        stops: list[BaseException] = []
+
+        def should_stop(_: object = None) -> bool:
+            # A refused step only rules a trial out.
+            stops.extend(
+                e for e in (callback.raised if callback else ()) if not isinstance(e, Error)
+            )
+            return bool(stops)
+
+        def tune(call: int) -> Tuning:
+            if lib.ft_call_generate(call, None):
+                raise error_in(lib.ft_call_context(call))
+            with _noting_interrupts(stops):
+                address = lib.ft_tune(program._handle.address, call, ctypes.byref(options))
+            if should_stop():
+                lib.ft_tuning_free(address)
+                raise stops[0]
+            tuning = Handle(context, address, lib.ft_tuning_free)
+            report = ft_tune_report.from_address(lib.ft_tuning_report(tuning.address))
+            script = decode(lib.ft_tuning_script(tuning.address))
+            return Tuning(script, report.trials, report.start_seconds, report.best_seconds)
+
+        with context:
+            callback = set_schedule(options.compile, context, self.steps)
+            options.should_stop = ShouldStop(should_stop)
+            return program._caller.lend(tune, (), dict(self.arguments))

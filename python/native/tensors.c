@@ -1,0 +1,134 @@
+#include "tensors.h"
+
+// From DLPack 1.0, which is newer than some systems' header. Only this form can say "read-only".
+typedef struct {
+  uint32_t major, minor;
+  void *manager, *deleter;
+  uint64_t flags;
+  DLTensor tensor;
+} VersionedTensor;
+enum { READ_ONLY = 1, IS_COPIED = 2 };
+
+// The fields of a Passing.
+enum { TO_READ, TO_WRITE, WRAP, IS_NUMBER };
+
+static PyObject *passings, *as_numpy, *output_type;
+
+PyObject *passing_of(PyObject *value) {
+  PyObject *passing = PyObject_GetItem(passings, (PyObject *)Py_TYPE(value));
+  Py_XDECREF(passing); // the table keeps it
+  return passing;
+}
+
+bool passes_as_number(PyObject *passing) {
+  return PyTuple_GetItem(passing, IS_NUMBER) == Py_True;
+}
+
+PyObject *passing_wrapper(PyObject *passing) {
+  return PyTuple_GetItem(passing, WRAP);
+}
+
+// The capsule is not consumed, so it releases the tensor when it goes.
+static void read_capsule(PyObject *capsule, ft_arg *arg) {
+  if (!PyCapsule_IsValid(capsule, "dltensor_versioned")) {
+    const DLManagedTensor *managed = PyCapsule_GetPointer(capsule, "dltensor");
+    *arg = ft_arg_tensor(managed ? &managed->dl_tensor : NULL);
+    return;
+  }
+  const VersionedTensor *versioned = PyCapsule_GetPointer(capsule, "dltensor_versioned");
+  if (versioned->major != 1)
+    PyErr_Format(PyExc_BufferError, "it is in version %u of DLPack", versioned->major);
+  else if (versioned->flags & (READ_ONLY | IS_COPIED)) // what is written to a copy would be lost
+    *arg = ft_arg_read_only(&versioned->tensor);
+  else
+    *arg = ft_arg_tensor(&versioned->tensor);
+}
+
+static ft_arg integer_argument(PyObject *number) {
+  int overflow = 0;
+  int64_t value = PyLong_AsLongLongAndOverflow(number, &overflow);
+  return overflow ? ft_arg_uint(PyLong_AsUnsignedLongLong(number)) : ft_arg_int(value);
+}
+
+PyObject *export_argument(PyObject *passing, PyObject *value, bool is_written, ft_arg *arg) {
+  PyObject *convert = PyTuple_GetItem(passing, is_written ? TO_WRITE : TO_READ);
+  PyObject *exported = PyObject_CallFunctionObjArgs(convert, value, NULL);
+  if (!exported)
+    return NULL;
+  if (PyFloat_Check(exported))
+    *arg = ft_arg_float(PyFloat_AsDouble(exported));
+  else if (!PyLong_Check(exported))
+    read_capsule(exported, arg);
+  else if (passes_as_number(passing))
+    *arg = integer_argument(exported);
+  else
+    *arg = ft_arg_pointer(PyLong_AsVoidPtr(exported));
+  if (PyErr_Occurred())
+    Py_CLEAR(exported);
+  return exported;
+}
+
+PyObject *number_of(ft_type type, ft_value value) {
+  if (type == FT_F32 || type == FT_F64)
+    return PyFloat_FromDouble(value.f);
+  if (type == FT_BOOL)
+    return PyBool_FromLong(value.i);
+  return type >= FT_U8 ? PyLong_FromUnsignedLongLong(value.u) : PyLong_FromLongLong(value.i);
+}
+
+// Owns a tensor that a call allocated, and lends its memory as a buffer.
+typedef struct {
+  PyObject base;
+  DLManagedTensor *managed;
+} Output;
+
+static int output_lend(PyObject *self, Py_buffer *view, int flags) {
+  static const char *const formats[] = {
+      [FT_BOOL] = "?", [FT_I8] = "b",  [FT_I16] = "h", [FT_I32] = "i",
+      [FT_I64] = "l",  [FT_U8] = "B",  [FT_U16] = "H", [FT_U32] = "I",
+      [FT_U64] = "L",  [FT_F32] = "f", [FT_F64] = "d"};
+  const DLTensor *tensor = &((Output *)self)->managed->dl_tensor;
+  Py_ssize_t bytes = tensor->dtype.bits / 8;
+  for (int d = 0; d < tensor->ndim; d++)
+    bytes *= tensor->shape[d];
+  if (PyBuffer_FillInfo(view, self, tensor->data, bytes, false, flags) < 0)
+    return -1;
+  if ((flags & PyBUF_ND) && (flags & PyBUF_FORMAT)) {
+    view->format = (char *)formats[ft_type_from_dlpack(tensor->dtype)];
+    view->itemsize = tensor->dtype.bits / 8;
+    view->ndim = tensor->ndim;
+    view->shape = tensor->shape;
+    view->strides = NULL;
+  }
+  return 0;
+}
+
+static void output_free(PyObject *self) {
+  ft_tensor_free(((Output *)self)->managed);
+  PyObject_Free(self);
+  Py_DECREF(output_type);
+}
+
+PyObject *wrap_output(DLManagedTensor *tensor, PyObject *wrapper) {
+  Output *output = PyObject_New(Output, (PyTypeObject *)output_type);
+  if (!output) {
+    ft_tensor_free(tensor);
+    return NULL;
+  }
+  output->managed = tensor;
+  PyObject *array = PyObject_CallFunctionObjArgs(wrapper ? wrapper : as_numpy, output, NULL);
+  Py_DECREF(output);
+  return array;
+}
+
+bool tensors_start(PyObject *module) {
+  static PyType_Slot slots[] = {{Py_bf_getbuffer, output_lend}, {Py_tp_dealloc, output_free}, {0}};
+  static PyType_Spec spec = {"finetile._native.Output", sizeof(Output), 0,
+                             Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  PyObject *passing = PyImport_ImportModule("finetile._passing");
+  passings = passing ? PyObject_GetAttrString(passing, "PASSINGS") : NULL;
+  as_numpy = passings ? PyObject_GetAttrString(passing, "as_numpy") : NULL;
+  output_type = as_numpy ? PyType_FromModuleAndSpec(module, &spec, NULL) : NULL;
+  Py_XDECREF(passing);
+  return output_type;
+}
