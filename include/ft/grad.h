@@ -2,7 +2,8 @@
 // called like any other program. docs/gradients.md has examples.
 //
 // The derivative of a parameter `x` is a parameter `d_x` with its type and shape; that of a scalar
-// is an array of one. An array that the kernel writes must not overlap another argument.
+// is an array of one. No derivative, tape or array that the kernel writes may overlap another
+// argument.
 #ifndef FT_GRAD_H
 #define FT_GRAD_H
 
@@ -67,6 +68,9 @@ FT_API int ft_gradient_tape_count(const ft_gradient *gradient);
 // The position in backward of the gradient of the kernel's parameter with that name, or of
 // "return"; -1 if it is neither an input nor an output.
 FT_API int ft_gradient_param(const ft_gradient *gradient, const char *name);
+// Which of the two it is; an array that is updated in place is both.
+FT_API bool ft_gradient_is_input(const ft_gradient *gradient, const char *name);
+FT_API bool ft_gradient_is_output(const ft_gradient *gradient, const char *name);
 
 // Forward mode: NAME_tangent does what the kernel does, and carries a direction along. After the
 // kernel's parameters come the tangents of the inputs and outputs, in the same order, and then
@@ -75,7 +79,7 @@ FT_API int ft_gradient_param(const ft_gradient *gradient, const char *name);
 FT_API ft_program *ft_tangent(ft_program *program, const ft_grad_options *options);
 
 // NAME_jacobian has the kernel's parameters, which it leaves unchanged, and then `jacobian`, with
-// the dimensions of the output followed by those of the input. Of the options, it uses the rules.
+// the dimensions of the output followed by those of the input. It ignores `inputs` and `outputs`.
 FT_API ft_program *ft_jacobian(ft_program *program, const char *output, const char *input,
                                const ft_grad_options *options);
 

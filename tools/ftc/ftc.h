@@ -99,7 +99,7 @@ void save_text(const Invocation *in, const char *path, const char *text);
 
 // kernel.c: from the first operand and these options to a kernel.
 
-extern const Option source_options[];   // -f, -D, -I
+extern const Option source_options[];   // -f, -D, -I, --grad and its kin
 extern const Option schedule_options[]; // -s, --auto, --arg, the FP switches, --cpu, -v
 
 ft_program *load_program(Invocation *in);
@@ -109,6 +109,11 @@ ft_options compile_options(Invocation *in);
 ft_program *load_scheduled_program(Invocation *in);
 ft_program *schedule_program(const Invocation *in, ft_program *program, ft_options options);
 ft_kernel *compile_kernel(const Invocation *in, ft_program *program, ft_options options);
+
+// gradient.c
+
+// The derivative that --grad asks for; without it, the program itself.
+ft_program *differentiate(const Invocation *in, ft_program *program);
 
 // arguments.c: what a kernel is run on.
 

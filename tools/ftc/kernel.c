@@ -5,6 +5,10 @@ const Option source_options[] = {
     {"--function", 'f', "NAME", "the kernel, if the file has several"},
     {"--define", 'D', "NAME=VALUE", "define a macro", .repeats = true},
     {"--include", 'I', "DIR", "look for headers there", .repeats = true},
+    {"--grad", 0, "PART", "take a derivative: forward, backward or tangent"},
+    {"--wrt", 0, "NAME", "with respect to this parameter", .repeats = true},
+    {"--of", 0, "NAME", "of this parameter, or of `return`", .repeats = true},
+    {"--tape", 0, "MODE", "all, nothing or no-reuse; or VAR=always, VAR=never", .repeats = true},
     {0}};
 
 const Option schedule_options[] = {
@@ -29,9 +33,9 @@ ft_program *load_program(Invocation *in) {
     give_up_with(in->ctx);
   for (int i = 0; ft_program_file(program, i); i++)
     note_source(in, ft_program_file(program, i));
-  in->program = program;
+  in->program = differentiate(in, program);
   bind_arguments(in);
-  return program;
+  return in->program;
 }
 
 static void schedule_automatically(ft_schedule *s, void *in) {
