@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // DLPack has had this code since version 0.8.
@@ -127,6 +128,14 @@ static bool exceeds_machine(size_t size) {
   return size > 1 << 28 && size / sysconf(_SC_PAGESIZE) > (size_t)sysconf(_SC_PHYS_PAGES);
 }
 
+// Faults on small pages would cost a fresh output more than most kernels take to fill it.
+static void ask_for_huge_pages(char *block, size_t size) {
+  enum { HUGE_PAGE = 2 << 20 };
+  size_t gap = -(uintptr_t)block % HUGE_PAGE;
+  if (size >= 2 * (size_t)HUGE_PAGE)
+    madvise(block + gap, (size - gap) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 DLManagedTensor *tensor_new(ft_context *ctx, Type type, int rank, const int64_t *shape) {
   int64_t bytes = shape_bytes(ft_type_size(type), rank, shape);
   if (bytes < 0)
@@ -136,6 +145,7 @@ DLManagedTensor *tensor_new(ft_context *ctx, Type type, int rank, const int64_t 
       exceeds_machine(size) ? NULL : ctx->allocator.allocate(ctx->allocator.user, size);
   if (!owned)
     fail(ctx, FT_NO_MEMORY, "there is no memory for a tensor of %" PRId64 " bytes", bytes);
+  ask_for_huge_pages((char *)owned, size);
   memset(owned, 0, size);
   owned->allocator = ctx->allocator;
   for (int d = rank - 1; d >= 0; d--) {
