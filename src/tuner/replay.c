@@ -70,8 +70,11 @@ static void apply_line(Arena *a, ft_schedule *s, EditedLine line) {
     ft_schedule_comment(s, "tuned: added");
   else if (line.after != line.before)
     ft_schedule_comment(s, format(a, "tuned: %s %s", line.after ? "was" : "dropped", line.before));
-  if (line.after && ft_apply_script(s, line.after, NULL) && line.after == line.before)
+  ft_status status = line.after ? ft_apply_script(s, line.after, NULL) : FT_OK;
+  if (status && status != FT_NO_MEMORY && line.after == line.before)
     ft_schedule_clear(s);
+  else if (status)
+    schedule_refuse(s);
 }
 
 void replay(Replayer *r, ft_schedule *s, EditedScript script) {

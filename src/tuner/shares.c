@@ -38,15 +38,13 @@ static bool is_cold(const Space *space, ft_schedule *s, const char *text) {
 
 StringList cold_lines(Arena *a, const Space *space, ft_schedule *s) {
   StringList cold = {0};
-  ft_schedule *earlier = ft_schedule_fork(s);
-  if (!earlier)
-    fail_again(s->ctx);
+  SCRATCH(scratch, s->ctx);
+  ft_schedule *earlier = adopt_schedule(scratch, ft_schedule_fork(s));
   for (Version *v = s->version; v->previous; v = v->previous) {
     arena_retain(v->previous->arena);
     schedule_set_version(earlier, v->previous);
     if (is_cold(space, earlier, v->line))
       PUSH(a, cold, arena_string(a, v->line));
   }
-  ft_schedule_free(earlier);
   return cold;
 }

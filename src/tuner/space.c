@@ -21,7 +21,7 @@ static void close_schedule(void *s) {
   ft_schedule_free(s);
 }
 
-static ft_schedule *adopt_schedule(Arena *a, ft_schedule *s) {
+ft_schedule *adopt_schedule(Arena *a, ft_schedule *s) {
   if (!s)
     fail_again(arena_context(a));
   arena_defer(a, close_schedule, s);

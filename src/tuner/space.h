@@ -40,6 +40,9 @@ typedef struct {
 // The result lasts as long as `a`.
 Built space_build(Space *space, Arena *a, Point wanted);
 
+// Frees the schedule with the arena, and returns it. If it is null, passes on the failure.
+ft_schedule *adopt_schedule(Arena *a, ft_schedule *s);
+
 // A line of a script, and what an edit has made of it.
 typedef struct {
   const char *before; // null if it was added

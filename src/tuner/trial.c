@@ -1,5 +1,4 @@
 // One trial: build the schedule and compile it here, then check it and time it in the worker.
-#include "runtime/clock.h"
 #include "tuner/tuner.h"
 
 #include <math.h>
@@ -16,19 +15,6 @@ static const double duel_seconds = 0.25;
 static const double usual_spread = 1.1;
 // Timing beside a slow yardstick wastes the budget, but each change of it adds its error.
 static const double new_yardstick_ratio = 0.6;
-
-static void free_kernel(void *kernel) {
-  ft_kernel_free(kernel);
-}
-
-ft_kernel *compile_candidate(const Tuner *t, Arena *a, ft_program *program, const char *script) {
-  // An empty script keeps the source's OpenMP pragmas out, as a replay of the winner's does.
-  ft_options options = {.script = script, .fp = t->judge.fp, .cpu = t->options.compile.cpu};
-  ft_kernel *kernel = ft_compile(program, &options);
-  if (kernel)
-    arena_defer(a, free_kernel, kernel);
-  return kernel;
-}
 
 static _Noreturn void give_up_on(const Tuner *t, const char *what, const Run *run) {
   ft_status status = run->failure.status             ? run->failure.status
@@ -113,32 +99,36 @@ static void adopt_yardstick(Tuner *t, Arena *owner, ft_kernel *kernel, double co
 
 void run_trial(Tuner *t, Point wanted) {
   SCRATCH(a, t->ctx);
-  double began = clock_seconds();
-  Built built = space_build(&t->space, a, wanted);
-  TuneTrial trial = {FT_TRIAL_REFUSED, .cost = INFINITY, .point = point_copy(t->arena, built.point),
-                     .script = ""};
-  if (built.program && built.program->script)
-    trial.script = arena_string(t->arena, built.program->script);
-  const double *known = built.program ? history_cost(t, trial.script) : NULL;
+  Candidate c = candidate_schedule(t, a, wanted);
+  ft_program *program = c.built.program;
+  TuneTrial trial = {
+      FT_TRIAL_REFUSED, .cost = INFINITY, .point = point_copy(t->arena, c.built.point),
+      .script = program && program->script ? arena_string(t->arena, program->script) : ""};
+  const double *known = program ? history_cost(t, trial.script) : NULL;
   if (known) {
     search_observe(&t->search, trial.point, *known);
     return;
   }
-  ft_kernel *kernel = built.program ? compile_candidate(t, a, built.program, "") : NULL;
-  double build_seconds = clock_seconds() - began;
-  if (kernel) {
-    Run run = measure(t, kernel, &trial);
+  if (program)
+    candidate_compile(t, a, &c);
+  if (c.kernel) {
+    Run run = measure(t, c.kernel, &trial);
     if (run.was_cut_short)
       return;
     trial.result = run.result;
     trial.reason = arena_string(t->arena, run.reason);
     trial.seconds = trial.cost * t->report.start_seconds;
-  } else {
+  } else if (!c.took_too_long) {
     trial.reason = arena_string(t->arena, ft_error_reason(t->ctx));
+  } else if (worker_is_out_of_time(t->judge.worker)) {
+    return;
+  } else {
+    trial.result = FT_TRIAL_TIMED_OUT;
+    trial.reason = "it took too long to compile";
   }
   if (trial.cost < t->best_cost)
-    t->best_build_seconds = build_seconds;
+    t->best_build_seconds = c.seconds;
   if (trial.cost < new_yardstick_ratio * t->yardstick_cost)
-    adopt_yardstick(t, a, kernel, trial.cost);
+    adopt_yardstick(t, a, c.kernel, trial.cost);
   history_add(t, trial);
 }

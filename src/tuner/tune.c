@@ -70,9 +70,8 @@ static void run_trials(Tuner *t) {
   worker->deadline = t->began + t->options.budget - final_seconds(t);
   for (int made = 0; !t->options.max_trials || made < t->options.max_trials;) {
     history_catch_up(t, false);
-    // The next candidate will be like the best, and the final compiles that once more.
-    if (worker_is_out_of_time(worker) ||
-        clock_seconds() + 2 * t->best_build_seconds > worker->deadline)
+    // The final compiles the best once more.
+    if (worker_is_out_of_time(worker) || clock_seconds() + t->best_build_seconds > worker->deadline)
       return;
     SCRATCH(a, t->ctx);
     Point point;
@@ -88,9 +87,11 @@ static void run_trials(Tuner *t) {
 
 static const char *search_and_choose(Tuner *t) {
   Worker *worker = t->judge.worker;
+  double began = clock_seconds();
   Built start = space_build(&t->space, t->arena, (Point){0});
   if (!start.program || !(t->start = compile_candidate(t, t->arena, start.program, "")))
     fail_again(t->ctx);
+  t->start_build_seconds = t->best_build_seconds = clock_seconds() - began;
   t->yardstick = t->start;
   search_observe(&t->search, start.point, 1);
   history_open(t, ft_kernel_log(t->start));

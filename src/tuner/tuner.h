@@ -26,8 +26,8 @@ typedef struct {
   // What candidates are timed beside: the start, until one is much faster.
   ft_kernel *yardstick;
   double yardstick_cost;
-  LIST(double) yardstick_seconds; // in each of its duels
-  double best_build_seconds;      // what scheduling and compiling the best took
+  LIST(double) yardstick_seconds;                 // in each of its duels
+  double start_build_seconds, best_build_seconds; // what scheduling and compiling them took
   ft_tune_report report;
 } Tuner;
 
@@ -44,10 +44,23 @@ void history_add(Tuner *t, TuneTrial trial);
 // Takes those of other ranks; with `finish`, waits for their last.
 void history_catch_up(Tuner *t, bool finish);
 
+// candidate.c
+
+typedef struct {
+  Built built;
+  ft_kernel *kernel; // null if it was refused; the context then has the reason
+  double seconds;    // spent on it so far
+  bool took_too_long;
+} Candidate;
+
+// What these make lasts as long as `a`.
+Candidate candidate_schedule(Tuner *t, Arena *a, Point wanted);
+void candidate_compile(Tuner *t, Arena *a, Candidate *c);
+// With no time limit. Null if it does not compile.
+ft_kernel *compile_candidate(const Tuner *t, Arena *a, ft_program *program, const char *script);
+
 // trial.c
 
-// Frees the kernel with the arena. Null if it does not compile.
-ft_kernel *compile_candidate(const Tuner *t, Arena *a, ft_program *program, const char *script);
 // Checks and times the starting point. False if there was no time to.
 bool run_start(Tuner *t, Point point);
 // Builds, checks and times one point.

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static char worker[PATH_MAX], hazards[PATH_MAX];
 static ft_context *ctx;
@@ -116,6 +117,46 @@ Test(tune, a_faster_choice_wins_and_a_stop_keeps_the_start) {
 static void split_by_choice(ft_schedule *s, void *user) {
   (void)user;
   ft_split(s, "Li", ft_choose_factor(s, "rows", 5, 4, 6));
+}
+
+static void *allocate_slowly(void *is_slow, size_t size) {
+  if (*(bool *)is_slow)
+    usleep(100000);
+  return malloc(size);
+}
+
+static void release(void *user, void *block) {
+  (void)user;
+  free(block);
+}
+
+static void slow_down(ft_schedule *s, void *is_slow) {
+  bool chosen = ft_choose_flag(s, "slow", false);
+  ft_split(s, "Li", chosen ? 2 : 3);
+  *(bool *)is_slow = chosen;
+}
+
+static void speed_up(void *is_slow, const ft_tune_report *report) {
+  (void)report;
+  *(bool *)is_slow = false;
+}
+
+Test(tune, a_long_compilation_is_cut_short) {
+  static bool is_slow;
+  ft_context_free(ctx);
+  ctx = ft_context_new_with(&(ft_allocator){allocate_slowly, release, &is_slow});
+  ft_program *program =
+      prepare("void f(int n, int y[n]) { Li: for (int i = 0; i < n; i++) y[i]++; }", 9);
+  ft_tuning *tuning = ft_tune(program, call,
+                              &(ft_tune_options){.budget = 60,
+                                                 .compile = {slow_down, &is_slow},
+                                                 .record = "r",
+                                                 .worker = worker,
+                                                 .progress = speed_up,
+                                                 .user = &is_slow});
+  cr_assert(tuning, "%s", ft_error_message(ctx));
+  cr_expect(strstr(ft_tuning_script(tuning), "split(Li, 3)"));
+  EXPECT_RUN("grep -q 'too long to compile' r", 0, "");
 }
 
 Test(tune, choices_give_their_defaults_outside_tuning) {
