@@ -47,6 +47,16 @@ static LLVMValueRef shift(Translator *t, LowExpr *e, LLVMOpcode opcode, LLVMValu
   return is_short ? shifted : LLVMBuildFreeze(t->builder, shifted, "");
 }
 
+static LLVMValueRef rounded_quotient(Translator *t, Op op, LLVMValueRef x, LLVMValueRef y) {
+  LLVMBuilderRef b = t->builder;
+  bool up = op == FT_OP_CEIL_DIV;
+  LLVMTypeRef type = LLVMTypeOf(x);
+  LLVMValueRef is_off = LLVMBuildICmp(b, up ? LLVMIntSGT : LLVMIntSLT, LLVMBuildSRem(b, x, y, ""),
+                                      LLVMConstNull(type), "");
+  return LLVMBuildBinOp(b, up ? LLVMAdd : LLVMSub, LLVMBuildSDiv(b, x, y, ""),
+                        LLVMBuildZExt(b, is_off, type, ""), "");
+}
+
 static LLVMValueRef integer_op(Translator *t, LowExpr *e, LLVMValueRef *args) {
   LLVMBuilderRef b = t->builder;
   LLVMTypeRef type = llvm_type(t, e->type);
@@ -58,6 +68,8 @@ static LLVMValueRef integer_op(Translator *t, LowExpr *e, LLVMValueRef *args) {
   case FT_OP_MUL: return (e->is_index ? LLVMBuildNSWMul : LLVMBuildMul)(b, x, y, "");
   case FT_OP_DIV: return LLVMBuildBinOp(b, is_signed ? LLVMSDiv : LLVMUDiv, x, y, "");
   case FT_OP_REM: return LLVMBuildBinOp(b, is_signed ? LLVMSRem : LLVMURem, x, y, "");
+  case FT_OP_FLOOR_DIV:
+  case FT_OP_CEIL_DIV: return rounded_quotient(t, e->op, x, y);
   case FT_OP_NEG: return LLVMBuildNeg(b, x, "");
   case FT_OP_ABS:
     if (!is_signed)

@@ -57,7 +57,8 @@ typedef enum {
   LOW_COMPARE_SWAP // (pointer, offset, expected, desired): likewise, and strong
 } LowExprKind;
 
-// A LOW_OP is any operator of operators.def but FIT, FLOOR_DIV, CEIL_DIV and FLOOR_MOD. All its
+// A LOW_OP is any operator of operators.def but FIT and FLOOR_MOD. FLOOR_DIV and CEIL_DIV
+// divide a scalar FT_I64 by a positive constant. All its
 // operands have its lanes, and all may be evaluated, even those of SELECT, AND and OR. Integers
 // wrap. A divisor is never 0. A shift that is too long or a float that does not fit an integer
 // gives any value, but not poison. Nothing may be fused or regrouped: lowering writes FMA itself.

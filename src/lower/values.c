@@ -63,7 +63,11 @@ static LowExpr *integer_division(Translator *t, Op op, LowExpr *x, LowExpr *y) {
   }
   if (op == FT_OP_DIV || op == FT_OP_REM || (type_is_unsigned(type) && op != FT_OP_CEIL_DIV))
     return low_binary(a, op == FT_OP_REM || op == FT_OP_FLOOR_MOD ? FT_OP_REM : FT_OP_DIV, x, y);
-  if (divisor <= 0 || (divisor & (divisor - 1)))
+  bool is_shift = divisor > 0 && !(divisor & (divisor - 1));
+  if (divisor > 0 && type == FT_I64 && !low_is_vector(x) && !low_is_vector(y) &&
+      (op == FT_OP_CEIL_DIV || (op == FT_OP_FLOOR_DIV && !is_shift)))
+    return low_binary(a, op, x, y);
+  if (!is_shift)
     return rounded_division(t, op, x, y);
   LowExpr *low_bits = low_number(a, type, divisor - 1);
   LowExpr *shift = low_number(a, type, __builtin_ctzll((uint64_t)divisor));
