@@ -11,6 +11,7 @@ Shares shares_of(Arena *a, const Space *space, ft_schedule *s) {
   Shares shares = {{.s = s,
                     .ctx = arena_context(a),
                     .arena = a,
+                    .view = NEW(a, View),
                     .target = schedule_options(s)->target,
                     .threads = space->threads}};
   read_sizes(&shares.estimates, space->sizes);
