@@ -193,7 +193,7 @@ AdditionList list_additions(Arena *a, const Space *space, ft_schedule *s, Stage 
     return (AdditionList){0};
   Shares shares = shares_of(a, space, s);
   Offers o = {a,
-              schedule_func(s),
+              auto_func(&shares.estimates),
               &shares,
               &shares.estimates,
               format(a, "auto_tile(sizes=\"%s\", threads=%d)", space->sizes, space->threads),

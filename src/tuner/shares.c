@@ -13,9 +13,10 @@ Shares shares_of(Arena *a, const Space *space, ft_schedule *s) {
                     .arena = a,
                     .view = NEW(a, View),
                     .target = schedule_options(s)->target,
-                    .threads = space->threads}};
+                    .threads = space->threads,
+                    .view = NEW(a, View)}};
   read_sizes(&shares.estimates, space->sizes);
-  EACH (top, schedule_func(s)->root->body)
+  EACH (top, auto_func(&shares.estimates)->root->body)
     shares.cycles += estimate_cycles(&shares.estimates, top);
   return shares;
 }
