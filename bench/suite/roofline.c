@@ -1,19 +1,10 @@
-// Measures the machine's limits with two kernels that do nothing else.
+// The machine's limits for one case: the peak rate, and the bandwidth at the case's own size.
 #include "suite/suite.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { CHAINS = 12, ROUNDS = 200000 };
 #define BLOCK 4096
-
-FT_KERNEL(multiply_add,
-  void multiply_add(long parts, long rounds, long width, float x[restrict parts][width]) {
-    Lt: for (long t = 0; t < parts; t++)
-      Lr: for (long r = 0; r < rounds; r++)
-        Lj: for (long j = 0; j < width; j++)
-          x[t][j] = x[t][j] * 0.5f + 1;
-  });
 
 FT_KERNEL(add_up,
   void add_up(long blocks, const float x[restrict blocks][BLOCK], float sums[restrict blocks]) {
@@ -45,19 +36,9 @@ static double best_seconds(Probe *probe, ft_context *ctx) {
 }
 
 static double peak_flops(ft_context *ctx) {
-  const ft_target *target = ft_target_host(ctx);
-  int64_t width = CHAINS * target->vector_bytes / 4;
-  float *x = bench_floats(target->cores * width, 1);
-  ft_program *program = ft_program_bind(ft_parse_source(ctx, FT_SOURCE(multiply_add)), "width",
-                                        (ft_value){.i = width});
-  Probe probe = {
-      ft_compile(
-          program,
-          &(ft_options){.script = "cache(Lr, x)\nvectorize(Lj)\nunroll(Lj)\nparallelize(Lt)"}),
-      {{.i = target->cores}, {.i = ROUNDS}, {.i = width}, {.p = x}}};
-  double seconds = best_seconds(&probe, ctx);
-  free(x);
-  return 2.0 * target->cores * ROUNDS * (double)width / seconds;
+  ft_roofline roofline;
+  bench_require(ft_roofline_measure(ctx, &roofline) == FT_OK, ft_error_message(ctx));
+  return roofline.parallel.ops_per_second;
 }
 
 double roofline_read_seconds(ft_context *ctx, double bytes) {

@@ -130,6 +130,7 @@ typedef struct ft_traffic {
   bool is_rough;
   double entries;
   double float_ops, double_ops; // the second are those of the first that are on doubles
+  double integer_ops;           // on data; subscripts and loop control are left out
   double accessed_bytes;        // by all loads and stores of arrays
   double footprint_bytes;       // of the distinct cells that one execution touches, at most
   // Into or out of L1, L2 and L3, each taken to start empty and to keep what was last used.

@@ -10,6 +10,7 @@
 #include <ft/context.h>
 #include <ft/dataflow.h>
 #include <ft/emit.h>
+#include <ft/explain.h>
 #include <ft/grad.h>
 #include <ft/kernel.h>
 #include <ft/loops.h>

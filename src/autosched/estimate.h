@@ -6,6 +6,8 @@
 
 // Takes the hints, and guesses the other parameters.
 void read_sizes(Auto *au, const char *hints);
+// Likewise for any function, into maps such as those of an Auto.
+void typical_sizes(Arena *a, Func *f, const char *hints, Map *sizes, Map *guessed);
 
 // With each of the iterators around the last statement of `path` halfway through its range. NaN if
 // it depends on data.

@@ -14,25 +14,25 @@ enum {
   TYPICAL_REPEATS = 50
 };
 
-static void set_size(Auto *au, Var *var, double value) {
-  map_put(au->arena, &au->sizes, var, MAKE(au->arena, double, value));
+static void set_size(Arena *a, Map *sizes, Var *var, double value) {
+  map_put(a, sizes, var, MAKE(a, double, value));
 }
 
-static void read_hints(Auto *au, const char *text) {
+static void read_hints(Arena *a, Func *f, const char *text, Map *sizes) {
   static const char gaps[] = " \t,;";
-  Func *f = auto_func(au);
+  ft_context *ctx = arena_context(a);
   for (text += strspn(text, gaps); *text; text += strspn(text, gaps)) {
     size_t length = strcspn(text, " \t,;=");
-    const char *name = arena_substring(au->arena, text, length),
+    const char *name = arena_substring(a, text, length),
                *equals = text + length + strspn(text + length, " \t");
     int param = func_param_named(f, name);
     if (param < 0 || !type_is_integer(f->params.at[param].var->type))
-      fail(au->ctx, FT_INVALID, "`%s` has no integer parameter `%s`", f->name, name);
+      fail(ctx, FT_INVALID, "`%s` has no integer parameter `%s`", f->name, name);
     char *end = NULL;
     long long value = *equals == '=' ? strtoll(equals + 1, &end, 10) : 0;
     if (!end || end == equals + 1 || !strchr(gaps, *end))
-      fail(au->ctx, FT_INVALID, "the size of `%s` must be written as in `%s=1024`", name, name);
-    set_size(au, f->params.at[param].var, (double)value);
+      fail(ctx, FT_INVALID, "the size of `%s` must be written as in `%s=1024`", name, name);
+    set_size(a, sizes, f->params.at[param].var, (double)value);
     text = end;
   }
 }
@@ -115,9 +115,8 @@ static bool stmts_count_up_to(StmtList list, Var *param) {
 }
 
 // Arrays of a few million elements, whatever their rank; in particular, loops worth optimizing.
-static double guess(Auto *au, Var *param) {
-  Func *f = auto_func(au);
-  Evidence seen = {au->arena, param};
+static double guess(Arena *a, Func *f, Var *param) {
+  Evidence seen = {a, param};
   walk_stmt(&(Walker){note_stmt, note_load, .data = &seen}, f->root);
   if (seen.divides)
     return stmts_count_up_to(f->root->body, param) ? TYPICAL_PARTS : 1;
@@ -132,13 +131,17 @@ static double guess(Auto *au, Var *param) {
   return seen.scales || seen.shifts ? 1 : 1024;
 }
 
-void read_sizes(Auto *au, const char *hints) {
+void typical_sizes(Arena *a, Func *f, const char *hints, Map *sizes, Map *guessed) {
   if (hints)
-    read_hints(au, hints);
-  EACH (param, auto_func(au)->params) {
-    if (!type_is_integer(param.var->type) || map_get(&au->sizes, param.var))
+    read_hints(a, f, hints, sizes);
+  EACH (param, f->params) {
+    if (!type_is_integer(param.var->type) || map_get(sizes, param.var))
       continue;
-    set_size(au, param.var, guess(au, param.var));
-    map_put(au->arena, &au->guessed, param.var, param.var);
+    set_size(a, sizes, param.var, guess(a, f, param.var));
+    map_put(a, guessed, param.var, param.var);
   }
+}
+
+void read_sizes(Auto *au, const char *hints) {
+  typical_sizes(au->arena, auto_func(au), hints, &au->sizes, &au->guessed);
 }

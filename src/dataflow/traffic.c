@@ -24,7 +24,7 @@ typedef struct {
 
 // Of one execution of a list.
 typedef struct {
-  double float_ops, double_ops, accessed, moved[FT_CACHE_LEVELS];
+  double float_ops, double_ops, integer_ops, accessed, moved[FT_CACHE_LEVELS];
   double local_bytes;
   bool is_rough;
 } Cost;
@@ -37,8 +37,9 @@ typedef struct {
   ft_dataflow *flow;
   Arena *arena;
   Target *target;
-  Map values; // of the symbols that have one
-  Map nests;  // by their loops
+  Map values;   // of the symbols that have one
+  Map nests;    // by their loops
+  Map streamed; // the data that is written past the caches, and so not read first
   LIST(const ft_traffic *) views;
   const Item *jump; // the label that is being skipped to
 } Estimator;
@@ -103,13 +104,15 @@ static Size footprint(const Estimator *s, MemletList all, MemletList writes) {
     total.lines += size.lines;
   }
   EACH (m, writes)
-    total.written_lines += m->data->shape.count ? memlet_size(s, m).lines : 0;
+    if (m->data->shape.count && !map_get(&s->streamed, m->data))
+      total.written_lines += memlet_size(s, m).lines;
   return total;
 }
 
 static void add_cost(Cost *sum, Cost more, double times) {
   sum->float_ops += times * more.float_ops;
   sum->double_ops += times * more.double_ops;
+  sum->integer_ops += times * more.integer_ops;
   sum->accessed += times * more.accessed;
   for (int level = 0; level < FT_CACHE_LEVELS; level++)
     sum->moved[level] += times * more.moved[level];
@@ -124,13 +127,18 @@ static void count_op(Cost *cost, Op op, Type type) {
   int count = !computes || !type_is_float(type) ? 0 : op == FT_OP_FMA ? 2 : 1;
   cost->float_ops += count;
   cost->double_ops += type == FT_F64 ? count : 0;
+  cost->integer_ops += (computes || op_class == CLASS_INTEGER) && type_is_integer(type);
 }
 
+// Integer arithmetic counts only on data: not in a subscript, nor on sizes and iterators alone.
 static void count_ops(Cost *cost, Expr *e) {
+  double integer_ops = cost->integer_ops;
   if (e->kind == EXPR_OP)
     count_op(cost, e->op, e->type);
   EACH (arg, e->args)
     count_ops(cost, arg);
+  if (e->kind == EXPR_LOAD || !expr_reads_memory(e))
+    cost->integer_ops = integer_ops;
 }
 
 // An access that shares its cache line with no other moves all of it, and a write does so twice.
@@ -179,6 +187,7 @@ static Cost record(Estimator *s, Nest *nest, Cost trips, double trip_lines, doub
   view->entries += entries;
   view->float_ops += entries * trips.float_ops;
   view->double_ops += entries * trips.double_ops;
+  view->integer_ops += entries * trips.integer_ops;
   view->accessed_bytes += entries * trips.accessed;
   view->footprint_bytes = fmax(view->footprint_bytes, size.bytes + trips.local_bytes);
   view->is_rough |= trips.is_rough;
@@ -334,6 +343,9 @@ const ft_traffic *const *ft_dataflow_traffic(ft_dataflow *dataflow, const ft_val
   ItemList items = t->items;
   EACH (item, t->items)
     items = item->is_entry_test ? item->body : items;
+  EACH (item, items_flatten(a, items))
+    if (item->target && item->stmt->streaming)
+      map_put(a, &s.streamed, item->target, item);
   Item root = {ITEM_LIBRARY, t->func->root, t->facts};
   items_summarize(t, items, t->facts, NULL, &root.reads, &root.writes);
   Nest *whole = add_nest(&s, &root, 0);

@@ -1,5 +1,6 @@
 #include "opsched/chart.h"
 #include "support/json.h"
+#include "support/markup.h"
 #include "support/number.h"
 
 #include <inttypes.h>
@@ -9,18 +10,9 @@
 // In pixels.
 enum { WIDTH = 960, MARGIN = 12, TOP = 40, ROW = 22, LANE_GAP = 8, BOTTOM = 46, LETTER = 7 };
 
-static void add_escaped(Text *t, const char *text) {
-  for (; *text; text++) {
-    if (strchr("<>&\"", *text))
-      text_printf(t, "&#%d;", *text);
-    else
-      text_add_bytes(t, (unsigned char)*text < ' ' ? " " : text, 1);
-  }
-}
-
 static void add_label(Text *t, int64_t x, int64_t y, const char *attributes, const char *text) {
   text_printf(t, "<text x=\"%" PRId64 "\" y=\"%" PRId64 "\"%s>", x, y, attributes);
-  add_escaped(t, text);
+  markup_add(t, text);
   text_add(t, "</text>\n");
 }
 
@@ -93,8 +85,8 @@ static void draw_bar(Text *t, const Layout *l, Stacked s) {
               "\" height=\"%d\" fill=\"#%s\" stroke=\"%s\"><title>",
               x, y, width, ROW - 3, colours[bar->colour % COUNT_OF(colours)],
               bar->marked ? "#c00000\" stroke-width=\"2" : "#707070");
-  add_escaped(t, format(t->arena, "%s, %" PRId64 " to %" PRId64 "%s%s", bar->label, bar->begin,
-                        bar->end, bar->detail ? ": " : "", bar->detail ? bar->detail : ""));
+  markup_add(t, format(t->arena, "%s, %" PRId64 " to %" PRId64 "%s%s", bar->label, bar->begin,
+                       bar->end, bar->detail ? ": " : "", bar->detail ? bar->detail : ""));
   text_add(t, "</title></rect>\n");
   size_t room = (width - 1) / LETTER;
   while (room && room < strlen(bar->label) && (bar->label[room] & 0xc0) == 0x80)

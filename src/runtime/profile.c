@@ -1,6 +1,7 @@
 // Time for each loop. The scheduled program is compiled again with a call before and after its
 // loops. A first run counts how often each is entered; the second times only those for which
 // reading the clock is a small part of the whole.
+#include "runtime/profile.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "runtime/clock.h"
@@ -45,8 +46,7 @@ static Stmt *clock_call(Profiler *p, Meter *meter, bool is_leaving) {
   return stmt_new(a, (struct ft_stmt){FT_STMT_EVAL, tag_hidden(&p->tags, NULL), .value = call});
 }
 
-// What becomes straight-line or vector code, as a cache's copy may, is left whole.
-static bool is_opaque(Stmt *s) {
+bool profile_keeps_whole(Stmt *s) {
   const char *derivation = s->tag->derivation;
   return s->marks.vector_width || s->marks.unroll || s->kind == FT_STMT_MATMUL ||
          (derivation && !strncmp(derivation, "cache", strlen("cache")));
@@ -68,7 +68,7 @@ static void add_clocks(const Rewriter *r, Stmt *s, StmtList *out) {
   if (meter)
     PUSH(r->arena, *out, clock_call(p, meter, false));
   p->depth += meter != NULL;
-  PUSH(r->arena, *out, is_opaque(s) ? s : rewrite_parts(r, s));
+  PUSH(r->arena, *out, profile_keeps_whole(s) ? s : rewrite_parts(r, s));
   p->depth -= meter != NULL;
   if (meter)
     PUSH(r->arena, *out, clock_call(p, meter, true));

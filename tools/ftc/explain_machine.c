@@ -8,8 +8,8 @@
 const Option machine_options[] = {
     {"--machine", 0, "MODEL", "host, accelerator, or a JSON file"},
     {"--compare", 0, "SCRIPT", "another schedule, as the baseline on that machine"},
-    {"--svg", 0, "FILE", "draw the timeline"},
-    {"--perfetto", 0, "FILE", "write it as a trace for Perfetto"},
+    {"--svg", 0, "FILE", "draw the roofline, or with --machine the timeline"},
+    {"--perfetto", 0, "FILE", "write the timeline as a trace for Perfetto"},
     {0}};
 
 // Nothing runs, so only the integers among the arguments matter.
