@@ -11,7 +11,6 @@ Shares shares_of(Arena *a, const Space *space, ft_schedule *s) {
   Shares shares = {{.s = s,
                     .ctx = arena_context(a),
                     .arena = a,
-                    .view = NEW(a, View),
                     .target = schedule_options(s)->target,
                     .threads = space->threads,
                     .view = NEW(a, View)}};
