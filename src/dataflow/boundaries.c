@@ -18,13 +18,17 @@ static bool any_overlap(Arena *a, MemletList xs, MemletList ys) {
   return false;
 }
 
-bool item_feeds(Arena *a, const Item *earlier, const Item *later) {
+static bool item_feeds(Arena *a, const Item *earlier, const Item *later) {
   return any_overlap(a, earlier->writes, later->reads);
 }
 
-bool item_clobbers(Arena *a, const Item *later, const Item *earlier) {
+static bool item_clobbers(Arena *a, const Item *later, const Item *earlier) {
   return any_overlap(a, earlier->writes, later->writes) ||
          any_overlap(a, earlier->reads, later->writes);
+}
+
+bool item_needs_order(Arena *a, const Item *later, const Item *earlier) {
+  return item_clobbers(a, later, earlier) && !item_feeds(a, earlier, later);
 }
 
 bool items_have_boundary(ItemList list) {

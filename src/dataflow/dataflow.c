@@ -4,12 +4,14 @@
 // The scan for hazards compares each node of a state with all the others.
 enum { MAX_GRAPH_STMTS = 10000 };
 
-ft_dataflow *dataflow_new(Arena *a, const ft_program *program, ft_dataflow_options options) {
+ft_dataflow *dataflow_new(Arena *a, const ft_program *program, ft_dataflow_options options,
+                          bool structured) {
   Func *f = program->func;
   if (f->root->size > MAX_GRAPH_STMTS)
     fail(arena_context(a), FT_LIMIT, "`%s` has %d statements, and a dataflow graph takes up to %d",
          f->name, f->root->size, MAX_GRAPH_STMTS);
   Tree *t = tree_new(a, f);
+  t->is_structured = structured;
   tree_build(t, program->original, program->fp | options.fp);
   if (options.simplify)
     tree_prune(t);
@@ -18,8 +20,8 @@ ft_dataflow *dataflow_new(Arena *a, const ft_program *program, ft_dataflow_optio
   if (options.simplify)
     tree_fuse_states(t);
   Graph *g = graph_of(t, t->items, NULL, NULL);
-  graph_drop_states(a, g, options.simplify);
-  return MAKE(a, ft_dataflow, a, t, g);
+  graph_drop_states(a, g, options.simplify && !structured);
+  return MAKE(a, ft_dataflow, a, program, options, t, g);
 }
 
 ft_dataflow *ft_dataflow_new(ft_program *program, const ft_dataflow_options *options) {
@@ -29,7 +31,7 @@ ft_dataflow *ft_dataflow_new(ft_program *program, const ft_dataflow_options *opt
   GUARD(ctx, NULL);
   Arena *a = arena_new(ctx);
   arena_hold(a, program->arena);
-  return dataflow_new(a, program, options ? *options : (ft_dataflow_options){0});
+  return dataflow_new(a, program, options ? *options : (ft_dataflow_options){0}, false);
 }
 
 void ft_dataflow_free(ft_dataflow *dataflow) {
@@ -56,5 +58,5 @@ const char *ft_dataflow_sdfg(ft_dataflow *dataflow) {
   if (!dataflow)
     return NULL;
   GUARD(arena_context(dataflow->arena), NULL);
-  return dataflow_sdfg(dataflow);
+  return dataflow_sdfg(dataflow->arena, dataflow->program, dataflow->options);
 }

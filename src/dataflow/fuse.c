@@ -3,17 +3,28 @@
 // no nested graph. States that do nothing are bypassed.
 #include "dataflow/graph.h"
 
-static void fuse_in(ItemList list) {
-  EACH (item, list) {
-    fuse_in(item->body);
-    fuse_in(item->orelse);
-    // An assignment on the transition out of a state sees what that state wrote.
-    item->is_fused = item->boundary == FT_BOUNDARY_HAZARD || item->boundary == FT_BOUNDARY_NESTING;
+// Whether fusing the boundary at this position takes an edge that only orders.
+static bool takes_order(Arena *a, ItemList list, int at) {
+  for (int i = at - 1; i >= 0 && (item_is_node(list.at[i]) || list.at[i]->is_fused); i--)
+    for (int k = at + 1; k < list.count && item_is_node(list.at[k]); k++)
+      if (item_needs_order(a, list.at[k], list.at[i]))
+        return true;
+  return false;
+}
+
+// An assignment on the transition out of a state sees what that state wrote.
+static void fuse_in(const Tree *t, ItemList list) {
+  for (int i = 0; i < list.count; i++) {
+    Item *item = list.at[i];
+    fuse_in(t, item->body);
+    fuse_in(t, item->orelse);
+    if (item->boundary == FT_BOUNDARY_HAZARD || item->boundary == FT_BOUNDARY_NESTING)
+      item->is_fused = !t->is_structured || !takes_order(t->arena, list, i);
   }
 }
 
 void tree_fuse_states(Tree *t) {
-  fuse_in(t->items);
+  fuse_in(t, t->items);
 }
 
 static bool only_passes_on(const State *state) {

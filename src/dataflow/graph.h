@@ -55,6 +55,8 @@ struct Graph {
 
 struct ft_dataflow {
   Arena *arena;
+  const ft_program *program;
+  ft_dataflow_options options;
   Tree *tree;
   Graph *graph;
   const ft_graph *view; // made on first use
@@ -62,7 +64,8 @@ struct ft_dataflow {
 };
 
 // dataflow.c: the five steps. The result shares nodes with the program.
-ft_dataflow *dataflow_new(Arena *a, const ft_program *program, ft_dataflow_options options);
+ft_dataflow *dataflow_new(Arena *a, const ft_program *program, ft_dataflow_options options,
+                          bool structured);
 
 // states.c and scopes.c: step 3.
 
@@ -87,4 +90,5 @@ const char *label_node(const Tree *t, const Node *node);
 
 const ft_memlet *view_memlet(ft_dataflow *flow, Memlet *m);
 const char *dataflow_dot(const ft_dataflow *flow);
-const char *dataflow_sdfg(const ft_dataflow *flow);
+// It makes a structured graph of its own.
+const char *dataflow_sdfg(Arena *result, const ft_program *program, ft_dataflow_options options);

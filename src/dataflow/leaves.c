@@ -23,6 +23,15 @@ ItemList items_flatten(Arena *a, ItemList list) {
   return all;
 }
 
+bool items_jump_out(Arena *a, ItemList list) {
+  SCRATCH(scratch, arena_context(a));
+  ItemList inside = items_flatten(scratch, list);
+  EACH (jump, inside)
+    if (jump->kind == ITEM_GOTO && !CONTAINS(inside, jump->label))
+      return true;
+  return false;
+}
+
 // Without an index, it is any number of accesses to any cells. An access that may be skipped may
 // have subscripts outside the array.
 static struct Memlet *memlet_at(Tree *t, const Item *leaf, Data *data, const ExprList *index,

@@ -93,7 +93,7 @@ static void connect_item(Scope *s, Placed next, MemletList reads, MemletList wri
   EACH (m, writes)
     add_write(s, next.last, m);
   EACH (earlier, SLICE(s->placed, 0, s->fused))
-    if (item_clobbers(s->arena, next.item, earlier.item))
+    if (item_needs_order(s->arena, next.item, earlier.item))
       add_edge(s, earlier.last, next.first, NULL);
   PUSH(s->arena, s->placed, next);
 }

@@ -306,8 +306,9 @@ static int write_prologue(SdfgWriter *w, Parts *parts) {
   return parts->states.count - 1;
 }
 
-const char *dataflow_sdfg(const ft_dataflow *flow) {
-  SCRATCH(a, arena_context(flow->arena));
+const char *dataflow_sdfg(Arena *result, const ft_program *program, ft_dataflow_options options) {
+  SCRATCH(a, arena_context(result));
+  const ft_dataflow *flow = dataflow_new(a, program, options, true);
   SdfgWriter *w = MAKE(a, SdfgWriter, a, flow->tree);
   Func *f = flow->tree->func;
   sdfg_describe(w);
@@ -326,5 +327,5 @@ const char *dataflow_sdfg(const ft_dataflow *flow) {
   const char *attributes = format(a, ", \"arg_names\": [%s], \"global_code\": {\"frame\": %s}",
                                   join(a, arguments, ", "), code_json(a, "CPP", sdfg_prelude(w)));
   const char *name = is_identifier(f->name) ? f->name : sdfg_new_name(w, f->name);
-  return format(flow->arena, "%s\n", graph_json(a, name, &parts, symbols, start, attributes));
+  return format(result, "%s\n", graph_json(a, name, &parts, symbols, start, attributes));
 }

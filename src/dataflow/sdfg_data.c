@@ -191,7 +191,8 @@ const char *sdfg_descriptor(SdfgWriter *w, const char *name, const Export *expor
   Expr *zero = expr_int(a, 0), *size = expr_int(a, 1);
   StringList zeros = {0};
   EACH (extent, export->shape) {
-    size = expr_mul(a, size, simplify_expr(a, w->tree->facts, expr_max(a, extent, zero)));
+    Expr *length = simplify_expr(a, w->tree->facts, expr_max(a, extent, zero));
+    size = expr_is(extent, UNKNOWN_EXTENT) ? extent : expr_mul(a, size, length);
     PUSH(a, zeros, "\"0\"");
   }
   const char *layout =

@@ -10,14 +10,6 @@ Facts *facts_in_item(Arena *a, const Item *scope) {
   return facts_assume(a, facts, expr_compare(a, FT_OP_LE, i, scope->range.last));
 }
 
-static bool may_jump(Arena *a, Item *item) {
-  ItemList inside = items_flatten(a, (ItemList){&item, 1});
-  EACH (jump, inside)
-    if (jump->kind == ITEM_GOTO && !CONTAINS(inside, jump->label))
-      return true;
-  return false;
-}
-
 // Outside the list, nothing is known of the symbols that it assigns.
 static Memlet *without_symbols(Arena *a, Facts *facts, Memlet *m, DataList symbols) {
   EACH (symbol, symbols) {
@@ -46,7 +38,7 @@ static void summarize(Tree *t, ItemList list, Facts *facts, const Item *scope, b
       Memlet *seen = without_symbols(a, facts, m, assigned);
       memlets_merge(a, facts, result, memlet_repeated(a, facts, seen, expr_int(a, 1), may_skip));
     }
-    may_skip = may_skip || (!item_is_node(item) && may_jump(a, item));
+    may_skip = may_skip || (!item_is_node(item) && items_jump_out(a, (ItemList){&item, 1}));
   }
 }
 

@@ -66,6 +66,9 @@ typedef struct {
   Data *effects; // every impure call updates it, which keeps those calls in order
   Facts *facts;  // at entry
   ItemList items;
+  // For DaCe, which miscompiles loops with several exits, and may drop edges that only order nodes.
+  // The graph then has nothing but plain loops and branches, and no states fused by such edges.
+  bool is_structured;
 } Tree;
 
 // descriptors.c: step 1.
@@ -85,6 +88,7 @@ void leaf_find_accesses(Tree *t, Item *leaf);
 Item *map_as_copy(Tree *t, Item *map);
 bool item_is_node(const Item *item); // it becomes part of a state
 bool item_has_effects(const Tree *t, const Item *item);
+bool items_jump_out(Arena *a, ItemList list);
 ItemList items_flatten(Arena *a, ItemList list); // in preorder
 
 // summary.c: step 4, from the leaves outward.
@@ -99,9 +103,8 @@ Facts *facts_in_item(Arena *a, const Item *scope);
 
 void tree_place_boundaries(Tree *t);
 bool items_have_boundary(ItemList list); // that is not fused
-// Whether `later` reads, or else writes, a cell that `earlier` may write or, if it writes, read.
-bool item_feeds(Arena *a, const Item *earlier, const Item *later);
-bool item_clobbers(Arena *a, const Item *later, const Item *earlier);
+// Whether `later` overwrites a cell that `earlier` may access, and reads nothing that it wrote.
+bool item_needs_order(Arena *a, const Item *later, const Item *earlier);
 
 // prune.c and fuse.c: step 5.
 

@@ -55,16 +55,13 @@ static Bytes emit_script(Arena *a, ft_program *scheduled, const ft_options *opti
   return as_bytes(scheduled->script ? scheduled->script : "");
 }
 
-static ft_dataflow *graph_for(Arena *a, ft_program *scheduled, const ft_options *options) {
-  return dataflow_new(a, scheduled, (ft_dataflow_options){.fp = options->fp});
-}
-
 static Bytes emit_dot(Arena *a, ft_program *scheduled, const ft_options *options) {
-  return as_bytes(dataflow_dot(graph_for(a, scheduled, options)));
+  ft_dataflow_options plain = {.fp = options->fp};
+  return as_bytes(dataflow_dot(dataflow_new(a, scheduled, plain, false)));
 }
 
 static Bytes emit_sdfg(Arena *a, ft_program *scheduled, const ft_options *options) {
-  return as_bytes(dataflow_sdfg(graph_for(a, scheduled, options)));
+  return as_bytes(dataflow_sdfg(a, scheduled, (ft_dataflow_options){.fp = options->fp}));
 }
 
 static const struct {

@@ -18,7 +18,7 @@ from pathlib import Path
 
 # Without the first, DaCe only warns of what it cannot read. Its own flags have -ffast-math.
 os.environ["DACE_testing_deserialize_exception"] = "1"  # noqa: SIM112
-os.environ.setdefault("DACE_compiler_cpu_args", "-std=c++14 -fPIC -O0")  # noqa: SIM112
+os.environ.setdefault("DACE_compiler_cpu_args", "-std=c++14 -fPIC -O0")
 os.environ["DACE_compiler_build_type"] = "None"  # noqa: SIM112
 
 import dace

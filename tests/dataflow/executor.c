@@ -299,10 +299,12 @@ void check_graphs(ft_program *program, const char *sizes) {
   ft_context *ctx = ft_program_context(program);
   GUARD(ctx, give_up(program));
   Random random = {1};
-  for (int simplify = 0; simplify < 2; simplify++) {
-    ft_dataflow *flow = ft_dataflow_new(program, &(ft_dataflow_options){.simplify = simplify});
-    if (!flow || ft_dataflow_validate(flow) != FT_OK)
-      fail_again(ctx);
+  for (int form = 0; form < 4; form++) {
+    bool simplify = form & 1, structured = form & 2;
+    SCRATCH(arena, ctx);
+    ft_dataflow *flow =
+        dataflow_new(arena, program, (ft_dataflow_options){.simplify = simplify}, structured);
+    graph_validate(flow->tree, flow->graph);
     for (const char *at = sizes; at; at = strchr(at, ';'), at = at ? at + 1 : NULL) {
       SCRATCH(a, ctx);
       Trial *expected = trial_new(a, program->original, &random, at, 9);
@@ -311,8 +313,8 @@ void check_graphs(ft_program *program, const char *sizes) {
       execute(flow, actual, &random);
       const char *problem = trial_compare(a, expected, actual, program->fp);
       if (problem)
-        fail(ctx, FT_INVALID, "%s, at %s%s", problem, at, simplify ? ", simplified" : "");
+        fail(ctx, FT_INVALID, "%s, at %s%s%s", problem, at, simplify ? ", simplified" : "",
+             structured ? ", structured" : "");
     }
-    ft_dataflow_free(flow);
   }
 }

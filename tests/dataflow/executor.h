@@ -10,6 +10,6 @@
 // touch one cell other than by reading it or through a reduction.
 void execute(const ft_dataflow *flow, Trial *trial, Random *random);
 
-// Validates the graph, simplified and not, and executes it against the interpreter. `sizes` are as
-// for trial_new, divided by semicolons.
+// Validates the graph, in each of its forms, and executes it against the interpreter. `sizes` are
+// as for trial_new, divided by semicolons.
 void check_graphs(ft_program *program, const char *sizes);
