@@ -37,5 +37,4 @@ def torch_function(
     """
     from .autograd import TorchFunction
 
-    program = as_program(source)
-    return TorchFunction(program, grad(program, **grad_options), (forward, backward), options or {})
+    return TorchFunction(as_program(source), (forward, backward), options or {}, grad_options)

@@ -4,25 +4,105 @@ import ctypes
 import functools
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
 from .errors import invalid
-from .gradients import Gradient
+from .gradients import GradOptions, grad
 from .kernel import AnySchedule, Kernel, Options, compile, one_or_all
 from .program import Parameter, Program
 
 _NULL = ctypes.c_void_p()
+_UNREAD = ctypes.c_void_p(64)  # for an array that backward does not read, but may test for null
 _AUTOMATIC = re.compile(r"auto|auto_schedule\(.*\)\s*")
+
+
+def _is_array(parameter: Parameter, value: object) -> bool:
+    return parameter.rank > 0 and hasattr(value, "__dlpack__")
 
 
 def _as_tensor(value: Any) -> Any:
     return value if isinstance(value, torch.Tensor) else torch.from_dlpack(value)
 
 
-def _copy(tensor: Any) -> Any:
-    return tensor.clone(memory_format=torch.contiguous_format)
+def _argument(parameter: Parameter, tensor: Any) -> Any:
+    """The tensor as a kernel takes it: contiguous, and a copy if the kernel would change it."""
+    if parameter.is_written:
+        return tensor.resolve_neg().clone(memory_format=torch.contiguous_format)
+    return tensor.resolve_neg().contiguous()
+
+
+def _zeros(parameter: Parameter, shape: Any) -> Any:
+    # NumPy's come in huge pages that are not touched until the kernel's threads reach them.
+    return _NULL if shape is None else torch.from_numpy(np.zeros(shape, parameter.dtype))
+
+
+def _run_forward(kernel: Kernel, given: Sequence[Any]) -> tuple[dict[str, Any], list[Any]]:
+    """Gives the outputs by name, and what each parameter had. Tapes follow those `given`."""
+    parameters = kernel.program.parameters
+    arguments = [None] * len(parameters)
+    for i, value in enumerate(given):
+        is_array = _is_array(parameters[i], value)
+        arguments[i] = _argument(parameters[i], _as_tensor(value)) if is_array else value
+    values = kernel._run(tuple(arguments), {}, True)
+    outputs = {}
+    if (dtype := kernel.program.result_dtype) is not None:
+        outputs["return"] = torch.from_numpy(np.array(values.pop(0), dtype))
+    for i, parameter in enumerate(parameters):
+        if _is_array(parameter, values[i]):
+            values[i] = _as_tensor(values[i])
+            if parameter.is_written and i < len(given):
+                outputs[parameter.name] = values[i]
+    return outputs, values
+
+
+@dataclass(frozen=True)
+class _Passes:
+    forward: Kernel
+    backward: Kernel
+    positions: dict[str, int]  # as in a Gradient
+
+
+class _Function(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, passes: _Passes, *given: Any) -> tuple[Any, ...]:
+        outputs, values = _run_forward(passes.forward, given)
+        parameters = passes.backward.program.parameters
+        tensors = [i for i, value in enumerate(values) if isinstance(value, torch.Tensor)]
+        ctx.passes, ctx.output_names = passes, list(outputs)
+        ctx.shapes = [
+            None if isinstance(value, ctypes.c_void_p) else getattr(value, "shape", ())
+            for value in values[: len(given)]
+        ]
+        ctx.constants = [_UNREAD if i in tensors else value for i, value in enumerate(values)]
+        ctx.saved_at = [i for i in tensors if parameters[i].is_read]
+        ctx.save_for_backward(*(values[i] for i in ctx.saved_at))
+        ctx.mark_non_differentiable(*(outputs[name] for name in outputs.keys() - passes.positions))
+        return tuple(outputs.values())
+
+    @staticmethod
+    def backward(ctx: Any, *output_gradients: Any) -> tuple[Any, ...]:
+        # once_differentiable would let a second derivative by the inputs pass as zero.
+        if torch.is_grad_enabled():
+            raise invalid("a kernel has no second derivative, so create_graph must be False")
+        passes: _Passes = ctx.passes
+        parameters, positions = passes.backward.program.parameters, passes.positions
+        arguments = ctx.constants + [None] * (len(parameters) - len(ctx.constants))
+        for i, tensor in zip(ctx.saved_at, ctx.saved_tensors, strict=True):
+            arguments[i] = tensor
+        for name, gradient in zip(ctx.output_names, output_gradients, strict=True):
+            if name in positions:
+                arguments[positions[name]] = _argument(parameters[positions[name]], gradient)
+        places = [positions.get(parameter.name) for parameter in parameters[: len(ctx.shapes)]]
+        for at, shape in zip(places, ctx.shapes, strict=True):
+            if at is not None and arguments[at] is None:
+                arguments[at] = _zeros(parameters[at], shape)
+        passes.backward._run(tuple(arguments), {}, False)
+        wanted = zip(places, ctx.needs_input_grad[1:], strict=True)
+        return None, *(None if at is None or not asked else arguments[at] for at, asked in wanted)
 
 
 class TorchFunction:
@@ -31,20 +111,33 @@ class TorchFunction:
     def __init__(
         self,
         program: Program,
-        gradient: Gradient,
         schedules: tuple[AnySchedule, AnySchedule],
         options: Options,
+        grad_options: GradOptions,
     ) -> None:
         self.program = program
-        self.forward = compile(gradient.forward, schedules[0], **options)
-        self.backward = compile(gradient.backward, schedules[1], **options)
-        self._positions = gradient.positions
-        self._schedule, self._options = schedules[0], options
+        self._schedules, self._options, self._grad_options = schedules, options, grad_options
+        self._usual = self._compile(grad_options)
+        self.forward, self.backward = self._usual.forward, self._usual.backward
+
+    def _compile(self, grad_options: GradOptions) -> _Passes:
+        gradient = grad(self.program, **grad_options)
+        forward = compile(gradient.forward, self._schedules[0], **self._options)
+        backward = compile(gradient.backward, self._schedules[1], **self._options)
+        return _Passes(forward, backward, gradient.positions)
+
+    @functools.cached_property
+    def _updating(self) -> _Passes:
+        """For when what an output held at first wants a gradient, since some of it may remain."""
+        if "inputs" in self._grad_options:
+            return self._usual
+        inputs = [name for name in self._usual.positions if name != "return"]
+        return self._compile({**self._grad_options, "inputs": inputs})
 
     @functools.cached_property
     def _plain(self) -> Kernel:
         """For when no gradient is wanted. A schedule of the user's own may need the tapes."""
-        schedule = self._schedule
+        schedule = self._schedules[0]
         is_automatic = isinstance(schedule, str) and _AUTOMATIC.fullmatch(schedule)
         has_tapes = len(self.forward.program.parameters) > len(self.program.parameters)
         if has_tapes and (schedule is None or is_automatic):
@@ -52,94 +145,23 @@ class TorchFunction:
         return self.forward
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        values = self.program._caller.bind(args, keywords)
+        if torch.compiler.is_compiling():  # disabling it sooner would import the compiler
+            return torch.compiler.disable(self._call)(args, keywords)
+        return self._call(args, keywords)
+
+    def _call(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        given = self.program._caller.bind(args, keywords)
         wanted = [
             parameter
-            for parameter, value in zip(self.program.parameters, values, strict=True)
+            for parameter, value in zip(self.program.parameters, given, strict=True)
             if getattr(value, "requires_grad", False) and torch.is_grad_enabled()
         ]
         if not wanted:
-            return one_or_all(self._run_forward(self._plain, values)[0])
+            return one_or_all(list(_run_forward(self._plain, given)[0].values()))
+        inputs = self._grad_options.get("inputs", self._usual.positions)
+        inputs = [inputs] if isinstance(inputs, str) else inputs
         for parameter in wanted:
-            if parameter.is_read and parameter.name not in self._positions:
+            if (parameter.is_read or parameter.is_written) and parameter.name not in inputs:
                 raise invalid(f"`{parameter.name}` requires a gradient, but is not in `inputs`")
-        return one_or_all(list(_Function.apply(self, *values)))
-
-    def _run_forward(self, kernel: Kernel, given: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-        """Gives the outputs, and what each of the kernel's parameters had."""
-        parameters = kernel.program.parameters
-        arguments = [None] * len(parameters)
-        for i, value in enumerate(given):
-            if parameters[i].rank and value is not None and not isinstance(value, ctypes.c_void_p):
-                value = _as_tensor(value).resolve_neg()
-                value = _copy(value) if parameters[i].is_written else value.contiguous()
-            arguments[i] = value
-        values = kernel._run(tuple(arguments), {}, True)
-        outputs = []
-        if (dtype := kernel.program.result_dtype) is not None:
-            outputs.append(torch.tensor(values.pop(0), dtype=getattr(torch, dtype.name)))
-        for i, parameter in enumerate(parameters):
-            if parameter.rank and not isinstance(values[i], ctypes.c_void_p):
-                values[i] = _as_tensor(values[i])
-        written = (i for i, p in enumerate(self.program.parameters) if p.is_written)
-        return outputs + [values[i] for i in written], values
-
-    @functools.cached_property
-    def _output_names(self) -> list[str]:
-        result = [] if self.program.result_dtype is None else ["return"]
-        return result + [p.name for p in self.program.parameters if p.is_written]
-
-    def _run_backward(
-        self, values: list[Any], shapes: Sequence[Any], output_gradients: Sequence[Any]
-    ) -> dict[str, Any]:
-        """Gives the gradient of each input and output, as backward leaves it."""
-        parameters = self.backward.program.parameters
-        arguments = values + [None] * (len(parameters) - len(values))
-        for name, gradient in zip(self._output_names, output_gradients, strict=True):
-            if (at := self._positions.get(name)) is not None:
-                gradient = gradient.resolve_neg()
-                arguments[at] = (
-                    _copy(gradient) if parameters[at].is_written else gradient.contiguous()
-                )
-        for parameter, shape in zip(self.program.parameters, shapes, strict=True):
-            at = self._positions.get(parameter.name)
-            if at is not None and arguments[at] is None:
-                arguments[at] = _zeros(parameter, shape)
-        self.backward._run(tuple(arguments), {}, False)
-        return {name: arguments[at] for name, at in self._positions.items()}
-
-
-def _zeros(parameter: Parameter, shape: Any) -> Any:
-    if shape is None:
-        return _NULL
-    return torch.zeros(shape, dtype=getattr(torch, str(parameter.dtype)), device="cpu")
-
-
-class _Function(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, function: TorchFunction, *given: Any) -> tuple[Any, ...]:
-        outputs, values = function._run_forward(function.forward, given)
-        needed = function.backward.program.parameters
-        is_tensor = [isinstance(value, torch.Tensor) for value in values]
-        ctx.function = function
-        ctx.shapes = [
-            None if isinstance(value, ctypes.c_void_p) else getattr(value, "shape", ())
-            for value in values[: len(given)]
-        ]
-        ctx.constants = [_NULL if is_tensor[i] else value for i, value in enumerate(values)]
-        ctx.saved_at = [i for i in range(len(values)) if is_tensor[i] and needed[i].is_read]
-        ctx.save_for_backward(*(values[i] for i in ctx.saved_at))
-        named = zip(function._output_names, outputs, strict=True)
-        ctx.mark_non_differentiable(*(y for name, y in named if name not in function._positions))
-        return tuple(outputs)
-
-    @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, *output_gradients: Any) -> tuple[Any, ...]:
-        function: TorchFunction = ctx.function
-        values = list(ctx.constants)
-        for i, tensor in zip(ctx.saved_at, ctx.saved_tensors, strict=True):
-            values[i] = tensor
-        gradients = function._run_backward(values, ctx.shapes, output_gradients)
-        wanted = zip(function.program.parameters, ctx.needs_input_grad[1:], strict=True)
-        return None, *(gradients.get(p.name) if is_wanted else None for p, is_wanted in wanted)
+        passes = self._updating if any(p.is_written for p in wanted) else self._usual
+        return one_or_all(list(_Function.apply(passes, *given)))

@@ -1,7 +1,7 @@
 """Differentiation, from program to program."""
 
 import ctypes
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypedDict, Unpack, get_args
@@ -29,12 +29,12 @@ class Rule:
 class GradOptions(TypedDict, total=False):
     """Those of ft_grad_options, with the same meanings."""
 
-    inputs: Iterable[str]
-    outputs: Iterable[str]
+    inputs: Sequence[str]
+    outputs: Sequence[str]
     tape: TapeMode
-    always_tape: Iterable[str]
-    never_tape: Iterable[str]
-    rules: Iterable[Rule]
+    always_tape: Sequence[str]
+    never_tape: Sequence[str]
+    rules: Sequence[Rule]
 
 
 @dataclass(frozen=True)

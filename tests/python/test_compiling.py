@@ -133,6 +133,21 @@ def test_tuning():
         ft.Tuned({"n": 8}, steps=lambda s: 1 / 0).search(ADD)
 
 
+def test_derivatives_without_pytorch():
+    source = """
+      void f(int n, const double x[n], double y[n]) {
+        for (int i = 0; i < n; i++) y[i] = x[i] * x[0];
+      }"""
+    x, ones = np.array([2.0, 3.0]), np.ones(2)
+    gradient = ft.grad(source)
+    assert gradient.positions.keys() == {"x", "y"}
+    d_x = np.zeros(2)
+    ft.compile(gradient.backward)(x, ft.compile(gradient.forward)(x), d_x=d_x, d_y=ones.copy())
+    assert d_x.tolist() == [7, 2]
+    assert ft.compile(ft.tangent(source))(x, d_x=ones)[1].tolist() == [4, 5]
+    assert ft.compile(ft.jacobian(source, "y", "x"))(x, y=ones).tolist() == [[4, 0], [3, 2]]
+
+
 @pytest.mark.parametrize("example", examples_in_docs(with_torch=False), ids=lambda _: "")
 def test_docs(example):
     exec(example, {})
