@@ -233,5 +233,7 @@ StmtList backward_body(Diff *d) {
   add_params(a, f, &d->gradients);
   f->root = stmt_with_body(a, f->root, body);
   f->next_id = d->tags.next_id;
-  return rewrite_stmts(&(Rewriter){a, &(Turning){&rv, f}, .stmt = turn_up}, body);
+  body = rewrite_stmts(&(Rewriter){a, &(Turning){&rv, f}, .stmt = turn_up}, body);
+  f->root = stmt_with_body(a, f->root, body);
+  return arrange(d, f);
 }

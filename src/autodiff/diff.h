@@ -252,6 +252,11 @@ void bind_ranges(Diff *d); // once activity is known
 // Pushes code that computes a call's partial derivative, and returns it.
 Expr *call_partial(Diff *d, Stmt *s, Expr *call, int argument, StmtList *out);
 
+// arrange.c
+
+// The body of a backward program, with its sums put in order.
+StmtList arrange(Diff *d, Func *f);
+
 // backward.c and reverse.c
 
 typedef struct {

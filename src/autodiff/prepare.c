@@ -27,12 +27,12 @@ static void move_promises(const Rewriter *r, Stmt *s, StmtList *out) {
 
 // A schedule may take rows not to overlap, since the entry can fall back on the loops as written.
 // A gradient has nothing to fall back on. And rows that are only read may overlap unnoticed, but
-// their gradients are written.
+// their gradients are written. A length that is no whole number of rows can bound only a flat copy.
 static bool must_flatten(Arena *a, Func *f, const Buffer *buffer, bool everywhere) {
   int rank = buffer->var->rank, param = buffer_param(f, buffer);
   if (rank < 2 || param < 0)
     return false;
-  if (CONTAINS(SLICE(buffer->extents, 1, rank), NULL) ||
+  if (CONTAINS(SLICE(buffer->extents, buffer->length ? 0 : 1, rank), NULL) ||
       (everywhere && !buffer->path && f->params.at[param].extents.count == 1))
     return true;
   return buffer->recovered &&
