@@ -125,8 +125,8 @@ typedef struct ft_traffic {
   int depth; // 0 for the whole kernel, 1 for an outermost loop
   bool is_map;
   bool is_threaded; // it, or a loop inside or around it, is parallelized
-  // It depends on data. A loop of unknown length counts as one trip, an `if` as taken, and the two
-  // sides of an `if`-`else` as half each.
+  // It depends on data. A loop of unknown length passes once in all over an array that it indexes,
+  // or else makes one trip. An `if` counts as taken, and the sides of an `if`-`else` as half each.
   bool is_rough;
   double entries;
   double float_ops, double_ops; // the second are those of the first that are on doubles

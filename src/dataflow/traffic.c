@@ -4,6 +4,7 @@
 // A cache that holds one trip of a loop is taken to keep what the trips share, so the loop moves
 // its footprint once. Otherwise every trip moves its own.
 #include "dataflow/graph.h"
+#include "dataflow/measure.h"
 #include "support/number.h"
 #include "target/target.h"
 
@@ -15,7 +16,7 @@ enum { MAX_VISITS = 5000, MAX_SAMPLES = 32 };
 // A loop, or the whole kernel.
 typedef struct {
   ft_traffic view;
-  MemletList all, writes; // of one execution
+  MemletList all, writes; // of one execution; the second leaves out streaming stores
   MemletList trip;        // all, of one trip
   DataList locals;        // the arrays that a map declares, which its memlets leave out
   bool varies;            // its trips differ in the work that they do
@@ -30,84 +31,16 @@ typedef struct {
 } Cost;
 
 typedef struct {
-  double bytes, lines, written_lines; // all in bytes
-} Size;
-
-typedef struct {
   ft_dataflow *flow;
   Arena *arena;
   Target *target;
-  Map values;   // of the symbols that have one
+  Measure measure;
+  Map accesses; // for items_accesses
   Map nests;    // by their loops
   Map streamed; // the data that is written past the caches, and so not read first
   LIST(const ft_traffic *) views;
   const Item *jump; // the label that is being skipped to
 } Estimator;
-
-// NaN if it depends on data.
-static double value_of(const Estimator *s, Expr *e) {
-  if (!e || e->kind == EXPR_LOAD)
-    return NAN;
-  if (e->kind == EXPR_CONST)
-    return (double)e->value.i;
-  if (e->kind == EXPR_SYMBOL) {
-    const double *value = map_get(&s->values, e->var);
-    return value ? *value : NAN;
-  }
-  double x = value_of(s, e->args.at[0]), y = e->args.count > 1 ? value_of(s, e->args.at[1]) : 0;
-  Value result;
-  if (isnan(x) || isnan(y))
-    return NAN;
-  if (e->op == FT_OP_CAST || e->op == FT_OP_FIT)
-    return x;
-  if (e->op == FT_OP_MUL)
-    return x * y;
-  if (fabs(x) > 0x1p61 || fabs(y) > 0x1p61)
-    return NAN;
-  op_apply(e->op, e->args.at[0]->type, (Value[]){{.i = (int64_t)x}, {.i = (int64_t)y}}, &result);
-  return (double)result.i;
-}
-
-static void set_value(Estimator *s, Var *symbol, double value) {
-  if (!map_get(&s->values, symbol))
-    map_put(s->arena, &s->values, symbol, NEW(s->arena, double));
-  *(double *)map_get(&s->values, symbol) = value;
-}
-
-static double length_of(const Estimator *s, Range range) {
-  double span = value_of(s, range.last) - value_of(s, range.first) + 1;
-  return span < 0 ? 0 : ceil(span / (double)range.step);
-}
-
-// The cells of the box, or the accesses if they are fewer; and the cache lines that they lie in.
-static Size memlet_size(const Estimator *s, Memlet *m) {
-  double cell = (double)ft_type_size(m->data->var->type), line = (double)s->target->cache_line;
-  double cells = 1, lines = cell, pitch = cell; // `lines` is a gapless run while it fills `pitch`
-  for (int d = m->data->shape.count - 1; d >= 0; d--) {
-    double length = length_of(s, m->subset[d]), stride = value_of(s, m->data->strides.at[d]);
-    double gap = fabs(stride) * cell * (double)m->subset[d].step;
-    cells *= length;
-    lines = gap <= fmax(pitch, line) ? lines + (length - 1) * gap : fmax(lines, line) * length;
-    pitch = gap <= fmax(pitch, line) ? lines : 0;
-  }
-  cells = fmin(cells, value_of(s, m->volume));
-  if (!(cells > 0))
-    return (Size){0};
-  return (Size){cells * cell, isnan(lines) ? cells * cell : fmin(fmax(lines, line), cells * line)};
-}
-
-static Size footprint(const Estimator *s, MemletList all, MemletList writes) {
-  Size total = {0};
-  EACH (m, all) {
-    Size size = m->data->shape.count ? memlet_size(s, m) : (Size){0};
-    total.bytes += size.bytes;
-    total.lines += size.lines;
-  }
-  EACH (m, writes)
-    if (m->data->shape.count && !map_get(&s->streamed, m->data))
-      total.written_lines += memlet_size(s, m).lines;
-  return total;
-}
 
 static void add_cost(Cost *sum, Cost more, double times) {
   sum->float_ops += times * more.float_ops;
@@ -166,22 +99,23 @@ static Cost tasklet_cost(const Estimator *s, const Item *item) {
 // How often a list is executed in the call, and how many visits its loops may spend on samples.
 typedef struct {
   double entries, visits;
+  double all_entries; // those of the other samples too
 } Share;
 
 static Cost list_cost(Estimator *s, ItemList list, Share share);
 
 // `trips` is the sum over the trips, of which the largest touches `trip_lines`.
-static Cost record(Estimator *s, Nest *nest, Cost trips, double trip_lines, double entries) {
+static Cost record(Estimator *s, Nest *nest, Cost trips, double trip_lines, double entries,
+                   double unknown) {
   const int64_t caches[] = {s->target->l1_bytes, s->target->l2_bytes, s->target->l3_bytes};
-  Size size = footprint(s, nest->all, nest->writes);
-  double once = size.lines + size.written_lines + 2 * trips.local_bytes;
+  Size size = measure_memlets(&s->measure, nest->all, unknown);
+  double once = size.lines + measure_memlets(&s->measure, nest->writes, unknown).lines +
+                2 * trips.local_bytes;
   ft_traffic *view = &nest->view;
   for (int level = 0; level < FT_CACHE_LEVELS; level++) {
     double *moved = &trips.moved[level];
     if (trip_lines + trips.local_bytes <= (double)caches[level] && size.bytes > 0)
-      *moved = trips.is_rough ? once : fmin(*moved, once);
-    else if (trips.is_rough)
-      *moved = fmax(*moved, once);
+      *moved = fmin(*moved, once);
     view->moved_bytes[level] += entries * *moved;
   }
   view->entries += entries;
@@ -199,7 +133,7 @@ static double local_bytes(const Estimator *s, const Nest *nest) {
   EACH (data, nest->locals) {
     double bytes = (double)ft_type_size(data->var->type);
     EACH (extent, data->shape)
-      bytes *= value_of(s, extent);
+      bytes *= measure_value(&s->measure, extent);
     total += fmax(bytes, 0);
   }
   return total;
@@ -212,11 +146,22 @@ static double stratum(double trips, int samples, int sample) {
   return samples < 3 ? 1 : 1 + floor((trips - 2) * (sample - 1) / (samples - 2));
 }
 
+// A loop whose bounds are data, as over a sparse row, is taken to pass once in all over the
+// shortest array that it indexes; or else to make one trip.
+static double likely_trips(const Estimator *s, const Item *loop, const Nest *nest, Share share) {
+  double cells = NAN;
+  EACH (m, loop->symbol ? nest->trip : (MemletList){0})
+    if (m->subset[0].first && expr_is_symbol(m->subset[0].first, loop->symbol->var))
+      cells = fmin(cells, measure_value(&s->measure, m->data->shape.at[0]));
+  return fmax(round(cells / share.all_entries), 1);
+}
+
 static Cost loop_cost(Estimator *s, const Item *loop, Share share) {
   Nest *nest = map_get(&s->nests, loop);
-  double trips = loop->symbol ? length_of(s, loop->range) : NAN, trip_lines = 0;
+  double trips = loop->symbol ? measure_length(&s->measure, loop->range) : NAN, trip_lines = 0;
   Cost sum = {.is_rough = isnan(trips)};
-  trips = isnan(trips) ? 1 : trips;
+  double unknown = isnan(trips) ? likely_trips(s, loop, nest, share) : NAN;
+  trips = isnan(trips) ? unknown : trips;
   double wanted = fmin(fmax(pow(share.visits, 1 / fmax(nest->height, 1)), 3), MAX_SAMPLES);
   int samples = (int)fmin(trips, nest->varies && share.visits >= 3 ? wanted : 1);
   for (int sample = 0; sample < samples; sample++) {
@@ -224,19 +169,23 @@ static Cost loop_cost(Estimator *s, const Item *loop, Share share) {
     // Of two middle trips, samples take the earlier and the later in turn.
     double middle = floor((first + end - sample % 2) / 2);
     if (loop->symbol)
-      set_value(s, loop->symbol->var,
-                value_of(s, loop->range.first) + middle * (double)loop->range.step);
-    Cost trip =
-        list_cost(s, loop->body, (Share){share.entries * (end - first), share.visits / samples});
+      measure_set(&s->measure, loop->symbol->var,
+                  measure_value(&s->measure, loop->range.first) +
+                      middle * (double)loop->range.step);
+    Share inner = {share.entries * (end - first), share.visits / samples,
+                   share.all_entries * trips};
+    Cost trip = list_cost(s, loop->body, inner);
     trip.local_bytes += local_bytes(s, nest);
     add_cost(&sum, trip, end - first);
-    trip_lines = fmax(trip_lines, footprint(s, nest->trip, (MemletList){0}).lines);
+    // A subscript that is data widens its box to the whole array, but a trip touches less.
+    double lines = measure_memlets(&s->measure, nest->trip, NAN).lines;
+    trip_lines = fmax(trip_lines, fmin(lines, trip.moved[FT_CACHE_LEVELS - 1]));
   }
-  return record(s, nest, sum, trip_lines, share.entries);
+  return record(s, nest, sum, trip_lines, share.entries, unknown);
 }
 
 static Cost branch_cost(Estimator *s, const Item *branch, Share share) {
-  double truth = value_of(s, branch->value);
+  double truth = measure_value(&s->measure, branch->value);
   if (!isnan(truth))
     return list_cost(s, truth != 0 ? branch->body : branch->orelse, share);
   double chance = branch->orelse.count ? 0.5 : 1;
@@ -267,12 +216,16 @@ static Cost list_cost(Estimator *s, ItemList list, Share share) {
   return sum;
 }
 
-static MemletList both(Arena *a, Facts *facts, MemletList reads, MemletList writes) {
-  MemletList all = {0};
-  EACH (m, reads)
-    memlets_merge(a, facts, &all, m);
-  EACH (m, writes)
-    memlets_merge(a, facts, &all, m);
+// Gives the reads and the writes together.
+static MemletList accesses(Estimator *s, ItemList list, Facts *facts, const Item *scope,
+                           MemletList *cached_writes) {
+  Tree *t = s->flow->tree;
+  MemletList all = items_accesses(t, list, facts, scope, false, &s->accesses);
+  EACH (m, items_accesses(t, list, facts, scope, true, &s->accesses)) {
+    PUSH(s->arena, all, m);
+    if (cached_writes && !map_get(&s->streamed, m->data))
+      PUSH(s->arena, *cached_writes, m);
+  }
   return all;
 }
 
@@ -284,9 +237,10 @@ static const ft_memlet *const *view_arrays(ft_dataflow *flow, MemletList list, i
   return views;
 }
 
-static Nest *add_nest(Estimator *s, const Item *item, int depth) {
-  Nest *nest = MAKE(s->flow->arena, Nest, {item->stmt->tag->id, depth, item->kind == ITEM_MAP},
-                    both(s->arena, item->facts, item->reads, item->writes), item->writes);
+static Nest *add_nest(Estimator *s, Item *item, int depth) {
+  Nest *nest = MAKE(s->flow->arena, Nest, {item->stmt->tag->id, depth, item->kind == ITEM_MAP});
+  nest->all =
+      accesses(s, depth ? (ItemList){&item, 1} : item->body, item->facts, NULL, &nest->writes);
   nest->view.reads = view_arrays(s->flow, item->reads, &nest->view.read_count);
   nest->view.writes = view_arrays(s->flow, item->writes, &nest->view.write_count);
   map_put(s->arena, &s->nests, item, nest);
@@ -295,10 +249,7 @@ static Nest *add_nest(Estimator *s, const Item *item, int depth) {
 }
 
 static void describe_trip(Estimator *s, const Item *loop, Nest *nest) {
-  Facts *facts = facts_in_item(s->arena, loop);
-  MemletList reads = {0}, writes = {0};
-  items_summarize(s->flow->tree, loop->body, facts, loop, &reads, &writes);
-  nest->trip = both(s->arena, facts, reads, writes);
+  nest->trip = accesses(s, loop->body, facts_in_item(s->arena, loop), loop, NULL);
   EACH (data, s->flow->tree->data)
     if (data->home == loop && data->shape.count)
       PUSH(s->arena, nest->locals, data);
@@ -326,6 +277,19 @@ static void add_nests(Estimator *s, ItemList list, Nest *outer, bool in_threads)
   }
 }
 
+static void note_leaves(Estimator *s, ItemList items) {
+  EACH (item, items_flatten(s->arena, items)) {
+    if (item->kind != ITEM_TASKLET)
+      continue;
+    if (item->target && item->stmt->streaming)
+      map_put(s->arena, &s->streamed, item->target, item);
+    EACH (m, item->reads)
+      measure_note_access(&s->measure, m);
+    EACH (m, item->writes)
+      measure_note_access(&s->measure, m);
+  }
+}
+
 const ft_traffic *const *ft_dataflow_traffic(ft_dataflow *dataflow, const ft_value *args,
                                              const ft_target *target) {
   if (!dataflow)
@@ -337,21 +301,20 @@ const ft_traffic *const *ft_dataflow_traffic(ft_dataflow *dataflow, const ft_val
     REQUIRE(ctx, args);
   SCRATCH(a, ctx);
   Estimator s = {dataflow, a, target ? target : target_host(ctx)};
+  s.measure = (Measure){a, (double)s.target->cache_line};
   for (int i = 0; i < t->func->params.count; i++)
     if (type_is_integer(t->func->params.at[i].var->type))
-      set_value(&s, t->func->params.at[i].var, (double)args[i].i);
+      measure_set(&s.measure, t->func->params.at[i].var, (double)args[i].i);
   ItemList items = t->items;
   EACH (item, t->items)
     items = item->is_entry_test ? item->body : items;
-  EACH (item, items_flatten(a, items))
-    if (item->target && item->stmt->streaming)
-      map_put(a, &s.streamed, item->target, item);
-  Item root = {ITEM_LIBRARY, t->func->root, t->facts};
+  note_leaves(&s, items);
+  Item root = {ITEM_LIBRARY, t->func->root, t->facts, .body = items};
   items_summarize(t, items, t->facts, NULL, &root.reads, &root.writes);
   Nest *whole = add_nest(&s, &root, 0);
   add_nests(&s, items, whole, false);
-  record(&s, whole, list_cost(&s, items, (Share){1, MAX_VISITS}),
-         footprint(&s, whole->all, (MemletList){0}).lines, 1);
+  record(&s, whole, list_cost(&s, items, (Share){1, MAX_VISITS, 1}),
+         measure_memlets(&s.measure, whole->all, NAN).lines, 1, NAN);
   PUSH(dataflow->arena, s.views, NULL);
   return s.views.at;
 }

@@ -98,6 +98,36 @@ Test(traffic, says_what_depends_on_data) {
   cr_assert_eq(ft_error_status(ctx), FT_INVALID);
 }
 
+Test(traffic, a_row_and_a_column_of_one_array_are_no_square) {
+  const ft_traffic *const *loops = traffic_of(SOURCE(void update(int n, double a[n][n]) {
+    for (int i = 1; i < n; i++)
+      for (int j = 1; j < n; j++)
+        a[i][j] -= a[i][0] * a[0][j];
+  }), "", 1000);
+  cr_assert_eq(loops[2]->footprint_bytes, 8 * (1000 + 999));
+  NEAR(loops[0]->moved_bytes[0], 16e6, 0.01);
+}
+
+Test(traffic, sparse_rows_share_their_arrays) {
+  const ft_traffic *whole = traffic_of(SOURCE(void rows(int n, const int ptr[n + 1], const int column[32 * n],
+                                                        const float x[n], float y[n]) {
+    for (int i = 0; i < n; i++)
+      for (int p = ptr[i]; p < ptr[i + 1]; p++)
+        y[i] += x[column[p]];
+  }), "", 100000)[0];
+  cr_assert(whole->is_rough && whole->float_ops == 3.2e6);
+  NEAR(whole->moved_bytes[1], 1e5 * 4 * (32 + 4), 0.01);
+}
+
+Test(traffic, a_row_that_data_picks_is_dense) {
+  const ft_traffic *const *loops = traffic_of(SOURCE(void pick(int n, const int at[n], const float table[n][n], float y[n][n]) {
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < n; j++)
+        y[i][j] = table[at[i] + 1][j];
+  }), "", 4096);
+  NEAR(loops[0]->moved_bytes[0], 3 * 4 * 4096 * 4096.0, 0.01);
+}
+
 Test(traffic, sees_the_rows_of_a_flat_array) {
   const ft_traffic *const *loops = traffic_of(SOURCE(void fill(int n, int lda, float *a) {
                                                 for (int i = 0; i < n; i++)
