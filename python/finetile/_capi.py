@@ -179,6 +179,7 @@ SIGNATURES = {
     "ft_gradient_forward": "p p",
     "ft_gradient_backward": "p p",
     "ft_gradient_param": "i ps",
+    "ft_gradient_is_input": "b ps",
     "ft_tangent": "p pp",
     "ft_jacobian": "p pssp",
     "ft_builder_new": "p ps",

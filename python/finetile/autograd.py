@@ -13,7 +13,7 @@ import torch
 from .errors import invalid
 from .gradients import GradOptions, grad
 from .kernel import AnySchedule, Kernel, Options, compile, one_or_all
-from .program import Parameter, Program
+from .program import Parameter, Program, Unchanging
 
 _NULL = ctypes.c_void_p()
 _UNREAD = ctypes.c_void_p(64)  # for an array that backward does not read, but may test for null
@@ -63,7 +63,8 @@ def _run_forward(kernel: Kernel, given: Sequence[Any]) -> tuple[dict[str, Any], 
 class _Passes:
     forward: Kernel
     backward: Kernel
-    positions: dict[str, int]  # as in a Gradient
+    positions: dict[str, int]  # these are as in a Gradient
+    inputs: frozenset[str]
 
 
 class _Function(torch.autograd.Function):
@@ -105,7 +106,7 @@ class _Function(torch.autograd.Function):
         return None, *(None if at is None or not asked else arguments[at] for at, asked in wanted)
 
 
-class TorchFunction:
+class TorchFunction(Unchanging):
     """Made by `torch_function`. It is called as a `Kernel` is, but changes no argument."""
 
     def __init__(
@@ -124,7 +125,7 @@ class TorchFunction:
         gradient = grad(self.program, **grad_options)
         forward = compile(gradient.forward, self._schedules[0], **self._options)
         backward = compile(gradient.backward, self._schedules[1], **self._options)
-        return _Passes(forward, backward, gradient.positions)
+        return _Passes(forward, backward, gradient.positions, gradient.inputs)
 
     @functools.cached_property
     def _updating(self) -> _Passes:
@@ -158,10 +159,9 @@ class TorchFunction:
         ]
         if not wanted:
             return one_or_all(list(_run_forward(self._plain, given)[0].values()))
-        inputs = self._grad_options.get("inputs", self._usual.positions)
-        inputs = [inputs] if isinstance(inputs, str) else inputs
-        for parameter in wanted:
-            if (parameter.is_read or parameter.is_written) and parameter.name not in inputs:
-                raise invalid(f"`{parameter.name}` requires a gradient, but is not in `inputs`")
-        passes = self._updating if any(p.is_written for p in wanted) else self._usual
+        has_outputs = any(p.is_written and p.name not in self._usual.inputs for p in wanted)
+        passes = self._updating if has_outputs else self._usual
+        for p in wanted:
+            if (p.is_read or p.is_written) and p.name not in passes.inputs:
+                raise invalid(f"`{p.name}` requires a gradient, but is not in `inputs`")
         return one_or_all(list(_Function.apply(passes, *given)))

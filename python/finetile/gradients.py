@@ -43,6 +43,7 @@ class Gradient:
     backward: Program
     # For each input and output, and "return", the position of its gradient in `backward`.
     positions: dict[str, int]
+    inputs: frozenset[str]
 
 
 @contextmanager
@@ -90,6 +91,7 @@ def grad(source: Source, **options: Unpack[GradOptions]) -> Gradient:
             Program(Handle(context, lib.ft_gradient_forward(pair.address), owner=pair)),
             Program(Handle(context, lib.ft_gradient_backward(pair.address), owner=pair)),
             {name: position for name, position in positions.items() if position >= 0},
+            frozenset(x for x in names if lib.ft_gradient_is_input(pair.address, encode(x))),
         )
 
 

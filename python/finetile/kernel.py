@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 from ._capi import decode, encode_optional, ft_options, lib
 from ._context import Handle
 from .errors import Error, error_in
-from .program import Path, Program, Source, as_program
+from .program import Path, Program, Source, Unchanging, as_program
 from .schedule import FP, Steps, set_schedule
 from .tuning import Tuned
 
@@ -48,7 +48,7 @@ def one_or_all(outputs: list[Any]) -> Any:
     return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
 
 
-class Kernel:
+class Kernel(Unchanging):
     """Made by `compile`. Many threads may call it at once."""
 
     def __init__(self, program: Program, schedule: Path | Steps | None, options: Any) -> None:

@@ -4,7 +4,7 @@ import ctypes
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from . import _native
 from ._capi import decode, encode, encode_optional, ft_source_options, lib, text_list
@@ -24,8 +24,15 @@ class Parameter:
     is_written: bool
 
 
-class Program:
-    """Made by `parse`, a `Builder`, a `Schedule` or differentiation. It never changes."""
+class Unchanging:
+    """A deep copy is the object itself, so a model that holds one can be copied."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class Program(Unchanging):
+    """Made by `parse`, a `Builder`, a `Schedule` or differentiation."""
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle

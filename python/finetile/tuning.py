@@ -90,6 +90,8 @@ class Tuned:
             if should_stop():
                 lib.ft_tuning_free(address)
                 raise stops[0]
+            if not address and callback:
+                raise callback.cause_of(error_in(context.address))
             tuning = Handle(context, address, lib.ft_tuning_free)
             report = ft_tune_report.from_address(lib.ft_tuning_report(tuning.address))
             script = decode(lib.ft_tuning_script(tuning.address))

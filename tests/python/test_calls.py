@@ -1,3 +1,4 @@
+import copy
 import ctypes
 import gc
 import threading
@@ -98,6 +99,10 @@ def test_arguments_are_released_and_outputs_outlive_the_kernel():
     del k, x
     gc.collect()
     assert watch() is None and np.array_equal(y, a + a)
+
+
+def test_a_deep_copy_shares_the_kernel():
+    assert copy.deepcopy({"kernel": add})["kernel"] is add
 
 
 def test_memory_goes_back():
