@@ -1,5 +1,5 @@
 // Step 5, for dataflow: drops what nothing observes, what never runs, and copies that only make a
-// second name for the same values.
+// second name for the same values. A value that a map stores and reads back goes through a scalar.
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "dataflow/tree.h"
@@ -77,6 +77,12 @@ static void prune_into(Pruner *p, ItemList list, ItemList *out) {
   }
 }
 
+static void rewrite_tasklet(Tree *t, const Rewriter *r, Item *tasklet) {
+  tasklet->index = rewrite_exprs(r, tasklet->index);
+  tasklet->value = rewrite_expr(r, tasklet->value);
+  leaf_find_accesses(t, tasklet);
+}
+
 // A copy, and the tasklet inside its maps.
 typedef struct {
   const Item *copy, *leaf;
@@ -117,13 +123,9 @@ static void forward_copy(Pruner *p, const Item *copy, ItemList after) {
     return;
   Rewriter r = {p->arena, &(Forwarding){copy, LAST(items_flatten(p->arena, copy->body))},
                 forward_load};
-  EACH (reader, items_flatten(p->arena, after)) {
-    if (reader->kind != ITEM_TASKLET || !CONTAINS(users->readers, reader))
-      continue;
-    reader->index = rewrite_exprs(&r, reader->index);
-    reader->value = rewrite_expr(&r, reader->value);
-    leaf_find_accesses(p->tree, reader);
-  }
+  EACH (reader, items_flatten(p->arena, after))
+    if (reader->kind == ITEM_TASKLET && CONTAINS(users->readers, reader))
+      rewrite_tasklet(p->tree, &r, reader);
 }
 
 static void forward_copies(Pruner *p, ItemList list) {
@@ -135,6 +137,58 @@ static void forward_copies(Pruner *p, ItemList list) {
       forward_copies(p, list.at[i]->orelse);
     }
   }
+}
+
+// From a cell to the scalar that holds its value.
+typedef struct {
+  Expr *cell, *scalar;
+} Bypass;
+
+static Expr *bypass_cell(const Rewriter *r, Expr *e) {
+  const Bypass *bypass = r->data;
+  return expr_equal(e, bypass->cell) ? bypass->scalar : e;
+}
+
+// The tasklets that read the cell which the first item stores, before its array is written again.
+static ItemList readers_of_store(Arena *a, const Item *map, ItemList list) {
+  const Item *store = list.at[0];
+  ItemList readers = {0};
+  if (store->kind != ITEM_TASKLET || !store->target || store->reduction ||
+      store->writes.count > 1 || store->target->home == map || !memlet_is_cell(store->writes.at[0]))
+    return readers;
+  for (int i = 1; i < list.count && list.at[i]->kind == ITEM_TASKLET; i++) {
+    if (memlets_find(list.at[i]->writes, store->target))
+      break;
+    EACH (m, list.at[i]->reads)
+      if (m->access && expr_equal(m->access, store->writes.at[0]->access))
+        PUSH(a, readers, list.at[i]);
+  }
+  return readers;
+}
+
+// Reading back data from outside is what keeps a map's body in a nested graph.
+static void bypass_stores(Tree *t, Item *map) {
+  Arena *a = t->arena;
+  ItemList body = {0};
+  for (int i = 0; i < map->body.count; i++) {
+    Item *store = map->body.at[i];
+    ItemList readers = readers_of_store(a, map, SLICE(map->body, i, map->body.count));
+    if (readers.count) {
+      Var *var = var_new(a, VAR_LOCAL, store->target->var->name, store->target->var->type, 0);
+      Bypass bypass = {store->writes.at[0]->access, expr_load(a, var, (ExprList){0})};
+      Item *keep = arena_copy(a, store, 1, sizeof *store);
+      keep->target = tree_declare(t, var, (ExprList){0}, map);
+      keep->index = (ExprList){0};
+      store->value = bypass.scalar;
+      leaf_find_accesses(t, keep);
+      leaf_find_accesses(t, store);
+      PUSH(a, body, keep);
+      EACH (reader, readers)
+        rewrite_tasklet(t, &(Rewriter){a, &bypass, bypass_cell}, reader);
+    }
+    PUSH(a, body, store);
+  }
+  map->body = body;
 }
 
 static void drop_descriptors(Pruner *p) {
@@ -153,6 +207,9 @@ void tree_prune(Tree *t) {
   Pruner p = {t, t->arena};
   find_users(&p, t->items);
   forward_copies(&p, t->items);
+  EACH (item, items_flatten(t->arena, t->items))
+    if (item->kind == ITEM_MAP)
+      bypass_stores(t, item);
   do {
     p = (Pruner){t, t->arena};
     find_users(&p, t->items);

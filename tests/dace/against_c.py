@@ -1,7 +1,7 @@
 """Has DaCe load, validate, compile and run exported graphs, and compares them with the C functions.
 
 A kernel's file gives its sizes in a `// bench:` line, as bench/suite/case.h describes, and may give
-more flags for ftc in a `// ftc:` line. Sizes above 64 are replaced by small ones.
+more flags for ftc in a `// ftc:` line. Outside the group `test`, large sizes are made small.
 """
 
 import argparse
@@ -53,11 +53,12 @@ def make_array(descriptor, how, sizes, random):
     return values.astype(descriptor.dtype.type)
 
 
-def make_arguments(sdfg, settings):
+def make_arguments(sdfg, group, *words):
     """In the order of the C function's parameters."""
+    settings = dict(word.split("=") for word in words)
     sizes = {name: int(text) for name, text in settings.items() if re.fullmatch(r"-?\d+", text)}
     for position, name in enumerate(sizes):
-        if sizes[name] > 64:
+        if group != "test" and sizes[name] > max(SMALL_SIZES):
             sizes[name] = SMALL_SIZES[position % len(SMALL_SIZES)]
     # A symbol that had to be renamed has an underscore added.
     symbols = {f"{name}_": value for name, value in sizes.items()} | sizes
@@ -108,8 +109,7 @@ def check(path, flags, folder):
     sdfg = dace.SDFG.from_file(str(graph))
     sdfg.validate()
     sdfg.build_folder = str(folder / "build")
-    settings = dict(word.split("=") for word in heading(path, "bench")[1:])
-    actual, expected = make_arguments(sdfg, settings), make_arguments(sdfg, settings)
+    actual, expected = (make_arguments(sdfg, *heading(path, "bench")) for _ in range(2))
     result = sdfg.compile()(**actual)
     expected_result = call_c(path, sdfg, expected, folder)
     if expected_result is not None:
