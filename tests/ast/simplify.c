@@ -48,6 +48,8 @@ Test(simplify, tiles_lose_their_divisions_and_tails) {
 
   Expr *rejoined = expr_add(a, expr_scale(a, expr_floor_div(a, n, 5), 5), expr_floor_mod(a, n, 5));
   cr_assert(expr_equal(simplify_expr(a, NULL, rejoined), n));
+  Expr *tiles = expr_sub(a, expr_ceil_div(a, n, 6), expr_floor_div(a, expr_offset(a, n, 5), 6));
+  cr_assert(expr_is(simplify_expr(a, NULL, tiles), 0));
   ft_context_free(arena_context(a));
 }
 
