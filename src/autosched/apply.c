@@ -3,7 +3,7 @@
 #include "autosched/estimate.h"
 #include "autosched/plan.h"
 
-enum { LIGHT_CYCLES = 6 };
+enum { LIGHT_CYCLES = 6, SUM_COPIES = 4 };
 
 typedef struct {
   Auto *au;
@@ -233,6 +233,20 @@ static void mark(const Build *b) {
                    &(ft_unroll_options){.factor = b->lanes_in_place ? plan->vectors : 0});
 }
 
+// A tile's rows each have an address to advance. Several trips at once share that work.
+static void unroll_sum(const Build *b) {
+  const Plan *plan = b->plan;
+  int level = plan->count - 1;
+  if (level < plan->first || b->site->loops[plan->levels[level].loop].kind != LOOP_REDUCES ||
+      level_trips(b->site, plan, level) < 8 * SUM_COPIES || b->site->streams.count > 3 ||
+      plan->rows * plan->vectors > 16)
+    return;
+  auto_try(b->au, "%d trips of %s share the upkeep of the tile's addresses", SUM_COPIES,
+           loop_name(b, plan->levels[level].loop));
+  ft_unroll_with(b->au->s, b->levels[level], &(ft_unroll_options){.factor = SUM_COPIES});
+  auto_keep(b->au);
+}
+
 static bool is_copy_of(Stmt *s, const char *loop) {
   return s->kind == FT_STMT_FOR && !s->tag->hidden && s->tag->derivation &&
          s->tag->sources.at[0]->id == selector_id(loop);
@@ -297,8 +311,10 @@ bool plan_apply(Auto *au, const Site *site, const Plan *plan, IntList *finished)
   }
   if (!auto_keep(au))
     return false;
-  if (b.rows && b.lanes && !b.lanes_in_place)
+  if (b.rows && b.lanes && !b.lanes_in_place) {
     mark_like_tile(&b);
+    unroll_sum(&b);
+  }
   APPEND(au->arena, *finished, made);
   for (int level = plan->first; level < plan->count; level++)
     PUSH(au->arena, *finished, selector_id(b.levels[level]));

@@ -17,6 +17,10 @@ bool is_memory_bound(const Auto *au, Stmt *loop) {
          estimate_cycles(au, loop) < MOST_CYCLES_PER_BYTE * bytes;
 }
 
+bool stays_memory_bound(const Auto *au, Stmt *s) {
+  return estimate_cycles(au, s) < MOST_CYCLES_PER_BYTE / 8.0 * estimate_footprint(au, s, NULL);
+}
+
 Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second) {
   if (stmts_have_marks(STMTS(first, second)))
     return NULL;

@@ -11,6 +11,8 @@ enum { MOST_CYCLES_PER_BYTE = 4 };
 Stmt *next_neighbour(const Auto *au, Stmt *loop);
 // Whether the loop spends more time waiting for arrays beyond the second cache than computing.
 bool is_memory_bound(const Auto *au, Stmt *loop);
+// The same for a statement that has its vectors by now, whatever its size.
+bool stays_memory_bound(const Auto *au, Stmt *s);
 // A large array that both loops use, if both are bound by memory and unmarked; or null.
 Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second);
 

@@ -2,6 +2,7 @@
 // of the loop, trips that do not divide evenly, and private copies of what is reduced.
 #include "ast/walk.h"
 #include "autosched/estimate.h"
+#include "autosched/neighbours.h"
 #include "autosched/plan.h"
 
 #include <math.h>
@@ -125,15 +126,20 @@ static bool is_uneven(const Auto *au, Stmt *loop) {
 
 static bool apply(Auto *au, Candidate c) {
   const char *loop = auto_selector(au, c.loop->tag->id);
-  ft_parallelize_options options = {.dynamic = is_uneven(au, c.loop)};
+  bool uneven = is_uneven(au, c.loop);
+  ft_parallelize_options options = {.dynamic = uneven};
   if (options.dynamic)
     options.chunk = (int64_t)fmax(
         fmin(ceil(CHUNK_CYCLES / (c.cycles / c.trips)), c.trips / (4 * au->threads)), 1);
+  // Cores differ, and are interrupted. Long trips are worth taking one at a time.
+  bool is_long = c.cycles / c.trips > 10 * CHUNK_CYCLES && c.trips > 2 * au->threads &&
+                 !stays_memory_bound(au, c.loop);
+  options.dynamic |= is_long;
   // The call may well be smaller than was guessed.
   if (!trips_are_known(au, c.loop) && c.cycles / c.trips < CHUNK_CYCLES / 4.0)
     options.min_trips = (int64_t)(CHUNK_CYCLES / (c.cycles / c.trips));
   auto_try(au, "threads share %s: about %.0f trips and %.2g cycles a run%s", c.loop->var->name,
-           c.trips, c.cycles, options.dynamic ? ", unevenly spread" : "");
+           c.trips, c.cycles, uneven ? ", unevenly spread" : "");
   for (int i = 0; i < c.merges && loop; i++)
     loop = ft_merge(au->s, loop,
                     auto_selector(au, auto_find(au, selector_id(loop))->body.at[0]->tag->id));

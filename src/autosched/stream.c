@@ -3,6 +3,7 @@
 // traffic.
 #include "ast/walk.h"
 #include "autosched/estimate.h"
+#include "autosched/neighbours.h"
 #include "autosched/site.h"
 
 // Whether a vector loop writes whole lines of the buffer, one after another.
@@ -23,7 +24,7 @@ static bool is_written_in_lines(const Auto *au, Stmt *loop, Var *var) {
 void rule_stream(Auto *au) {
   Func *f = auto_func(au);
   double cache = (double)au->target->l3_bytes;
-  if (estimate_footprint(au, f->root, NULL) < 1.25 * cache)
+  if (estimate_footprint(au, f->root, NULL) < 1.25 * cache || !stays_memory_bound(au, f->root))
     return;
   EACH (var, vars_written(au->arena, f->root->body)) {
     double bytes = var->kind == VAR_BUFFER && !stmts_read(f->root->body, var)
