@@ -81,7 +81,7 @@ static int keep_furthest(char paths[][512], int count) {
 
 int main(int argc, char **argv) {
   Settings settings = {60, .searches = 2};
-  const char *words[MAX_CASES];
+  const char *words[MAX_CASES] = {0};
   int word_count = 0;
   for (int i = 1; i < argc && word_count < MAX_CASES; i++) {
     if (!strcmp(argv[i], "--budget") && i + 1 < argc)
