@@ -83,6 +83,9 @@ typedef struct ft_agreement {
   int64_t sensitive;  // those that agree only once the rounding error has been measured
   double worst;       // the largest error over its allowance
   bool used_fallback; // the kernel ran its unscheduled loops, so the schedule went untested
+  // Elements that differ outright, where rounding alone could do that. They are neither shown to be
+  // right nor wrong; FT_FP_STRICT decides them.
+  int64_t unverified;
   void *reserved[4];
 } ft_agreement;
 

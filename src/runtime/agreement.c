@@ -135,8 +135,11 @@ static double measured_allowance(const Verifier *v, int k, int64_t i, double typ
          8 * gap(v, k, i) / sqrt((double)v->options.length);
 }
 
-// Whether rounding changes it outright, as it does a count of trips at the edge of a fractal.
-static bool is_erratic(const Verifier *v, int k, int64_t i, double magnitude) {
+// Whether rounding changes it outright, as it does a count of trips at the edge of a fractal. Only
+// the reference can show that: a wrong kernel may be as erratic as it likes.
+static bool is_erratic(const Verifier *all, int k, int64_t i, double magnitude) {
+  Verifier reference = {.expected = all->expected, .roundings = all->roundings}, *v = &reference;
+  v->roundings.count = all->roundings.count && all->roundings.at[0].nearest.at == all->expected.at;
   if (!type_is_float(v->expected.at[k].type))
     return drift(v, k, i) > 0 || gap(v, k, i) > 0;
   return drift(v, k, i) > 1e-3 * fmax(fabs(number(v->expected.at[k], i)), magnitude);
@@ -201,22 +204,32 @@ static ft_difference compare_measured(Verifier *v, int k) {
     size_t offset = i * ft_type_size(expected.type);
     bool agrees =
         ft_compare(expected.type, expected.data + offset, actual.data + offset, 1, &options, &one);
-    v->agreement.sensitive += !agrees;
-    if ((agrees && !one.worst) || (excused && is_erratic(v, k, i, options.magnitude)))
+    if (agrees && !one.worst)
       continue;
+    if (!agrees && excused && is_erratic(v, k, i, options.magnitude)) {
+      v->agreement.unverified++;
+      continue;
+    }
     double error = fabs(number(expected, i) - number(actual, i));
     double allowed =
         (agrees ? error / one.worst : one.allowed) + measured_allowance(v, k, i, typical_drift);
     if (agrees || (allowed > 0 && error <= allowed)) {
       all.worst = fmax(all.worst, error / allowed);
+      // An allowance that is a good part of the value shows nothing.
+      bool is_loose = !type_is_float(expected.type) ||
+                      error > 0.01 * fmax(fabs(number(expected, i)), options.magnitude);
+      v->agreement.unverified += !agrees && is_loose;
+      v->agreement.sensitive += !agrees && !is_loose;
     } else if (!all.count++) {
       all.first = i;
       all.allowed = isfinite(error) ? allowed : 0;
     }
   }
   // Rounding one way throughout finds nearly all of the erratic elements, but not every one.
-  if ((int64_t)all.count <= excused / 100)
+  if ((int64_t)all.count <= excused / 100) {
+    v->agreement.unverified += (int64_t)all.count;
     all.count = 0;
+  }
   return all;
 }
 

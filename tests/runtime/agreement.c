@@ -36,7 +36,7 @@ Test(agreement, reassociated_sums_pass) {
     for (int seed = 0; seed < 3; seed++) {
       ft_agreement agreement;
       EXPECT_OK(s, verify(s, s.kernel, cases[i][3], seed, &agreement));
-      sensitive += agreement.sensitive;
+      sensitive += agreement.sensitive + agreement.unverified;
     }
   }
   cr_expect_geq(sensitive, 9, "these must need the measured error");
@@ -96,7 +96,8 @@ Test(agreement, chaos_at_a_few_elements_passes) {
   SUBJECT wrong = subject_new(format(a, source, 299, "x * x - y * y"), NULL);
   ft_agreement agreement;
   EXPECT_OK(s, verify(s, fused.kernel, "n=150", 0, &agreement));
-  cr_expect_gt(agreement.sensitive, 0);
+  cr_expect_gt(agreement.unverified, 0, "the elements that differ must be owned up to");
+  cr_expect_eq(agreement.unverified, agreement.different);
   EXPECT_FAILS(s, verify(s, wrong.kernel, "n=150", 0, NULL), FT_MISMATCH, "is 299");
   ft_context_free(ctx);
 }

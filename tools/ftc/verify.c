@@ -32,6 +32,11 @@ ft_agreement verify_kernel(const Invocation *in, const ft_program *program, ft_c
   clear_progress();
   if (agreement.used_fallback)
     warn_of_fallback();
+  if (agreement.unverified)
+    fprintf(stderr,
+            "ftc: warning: %" PRId64 " of the results differ and are NOT verified, since rounding "
+            "alone changes them as much; --strict-fp decides them\n",
+            agreement.unverified);
   if (2 * agreement.not_finite > agreement.compared)
     fputs("ftc: warning: most results are NaN or infinite, which shows little; give inputs with "
           "--arg\n",
@@ -40,8 +45,12 @@ ft_agreement verify_kernel(const Invocation *in, const ft_program *program, ft_c
 }
 
 const char *agreement_text(ft_agreement agreement) {
-  const char *values = formatted("%" PRId64 " value%s", agreement.compared,
-                                 agreement.compared == 1 ? " agrees" : "s agree");
+  int64_t agreeing = agreement.compared - agreement.unverified;
+  const char *values =
+      formatted("%" PRId64 " value%s", agreeing, agreeing == 1 ? " agrees" : "s agree");
+  if (agreement.unverified)
+    return formatted("%s with the unscheduled loops, and %" PRId64 " could not be verified", values,
+                     agreement.unverified);
   if (!agreement.different)
     return formatted("%s with the unscheduled loops, bit for bit", values);
   const char *sensitive = formatted(", and %" PRId64 " depend%s on rounding more than is usual",
@@ -59,6 +68,7 @@ json_t *agreement_json(const ft_program *program, const ft_call *call, ft_agreem
                                            (json_int_t)agreement.sensitive, "worst",
                                            json_number(agreement.worst), "used_fallback",
                                            agreement.used_fallback));
+  json_object_set_new(report, "unverified", json_integer(agreement.unverified));
   return report;
 }
 
@@ -70,7 +80,8 @@ static int verify(Invocation *in) {
   if (has_option(in, "--json"))
     print_json(agreement_json(program, call, agreement));
   else
-    printf("ok: %s: %s\n", call_text(program, call), agreement_text(agreement));
+    printf("%s: %s: %s\n", agreement.unverified ? "partly verified" : "ok",
+           call_text(program, call), agreement_text(agreement));
   return EXIT_DONE;
 }
 
