@@ -5,6 +5,8 @@
 #include "analysis/express.h"
 #include "analysis/hoist.h"
 #include "analysis/scan.h"
+#include "ast/digits.h"
+#include "ast/rewrite.h"
 #include "ast/simplify.h"
 #include "ast/walk.h"
 
@@ -20,8 +22,8 @@ static void add_dimension(Model *m, const Box *box, Expr *stride, Expr *low, Exp
   range->end = expr_add(a, range->end, ascends ? high : expr_max(a, low, high));
 }
 
-BufferRange buffer_range(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,
-                         bool may_scan) {
+static BufferRange range_of_box(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,
+                                bool may_scan) {
   Arena *a = tags->arena;
   SCRATCH(scratch, arena_context(a));
   Model *m = box_model(scratch, a, f, STMTS(f->root));
@@ -53,6 +55,75 @@ BufferRange buffer_range(Tags *tags, Func *f, const Buffer *buffer, AccessKinds 
   }
   range.begin = simplify_expr(a, NULL, range.begin);
   range.end = simplify_expr(a, NULL, expr_offset(a, range.end, 1));
+  return range;
+}
+
+// Accesses that were cut into digits, joined again. Each gets a view of the buffer without extents,
+// one for each number of dimensions that are left, so that its box is tight.
+typedef struct {
+  const Buffer *buffer;
+  Var *views[MAX_RANK];
+} Joiner;
+
+static Var *view_for(const Rewriter *r, Var *var, ExprList *index) {
+  Joiner *j = r->data;
+  if (var != j->buffer->var)
+    return var;
+  ExprList joined = join_digits(r->arena, *index, j->buffer->strides);
+  int changed = 0;
+  for (int d = 0; d < joined.count; d++)
+    changed = joined.at[d] != index->at[d] ? d : changed;
+  *index = joined;
+  if (changed && !j->views[changed])
+    j->views[changed] = var_new(r->arena, VAR_BUFFER, var->name, var->type, var->rank);
+  return changed ? j->views[changed] : var;
+}
+
+static Expr *join_in_load(const Rewriter *r, Expr *e) {
+  ExprList index = e->args;
+  Var *var = e->kind == EXPR_LOAD ? view_for(r, e->var, &index) : e->var;
+  return var == e->var ? e : expr_load(r->arena, var, index);
+}
+
+static void join_in_store(const Rewriter *r, Stmt *s, StmtList *out) {
+  s = rewrite_parts(r, s);
+  struct ft_stmt joined = *s;
+  if (stmt_is_write(s))
+    joined.var = view_for(r, s->var, &joined.index);
+  PUSH(r->arena, *out, joined.var == s->var ? s : stmt_new(r->arena, joined));
+}
+
+static BufferRange either_range(Arena *a, BufferRange x, BufferRange y) {
+  if (!x.is_known || !y.is_known)
+    return (BufferRange){0};
+  APPEND(a, x.scan, y.scan);
+  Expr *begin = expr_select(a, y.accessed, expr_min(a, x.begin, y.begin), x.begin);
+  Expr *end = expr_select(a, y.accessed, expr_max(a, x.end, y.end), x.end);
+  return (BufferRange){true, x.scan, expr_or(a, x.accessed, y.accessed),
+                       expr_select(a, x.accessed, begin, y.begin),
+                       expr_select(a, x.accessed, end, y.end)};
+}
+
+BufferRange buffer_range(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,
+                         bool may_scan) {
+  Arena *a = tags->arena;
+  if (!buffer->recovered)
+    return range_of_box(tags, f, buffer, kinds, may_scan);
+  Joiner joiner = {buffer};
+  struct Func *joined = func_copy(a, f);
+  joined->root = rewrite_parts(&(Rewriter){a, &joiner, join_in_load, join_in_store}, f->root);
+  for (int d = 0; d < buffer->var->rank; d++) {
+    Buffer view = *buffer;
+    view.var = joiner.views[d];
+    view.extents.at = NEW_ARRAY(a, Expr *, view.extents.count);
+    view.recovered = false;
+    if (view.var)
+      PUSH(a, joined->buffers, view);
+  }
+  BufferRange range = range_of_box(tags, joined, buffer, kinds, may_scan);
+  for (int k = f->buffers.count; k < joined->buffers.count; k++)
+    range =
+        either_range(a, range, range_of_box(tags, joined, &joined->buffers.at[k], kinds, may_scan));
   return range;
 }
 

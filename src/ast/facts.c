@@ -225,6 +225,11 @@ static void describe_product(Question *q, Expr *atom) {
     add_range(q, atom, low, __builtin_mul_overflow(x.high, y.high, &high) ? INT64_MAX : high);
 }
 
+static void describe_choice(Question *q, Expr *atom) {
+  Interval x = operand_interval(q, atom->args.at[1]), y = operand_interval(q, atom->args.at[2]);
+  add_range(q, atom, min64(x.low, y.low), max64(x.high, y.high));
+}
+
 // Adds what the atom's own form says of it.
 static void describe(Question *q, Expr *atom) {
   if (atom->kind != EXPR_OP)
@@ -244,6 +249,7 @@ static void describe(Question *q, Expr *atom) {
   case FT_OP_CEIL_DIV:
   case FT_OP_FLOOR_MOD: describe_division(q, atom); break;
   case FT_OP_MUL: describe_product(q, atom); break;
+  case FT_OP_SELECT: describe_choice(q, atom); break;
   case FT_OP_ABS: add_range(q, atom, 0, INT64_MAX); break;
   case FT_OP_BIT_AND:
     if ((expr_is_int(y, &mask) || expr_is_int(x, &mask)) && mask >= 0)

@@ -9,7 +9,13 @@ struct Func *func_copy(Arena *a, Func *f) {
   struct Func *copy = arena_copy(a, f, 1, sizeof *f);
   copy->params = LIST_COPY(a, f->params);
   copy->buffers = LIST_COPY(a, f->buffers);
+  copy->premise = NULL;
+  copy->exact = NULL;
   return copy;
+}
+
+Func *func_exact(Func *f) {
+  return f->exact ? f->exact : f;
 }
 
 Func *func_with_root(Arena *a, Func *f, Stmt *root, int next_id) {

@@ -54,7 +54,15 @@ typedef const struct Func {
   StringList files;        // that it was parsed from
   Stmt *root;              // a <Func>
   int next_id;
+  // Where the front end took unsigned subscripts not to wrap: the condition on the parameters that
+  // shows it, which the body asserts; and the kernel that runs when it is false. A copy has
+  // neither.
+  Expr *premise;
+  const struct Func *exact;
 } Func;
+
+// The form of the kernel that is right for every call.
+Func *func_exact(Func *f);
 
 struct Func *func_copy(Arena *a, Func *f);
 Func *func_with_root(Arena *a, Func *f, Stmt *root, int next_id);

@@ -50,6 +50,17 @@ Expr *invariant_at_entry(Arena *a, Expr *e) {
   return rewrite_expr(&(Rewriter){a, .expr = guard_division}, e);
 }
 
+static bool find_impure_call(void *found, Expr *e) {
+  *(bool *)found |= e->kind == EXPR_CALL && !e->callee->pure;
+  return true;
+}
+
+bool has_impure_call(StmtList list) {
+  bool found = false;
+  walk_stmts(&(Walker){.expr = find_impure_call, .data = &found}, list);
+  return found;
+}
+
 // Arguments may overlap, but C lets a store change only an object of its own size, or any object if
 // it stores bytes; and a float never changes an integer.
 static bool may_be_changed(Func *f, Var *var) {
@@ -61,7 +72,7 @@ static bool may_be_changed(Func *f, Var *var) {
     if (!apart && stmts_write(f->root->body, buffer.var))
       return true;
   }
-  return ft_type_size(var->type) == 1 || stmts_have_effects(f->root->body);
+  return ft_type_size(var->type) == 1 || has_impure_call(f->root->body);
 }
 
 // Notes the loads of an expression that is certain to be evaluated.
@@ -74,6 +85,25 @@ static bool note_load(void *data, Expr *e) {
     fixed &= subscript->kind == EXPR_CONST;
   if (fixed && !may_be_changed(known->func, e->var))
     PUSH(known->arena, known->loads, e);
+  return true;
+}
+
+// Of the struct that holds a load's cell, if that is a plain field of the first there; else null.
+static Expr *struct_base(Func *f, Expr *e) {
+  const Buffer *buffer = e->kind == EXPR_LOAD ? func_buffer(f, e->var) : NULL;
+  bool is_first = buffer && buffer->is_field && e->args.count == 1 && expr_is(e->args.at[0], 0);
+  return is_first ? buffer->base : NULL;
+}
+
+// Where one field of a struct is certain to be read, the others are there too.
+static bool note_other_field(void *data, Expr *e) {
+  Invariants *known = data;
+  Expr *base = struct_base(known->func, e);
+  bool exists = false;
+  EACH (load, base ? known->loads : (ExprList){0})
+    exists |= struct_base(known->func, load) && expr_equal(struct_base(known->func, load), base);
+  if (exists)
+    note_load(known, e);
   return true;
 }
 
@@ -116,8 +146,29 @@ Invariants invariants_of(Arena *a, Func *f) {
     if (stmts_jump_out(STMTS(s)) || stmts_have_effects(STMTS(s)))
       break;
   }
+  walk_stmt(&(Walker){.expr = note_other_field, .data = &known}, f->root);
   Census census = {&known};
   walk_stmt(&(Walker){count_write, count_address, .data = &census}, f->root);
   walk_stmt(&(Walker){.stmt = note_local, .data = &census}, f->root);
   return known;
+}
+
+void note_changing(Arena *a, Map *changing, StmtList list) {
+  EACH (s, stmts_flatten(a, list))
+    if (s->var)
+      map_put(a, changing, s->var, s->var);
+  EACH (var, vars_written(a, list))
+    map_put(a, changing, var, var);
+}
+
+bool expr_uses_any(Expr *e, const Map *vars) {
+  bool has_var = e->kind == EXPR_SYMBOL || e->kind == EXPR_LOAD || e->kind == EXPR_ADDRESS;
+  return (has_var && map_get(vars, e->var)) || exprs_use_any(e->args, vars);
+}
+
+bool exprs_use_any(ExprList list, const Map *vars) {
+  EACH (e, list)
+    if (expr_uses_any(e, vars))
+      return true;
+  return false;
 }

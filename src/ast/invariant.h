@@ -1,4 +1,4 @@
-// Values that are the same throughout a call, and so can be computed at its entry.
+// Values that are the same throughout a call, and so can be computed at its entry; or in a loop.
 #pragma once
 
 #include "ast/func.h"
@@ -7,8 +7,9 @@
 typedef struct {
   Arena *arena;
   Func *func;
-  Map values;     // of the locals that are set once, to such a value
-  ExprList loads; // that every call makes, of cells that no store of the kernel may legally change
+  Map values; // of the locals that are set once, to such a value
+  ExprList
+      loads; // that every call may make, of cells that no store of the kernel may legally change
 } Invariants;
 
 Invariants invariants_of(Arena *a, Func *f);
@@ -18,3 +19,9 @@ Expr *invariants_expand(const Invariants *known, Expr *e);
 bool is_invariant(const Invariants *known, Expr *e);
 // An invariant expression, changed to be defined also in calls that would never evaluate it.
 Expr *invariant_at_entry(Arena *a, Expr *e);
+
+bool has_impure_call(StmtList list); // which may change anything
+// Sets in `changing` the variables that the list declares or writes.
+void note_changing(Arena *a, Map *changing, StmtList list);
+bool expr_uses_any(Expr *e, const Map *vars);
+bool exprs_use_any(ExprList list, const Map *vars);

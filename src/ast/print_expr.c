@@ -1,5 +1,6 @@
 // Expressions as C. Every conversion is written out, and every operator keeps its operands, so the
 // text means to a C compiler what the tree means.
+#include "ast/digits.h"
 #include "ast/printer.h"
 
 #include <inttypes.h>
@@ -157,7 +158,7 @@ void printer_access(Printer *p, Var *var, ExprList index) {
     int position = buffer_param(p->func, buffer); // there is none behind a global pointer
     const Param *param = position < 0 ? &(Param){0} : &p->func->params.at[position];
     if (!is_declared_array(p->text.arena, buffer, param)) {
-      put_view(p, buffer, param, index);
+      put_view(p, buffer, param, join_digits(p->text.arena, index, buffer->strides));
       return;
     }
     var = param->var;

@@ -120,6 +120,11 @@ static Func *bind(Arena *a, Func *f, Var *param, Value value) {
   APPEND(a, body, simplify_exprs_in(a, NULL, rewrite_stmts(&r, f->root->body)));
   bound->root = stmt_with_body(a, f->root, body);
   bound->next_id = tags.next_id;
+  if (f->exact) {
+    bound->premise = rewrite_expr(&r, f->premise);
+    bound->exact =
+        bind(a, f->exact, f->exact->params.at[func_param_named(f, param->name)].var, value);
+  }
   return bound;
 }
 
@@ -152,7 +157,7 @@ ft_status ft_interpret(ft_program *program, const ft_value *args, ft_value *resu
   GUARD(ctx, ft_error_status(ctx));
   if (program->func->params.count)
     REQUIRE(ctx, args);
-  Value value = interpret(ctx, program->original, args, NULL);
+  Value value = interpret(ctx, func_exact(program->original), args, NULL);
   if (result)
     *result = value;
   return FT_OK;

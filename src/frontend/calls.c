@@ -173,6 +173,8 @@ Expr *address_of_ref(Translator *t, Node *where, Ref pointer) {
   Object *object = pointer.object;
   if (!object)
     return expr_const(t->arena, FT_POINTER, (Value){0});
+  if (object->kind == OBJECT_UNION)
+    refuse_node(t, where, "this pointer switches between arrays; make a call for each of them");
   if (object->type->kind != C_SCALAR)
     refuse_node(t, where, "only the address of a number can leave a kernel; pass an array of them");
   return expr_new(t->arena,
@@ -186,12 +188,13 @@ static Expr *outside_argument(Translator *t, Node *argument, Operand operand) {
   Ref pointer = operand.ref;
   if (pointer.object && pointer.object->type->kind == C_VOID)
     ref_dereference(t, argument, pointer, argument->type->target);
-  Expr *valid = pointer.object ? pointer.valid : NULL;
+  Expr *address = address_of_ref(t, argument, pointer),
+       *valid = pointer.object ? pointer.valid : NULL;
   if (valid && !expr_is(valid, 1) &&
       !(expr_is_op(valid, FT_OP_NE) && valid->args.at[0]->type == FT_POINTER))
     refuse_node(t, argument,
                 "this pointer may have been set to null; test it, and make a call for each case");
-  return address_of_ref(t, argument, pointer);
+  return address;
 }
 
 static Operand call_outside(Translator *t, Node *node, bool is_used) {

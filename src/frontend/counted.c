@@ -5,6 +5,7 @@
 // allows, and so is one of 2^63 trips; a loop that could wrap around and then end is not counted.
 #include "ast/rewrite.h"
 #include "frontend/loops.h"
+#include "support/text.h"
 
 static Node *without_casts(Node *node) {
   while (node->kind == NODE_CAST && node->type->kind == C_SCALAR &&
@@ -64,6 +65,20 @@ static bool wraps(Type type) {
   return type != FT_I32 && ft_type_size(type) < 8;
 }
 
+// As in `i += size`, where only a loop further out changes `size`.
+static bool can_be_read_ahead(Translator *t, Expr *step) {
+  Object *owner = step->kind == EXPR_LOAD ? map_get(&t->owners, step->var) : NULL;
+  if (owner && owner->is_tracked)
+    return true;
+  if (step->kind != EXPR_OP)
+    return expr_is_speculable(step);
+  EACH (arg, step->args)
+    if (!can_be_read_ahead(t, arg))
+      return false;
+  return step->op == FT_OP_CAST || step->op == FT_OP_ADD || step->op == FT_OP_SUB ||
+         step->op == FT_OP_MUL || step->op == FT_OP_SHL;
+}
+
 // Whether `node` is this loop's increment. Only its own variable may change in the header.
 static bool find_iterator(Translator *t, Node *loop, Node *node, AssignedList assigned,
                           Counting *c) {
@@ -102,7 +117,7 @@ static bool find_iterator(Translator *t, Node *loop, Node *node, AssignedList as
   c->stride = sign > 0 ? step : expr_fold(t->arena, FT_OP_NEG, EXPRS(step));
   c->may_reverse = step->kind != EXPR_CONST &&
                    type_is_signed(without_casts(amount)->type->scalar) && !is_nonnegative(t, step);
-  return is_stable(t, step);
+  return is_stable(t, step) || can_be_read_ahead(t, step);
 }
 
 // The increment of `for (i = n; i-- > 0;)`, or null.
@@ -281,6 +296,8 @@ static bool probe(Translator *t, Node *loop, AssignedList assigned, Counting *c,
   StmtList *out = t->out;
   t->out = before;
   c->begin = expr_offset(t->arena, initial_value(t, c->scalar), c->tests_first ? c->step : 0);
+  if (c->stride && !is_stable(t, c->stride))
+    c->stride = stabilize(t, format(t->scratch, "%s_step", c->decl->name), c->stride);
   t->out = out;
   Assumption *outside = t->assumed;
   Expr *test = translate_test(t, loop, c);

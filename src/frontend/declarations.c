@@ -116,6 +116,7 @@ static Object *declare_pointer(Translator *t, Node *where, Decl *decl, bool is_s
         MAKE(t->scratch, struct CType, C_POINTER, FT_POINTER, type->target, .clang = type->clang);
   Object *pointer = object_new(t, OBJECT_LOCAL, decl->name, type, (ExprList){0}, NULL);
   pointer->target_shape = target_shape(t, where, decl->type, decl->extents);
+  pointer->decl = decl;
   pointer->is_tracked = (decl->is_assigned || !is_set) && !decl->is_address_taken;
   object_declare(t, pointer, NULL);
   return pointer;

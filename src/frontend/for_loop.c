@@ -2,6 +2,7 @@
 //
 // A counter is a variable that every trip advances by one invariant amount. Each gets a symbol for
 // its value at the start of the trip, which is replaced once the body has shown the amount.
+// The subscripts of two pointers that every trip swaps are found in the same way.
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "frontend/loops.h"
@@ -19,6 +20,7 @@ typedef struct {
   Assigned *variable;
   Object *scalar;
   Expr *initial, *step; // as FT_I64
+  Expr *other;          // if it is swapped, its value in the odd trips
 } Counter;
 
 typedef struct {
@@ -30,7 +32,9 @@ typedef struct {
 static Counters find_counters(Translator *t, Node *node, AssignedList assigned, Decl *iterator) {
   Counters counters = {0};
   EACH (variable, assigned) {
-    if (variable->is_uneven || variable->decl == iterator || CONTAINS(node->uneven, variable->decl))
+    bool may_swap = variable->decl->switches && !node->parts.at[LOOP_BODY]->has_continue;
+    if ((variable->is_uneven && !may_swap) || variable->decl == iterator ||
+        CONTAINS(node->uneven, variable->decl))
       continue;
     EACH (scalar, assigned_scalars(t, variable)) {
       if (scalar->type->scalar != FT_I32 && scalar->type->size != 8)
@@ -49,6 +53,18 @@ static Expr *counter_value(Translator *t, Counter counter, Expr *wide) {
   return type == FT_U64 ? expr_cast(t->arena, type, wide) : expr_fit(t->arena, type, wide);
 }
 
+// The first value of the counter that this one has traded places with; null if there is none.
+static Expr *swapped_with(Counters *counters, int i) {
+  Expr *value = counters->list.at[i].scalar->state.value;
+  for (int k = 0; value && k < counters->list.count; k++) {
+    Counter other = counters->list.at[k];
+    if (k != i && expr_is_symbol(value, counters->symbols.at[k]) && other.scalar->state.value &&
+        expr_is_symbol(other.scalar->state.value, counters->symbols.at[i]))
+      return other.initial;
+  }
+  return NULL;
+}
+
 // At the end of the body: what each counter has gained in this trip.
 static void measure_counters(Translator *t, Loop *loop, Counters *counters) {
   for (int i = 0; i < counters->list.count; i++) {
@@ -63,7 +79,8 @@ static void measure_counters(Translator *t, Loop *loop, Counters *counters) {
     EACH (symbol, counters->symbols)
       is_even = is_even && !expr_uses(step, symbol);
     counter->step = is_even ? step : expr_int(t->arena, 0);
-    if (!is_even) {
+    counter->other = swapped_with(counters, i);
+    if (!is_even && !counter->other) {
       PUSH(t->scratch, loop->node->uneven, counter->variable->decl);
       t->guessed_wrong = true;
     }
@@ -71,6 +88,10 @@ static void measure_counters(Translator *t, Loop *loop, Counters *counters) {
 }
 
 static Expr *after_trips(Translator *t, Counter counter, Expr *trips) {
+  Arena *a = t->arena;
+  if (counter.other && !expr_equal(counter.other, counter.initial))
+    return expr_select(a, expr_compare(a, FT_OP_EQ, expr_floor_mod(a, trips, 2), expr_int(a, 0)),
+                       counter.initial, counter.other);
   return expr_add(t->arena, counter.initial, expr_mul(t->arena, trips, counter.step));
 }
 
@@ -147,6 +168,8 @@ static StmtList translate_for_body(Translator *t, Loop *loop, Counters *counters
   Nested body;
   nested_open(t, &body, expr_compare(a, is_upward ? FT_OP_GE : FT_OP_LE, symbol, header->begin));
   assume_here(t, expr_compare(a, is_upward ? FT_OP_LT : FT_OP_GT, symbol, header->end));
+  map_put(t->scratch, &t->highest, loop->symbol,
+          is_upward ? expr_offset(a, header->end, -1) : header->begin);
   state_set(t, loop->iterator, (State){value});
   for (int i = 0; i < counters->list.count; i++) {
     Counter counter = counters->list.at[i];
@@ -195,9 +218,9 @@ void translate_counted(Translator *t, Node *node, AssignedList assigned, const C
   Expr *gone = s.step > 0 ? expr_sub(a, symbol, header.begin) : expr_sub(a, header.begin, symbol);
   s.body =
       close_counters(t, counters, s.body, expr_floor_div(a, gone, s.step > 0 ? s.step : -s.step));
-  if (stmts_change(s.body, s.begin))
+  if (stmts_change(s.body, s.begin) || may_change_through_union(t, s.body, s.begin))
     s.begin = header.begin;
-  if (stmts_change(s.body, s.end)) {
+  if (stmts_change(s.body, s.end) || may_change_through_union(t, s.body, s.end)) {
     node->is_uncounted = true;
     t->guessed_wrong = true;
   }

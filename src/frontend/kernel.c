@@ -124,6 +124,7 @@ static StmtList walk_once(Translator *t, Function *kernel) {
   translate_signature(t, kernel);
   frame.function = kernel;
   translate_body(t);
+  body = resolve_unions(t, body);
   if (t->trusted_types && may_change_fields(t, body))
     t->distrusts_fields = t->guessed_wrong = true;
   t->frame = NULL;
@@ -131,11 +132,30 @@ static StmtList walk_once(Translator *t, Function *kernel) {
   return body;
 }
 
-Func *translate_kernel(Unit *u, Function *kernel) {
+// The premise is asserted too, so that whatever is made from the Func alone is never wrong.
+static Func *with_premise(Translator *t, Func *f, Func *exact) {
+  Arena *a = t->arena;
+  Expr *premise = NULL;
+  EACH (cond, t->premises)
+    premise = expr_and(a, premise, cond);
+  Tags tags = {a, f->next_id};
+  StmtList body =
+      stmt_list(a, stmt_new(a, (struct ft_stmt){FT_STMT_ASSERT, tag_hidden(&tags, f->root->tag),
+                                                .cond = premise}));
+  APPEND(a, body, f->root->body);
+  struct Func *result =
+      func_copy(a, func_with_root(a, f, stmt_with_body(a, f->root, body), tags.next_id));
+  result->premise = premise;
+  result->exact = exact;
+  return result;
+}
+
+static Func *translate_version(Unit *u, Function *kernel, bool is_exact) {
   Translator t = {0};
   StmtList body;
   do {
-    t = (Translator){u, u->lasting, u->arena, .distrusts_fields = t.distrusts_fields};
+    t = (Translator){u, u->lasting, u->arena, .is_exact = is_exact,
+                     .distrusts_fields = t.distrusts_fields};
     body = walk_once(&t, kernel);
   } while (t.guessed_wrong);
 
@@ -148,5 +168,10 @@ Func *translate_kernel(Unit *u, Function *kernel) {
   t.func->files = unit_files(u);
   Func *f = func_number(a, t.func);
   verify_func(u->ctx, f, FT_UNSUPPORTED);
-  return recover_dimensions(a, f);
+  f = recover_dimensions(a, f);
+  return t.premises.count ? with_premise(&t, f, translate_version(u, kernel, true)) : f;
+}
+
+Func *translate_kernel(Unit *u, Function *kernel) {
+  return translate_version(u, kernel, false);
 }

@@ -75,7 +75,7 @@ void forget_assigned(Translator *t, Node *loop, AssignedList assigned) {
   EACH (variable, assigned) {
     EACH (scalar, assigned_scalars(t, variable))
       state_set(t, scalar, (State){0});
-    if (CONTAINS(loop->retargeted, variable->decl))
+    if (CONTAINS(loop->retargeted, variable->decl) && !variable->decl->switches)
       state_set(t, variable->object, (State){.is_ambiguous = true});
   }
 }

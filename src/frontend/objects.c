@@ -223,7 +223,9 @@ static void gather_field(Translator *t, Buffer *buffer) {
 Var *object_var(Translator *t, Node *where, Object *object) {
   if (object->var)
     return object->var;
-  give_var(t, object, VAR_BUFFER, object->type->scalar);
+  give_var(t, object, object->kind == OBJECT_UNION ? VAR_LOCAL : VAR_BUFFER, object->type->scalar);
+  if (object->kind == OBJECT_UNION)
+    return object->var;
   Buffer buffer = object->buffer;
   buffer.var = object->var;
   buffer.extents = object->extents;

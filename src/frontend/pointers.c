@@ -1,4 +1,5 @@
-// Pointer expressions and pointer variables. At each point a pointer must have one known target.
+// Pointer expressions and pointer variables. At each point a pointer has one known target, which
+// may be a union of arrays.
 #include "frontend/translator.h"
 #include "support/text.h"
 
@@ -17,7 +18,7 @@ static _Noreturn void refuse_chasing(Translator *t, Node *where) {
               "the run; use one array and subscripts into it, as in `a[start[i] + j]`");
 }
 
-static bool is_known_at_entry(Expr *e) {
+bool is_known_at_entry(Expr *e) {
   if (e->kind != EXPR_OP)
     return e->kind == EXPR_CONST || (e->kind == EXPR_SYMBOL && e->var->kind == VAR_PARAM);
   EACH (arg, e->args)
@@ -62,10 +63,12 @@ Ref pointer_read(Translator *t, Node *where, Ref variable) {
     refuse_chasing(t, where);
   if (pointer->fixed)
     return *pointer->fixed;
+  if (pointer->state.is_ambiguous && !pointer->decl->switches)
+    pointer->decl->switches = t->guessed_wrong = true;
+  if (pointer->state.is_ambiguous && t->guessed_wrong)
+    return (Ref){.shape = pointer->target_shape};
   if (pointer->state.is_ambiguous)
-    refuse_node(t, where,
-                "`%s` may point into more than one array here; use one array with another "
-                "dimension, as in `a[t %% 2][i]`, or call a function once for each array",
+    refuse_node(t, where, "`%s` points into arrays of different types; use a pointer for each",
                 pointer->name);
   if (!pointer->state.target)
     refuse_node(t, where, "`%s` does not point into any array yet; set it where it is declared",
@@ -110,6 +113,8 @@ void pointer_write(Translator *t, Node *where, Tag *tag, Ref variable, Ref value
     value = ref_reshape(t, value, (ExprList){0});
 
   if (pointer->is_tracked) {
+    if (pointer->decl->switches)
+      value = ref_in_union(t, where, value, pointer->type->target);
     write_tracked(t, tag, pointer, value);
     return;
   }
@@ -134,7 +139,7 @@ static Ref translate_sum(Translator *t, Node *node) {
   Node *base = node->parts.at[pointer_is_second], *count = node->parts.at[!pointer_is_second];
   Ref pointer = translate_pointer(t, base);
   require_element_type(t, base, pointer);
-  Expr *distance = translate_index(t, count);
+  Expr *distance = assume_no_wrapping(t, translate_index(t, count));
   if (node->op == FT_OP_SUB)
     distance = expr_fold(t->arena, FT_OP_NEG, EXPRS(distance));
   return ref_offset(t, node, pointer, distance);
@@ -176,11 +181,12 @@ static Ref choose_pointer(Translator *t, Node *node) {
   if (node->parts.at[1]->has_effects || node->parts.at[2]->has_effects)
     refuse_node(t, node, "this choice between pointers has side effects; write it with `if`");
   Ref x = translate_pointer(t, node->parts.at[1]), y = translate_pointer(t, node->parts.at[2]);
-  if (x.object && y.object && x.object != y.object)
-    refuse_node(t, node,
-                "this chooses between `%s` and `%s` at run time; choose between their elements, or "
-                "call a function once for each array",
-                x.object->name, y.object->name);
+  if (x.object && y.object && x.object != y.object) {
+    x = ref_in_union(t, node, x, node->type->target);
+    y = ref_in_union(t, node, y, node->type->target);
+    if (x.object != y.object)
+      refuse_node(t, node, "this chooses between arrays of different types; write it with `if`");
+  }
   Ref result = x.object ? x : y;
   result.valid = expr_select(a, cond, pointer_is_valid(t, x), pointer_is_valid(t, y));
   result.index = LIST_COPY(t->scratch, result.index);
@@ -213,6 +219,18 @@ Ref translate_pointer(Translator *t, Node *node) {
   }
 }
 
+// `source != result`, where they may be in different arrays; null if that cannot be told.
+static Expr *are_equal_in_union(Translator *t, Node *node, Ref x, Ref y) {
+  x = ref_in_union(t, node, x, node->parts.at[0]->type->target);
+  y = ref_in_union(t, node, y, node->parts.at[1]->type->target);
+  if (x.object != y.object || !expr_equal(x.index.at[1], y.index.at[1]))
+    return NULL;
+  Arena *a = t->arena;
+  Expr *same = same_array(t, x.index.at[0], y.index.at[0], x.object);
+  Expr *x_valid = pointer_is_valid(t, x), *y_valid = pointer_is_valid(t, y);
+  return expr_select(a, x_valid, expr_and(a, y_valid, same), expr_not(a, y_valid));
+}
+
 Expr *translate_pointer_operator(Translator *t, Node *node) {
   Arena *a = t->arena;
   Ref x = translate_pointer(t, node->parts.at[0]), y = translate_pointer(t, node->parts.at[1]);
@@ -220,6 +238,15 @@ Expr *translate_pointer_operator(Translator *t, Node *node) {
     Expr *valid = pointer_is_valid(t, x.object ? x : y);
     return node->op == FT_OP_NE ? valid : expr_not(a, valid);
   }
+  bool may_be_apart = x.object != y.object || (x.object && x.object->kind == OBJECT_UNION &&
+                                               !expr_equal(x.index.at[0], y.index.at[0]));
+  Expr *equal = may_be_apart && (node->op == FT_OP_EQ || node->op == FT_OP_NE)
+                    ? are_equal_in_union(t, node, x, y)
+                    : NULL;
+  if (equal)
+    return node->op == FT_OP_EQ ? equal : expr_not(a, equal);
+  if (t->guessed_wrong && may_be_apart)
+    return expr_number(a, node->op == FT_OP_SUB ? FT_I64 : FT_BOOL, 0);
   int dimension = x.object && x.object == y.object ? ref_dimension(x) : -1;
   if (dimension < 0)
     refuse_node(t, node,

@@ -17,7 +17,8 @@ typedef struct {
   Node *initializer;
   bool is_static; // it lives outside the call
   bool is_assigned, is_address_taken;
-  bool is_flat; // learned: it is also used with another shape, so it is kept in one dimension
+  bool is_flat;  // learned: it is also used with another shape, so it is kept in one dimension
+  bool switches; // learned: it is a pointer whose array depends on the run
 } Decl;
 typedef LIST(Decl *) DeclList;
 

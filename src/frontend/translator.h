@@ -33,7 +33,7 @@ typedef struct {
   bool is_ambiguous; // the target depends on the path taken
 } State;
 
-typedef enum { OBJECT_LOCAL, OBJECT_BUFFER, OBJECT_TABLE } ObjectKind;
+typedef enum { OBJECT_LOCAL, OBJECT_BUFFER, OBJECT_TABLE, OBJECT_UNION } ObjectKind;
 
 // A variable, a field of one, or the memory that a parameter points at. An array of structs is
 // taken apart: each field is an array of its own, which has the struct's dimensions first.
@@ -50,6 +50,8 @@ struct Object {
   ObjectList fields; // and for a pointer in memory, its targets
   Buffer buffer;     // what the whole and its fields have in common
   bool is_heap;
+  LIST(Ref) rows; // of a union, as switching.c explains
+  Var *sameness;  // whether two of those are one array
 
   // A scalar local whose address is not taken is tracked. So is a pointer local, by scalars that
   // hold its subscripts and whether it is valid; unless it is set only once, and so is `fixed`.
@@ -59,6 +61,7 @@ struct Object {
   ObjectList subscripts;
   Object *validity, *last_target;
   int retargets;
+  Decl *decl;
   Ref *fixed;
   int home;           // the number of the list that declares it
   const State *other; // scratch, for joins
@@ -117,6 +120,11 @@ typedef struct {
   Map owners;       // of each Var
   Map constants;    // variables that keep their value, once they have one
   Map iterated;     // variables that have been a loop's iterator or counter
+  Map highest;      // value of each iterator
+  ObjectList unions;
+  ExprList premises; // under which no unsigned subscript wraps
+  int bound_budget;
+  bool is_exact; // there may be no premises
   int promises;
   unsigned trusted_types; // a bit for each type of field that was taken to be constant
   bool distrusts_fields;  // learned
@@ -182,6 +190,21 @@ Expr *choose_value(Translator *t, Expr *cond, Expr *x, Expr *y);
 Expr *convert_value(Translator *t, Type type, Expr *e);
 Expr *product_of(Translator *t, ExprList factors); // null if one is
 
+// wrapping.c
+
+// Makes a subscript's 32-bit arithmetic affine, where a premise can rule out that it wraps.
+Expr *assume_no_wrapping(Translator *t, Expr *subscript);
+
+// switching.c
+
+// The same pointer, as one into the union of the arrays of its type.
+Ref ref_in_union(Translator *t, Node *where, Ref pointer, CType *type);
+// Whether two rows of a union start at one address.
+Expr *same_array(Translator *t, Expr *x, Expr *y, Object *all);
+// What stmts_change cannot see until unions are resolved.
+bool may_change_through_union(Translator *t, StmtList body, Expr *e);
+StmtList resolve_unions(Translator *t, StmtList body);
+
 // objects.c
 
 // The extents of an array type; `sizes` are the expressions written for them, innermost first.
@@ -228,6 +251,7 @@ void pointer_write(Translator *t, Node *where, Tag *tag, Ref variable, Ref value
 Expr *translate_pointer_operator(Translator *t, Node *node);
 Expr *pointer_is_valid(Translator *t, Ref pointer);
 void pointer_note_target(Object *pointer, Object *target);
+bool is_known_at_entry(Expr *e);
 
 // expressions.c
 

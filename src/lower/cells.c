@@ -1,4 +1,5 @@
 // Turns subscripts into a flat offset, in 64 bits, and finds how it varies over the lanes.
+#include "ast/digits.h"
 #include "lower/translate.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -38,6 +39,7 @@ static Expr *lift_lane_from_division(const Rewriter *r, Expr *e) {
 Linear flat_offset(Translator *t, const Binding *binding, ExprList index) {
   Arena *a = t->arena;
   Expr *flat = expr_int(a, 0);
+  index = join_digits(a, index, binding->buffer ? binding->buffer->strides : binding->strides);
   if (t->lanes.count > 1)
     index = rewrite_exprs(&(Rewriter){a, t, lift_lane_from_division}, index);
   for (int d = 0; d < index.count; d++)

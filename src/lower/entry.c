@@ -71,6 +71,7 @@ static void bind_buffers(Translator *t, Func *f, bool with_extents) {
     Type type = memory_type(var->type);
     Binding binding = {.value = let_pointer(t, var->name, type, !CONTAINS(written, var),
                                             low_address(a, base, type, offset))};
+    binding.buffer = buffer;
     binding.strides = fix_shape(t, f, var, buffer->strides);
     binding.record = buffer->recovered ? 0 : record_length(buffer->extents, buffer->strides);
     if (with_extents && !buffer->recovered)
@@ -99,10 +100,11 @@ static LowExpr *call_version(Translator *t, const Version *version, const char *
   return let_value(t, "status", close_routine(t, outer, name, is_cold));
 }
 
-static void put_fallback(Translator *t, LowExpr *passed, const Version *fallback) {
+static void put_fallback(Translator *t, LowExpr *passed, const Version *fallback,
+                         const char *name) {
   Arena *a = t->arena;
   LowStmtList outer = open_list(t);
-  LowExpr *status = call_version(t, fallback, "plain", true);
+  LowExpr *status = call_version(t, fallback, name, true);
   LowExpr *is_done = low_binary(a, FT_OP_EQ, status, low_number(a, FT_I32, LOW_DONE));
   put_stmt(t, (struct LowStmt){
                   LOW_RETURN,
@@ -113,7 +115,7 @@ static void put_fallback(Translator *t, LowExpr *passed, const Version *fallback
 }
 
 void translate_entry(Translator *t, const Version *fast, const Version *fallback,
-                     const EntryTests *tests) {
+                     const Version *exact, const EntryTests *tests) {
   Arena *a = t->arena;
   Routine *routine = t->routine = NEW(a, Routine);
   Func *f = fallback->func;
@@ -125,19 +127,27 @@ void translate_entry(Translator *t, const Version *fast, const Version *fallback
         .value = add_entry_param(t, param.var->name, param.var->type, element, param.is_const)};
     bind_var(t, param.var, binding);
     bind_var(t, fast->func->params.at[i].var, binding);
+    if (f->exact)
+      bind_var(t, f->exact->params.at[i].var, binding);
   }
   if (f->result != FT_VOID)
     add_result(t, f->result);
 
   // What the entry reads for its own use is not the kernel's to answer for.
   LowerOptions options = t->options;
+  if (f->exact) { // first, since the other tests may read through subscripts that would wrap
+    t->options.check_bounds = false;
+    bind_buffers(t, f->exact, options.check_bounds);
+    t->options = options;
+    put_fallback(t, lower_expr(t, f->premise), exact, "wrapping");
+  }
   t->options.check_bounds = false;
   bind_buffers(t, f, options.check_bounds);
   bind_buffers(t, fast->func, options.check_bounds);
   LowExpr *passed = translate_entry_tests(t, f, tests);
   t->options = options;
   if (passed)
-    put_fallback(t, passed, fallback);
+    put_fallback(t, passed, fallback, "plain");
   put_stmt(t, (struct LowStmt){LOW_RETURN, .value = call_version(t, fast, "body", false)});
   t->module->entry = MAKE(a, LowFunc, "entry", routine->params, FT_I32, prune_low(a, t->out));
   PUSH(a, t->module->funcs, t->module->entry);

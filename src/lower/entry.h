@@ -38,6 +38,6 @@ typedef struct {
   VarList aliased;
 } Version;
 
-// Writes the module's functions.
+// Writes the module's functions. `exact` is used if the fallback has a premise.
 void translate_entry(Translator *t, const Version *fast, const Version *fallback,
-                     const EntryTests *tests);
+                     const Version *exact, const EntryTests *tests);

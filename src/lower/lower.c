@@ -29,18 +29,24 @@ static void strip_marks(const Rewriter *r, Stmt *s, StmtList *out) {
   PUSH(r->arena, *out, s->kind == FT_STMT_FOR ? stmt_with_marks(r->arena, s, (LoopMarks){0}) : s);
 }
 
+static Version plain_version(Arena *a, Func *f) {
+  return (Version){f, rewrite_stmts(&(Rewriter){a, .stmt = strip_marks}, f->root->body),
+                   buffers_aliased(a, f)};
+}
+
 const Lowered *lower_program(Arena *a, const ft_program *program, const Target *target,
                              LowerOptions options) {
   Func *original = program->original, *scheduled = options.baseline ? original : program->func;
+  if (scheduled == original)
+    scheduled = original = func_exact(original);
   Lowered *module = MAKE(a, Lowered, original, program->fp);
   Pass p = {
       a, {a, (int)max64(original->next_id, scheduled->next_id)}, target, program->fp, options};
   p.copy_guard = tag_hidden(&p.tags, NULL);
   p.vector_guard = tag_hidden(&p.tags, NULL);
 
-  Version plain = {original,
-                   rewrite_stmts(&(Rewriter){a, .stmt = strip_marks}, original->root->body),
-                   buffers_aliased(a, original)};
+  Version plain = plain_version(a, original);
+  Version exact = original->exact ? plain_version(a, original->exact) : (Version){0};
   EntryTests tests = {.aliased = plain.aliased};
   if (scheduled != original)
     tests = plan_entry_tests(&p, original, scheduled);
@@ -49,6 +55,6 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
   Version fast = {scheduled, run_passes(&p, scheduled), tests.aliased};
 
   Translator t = {a, target, options, module, .lanes = {1, 1}};
-  translate_entry(&t, &fast, &plain, &tests);
+  translate_entry(&t, &fast, &plain, &exact, &tests);
   return module;
 }

@@ -2,6 +2,7 @@
 // a loop computes.
 #include "analysis/dependence.h"
 #include "lower/passes.h"
+#include "schedule/lanes.h"
 #include "schedule/privatize.h"
 
 // The pragma is the author's word on arrays that are passed in. Its clauses are lost, though, so
@@ -33,35 +34,6 @@ Func *honor_pragmas(Pass *p, Func *f) {
   return f;
 }
 
-static bool find_scalar_stmt(void *data, Stmt *s) {
-  *(bool *)data |= s->kind == FT_STMT_MATMUL;
-  return true;
-}
-
-static bool find_scalar_expr(void *data, Expr *e) {
-  bool *found = data;
-  *found |= e->type == FT_POINTER && e->kind != EXPR_SYMBOL && e->kind != EXPR_CONST &&
-            e->kind != EXPR_ADDRESS;
-  if (e->kind == EXPR_CALL) {
-    *found |= !e->callee->pure;
-    EACH (arg, e->args)
-      *found |= arg->kind == EXPR_ADDRESS;
-  }
-  return true;
-}
-
-// There are no vectors of pointers, and all lanes' copies of a local have one shape.
-static bool fits_in_lanes(Arena *a, Stmt *loop) {
-  bool needs_scalars = false;
-  walk_stmts(&(Walker){find_scalar_stmt, find_scalar_expr, .data = &needs_scalars}, loop->body);
-  Map changing = {0};
-  note_changing(a, &changing, STMTS(loop));
-  EACH (s, stmts_flatten(a, loop->body))
-    needs_scalars |= s->kind == FT_STMT_VAR_DEF &&
-                     (s->var->rank == MAX_RANK || exprs_use_any(s->index, &changing));
-  return !needs_scalars;
-}
-
 // The marks of the loops around.
 typedef struct {
   bool in_team, in_vector;
@@ -74,7 +46,7 @@ static void settle(const Rewriter *r, Stmt *s, StmtList *out) {
     if (around.in_team || around.in_vector)
       marks.parallel = 0;
     if (marks.vector_width &&
-        (around.in_vector || marks.vector_width == 1 || !fits_in_lanes(r->arena, s)))
+        (around.in_vector || marks.vector_width == 1 || lane_obstacle(r->arena, s).why))
       marks.vector_width = 0;
     if (marks.parallel != s->marks.parallel || marks.vector_width != s->marks.vector_width)
       s = stmt_with_marks(r->arena, s, marks);

@@ -39,26 +39,6 @@ int stmts_size(StmtList list) {
   return size;
 }
 
-void note_changing(Arena *a, Map *changing, StmtList list) {
-  EACH (s, stmts_flatten(a, list))
-    if (s->var)
-      map_put(a, changing, s->var, s->var);
-  EACH (var, vars_written(a, list))
-    map_put(a, changing, var, var);
-}
-
-bool expr_uses_any(Expr *e, const Map *vars) {
-  bool has_var = e->kind == EXPR_SYMBOL || e->kind == EXPR_LOAD || e->kind == EXPR_ADDRESS;
-  return (has_var && map_get(vars, e->var)) || exprs_use_any(e->args, vars);
-}
-
-bool exprs_use_any(ExprList list, const Map *vars) {
-  EACH (e, list)
-    if (expr_uses_any(e, vars))
-      return true;
-  return false;
-}
-
 typedef struct {
   Var *var;
   unsigned fp;

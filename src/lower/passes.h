@@ -11,6 +11,7 @@
 //   an ADDRESS cast to FT_I64         is its number
 #pragma once
 
+#include "ast/invariant.h"
 #include "ast/rewrite.h"
 #include "ast/simplify.h"
 #include "ast/walk.h"
@@ -61,11 +62,6 @@ Stmt *stmt_binding(Arena *a, Tag *tag, Var *symbol, Expr *value, StmtList body);
 // for (iterator = 0; iterator < trips; iterator++) body
 Stmt *stmt_counted(Arena *a, Tag *tag, Var *iterator, Expr *trips, LoopMarks marks, StmtList body);
 int stmts_size(StmtList list);
-
-// Sets in `changing` the variables that the list declares or writes.
-void note_changing(Arena *a, Map *changing, StmtList list);
-bool expr_uses_any(Expr *e, const Map *vars);
-bool exprs_use_any(ExprList list, const Map *vars);
 
 // Some of the loads that are made whenever the list is run, each once.
 ExprList certain_loads(Arena *a, StmtList list);

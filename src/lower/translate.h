@@ -10,16 +10,17 @@
 
 // What a variable stands for in one routine.
 typedef struct {
-  int depth;        // of the loops around its declaration; 0 for a parameter
-  LowExpr *value;   // of a symbol, of a HOME_VALUE, or the address of memory
-  RegList regs;     // of HOME_REGISTERS
-  const Home *home; // of a local
-  ExprList strides; // of memory
-  ExprList extents; // to check subscripts against; an entry may be null
-  ExprList span;    // likewise the offset and the length of a buffer that was declared flat
-  int64_t record;   // the last extent, if it is a constant and its cells are adjacent; else 0
-  LowExpr *mask;    // the lanes that were on at its declaration
-  bool is_restrict; // whether memory is reached through no other variable
+  int depth;            // of the loops around its declaration; 0 for a parameter
+  LowExpr *value;       // of a symbol, of a HOME_VALUE, or the address of memory
+  RegList regs;         // of HOME_REGISTERS
+  const Home *home;     // of a local
+  ExprList strides;     // of memory
+  ExprList extents;     // to check subscripts against; an entry may be null
+  ExprList span;        // likewise the offset and the length of a buffer that was declared flat
+  const Buffer *buffer; // null for a local
+  int64_t record;       // the last extent, if it is a constant and its cells are adjacent; else 0
+  LowExpr *mask;        // the lanes that were on at its declaration
+  bool is_restrict;     // whether memory is reached through no other variable
   bool is_const;
 } Binding;
 

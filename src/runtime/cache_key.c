@@ -101,6 +101,8 @@ CacheEntry disk_cache_entry(Arena *a, const ft_program *program, const char *scr
   add_func(&key, program->func);
   if (program->original != program->func)
     add_func(&key, program->original);
+  if (program->original->exact)
+    add_func(&key, program->original->exact);
   return (CacheEntry){.folder = options->cache_folder,
                       .path = format(a, "%s/%016llx.ftk", options->cache_folder,
                                      (unsigned long long)hash_bytes(key.at, key.length)),

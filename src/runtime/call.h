@@ -60,7 +60,8 @@ struct ft_call {
   Value *values;       // likewise
   Array *arrays;       // for each buffer
   const struct Roles *roles;
-  ft_status refusal; // of an argument
+  int64_t *rehearsed; // the scalars and lengths with which the kernel last stayed inside
+  ft_status refusal;  // of an argument
 };
 
 // call.c
@@ -104,6 +105,11 @@ int64_t argument_extent(const Argument *argument, int d);
 void call_analyze_range(ft_call *call, Array *array);
 Reach call_reach(ft_call *call, Array *array);
 
+// rehearsal.c
+
+// Whether the unscheduled loops, tried out under bounds checks, keep inside this call's tensors.
+bool call_stays_inside(ft_call *call);
+
 // call_checks.c
 
 // All that ft_call_run does before it runs.
@@ -132,3 +138,5 @@ ft_kernel *variant_reference(ft_call *call, Arena *a, int64_t fuel);
 // Runs the reference. If that fails, the message says what the source or the arguments are guilty
 // of.
 Value variant_run_reference(ft_call *call, const ft_kernel *reference);
+// Compiles and runs the reference, and puts back what it wrote.
+void variant_rehearse(ft_call *call, int64_t fuel);

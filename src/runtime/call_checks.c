@@ -119,16 +119,18 @@ static void check_shape(ft_call *call, int param) {
 
 static void check_reach(ft_call *call, Array *array);
 
-// An index array is checked before it is scanned. Returns -1 if the range is not known.
-static int64_t bytes_reached(ft_call *call, Array *array) {
+// An index array is checked before it is scanned.
+static Reach checked_reach(ft_call *call, Array *array) {
   call_analyze_range(call, array);
   EACH (needed, array->range_needs)
     check_reach(call, &call->arrays[needed]);
-  Reach reach = call_reach(call, array);
-  if (reach.begin < 0)
-    fail(call->ctx, FT_OUT_OF_BOUNDS, "the kernel accesses `%s[%" PRId64 "]`, before its start",
-         array->name, reach.begin);
-  int64_t bytes = shape_bytes(ft_type_size(array->buffer->var->type), 1, &reach.end);
+  return call_reach(call, array);
+}
+
+// Returns -1 if the range is not known.
+static int64_t bytes_reached(const Array *array, Reach reach) {
+  int64_t end = max64(reach.end, 0);
+  int64_t bytes = shape_bytes(ft_type_size(array->buffer->var->type), 1, &end);
   return !reach.is_known ? -1 : bytes < 0 ? INT64_MAX : bytes;
 }
 
@@ -138,13 +140,49 @@ static void check_reach(ft_call *call, Array *array) {
       !is_bare(argument->param))
     return;
   array->is_checked = true;
-  int64_t needed = bytes_reached(call, array), size = (int64_t)param_element_size(argument->param);
+  Reach reach = checked_reach(call, array);
+  if (reach.begin < 0)
+    fail(call->ctx, FT_OUT_OF_BOUNDS, "the kernel accesses `%s[%" PRId64 "]`, before its start",
+         array->name, reach.begin);
+  int64_t needed = bytes_reached(array, reach), size = (int64_t)param_element_size(argument->param);
   if (array->buffer->var->type == FT_POINTER)
     needed = max64(needed, size);
   if (needed > argument->bytes)
     fail(call->ctx, FT_OUT_OF_BOUNDS,
          "`%s` is too short: it has %" PRId64 " elements, and the kernel accesses %" PRId64,
          name_of(call, array->param), argument->bytes / size, ceil_div(needed, size));
+}
+
+// The entry reads such an array before any subscript is checked.
+static bool describes_others(const ft_call *call, Var *var) {
+  EACH (other, call->func->buffers)
+    if (exprs_use(EXPRS(other.base, other.offset, other.length), var) ||
+        exprs_use(other.extents, var) || exprs_use(other.strides, var))
+      return true;
+  return false;
+}
+
+static ft_status try_reaches(ft_call *call) {
+  GUARD(call->ctx, ft_error_status(call->ctx));
+  for (int k = 0; k < call->func->buffers.count; k++)
+    check_reach(call, &call->arrays[k]);
+  return FT_OK;
+}
+
+// A range is only a bound, where a condition or an early exit spares the kernel some accesses. So a
+// call is refused only if the unscheduled loops do leave a tensor, or cannot be tried out.
+static void check_reaches(ft_call *call) {
+  for (int k = 0; k < call->func->buffers.count; k++)
+    if (describes_others(call, call->arrays[k].buffer->var))
+      check_reach(call, &call->arrays[k]);
+  ft_status status = try_reaches(call);
+  if (!status)
+    return;
+  SCRATCH(a, call->ctx);
+  const char *reason = arena_string(a, ft_error_reason(call->ctx));
+  if (status != FT_OUT_OF_BOUNDS || !call_stays_inside(call))
+    fail(call->ctx, status, "%s", reason);
+  ft_error_clear(call->ctx);
 }
 
 // In elements or structs. A struct that gives its own sizes is taken to be the only one.
@@ -158,7 +196,7 @@ static int64_t length_needed(ft_call *call, int param) {
     bool needs_itself = false;
     EACH (needed, array->range_needs)
       needs_itself |= call->arrays[needed].param == param;
-    int64_t bytes = needs_itself ? 0 : bytes_reached(call, array);
+    int64_t bytes = needs_itself ? 0 : bytes_reached(array, checked_reach(call, array));
     if (bytes < 0)
       fail(call->ctx, FT_UNPROVED,
            "the length of `%s` cannot be worked out from the kernel, and must be given",
@@ -236,8 +274,7 @@ void call_prepare(ft_call *call) {
     if (call->arguments[i].is_blank)
       call_allocate(call, i, call_shape_for(call, i, shape), shape, FROM_CALL);
   }
-  for (int k = 0; k < call->func->buffers.count; k++)
-    check_reach(call, &call->arrays[k]);
+  check_reaches(call);
   for (int i = 0; i < count; i++)
     if (call->arguments[i].is_written && is_in_use(&call->arguments[i]))
       check_restrict(call, i);

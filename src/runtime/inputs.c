@@ -171,14 +171,6 @@ static void make_blank(Generator *g) {
     }
 }
 
-static void try_out(Generator *g) {
-  ft_call *call = g->filler.call;
-  SCRATCH(a, call->ctx);
-  ft_kernel *reference = variant_reference(call, a, WHILE_TRIPS_ALLOWED);
-  snapshot_protect(a, call);
-  variant_run_reference(call, reference);
-}
-
 static ft_status attempt(Generator *g) {
   ft_call *call = g->filler.call;
   GUARD(call->ctx, ft_error_status(call->ctx));
@@ -193,7 +185,7 @@ static ft_status attempt(Generator *g) {
       allocate_param(g, i);
   call_prepare(call);
   if (g->guessed || (call->roles->is_indirect && g->makes_arrays))
-    try_out(g);
+    variant_rehearse(call, WHILE_TRIPS_ALLOWED);
   return FT_OK;
 }
 

@@ -3,7 +3,7 @@
 #include "ast/print.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
-#include "runtime/call.h"
+#include "runtime/snapshot.h"
 
 #include <string.h>
 
@@ -168,4 +168,11 @@ Value variant_run_reference(ft_call *call, const ft_kernel *reference) {
           status == FT_OUT_OF_BOUNDS
               ? "\nnote: the unscheduled source goes outside the extent that the array has"
               : "");
+}
+
+void variant_rehearse(ft_call *call, int64_t fuel) {
+  SCRATCH(a, call->ctx);
+  ft_kernel *reference = variant_reference(call, a, fuel);
+  snapshot_protect(a, call);
+  variant_run_reference(call, reference);
 }

@@ -32,8 +32,7 @@ static bool can_enter(const Jam *jam, Stmt *loop, Stmt *s) {
   if (!is_apart(jam, s))
     return false;
   if (s->kind == FT_STMT_FOR)
-    return !bounds_use(s, loop->var) ||
-           (!jam->every_statement && bounds_are_harmless(jam->step->scratch, s));
+    return !bounds_use(s, loop->var) || !jam->every_statement;
   if (s->kind == FT_STMT_IF)
     return !expr_uses(s->cond, loop->var) && !stmts_change(loop->body, s->cond);
   return s->kind == FT_STMT_BLOCK && !stmts_jump_out(s->body);

@@ -10,22 +10,6 @@ static Expr *clamped(Arena *a, Facts *facts, Expr *trips) {
   return simplify_expr(a, facts, expr_max(a, trips, expr_int(a, 0)));
 }
 
-// The same for every trip of the outer loop, and no less than the inner loop's trips in any.
-static Expr *row_length(Step *step, Stmt *outer, Stmt *inner) {
-  enum { SHORT_ROW = 1024 };
-  Arena *a = step->arena;
-  Expr *trips = simplify_expr(a, NULL, loop_trips(a, inner));
-  if (!expr_uses(trips, outer->var))
-    return trips;
-  int64_t most = loop_max_trips(a, step_facts(step, inner), inner);
-  Expr *bound =
-      most <= SHORT_ROW ? expr_int(a, most) : bound_over_loops(a, trips, STMTS(outer), true);
-  if (!bound)
-    refuse(step, FT_UNSUPPORTED, inner, "the trips of `%s` vary with `%s`, and have no known bound",
-           step_name(step, inner), step_name(step, outer));
-  return bound;
-}
-
 static StmtList merged_body(Step *step, LoopPair nest, Var *iterator, Expr *length) {
   Arena *a = step->arena;
   Expr *m = expr_symbol(a, iterator);
@@ -65,7 +49,7 @@ static void merge(Step *step) {
   LoopPair nest = {step_current(step, chain.at[0]), step_current(step, LAST(chain))};
   if (!bounds_are_harmless(a, nest.outer) || !bounds_are_harmless(a, nest.inner))
     require_testable(step, STMTS(nest.outer));
-  Expr *length = row_length(step, nest.outer, nest.inner);
+  Expr *length = longest_row(step, STMTS(nest.outer, nest.inner));
   Expr *trips = merged_trips(step, nest.outer, length);
   if (expr_is_int(length, NULL))
     length = expr_max(a, length, expr_int(a, 1));

@@ -47,14 +47,26 @@ static StmtList moving_loops(Step *step, StmtList listed) {
   return first < 0 ? (StmtList){0} : SLICE(order, first, end);
 }
 
+static Dependence dependence_against(Step *step, StmtList order) {
+  DependenceQuery query = {
+      .within = nest_chain(step, order).at[0], .test = TIMES_REVERSED, .ignore_reductions = true};
+  EACH (loop, order)
+    PUSH(step->scratch, query.source_time, loop_time(step->scratch, step_current(step, loop)));
+  return find_dependence(step, query);
+}
+
+// Ragged rows are aligned at their starts where that is legal, since it leaves fewer idle trips.
 static Dependence reversed_dependence(Step *step, StmtList order, ft_reorder_mode mode) {
   StmtList chain = nest_chain(step, order);
   make_perfect(step, chain.at[0], LAST(chain), mode, true);
-  DependenceQuery query = {
-      .within = step_current(step, chain.at[0]), .test = TIMES_REVERSED, .ignore_reductions = true};
-  EACH (loop, order)
-    PUSH(step->scratch, query.source_time, loop_time(step->scratch, loop));
-  return find_dependence(step, query);
+  Func *ragged = step->func;
+  if (pad_ragged_loops(step, order, true) && !dependence_against(step, order).status)
+    return (Dependence){0};
+  step->func = ragged;
+  Dependence d = dependence_against(step, order);
+  if (!d.status)
+    pad_ragged_loops(step, order, false);
+  return d;
 }
 
 static bool privatize_innermost_possible(Step *step, StmtList chain) {

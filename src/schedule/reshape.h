@@ -32,6 +32,14 @@ StmtList nest_chain(Step *step, StmtList loops);
 // interchange.c: rebuilds a perfect nest with its loops in this order. Dependences are not checked.
 void interchange(Step *step, StmtList chain, StmtList order);
 
+// ragged.c. The nests are perfect, and these may put statements before them.
+
+// No less than the trips of the chain's last loop, and the same in all trips of the others.
+Expr *longest_row(Step *step, StmtList chain);
+// Gives each loop that needs them for this order bounds that hold for all rows, and a guard. With
+// `by_trips` the rows are aligned at their starts. Returns whether there was any.
+bool pad_ragged_loops(Step *step, StmtList order, bool by_trips);
+
 // imperfect.c
 
 // Leaves each statement from `outer` down to `inner` with only the next one inside it. Locals that

@@ -6,6 +6,7 @@
 // in a vector, or applied lane by lane.
 #include "ast/print.h"
 #include "ast/walk.h"
+#include "schedule/lanes.h"
 #include "schedule/legal.h"
 #include "schedule/marks.h"
 #include "support/number.h"
@@ -14,36 +15,11 @@
 
 enum { MAX_VECTOR_WIDTH = 256 };
 
-static bool find_scalar_only(void *data, Expr *e) {
-  const char **why = data;
-  if (e->kind != EXPR_CALL)
-    return true;
-  EACH (argument, e->args)
-    if (argument->kind == EXPR_ADDRESS)
-      *why = "passes an address to a function";
-  if (!e->callee->pure)
-    *why = "calls a function that is not registered as pure";
-  return true;
-}
-
-static bool extents_vary(Stmt *loop, StmtList inside, Stmt *def) {
-  EACH (s, inside)
-    if (s->var && exprs_use(def->index, s->var))
-      return true;
-  return exprs_use(def->index, loop->var);
-}
-
-static const char *why_not_in_lanes(Stmt *loop, StmtList inside, Stmt *s) {
-  const char *why = NULL;
-  walk_own_exprs(&(Walker){.expr = find_scalar_only, .data = (void *)&why}, s);
-  if (s->marks.parallel || s->marks.vector_width)
-    return s->marks.parallel ? "is parallel" : "is vectorized itself";
-  switch (s->kind) {
-  case FT_STMT_ASSERT: return "may end the call";
-  case FT_STMT_MATMUL: return "is a library call";
-  case FT_STMT_VAR_DEF: return extents_vary(loop, inside, s) ? "has a size that varies" : why;
-  default: return why;
-  }
+static const char *why_not_in_lanes(Stmt *s) {
+  return s->marks.parallel           ? "is parallel"
+         : s->marks.vector_width     ? "is vectorized itself"
+         : s->kind == FT_STMT_ASSERT ? "may end the call"
+                                     : NULL;
 }
 
 static void check_statements(Step *step, Stmt *loop, const char *note) {
@@ -51,13 +27,14 @@ static void check_statements(Step *step, Stmt *loop, const char *note) {
     if (ancestor != loop && ancestor->marks.vector_width)
       refuse(step, FT_UNSUPPORTED, loop, "`%s` lies inside `%s`, which is vectorized already",
              step_name(step, loop), step_name(step, ancestor));
-  StmtList inside = stmts_flatten(step->scratch, loop->body);
-  EACH (s, inside) {
-    const char *why = why_not_in_lanes(loop, inside, s);
-    if (why)
-      refuse(step, FT_UNSUPPORTED, s, "`%s` cannot run in vector lanes: it %s%s%s",
-             print_stmt_head(step->scratch, s), why, note ? "\nnote: " : "", note ? note : "");
-  }
+  LaneObstacle obstacle = lane_obstacle(step->scratch, loop);
+  EACH (s, stmts_flatten(step->scratch, loop->body))
+    if (!obstacle.why)
+      obstacle = (LaneObstacle){s, why_not_in_lanes(s)};
+  if (obstacle.why)
+    refuse(step, FT_UNSUPPORTED, obstacle.stmt, "`%s` cannot run in vector lanes: it %s%s%s",
+           print_stmt_head(step->scratch, obstacle.stmt), obstacle.why, note ? "\nnote: " : "",
+           note ? note : "");
 }
 
 // Lowering keeps such a cell in a vector until the loop ends.
@@ -140,7 +117,7 @@ void check_vector_loop(Step *step, Stmt *loop, const char *note) {
 }
 
 static bool note_widest_load(void *widest, Expr *e) {
-  if (e->kind == EXPR_LOAD && e->args.count)
+  if (e->kind == EXPR_LOAD && e->args.count && e->type != FT_POINTER)
     *(int64_t *)widest = max64(*(int64_t *)widest, (int64_t)ft_type_size(e->type));
   return e->kind != EXPR_LOAD;
 }

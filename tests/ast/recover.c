@@ -51,3 +51,24 @@ Test(recover, a_window_that_is_only_read_needs_no_test) {
         }),
         "parallelize(@i)", .sizes = "n=9 k=5 stride=2; n=4 k=3 stride=0");
 }
+
+// CHECK fails if the entry takes the fallback.
+Test(recover, uses_that_run_across_rows) {
+  CHECK(SOURCE(void f(int m, int n, const int x[m * n], int y[m * n]) {
+          memset(y, 0, sizeof(int) * m * n);
+          for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) y[i * n + j] += x[j * m + i];
+          for (int e = 0; e < m * n; e++) y[e] *= e;
+        }),
+        "parallelize(@i)\ncache(@j, y)\nvectorize(@e)\nparallelize(@e)", .shows = "y[e] *=");
+  CHECK(SOURCE(void f(int m, int n, int c, int y[m * n * c]) {
+          for (int i = 0; i < m; i++) for (int j = 0; j < n; j++)
+            for (int k = 0; k < c; k++) y[(i * n + j) * c + k] += j;
+          for (int r = 0; r < m * n; r++) for (int k = 0; k < c; k++) y[r * c + k] *= r;
+        }),
+        "parallelize(@i)\nparallelize(@r)");
+  CHECK(SOURCE(void f(int m, int n, int y[m * n]) {
+          for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) y[i * n + j] += j;
+          for (int p = 0; p < n; p++) for (int q = 0; q < m; q++) y[p * m + q] *= p;
+        }),
+        "parallelize(@i)");
+}

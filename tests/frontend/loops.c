@@ -18,6 +18,14 @@ static Sample counted[] = {
        for (; k < m;  k++) ;
        return first * 1000000 + i * 10000 + j * 100 + k;
      }), .loops = "FFFF"},
+    {SOURCE(int doubling(int n, int y[n]) {
+       int i = -1;
+       for (int size = 1; size < n; size *= 2) {
+         for (i = 0; i + size < n; i += 2 * size) y[i] += y[i + size];
+         for (int k = n - 1; k >= 0; k -= size) y[k] ^= size;
+       }
+       return i;
+     }), .loops = "WFF"},
     {SOURCE(void sizes(size_t n, unsigned m, float y[n + 1][m + 1]) {
        for (size_t i = 0; i < n; i++) for (unsigned j = 0; j < m; j++) y[i + 1][j + 1] += y[i][j];
      }), "y[i + 1][j + 1] += y[i][j];", "FF"},

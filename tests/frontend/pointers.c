@@ -54,6 +54,58 @@ Test(pointers, arrays) {
   CHECK_SAMPLES(pointers);
 }
 
+static Sample switching[] = {
+    {SOURCE(void ping_pong(int steps, int n, float a[n + 2], float b[n + 2]) {
+       float *from = a, *to = b;
+       for (int t = 0; t < steps; t++) {
+         for (int i = 1; i <= n; i++) to[i] = (from[i - 1] + from[i + 1]) / 2;
+         float *old = from; from = to; to = old;
+       }
+       if (from != a) memcpy(a, from, (n + 2) * sizeof *a);
+     }), NULL, "FFF"},
+    {SOURCE(void rotating(int steps, int n, int a[n], int b[n]) {
+       int c[n + 1], *x = a, *y = b, *z = c;
+       for (int i = 0; i < n; i++) c[i] = i;
+       while (steps-- > 0) {
+         for (int i = 0; i < n; i++) z[i] = (x[i] + y[i]) % 1000;
+         int *t = x; x = y; y = z; z = t;
+       }
+       for (int i = 0; i < n; i++) a[i] += z[i];
+     })},
+    {SOURCE(void layers(int depth, int n, const float input[n], float acts[depth][n]) {
+       for (int l = 0; l < depth; l++) {
+         const float *residual = l == 0 ? input : acts[l - 1];
+         for (int i = 0; i < n; i++) acts[l][i] = residual[i] + l;
+       }
+     }), NULL, "FF"},
+    {SOURCE(int sometimes(int n, int a[n + 1], int b[n + 1]) {
+       int *p = a, *q = b + 1, sum = 0;
+       for (int i = 0; i < n; i++) {
+         sum += ++*p;
+         if (a[i] % 3 == 0) continue;
+         int *t = p; p = q; q = t;
+       }
+       *(sum % 2 ? a : b) += 5;
+       return sum + *p;
+     })},
+    {SOURCE(struct cell { float u, v; };
+     void cells(int steps, int n, struct cell a[n], struct cell b[n]) {
+       for (int t = 0; t < steps; t++) {
+         struct cell *from = t % 2 ? a : b, *to = t % 2 ? b : a;
+         for (int i = 0; i < n; i++) { to[i].u = from[i].v + 1; to[i].v += from[i].u; }
+       }
+     })},
+    {SOURCE(void shrinking(int n, int a[n + 1], int b[n + 1]) {
+       int *p = n % 2 ? a : b;
+       a[0] = n;
+       for (int i = 0; i < a[0]; i++) { p[0] -= 1; b[n] += i; }
+     }), NULL, "W"},
+};
+
+Test(pointers, that_switch_between_arrays) {
+  CHECK_SAMPLES(switching);
+}
+
 static Sample structs[] = {
     {SOURCE(struct body { float x, v[2]; struct { float mass; } of; };
      void bodies(int n, struct body p[n], const struct body *centre) {

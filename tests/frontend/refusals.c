@@ -32,9 +32,7 @@ static const Refusal refusals[] = {
      "s += p->v; return s; }",
      "pointer chasing"},
     {"void f(int n, float **a) { for (int i = 0; i < n; i++) a[i][0] = 1; }", "pointer chasing"},
-    {"void f(int n, float *a, float *b) { while (n--) { *a = *b; float *t = a; a = b; b = t; } }",
-     "a[t % 2]"},
-    {"float f(int c, float *a, float *b) { return *(c ? a : b); }", "chooses between `a` and `b`"},
+    {"void g(float *); void f(int c, float *a, float *b) { g(c ? a : b); }", "switches between"},
     {"void f(int n, int *a) { int *last = 0; for (int i = 0; i < n; i++) { if (last) ++*last; last "
      "= a + i; } }",
      "does not point"},
@@ -43,7 +41,7 @@ static const Refusal refusals[] = {
     {"void f(float *x) { memset(x, 0, 3); }", "whole number"},
     {"long f(float *x) { return (long)x; }", "as a number"},
     {"void f(float **a, float *x) { a[0] = x; }", "store a pointer"},
-    {"int f(int *a, int *b) { return a == b; }", "not into one array"},
+    {"int f(int *a, int *b) { return a < b; }", "not into one array"},
     {"int g; void f(void) { g = 1; }", "only read the global `g`"},
     {"int f(void) { static int calls; return calls; }", "keeps its value"},
     {"void f(volatile int *y) { *y = 1; }", "volatile"},
@@ -109,6 +107,16 @@ Test(refusals, limits, .timeout = 60) {
   };
   for (int i = 0; i < COUNT_OF(texts); i++)
     expect_refusal(ctx, (Refusal){texts[i], "", FT_LIMIT});
+
+  const char *pieces[] = {"if (n)", "if (n) n--; else", "-", "n +", "n++;"};
+  for (int i = 0; i < COUNT_OF(pieces); i++) {
+    Text macros = {a};
+    text_printf(&macros, "#define M0 %s\n#define FOUR(x) x x \\\r\n x x\n", pieces[i]);
+    for (int k = 1; k <= 20; k++)
+      text_printf(&macros, "#define M%d FOUR(M%d)\n", k, k - 1);
+    text_add(&macros, "void f(int n) { M20 n; }");
+    expect_refusal(ctx, (Refusal){text_string(&macros), "k.c:24", FT_LIMIT});
+  }
 
   Text doubling = {a};
   text_add(&doubling, "void f0(int *y) { ++*y; }\n");

@@ -120,6 +120,38 @@ static const Shape kernels[] = {
      "          if (2 * i + r >= 1)\n"
      "            y[i][o] += x[2 * i + r - 1][c] * w[r][c][o];\n"
      "}\n"},
+
+    {"tile", "void flat(int m, int n, const int x[m * n], int y[m * n]) {\n"
+             "  for (int e = 0; e < m * n; e++)\n"
+             "    y[e] = y[e] % 7 + e;\n"
+             "  for (int i = 0; i < m; i++)\n"
+             "    for (int j = 0; j < n; j++)\n"
+             "      y[i * n + j] += x[j * m + i];\n"
+             "}\n"},
+
+    {"parallelize", "void image(unsigned h, unsigned w, const int x[h * w], int y[h * w]) {\n"
+                    "  for (unsigned r = 1; r < h; r++)\n"
+                    "    for (unsigned c = 0; c < w; c++)\n"
+                    "      y[r * w + c] = x[(r - 1) * w + c] - x[r * w + c];\n"
+                    "}\n"},
+
+    {"vectorize", "void swapped(int steps, int n, int a[n + 2], int b[n + 2]) {\n"
+                  "  int *from = a, *to = b;\n"
+                  "  for (int t = 0; t < steps; t++) {\n"
+                  "    for (int i = 1; i <= n; i++)\n"
+                  "      to[i] = (from[i - 1] + from[i + 1]) / 2;\n"
+                  "    int *old = from; from = to; to = old;\n"
+                  "  }\n"
+                  "}\n"},
+
+    {"reorder",
+     "void ragged(long n, const int from[n], const int to[n], unsigned y[100], int z[n]) {\n"
+     "  for (long i = 0; i < n; i++)\n"
+     "    for (long k = from[i]; k < to[i]; k++) {\n"
+     "      y[k] = y[k] * 3 + 1;\n"
+     "      z[i] += k;\n"
+     "    }\n"
+     "}\n"},
 };
 
 Shape classic_kernel(Random *random) {

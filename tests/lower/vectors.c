@@ -182,3 +182,22 @@ Test(vectors, a_tail_that_runs_in_place_is_not_repeated) {
     cr_expect_eq(cells[i], 1);
   ft_context_free(ctx);
 }
+
+Test(vectors, lanes_share_a_pointer_from_a_struct) {
+  ft_context *ctx = ft_context_new();
+  ft_program *program = ft_parse(ctx, SOURCE(struct layer { float *bias; };
+    void f(int n, const struct layer *w, float *y) {
+      for (int i = 0; i < n; i++) if (y[i] > 0) y[i] += w->bias ? w->bias[i] : 1;
+    }), NULL);
+  ft_options options = {.script = "vectorize(@i, 4)"};
+  cr_expect(strstr(ft_emit(program, FT_EMIT_LLVM, &options)->data, "fadd <4 x float>"));
+  ft_kernel *k = ft_compile(program, &options);
+  cr_assert(k, "%s", ft_error_message(ctx));
+  void (*f)(int, float **, float *) = (void (*)(int, float **, float *))ft_kernel_entry(k);
+  float y[] = {1, 0, 1, 1, 1}, *bias = NULL;
+  f(5, &bias, y);
+  bias = (float[]){10, 20, 30, 40, 50};
+  f(5, &bias, y);
+  cr_expect_arr_eq(y, ((float[]){12, 0, 32, 42, 52}), sizeof y);
+  ft_context_free(ctx);
+}

@@ -133,6 +133,45 @@ Test(call, a_bare_pointer_must_be_long_enough) {
   EXPECT_FAILS(s, run(s), FT_OUT_OF_BOUNDS, "`x[-2]`");
 }
 
+Test(call, a_tensor_need_only_hold_what_is_accessed) {
+  SUBJECT s = subject_new("void f(int n, const float *x, float *y) {"
+                          "  for (int i = 0; i < n; i++) if (y[i] > 0) y[i] += x[i - 1]; }",
+                          "vectorize(@i)");
+  float y[] = {0, 10, 10, 0};
+  set_sizes(s, "n=4");
+  ft_call_set(s.call, "x", ft_arg_tensor(TENSOR(FT_F32, numbers, 2)));
+  ft_call_set(s.call, "y", ft_arg_tensor(TENSOR(FT_F32, y, 4)));
+  EXPECT_OK(s, run(s));
+  cr_expect_arr_eq(y, ((float[]){0, 11, 12, 0}), sizeof y);
+  y[3] = 1;
+  EXPECT_FAILS(s, run(s), FT_OUT_OF_BOUNDS, "x[");
+  cr_expect_arr_eq(y, ((float[]){0, 11, 12, 1}), sizeof y);
+}
+
+Test(call, a_padded_window_is_judged_afresh_for_new_sizes) {
+  SUBJECT s = subject_new("void f(int n, int w, int step, const float *x, float *y) {"
+                          "  for (int i = 0; i < n; i++) { int at = i / step * w - 1;"
+                          "    y[i] = at < 0 ? 0 : x[at]; } }",
+                          NULL);
+  set_sizes(s, "n=4 w=2 step=2");
+  ft_call_set(s.call, "x", ft_arg_tensor(TENSOR(FT_F32, numbers, 2)));
+  for (int i = 0; i < 2; i++)
+    EXPECT_OK(s, run(s));
+  cr_expect_arr_eq(data_of(s, 4), ((float[]){0, 0, 2, 2}), 4 * sizeof(float));
+  ft_call_set(s.call, "w", ft_arg_int(3));
+  EXPECT_FAILS(s, run(s), FT_OUT_OF_BOUNDS, "x");
+}
+
+Test(call, rows_that_overlap_reach_past_the_last) {
+  SUBJECT s =
+      subject_new("void f(int m, int n, int ld, float *y) {"
+                  "  for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) y[i * ld + j] = j; }",
+                  NULL);
+  set_sizes(s, "m=2 n=5 ld=3");
+  EXPECT_OK(s, run(s));
+  cr_expect_eq(ft_call_tensor(s.call, 3)->shape[0], 8);
+}
+
 Test(call, index_arrays_are_checked_before_they_are_followed) {
   SUBJECT s =
       subject_new("void f(int n, const int *row, const int *col, const float *x, float *y) {"

@@ -97,3 +97,23 @@ Test(parallelize_as, follows_the_reference) {
   CHECK_REFUSED(FT_UNPROVED, "outside", source,
                 "a, b = peel(P, 2)\nparallelize(b)\nparallelize_as(C, b, t)");
 }
+
+Test(marks, a_choice_between_constants_bounds_a_loop) {
+  CHECK(SOURCE(void f(int n, int k, int y[n][2]) {
+          for (int i = 0; i < n; i++) for (int v = 0; v < (i < k ? 2 : 1); v++) y[i][v] += v + 1;
+        }), "unroll(@v)");
+}
+
+Test(marks, a_stride_from_a_field_that_is_read_late) {
+  ft_context *ctx = ft_context_new();
+  ft_program *program = ft_parse(ctx, SOURCE(struct config { int layers, heads, length; };
+    void f(const struct config *p, int used, float *y) {
+      for (int l = 0; l < p->layers; l++) {
+        ft_assert(used > 0);
+        for (int h = 0; h < p->heads; h++) for (int t = 0; t < used; t++) y[h * p->length + t] *= y[h * p->length];
+      }
+    }), NULL);
+  cr_expect(ft_compile(program, &(ft_options){.script = "parallelize(@h)"}), "%s",
+            ft_error_message(ctx));
+  ft_context_free(ctx);
+}

@@ -31,7 +31,20 @@ Test(reorder, keeps_reads_under_their_guards) {
   CHECK(SOURCE(void f(int n, int d, int y[n][n]) {
           Li: for (int i = 0; i < n; i++) if (d) Lj: for (int j = 0; j < n / d; j++) y[i][j] += 1;
         }), "reorder(Lj, Li)", .sizes = "n=3 d=0");
-  CHECK_REFUSED(FT_UNSUPPORTED, "bounds of `Lj`", SPARSE, "reorder(Lj, Li)");
+}
+
+Test(reorder, ragged_rows) {
+  CHECK(SPARSE, "reorder(Lj, Li)\nvectorize(Li)", .shows = "j < longest");
+  CHECK(SPARSE, "io, ii = split(Li, 4)\nreorder(Lj, ii)\nparallelize(io)");
+  CHECK(SPARSE, "tile(Li, Lj, 3, 2)");
+  // Rows meet at equal values of j, so they cannot be aligned at their starts.
+  CHECK(SOURCE(void f(int n, const int from[n], const int to[n], unsigned y[200]) {
+          Li: for (int i = 0; i < n; i++)
+            if (i % 3) Lj: for (int j = from[i]; j > to[i]; j -= 2) y[j] = y[j] * 3 + i;
+        }), "reorder(Lj, Li)", .shows = "j > past");
+  CHECK_REFUSED(FT_UNSUPPORTED, "depend on", SOURCE(void f(int n, int len[n + 1]) {
+          Li: for (int i = 0; i < n; i++) Lj: for (int j = len[i]; j < n; j++) len[i + 1] = j;
+        }), "merge(Li, Lj)");
 }
 
 Test(reorder, imperfect_nests) {
@@ -112,5 +125,5 @@ Test(unroll_and_jam, jams) {
         }), "unroll_and_jam(Li, 4)", .shows = "s[4]");
   CHECK_REFUSED(FT_ILLEGAL, "g[", WAVE, "unroll_and_jam(Li, 2)");
   CHECK_REFUSED(FT_UNSUPPORTED, "no loop", GRID, "unroll_and_jam(Lj, 2)");
-  CHECK_REFUSED(FT_UNSUPPORTED, "no loop", SPARSE, "unroll_and_jam(Li, 2)");
+  CHECK(SPARSE, "unroll_and_jam(Li, 2)");
 }

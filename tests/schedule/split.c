@@ -78,7 +78,7 @@ Test(merge, merges) {
           }
         }), "merge(Li, Lj)");
   CHECK_REFUSED(FT_INVALID, "`Lj` lies between", MATMUL, "merge(Li, Lk)");
-  CHECK_REFUSED(FT_UNSUPPORTED, "no known bound", SPARSE, "merge(Li, Lj)");
+  CHECK(SPARSE, "merge(Li, Lj)");
   CHECK_REFUSED(FT_ILLEGAL, "g[", WAVE, "m = merge(Li, Lj)\nparallelize(m)");
 }
 
