@@ -1,6 +1,7 @@
 #include "ast/digits.h"
 
 #include "ast/polynomial.h"
+#include "ast/rewrite.h"
 #include "ast/simplify.h"
 
 // No position is as far out, so dividing by it leaves all to the column.
@@ -16,6 +17,16 @@ void cut_into_digits(Arena *a, Expr *position, Expr *length, Expr **row, Expr **
   *column = expr_binary(a, FT_OP_REM, position, divisor_for(a, length));
 }
 
+static Expr *without_guard(const Rewriter *r, Expr *e) {
+  bool is_guard = expr_is_op(e, FT_OP_SELECT) && e->type == FT_I64 &&
+                  expr_equal(e, divisor_for(r->arena, e->args.at[1]));
+  return is_guard ? e->args.at[1] : e;
+}
+
+ExprList digits_for_messages(Arena *a, ExprList index) {
+  return rewrite_exprs(&(Rewriter){a, .expr = without_guard}, index);
+}
+
 // The rows' length, if the two are the quotient and the remainder of one division; else null.
 static Expr *row_length(Arena *a, Expr *row, Expr *column) {
   bool are_pair = (expr_is_op(row, FT_OP_DIV) && expr_is_op(column, FT_OP_REM)) ||
@@ -23,9 +34,7 @@ static Expr *row_length(Arena *a, Expr *row, Expr *column) {
   if (!are_pair || !exprs_equal(row->args, column->args))
     return NULL;
   Expr *divisor = row->args.at[1];
-  bool is_guarded = row->op == FT_OP_DIV && expr_is_op(divisor, FT_OP_SELECT) &&
-                    expr_equal(divisor, divisor_for(a, divisor->args.at[1]));
-  return is_guarded ? divisor->args.at[1] : divisor;
+  return row->op == FT_OP_DIV ? without_guard(&(Rewriter){a}, divisor) : divisor;
 }
 
 ExprList join_digits(Arena *a, ExprList index, ExprList strides) {

@@ -10,3 +10,5 @@
 void cut_into_digits(Arena *a, Expr *position, Expr *length, Expr **row, Expr **column);
 // Subscripts of the same address, without the divisions that cancel under these strides.
 ExprList join_digits(Arena *a, ExprList index, ExprList strides);
+// As a person would write them, for rows that are not empty.
+ExprList digits_for_messages(Arena *a, ExprList index);

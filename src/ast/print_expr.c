@@ -164,7 +164,7 @@ void printer_access(Printer *p, Var *var, ExprList index) {
     var = param->var;
   }
   text_add(&p->text, printer_name(p, var));
-  put_subscripts(p, index);
+  put_subscripts(p, p->func ? index : digits_for_messages(p->text.arena, index));
 }
 
 // Small 64-bit constants are written plain, so to C they and what is made of them alone are `int`.

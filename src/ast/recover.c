@@ -328,18 +328,43 @@ static bool crosses_rows(Recovery *r, const Use *use, int d, Expr *extent) {
   return polynomial_degree(reach) > polynomial_degree(room);
 }
 
-// Left as it is, such a use would fail the entry's test in every call.
+// Left as it is, such a use would fail the entry's test in every call. Its rows may cross the next
+// dimension in turn, so where that holds no whole number of them, they are given up.
 static void cut_crossing_uses(Recovery *r) {
   Arena *a = r->arena;
   for (int d = r->strides.count; d > 0; d--) {
     Expr *extent = exact_extent(r, d);
     for (int i = 0; extent && i < r->uses.count; i++) {
       Expr **index = r->uses.at[i].index.at;
-      if (crosses_rows(r, &r->uses.at[i], d, extent))
-        cut_into_digits(a, expr_add(a, expr_mul(a, index[d - 1], extent), index[d]),
-                        invariant_at_entry(a, extent), &index[d - 1], &index[d]);
+      if (!crosses_rows(r, &r->uses.at[i], d, extent))
+        continue;
+      if (d > 1 && !exact_extent(r, d - 1)) {
+        r->strides.count = d - 1;
+        divide_uses(r);
+        cut_crossing_uses(r);
+        return;
+      }
+      cut_into_digits(a, expr_add(a, expr_mul(a, index[d - 1], extent), index[d]),
+                      invariant_at_entry(a, extent), &index[d - 1], &index[d]);
     }
   }
+}
+
+// In `y[start[b] + i*n + j]` the columns fill a row already, so the rows lie wherever the data
+// says.
+static bool rows_are_displaced(Recovery *r) {
+  int d = r->strides.count;
+  EACH (use, r->uses) {
+    if (!d || !names_a_row(r, &use, d))
+      continue;
+    Polynomial excess = reach_of(r, &use, d);
+    if (!polynomial_divide(r->arena, &excess, r->strides.at[d - 1]).count)
+      continue;
+    EACH (term, excess)
+      if (term.coefficient > 0 && factors_of(r, term, false).count)
+        return true;
+  }
+  return false;
 }
 
 static bool are_used_together(Recovery *r, int outer, int inner) {
@@ -499,6 +524,8 @@ static bool choose_dimensions(Recovery *r) {
     take_offset(r);
   divide_uses(r);
   if (r->is_written) {
+    if (rows_are_displaced(r))
+      return false;
     drop_rival_strides(r);
     cut_crossing_uses(r);
   }

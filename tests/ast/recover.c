@@ -71,4 +71,15 @@ Test(recover, uses_that_run_across_rows) {
           for (int p = 0; p < n; p++) for (int q = 0; q < m; q++) y[p * m + q] *= p;
         }),
         "parallelize(@i)");
+  CHECK(SOURCE(void f(int m, int c, int y[m * c]) {
+          for (int e = 0; e < m * c; e++) y[e] = e;
+          for (int i = 0; i < m; i++) for (int h = 0; h < 3; h++)
+            for (int k = 0; k < c / 3; k++) y[i * c + h * (c / 3) + k] += h;
+        }),
+        "parallelize(@i)\nvectorize(@k)");
+  CHECK(SOURCE(void f(int m, int n, const uint8_t start[2], int y[m * n + 256]) {
+          for (int b = 0; b < 2; b++)
+            for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) y[start[b] + i * n + j] *= b + 2;
+        }),
+        "parallelize(@i)\nvectorize(@j)");
 }
