@@ -160,8 +160,8 @@ Test(explain, odd_kernels) {
       "void f(void) {}", "float f(float x) { return x * x; }",
       "void f(int n, float *x) { for (int i = 0; i < n; i++) x[i] = 0; }",
       "int f(const char *s) { int n = 0; while (s[n]) n++; return n; }",
-      "void f(int n, const int *row, float *y) {"
-      "  for (int i = 0; i < n; i++) for (int p = row[i]; p < row[i + 1]; p++) y[i] += 1; }"};
+      ("void f(int n, const int *row, float *y) {"
+       "  for (int i = 0; i < n; i++) for (int p = row[i]; p < row[i + 1]; p++) y[i] += 1; }")};
   for (size_t n = 0; n < sizeof sources / sizeof *sources; n++) {
     ft_explanation *e = explain(sources[n], NULL, NULL);
     expect_words(e, FT_EXPLAIN_REPORT, n < 3 ? "limited by" : "these counts are rough");

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { ARGUMENTS = 3, FIELDS = 6, HALO = 2, MARGIN = 8, LARGEST = 4, SIDE = LARGEST + 2 * MARGIN };
-enum { LEVELS = LARGEST + 2, MOST_STEPS = 4, MOST_DEPTH = 2 };
+enum { LEVELS = LARGEST + 2, MOST_STEPS = 4, MOST_DEPTH = 2, SCHEDULE_EVERY = 64 };
 
 static const char *const names[FIELDS] = {"a", "b", "c", "t", "u", "v"};
 
@@ -190,6 +190,12 @@ static bool agrees(World *w, ft_program *program, const Sweep *sweeps, int count
   return true;
 }
 
+static void check_scheduled(ft_program *program) {
+  ft_schedule *s = ft_schedule_new(program, NULL);
+  ft_auto_schedule(s, &(ft_auto_options){"ni=256 nj=256 nk=160", 2});
+  check_program(ft_schedule_program(s), "ni=19 nj=67 nk=4");
+}
+
 Test(random, stencils_compute_their_definition) {
   static World w;
   const char *wanted = getenv("FT_RANDOM_STENCILS");
@@ -210,7 +216,8 @@ Test(random, stencils_compute_their_definition) {
     ft_program *program = ft_stencil_finish(w.st);
     const char *reason = ft_error_reason(ctx);
     cr_assert(program || strstr(reason, "at offset"), "seed %d: %s", seed, reason);
-    checked += program && agrees(&w, program, sweeps, count);
+    if (program && agrees(&w, program, sweeps, count) && checked++ % SCHEDULE_EVERY == 0)
+      check_scheduled(program);
     ft_context_free(ctx);
   }
   cr_expect_gt(checked, total / 8);
