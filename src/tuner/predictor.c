@@ -19,6 +19,8 @@ static const double worst_log_cost = 0.2;
 // Added for a change that has only ever failed, and for another value of such a decision.
 static const double failed_value = 1, failed_decision = 0.15;
 
+// The doubt about a kind that has never been timed is scaled so, to give each an early turn.
+static const double untried_kind = 1.5;
 // Kinds of change that seldom pay, and are expected to cost this much until they have been timed.
 static const char *const long_shots[] = {
     "open-vectorize",    "open-unroll", "open-parallelize", "add-reorder",
@@ -155,7 +157,7 @@ Prediction predictor_ask(Predictor *p, Point point) {
       prediction.mean += failed_decision;
     prediction.mean += is_long_shot(f) ? long_shot_cost : 0;
     const Surprise *s = map_get(&p->surprises, hash_as_key(f.kind));
-    boldest = fmax(boldest, s ? sqrt((1 + s->squares) / (1 + s->count)) : 1);
+    boldest = fmax(boldest, s ? sqrt((1 + s->squares) / (1 + s->count)) : untried_kind);
   }
   prediction.deviation *= boldest ? boldest : 1;
   return prediction;

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { PARENTS = 4, POOL = 64, ATTEMPTS = 2000, RANDOM_CHANGES = 3, EXPLORE_EVERY = 8 };
+enum { PARENTS = 4, POOL = 64, ATTEMPTS = 2000, RANDOM_CHANGES = 3, DRAW_EVERY = 6 };
 static const double optimism = 1; // in standard deviations
 
 static int random_below(Search *s, int count) {
@@ -114,7 +114,7 @@ static Point draw(Search *s, Arena *a) {
 static bool propose_by_model(Search *s, Arena *a, Point *best) {
   ParentList parents = choose_parents(s, a);
   Predictor *predictor = predictor_fit(a, s->observations);
-  int pool = s->observations.count % EXPLORE_EVERY ? POOL : 1;
+  int pool = POOL;
   double best_score = INFINITY;
   for (int attempt = 0; attempt < 8 * POOL && pool > 0; attempt++) {
     Point child = breed(s, a, parents);
@@ -133,7 +133,8 @@ static bool propose_by_model(Search *s, Arena *a, Point *best) {
 }
 
 bool search_propose(Search *s, Arena *a, Point *point) {
-  bool found = !s->at_random && propose_by_model(s, a, point);
+  // Some draws at random reach what the present best stands in the way of.
+  bool found = !s->at_random && s->observations.count % DRAW_EVERY && propose_by_model(s, a, point);
   for (int attempt = 0; !found && attempt < ATTEMPTS; attempt++)
     found = is_open(s, *point = draw(s, a));
   if (found)
