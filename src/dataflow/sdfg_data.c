@@ -145,13 +145,14 @@ void sdfg_describe(SdfgWriter *w) {
     if (c_name(t, data))
       map_put_string(a, &w->taken, c_name(t, data), data);
   }
-  Map names = {0}, arguments = {0};
+  Map names = {0};
   EACH (data, t->data) {
     const char *given = c_name(t, data);
+    const char *argument = given ? argument_name(w, &names, given) : NULL;
     bool keeps = data == t->result || suits_all(a, data->name);
     Export *export = MAKE(a, Export, keeps ? data->name : rename_once(w, &names, data->name),
                           .type = data->var->type, .is_raw = is_raw(t, data));
-    export->argument = given ? argument_name(w, &arguments, given) : export->name;
+    export->argument = argument ? argument : export->name;
     export->is_scalar = data->kind != FT_DATA_ARRAY && !export->is_raw && !data->is_passed;
     export->is_optional = data->is_optional || data->var->type == FT_POINTER;
     lay_out(w, accesses, data, export);

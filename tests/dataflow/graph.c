@@ -188,6 +188,18 @@ Test(graph, the_executor_shows_a_missing_edge) {
   cr_assert_gt(wrong, 0);
 }
 
+static void note_warning(void *user, const char *text) {
+  *(const char **)user = arena_string(arena, text);
+}
+
+Test(graph, an_argument_named_by_a_keyword_of_cpp_is_renamed_with_a_warning) {
+  const char *warning = "";
+  ft_context_on_warning(ctx, note_warning, &warning);
+  ft_program *program = ft_parse(ctx, "void f(float new[1]) { new[0] = 1; }", NULL);
+  cr_assert(strstr(ft_emit(program, FT_EMIT_SDFG, NULL)->data, "\"arg_names\": [\"new_\"]"));
+  cr_assert(strstr(warning, "`new_`"));
+}
+
 Test(graph, a_graph_outlives_its_program) {
   ft_program *program = ft_parse(ctx, "void f(int n, int in[n]) {" FOR_I "in[i] /= 2; }", NULL);
   ft_dataflow *flow = ft_dataflow_new(program, NULL);

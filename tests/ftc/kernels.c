@@ -79,6 +79,10 @@ Test(kernels, compile) {
       " && cc main.c rows.o -fopenmp -lm && ./a.out",
       0, "");
   EXPECT_RUN("ftc compile k.c -s k.sched --emit=sched", 0, "io, ii = split(Li, 2)");
+  EXPECT_RUN("ftc compile k.c -s k.sched --emit dot", 0, "digraph \"rows\"");
+  EXPECT_RUN("ftc compile k.c --simplify -o k.sdfg && cat k.sdfg", 0, "MapEntry");
+  EXPECT_RUN("ftc compile k.c --simplify --emit c", 2, "only for");
+  EXPECT_RUN("ftc compile k.c --simplify --emit dot -o k.c", 1, "same file");
   EXPECT_RUN("ftc compile k.c --emit c -o ./k.c", 1, "same file");
   EXPECT_RUN("ftc compile k.c --emit header -o k.h", 1, "same file");
   EXPECT_RUN("ln k.sched link && ftc compile k.c -s k.sched --emit sched -o link", 1, "same file");

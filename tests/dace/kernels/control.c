@@ -45,6 +45,16 @@ int control(int n, int count, int lda, const int start[n + 1], const double x[co
     y[i] += k;
     totals->rows++;
   }
+  for (int i = 0; i < n; i++) {
+    int k = 0;
+    do {
+      if (++k > 1 && i > 2) {
+        if (x[i + k] > 0)
+          break;
+        y[i] += x[k];
+      }
+    } while (k < 3);
+  }
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
       flat[i * lda + j] += y[i] * x[j];
