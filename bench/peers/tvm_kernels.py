@@ -153,7 +153,16 @@ class Deadline(ms.measure_callback.PyMeasureCallback):
             raise OutOfTime
 
 
-def search(function: Node, target: Node, seconds: float, folder: Path) -> Node:
+def space_for(kernel: str) -> Node:
+    """The default rules inline every stage of a stencil, which leaves one schedule to try. Without
+    that rule, each stage may be inlined, stored whole, or computed in a loop of its consumer."""
+    if kernel not in ("blur", "harris"):
+        return "post-order-apply"
+    rules = [rule for rule in ms.ScheduleRule.create("llvm") if "Inline" not in type(rule).__name__]
+    return ms.space_generator.PostOrderApply(sch_rules=rules)
+
+
+def search(function: Node, target: Node, space: Node, seconds: float, folder: Path) -> Node:
     """The defaults are for runs of hours, and would end a minute with one batch of random trials.
     These give the cost model some rounds to learn in."""
     database = ms.database.MemoryDatabase()
@@ -161,6 +170,7 @@ def search(function: Node, target: Node, seconds: float, folder: Path) -> Node:
     settings = {
         "max_trials_global": 1_000_000,
         "num_trials_per_iter": BATCH,
+        "space": space,
         "builder": Builder(),
         "runner": ms.runner.LocalRunner(timeout_sec=RUN_SECONDS, evaluator_config=timing),
         "cost_model": ms.cost_model.XGBModel(num_warmup_samples=BATCH, num_tuning_cores=CORES),
@@ -200,7 +210,7 @@ def build(problem: Problem, seconds: float, folder: Path) -> None:
             "fast-math-reassoc": True,
         }
     )
-    best = search(function, target, seconds, folder)
+    best = search(function, target, space_for(problem.name), seconds, folder)
     (folder / "schedule.txt").write_text(str(best.trace))
     tvm.compile(best.mod, target).export_library(str(folder / "kernel.so"))
 
