@@ -6,6 +6,7 @@
 #include "analysis/hoist.h"
 #include "analysis/pairs.h"
 #include "analysis/sets.h"
+#include "support/watchdog.h"
 
 #include <isl/id.h>
 #include <isl/map.h>
@@ -22,6 +23,9 @@ KEPT(multi_aff)
 
 // Larger coefficients would give loops that mostly idle.
 enum { MAX_COEFFICIENT = 16 };
+// The scheduler's cutting planes can make numbers of thousands of digits, and isl's budget counts
+// an operation on those as one. Searches that end take a small part of this time.
+enum { MAX_MILLISECONDS = 3000 };
 
 static const char *const statement_names[] = {"first", "second"};
 
@@ -159,8 +163,19 @@ static isl_union_map *union_of(const Problem *p, Role last) {
   return keep_union_map(m, isl_union_map_coalesce(isl_union_map_copy(all)));
 }
 
+static void stop_isl(void *isl) {
+  isl_ctx_abort(isl);
+}
+
+static void resume_isl(void *isl) {
+  isl_ctx_resume(isl);
+}
+
 static isl_schedule *compute_schedule(const Problem *p, isl_union_set *domain) {
   Model *m = p->model;
+  SCRATCH(watched, arena_context(m->arena));
+  arena_defer(watched, resume_isl, m->isl);
+  watchdog_start(watched, MAX_MILLISECONDS, stop_isl, m->isl);
   isl_union_map *binding = union_of(p, ROLE_BINDING), *close = union_of(p, ROLE_ATTRACTION);
   isl_union_map *all = union_of(p, ROLE_REDUCTION);
   isl_options_set_schedule_whole_component(m->isl, 1);

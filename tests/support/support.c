@@ -3,10 +3,13 @@
 #include "support/map.h"
 #include "support/number.h"
 #include "support/text.h"
+#include "support/watchdog.h"
 
 #include <criterion/criterion.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 static void count_call(void *count) {
@@ -90,5 +93,28 @@ Test(support, files_are_written_whole_and_read_within_a_limit) {
   cr_assert(!round_trip(a, path, 7) && ft_error_status(ctx) == FT_LIMIT);
   cr_assert(!round_trip(a, "/dev/full", 8) && ft_error_status(ctx) == FT_IO);
   cr_assert(remove(path) == 0 && rmdir(folder) == 0);
+  ft_context_free(ctx);
+}
+
+static void note_bite(void *flag) {
+  atomic_store((atomic_bool *)flag, true);
+}
+
+static void spin_until_bitten(ft_context *ctx, int milliseconds, atomic_bool *is_bitten) {
+  GUARD(ctx, (void)0);
+  SCRATCH(a, ctx);
+  watchdog_start(a, milliseconds, note_bite, is_bitten);
+  for (clock_t start = clock(); !*is_bitten && clock() - start < CLOCKS_PER_SEC / 4;)
+    continue;
+}
+
+Test(support, watchdog_bites_only_when_time_is_used_up) {
+  ft_context *ctx = ft_context_new();
+  atomic_bool is_bitten = false;
+  spin_until_bitten(ctx, 60000, &is_bitten);
+  cr_expect(!is_bitten);
+  for (int attempt = 0; attempt < 20 && !is_bitten; attempt++)
+    spin_until_bitten(ctx, 1, &is_bitten);
+  cr_expect(is_bitten);
   ft_context_free(ctx);
 }
