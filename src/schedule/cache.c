@@ -54,13 +54,29 @@ typedef struct {
   bool loads, stores, reduces; // which kinds there are
 } Cache;
 
+// A box that holds cells which are not accessed may stick out of the one that was found for all the
+// accesses, and so out of the copy.
+static Footprint clipped_to_all(const Cache *c, Footprint part) {
+  Arena *a = c->step->arena;
+  for (int d = 0; d < c->window.var->rank; d++) {
+    Span *span = &part.spans[d], all = c->cells.spans[d];
+    span->begin = simplify_expr(a, c->window.known, expr_max(a, span->begin, all.begin));
+    span->end = simplify_expr(a, c->window.known, expr_min(a, span->end, all.end));
+  }
+  if (c->cells.guard && !(part.guard && expr_equal(part.guard, c->cells.guard)))
+    part.guard = expr_and(a, c->cells.guard, part.guard);
+  return part;
+}
+
 static Footprint cells_of_kind(const Cache *c, AccessKinds kinds) {
   bool has_others = kinds == ACCESS_READS ? c->stores : c->loads;
   if (!has_others)
     return c->cells;
   Footprint part = footprint_of(c->step->arena, c->step->func, c->region, c->window.var, kinds);
-  if (part.is_empty || part.is_bounded)
+  if (part.is_empty || (part.is_bounded && footprint_is_known(&part)))
     return part;
+  if (part.is_bounded)
+    return clipped_to_all(c, part);
   part = c->cells;
   part.is_exact = false;
   part.member = NULL;

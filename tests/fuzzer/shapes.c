@@ -121,6 +121,7 @@ static const Shape kernels[] = {
      "            y[i][o] += x[2 * i + r - 1][c] * w[r][c][o];\n"
      "}\n"},
 
+<<<<<<< Updated upstream
     {"tile", "void flat(int m, int n, const int x[m * n], int y[m * n]) {\n"
              "  for (int e = 0; e < m * n; e++)\n"
              "    y[e] = y[e] % 7 + e;\n"
@@ -151,6 +152,72 @@ static const Shape kernels[] = {
      "      y[k] = y[k] * 3 + 1;\n"
      "      z[i] += k;\n"
      "    }\n"
+=======
+    {"fuse", "void layer(long m, long n, long k, const float x[m][k], const float w[n][k], float "
+             "y[m][n]) {\n"
+             "  float t[m][n];\n"
+             "  for (long i = 0; i < m; i++)\n"
+             "    for (long j = 0; j < n; j++)\n"
+             "      t[i][j] = w[j][0];\n"
+             "  for (long i = 0; i < m; i++)\n"
+             "    for (long j = 0; j < n; j++)\n"
+             "      for (long p = 0; p < k; p++)\n"
+             "        t[i][j] += x[i][p] * w[j][p];\n"
+             "  for (long i = 0; i < m; i++)\n"
+             "    for (long j = 0; j < n; j++)\n"
+             "      y[i][j] = fmaxf(t[i][j], 0);\n"
+             "}\n"},
+
+    {"inline", "void pyramid(int h, int w, const int in[2 * h + 1][2 * w], int out[2 * h][w]) {\n"
+               "  int down[h + 1][w];\n"
+               "  int up[2 * h][w];\n"
+               "  for (int y = 0; y <= h; y++)\n"
+               "    for (int x = 0; x < w; x++)\n"
+               "      down[y][x] = in[2 * y][2 * x] + in[2 * y][2 * x + 1];\n"
+               "  for (int y = 0; y < 2 * h; y++)\n"
+               "    for (int x = 0; x < w; x++)\n"
+               "      up[y][x] = down[y / 2][x] + 3 * down[(y + 1) / 2][x > 0 ? x - 1 : 0];\n"
+               "  for (int y = 0; y < 2 * h; y++)\n"
+               "    for (int x = 0; x < w; x++)\n"
+               "      out[y][x] = up[y][w - 1 - x] - in[y][x];\n"
+               "}\n"},
+
+    {"as_matmul", "void flat(int m, int n, int k, const double *a, const double *b, double *c) {\n"
+                  "  for (int i = 0; i < m * n; i++)\n"
+                  "    c[i] *= 0.5;\n"
+                  "  for (int p = 0; p < k; p++)\n"
+                  "    for (int i = 0; i < m; i++)\n"
+                  "      for (int j = 0; j < n; j++)\n"
+                  "        c[i * n + j] += 2 * a[p * m + i] * b[p * n + j];\n"
+                  "}\n"},
+
+    {"auto_schedule", "void heat(long steps, long n, unsigned a[n][n], unsigned b[n][n]) {\n"
+                      "  for (long t = 0; t < steps; t++) {\n"
+                      "    for (long i = 1; i < n - 1; i++)\n"
+                      "      for (long j = 1; j < n - 1; j++)\n"
+                      "        b[i][j] = a[i - 1][j] + a[i][j + 1] * 3 + a[i + 1][j - 1];\n"
+                      "    for (long i = 1; i < n - 1; i++)\n"
+                      "      for (long j = 1; j < n - 1; j++)\n"
+                      "        a[i][j] = b[i][j - 1] ^ b[i + 1][j];\n"
+                      "  }\n"
+                      "}\n"},
+
+    {"privatize",
+     "void transpose(long m, long n, const float x[m][n], float y[n][m], float sums[n]) {\n"
+     "  float pair[2];\n"
+     "  for (long i = 0; i < m; i++)\n"
+     "    for (long j = 0; j < n; j++) {\n"
+     "      pair[0] = x[i][j];\n"
+     "      pair[1] = j + 1 < n ? x[i][j + 1] : 0;\n"
+     "      y[j][i] = pair[0] - pair[1];\n"
+     "    }\n"
+     "  for (long j = 0; j < n; j++) {\n"
+     "    float s = 0;\n"
+     "    for (long i = 0; i < m; i++)\n"
+     "      s += y[j][i];\n"
+     "    sums[j] = s;\n"
+     "  }\n"
+>>>>>>> Stashed changes
      "}\n"},
 };
 

@@ -7,6 +7,31 @@
 
 #include <string.h>
 
+// What some steps need before they can be accepted, which blind draws seldom give them.
+enum {
+  WANTS_PAIR = 1,        // a loop that another follows, and then that one
+  WANTS_PARALLEL = 2,    // a second statement that is a parallel loop
+  WANTS_WRITTEN = 4,     // a variable that the statement writes
+  WANTS_REDUCED = 8,     // or reduces into
+  WANTS_LOCAL = 16,      // that is a local
+  WANTS_LOCAL_ARRAY = 32 // and has subscripts
+};
+
+static const struct {
+  const char *step;
+  unsigned wants;
+} needs[] = {{"fuse", WANTS_PAIR},
+             {"pluto_fuse", WANTS_PAIR},
+             {"parallelize_as", WANTS_PARALLEL},
+             {"privatize", WANTS_WRITTEN},
+             {"stream_stores", WANTS_WRITTEN},
+             {"cache_reduction", WANTS_REDUCED},
+             {"rfactor", WANTS_REDUCED},
+             {"inline", WANTS_LOCAL},
+             {"accumulate_in", WANTS_LOCAL | WANTS_REDUCED},
+             {"compute_at", WANTS_LOCAL_ARRAY},
+             {"fold_storage", WANTS_LOCAL_ARRAY}};
+
 typedef struct {
   Arena *arena;
   Random *random;
@@ -14,6 +39,7 @@ typedef struct {
   StmtList loops; // those drawn so far
   Stmt *anchor;   // the first statement drawn
   Var *var;
+  unsigned wants;
 } Drawer;
 
 #define PICK(d, list) ((list).at[random_between((d)->random, 0, (list).count - 1)])
@@ -49,10 +75,51 @@ static StmtList siblings_from(Drawer *d, Stmt *s) {
   return SLICE(siblings, INDEX_OF(siblings, s), siblings.count);
 }
 
+static Stmt *next_loop(Drawer *d, Stmt *s) {
+  EACH (next, siblings_from(d, s))
+    if (next != s && next->kind != FT_STMT_VAR_DEF)
+      return next->kind == FT_STMT_FOR ? next : NULL;
+  return NULL;
+}
+
+static bool reduces_into(Drawer *d, Stmt *region, Var *var) {
+  EACH (s, stmts_flatten(d->arena, STMTS(region)))
+    if (s->kind == FT_STMT_REDUCE_TO && s->var == var)
+      return true;
+  return false;
+}
+
+static bool variable_suits(Drawer *d, Stmt *region, Var *var) {
+  bool is_local = var->kind == VAR_LOCAL;
+  return (is_local || var->kind == VAR_BUFFER) && (!(d->wants & WANTS_LOCAL) || is_local) &&
+         (!(d->wants & WANTS_LOCAL_ARRAY) || (is_local && var->rank)) &&
+         (!(d->wants & WANTS_WRITTEN) || stmts_write(STMTS(region), var)) &&
+         (!(d->wants & WANTS_REDUCED) || reduces_into(d, region, var));
+}
+
+static bool stmt_suits(Drawer *d, Stmt *s) {
+  if (d->wants & WANTS_PAIR)
+    return d->anchor ? s == next_loop(d, d->anchor) : next_loop(d, s) != NULL;
+  if (d->anchor)
+    return d->wants & WANTS_PARALLEL && s->marks.parallel;
+  EACH (var, vars_free(d->arena, STMTS(s)))
+    if (variable_suits(d, s, var))
+      return true;
+  return false;
+}
+
+static Stmt *pick_suitable(Drawer *d, bool is_loop) {
+  StmtList fit = {0};
+  EACH (s, stmts_flatten(d->arena, d->func->root->body))
+    if (stmt_suits(d, s))
+      PUSH(d->arena, fit, s);
+  return pick_visible(d, fit, is_loop);
+}
+
 static Stmt *draw_stmt(Drawer *d, bool is_loop) {
   Arena *a = d->arena;
-  Stmt *s = NULL, *root = d->func->root;
-  if (d->anchor && chance(d, 50))
+  Stmt *s = d->wants ? pick_suitable(d, is_loop) : NULL, *root = d->func->root;
+  if (d->anchor && !s && chance(d, 50))
     s = pick_visible(d, d->anchor->body, is_loop);
   if (d->anchor && !s && chance(d, 50))
     s = pick_visible(d, siblings_from(d, d->anchor), is_loop);
@@ -99,12 +166,13 @@ static StringList name_stmts(Drawer *d, const ft_step_arg *arg, bool keeps_order
 static const char *name_variable(Drawer *d) {
   Arena *a = d->arena;
   VarList candidates = {0};
-  EACH (var, vars_free(a, STMTS(d->anchor ? d->anchor : d->func->root)))
-    if (var->kind == VAR_LOCAL || (var->kind == VAR_BUFFER && (d->anchor || chance(d, 25))))
+  Stmt *region = d->anchor ? d->anchor : d->func->root;
+  EACH (var, vars_free(a, STMTS(region)))
+    if (variable_suits(d, region, var) && (var->kind == VAR_LOCAL || d->anchor || chance(d, 25)))
       PUSH(a, candidates, var);
   if (!d->anchor)
     EACH (s, stmts_flatten(a, d->func->root->body))
-      if (s->kind == FT_STMT_VAR_DEF && !s->tag->hidden)
+      if (s->kind == FT_STMT_VAR_DEF && !s->tag->hidden && variable_suits(d, region, s->var))
         PUSH(a, candidates, s->var);
   if (!candidates.count)
     return NULL;
@@ -218,6 +286,9 @@ static const char *draw_value(Drawer *d, const ft_step_arg *arg, bool keeps_orde
 
 const char *random_step(Arena *a, Random *random, Func *f, const ft_step *step) {
   Drawer d = {a, random, f};
+  for (int i = 0; i < COUNT_OF(needs); i++)
+    if (strcmp(needs[i].step, ft_step_name(step)) == 0 && chance(&d, 85))
+      d.wants = needs[i].wants;
   ft_step_arg arg;
   // Where a list of loops is all that a step needs, their order is what it is about.
   bool keeps_order =

@@ -66,7 +66,8 @@ static bool try_row(Chain *chain, ft_schedule *s, int row) {
   Record *record = chain->judge.record;
   size_t logged = strlen(ft_schedule_log(s));
   ft_status status = FT_INVALID;
-  for (int draw = 0; draw < DRAWS_PER_STEP && status == FT_INVALID; draw++) {
+  for (int draw = 0; draw < DRAWS_PER_STEP && (status == FT_INVALID || status == FT_UNSUPPORTED);
+       draw++) {
     note_script(record, s, "");
     const char *line = try_to_draw(a, chain, s, ft_step_at(row));
     if (!line)

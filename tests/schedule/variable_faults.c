@@ -88,3 +88,18 @@ Test(variable_faults, updates_are_not_assignments) {
                  {5, 3},
                  {5, 3, 12}});
 }
+
+// The box of the writes alone is found to be larger than that of all the accesses.
+Test(variable_faults, flags_stay_within_the_copy) {
+  CHECK(SOURCE(void f(long n, long y[n + 5]) {
+    L: for (long i = 0; i < 3; i++)
+      M: for (long j = i; j < 3; j++)
+        if (i != n + 1) {
+          y[j] ^= y[0] + y[3];
+        } else {
+          long k = 0;
+          while (k < n)
+            y[i + 1] = k++;
+        }
+  }), "blend(M)\ncache(L, y)");
+}
