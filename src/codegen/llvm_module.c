@@ -206,6 +206,27 @@ static void verify(Translator *t) {
          t->kernel_name, message);
 }
 
+// LLVM's quick code generator for AVX2 folds a load into the blend that selects between two
+// scalars. That reads 16 bytes, and faults at the end of an array. It folds nothing through a
+// `freeze`.
+static void keep_loads_out_of_blends(LLVMBuilderRef builder, LLVMBasicBlockRef block) {
+  for (LLVMValueRef i = LLVMGetFirstInstruction(block); i; i = LLVMGetNextInstruction(i)) {
+    LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(i));
+    if (!LLVMIsASelectInst(i) || (kind != LLVMFloatTypeKind && kind != LLVMDoubleTypeKind))
+      continue;
+    LLVMPositionBuilderBefore(builder, i);
+    for (unsigned k = 1; k <= 2; k++)
+      if (LLVMIsALoadInst(LLVMGetOperand(i, k)))
+        LLVMSetOperand(i, k, LLVMBuildFreeze(builder, LLVMGetOperand(i, k), ""));
+  }
+}
+
+static void prepare_for_haste(Translator *t, LLVMValueRef f) {
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block;
+       block = LLVMGetNextBasicBlock(block))
+    keep_loads_out_of_blends(t->builder, block);
+}
+
 static void optimize(Module *m) {
   Translator *t = &m->translator;
   LLVMPassBuilderOptionsRef tuning = LLVMCreatePassBuilderOptions();
@@ -216,10 +237,14 @@ static void optimize(Module *m) {
       LLVMRunPasses(t->module, pipelines[m->options.effort], m->machine.handle, tuning);
   LLVMDisposePassBuilderOptions(tuning);
   llvm_check(arena_context(t->arena), error, "optimize the kernel");
+  if (m->options.effort == FT_EFFORT_LOW)
+    for (LLVMValueRef f = LLVMGetFirstFunction(t->module); f; f = LLVMGetNextFunction(f))
+      prepare_for_haste(t, f);
   // From here on `optnone` only selects the quick code generator. It pays where someone waits.
   if (!t->for_jit || t->is_baseline)
     return;
   EACH (f, t->hasty) {
+    prepare_for_haste(t, f);
     LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, llvm_attribute(t, "noinline", 0));
     LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, llvm_attribute(t, "optnone", 0));
   }

@@ -1,5 +1,8 @@
 #include "harness/check.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 Test(scalar, jumps) {
   CHECK(SOURCE(long f(long n, const int a[n], int y[n]) {
     long i = 0;
@@ -106,5 +109,22 @@ Test(scalar, a_recurrence_keeps_its_last_value) {
   k = ft_compile(ft_parse(ctx, third, NULL), NULL);
   ft_kernel_call(k, (ft_value[]){{.i = 3}, {.p = y}, {.p = y}, {.p = x}}, NULL);
   cr_assert_eq(x[2], 7);
+  ft_context_free(ctx);
+}
+
+Test(scalar, a_choice_reads_no_more_than_its_cell) {
+  ft_context *ctx = ft_context_new();
+  ft_program *program = ft_parse(ctx, SOURCE(void f(int n, const double x[n], double y[n]) {
+    for (int i = 0; i < n; i++) y[i] = x[i] > 0 ? x[i] : 0;
+  }), NULL);
+  ft_kernel *kernel = ft_compile(program, &(ft_options){.effort = FT_EFFORT_LOW});
+  size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  cr_assert(kernel && pages != MAP_FAILED && !mprotect(pages + page, page, PROT_NONE));
+  double *last = (double *)(pages + page) - 1, y = 0;
+  *last = 3;
+  ((void (*)(int, const double *, double *))ft_kernel_entry(kernel))(1, last, &y);
+  cr_expect_eq(y, 3);
+  munmap(pages, 2 * page);
   ft_context_free(ctx);
 }
