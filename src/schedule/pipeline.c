@@ -11,6 +11,7 @@
 
 #include <ft/pipeline.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { LOOP, STAGES, II, CYCLES, MOVES, BUFFERS, DUMP, LOAD };
 enum { DEFAULT_STAGES = 4, MAX_STAGES = 64 };
@@ -98,6 +99,17 @@ static void log_as_cycles(Step *step, const Modulo *m) {
   step->logged[CYCLES] = MAKE(a, StepArg, .ints = cycles, .count = m->operations.count);
 }
 
+// A slip in a script must not cost the kernel's source, or the script itself.
+static void dump(Step *step, const char *path, const char *text) {
+  enum { LARGEST_SCHEDULE_FILE = 1 << 22 };
+  struct stat old;
+  bool has_contents = !stat(path, &old) && S_ISREG(old.st_mode) && old.st_size;
+  if (has_contents &&
+      !strstr(file_read(step->scratch, path, LARGEST_SCHEDULE_FILE).at, "Initiation Interval:"))
+    refuse(step, FT_INVALID, NULL, "`%s` is not a schedule file, and would be overwritten", path);
+  file_write(step->ctx, path, text, strlen(text));
+}
+
 static void pipeline(Step *step) {
   Stmt *loop = step->args[LOOP].stmt;
   if (loop->marks.parallel || loop->marks.vector_width)
@@ -110,10 +122,8 @@ static void pipeline(Step *step) {
   choose_schedule(step, p.graph);
   pipeline_generate(step, &p, (int)step->args[BUFFERS].number);
   log_as_cycles(step, p.graph);
-  if (step->args[DUMP].text) {
-    const char *text = modulo_text(step->scratch, p.graph, true);
-    file_write(step->ctx, step->args[DUMP].text, text, strlen(text));
-  }
+  if (step->args[DUMP].text)
+    dump(step, step->args[DUMP].text, modulo_text(step->scratch, p.graph, true));
 }
 
 Primitive pipeline_step = {

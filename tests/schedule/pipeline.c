@@ -136,3 +136,16 @@ Test(pipeline, dumps_its_schedule_and_takes_one_back) {
   CHECK(gather, ft_schedule_log(loaded), few_trips);
   ft_context_free(ctx);
 }
+
+Test(pipeline, dumps_over_no_other_kind_of_file) {
+  ft_context *ctx = ft_context_new();
+  char path[] = "/tmp/finetile-pipeline-XXXXXX";
+  close(mkstemp(path));
+  ft_write_file(ctx, path, gather, strlen(gather));
+  ft_schedule *s = ft_schedule_new(ft_parse_file(ctx, path, NULL), NULL);
+  ft_pipeline_with(s, "L", &(ft_pipeline_options){.dump = path});
+  cr_expect(strstr(ft_schedule_message(s), "not a schedule file"), "%s", ft_schedule_message(s));
+  cr_expect(ft_parse_file(ctx, path, NULL));
+  unlink(path);
+  ft_context_free(ctx);
+}
