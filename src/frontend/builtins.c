@@ -25,6 +25,9 @@ static const Known known[] = {
     {"isinf_sign", BUILTIN_INFINITE_SIGN},
     {"ft_square", BUILTIN_SQUARE},
     {"ft_sigmoid", BUILTIN_SIGMOID},
+    {"popcount", BUILTIN_POPCOUNT},
+    {"popcountl", BUILTIN_POPCOUNT},
+    {"popcountll", BUILTIN_POPCOUNT},
     {"expect", BUILTIN_IDENTITY},
     {"assume_aligned", BUILTIN_IDENTITY},
     {"ft_assert_true_", BUILTIN_ASSERT},
@@ -46,8 +49,8 @@ static const Known known[] = {
 // Words that are ordinary names unless `__builtin_` comes before them.
 static bool needs_prefix(const Known *entry) {
   return entry->builtin == BUILTIN_IDENTITY || entry->builtin == BUILTIN_UNREACHABLE ||
-         entry->builtin == BUILTIN_PREFETCH || !strcmp(entry->name, "assume") ||
-         !strcmp(entry->name, "trap");
+         entry->builtin == BUILTIN_PREFETCH || entry->builtin == BUILTIN_POPCOUNT ||
+         !strcmp(entry->name, "assume") || !strcmp(entry->name, "trap");
 }
 
 static bool skip_prefix(const char **name, const char *prefix) {
@@ -136,6 +139,24 @@ static Expr *translate_formula(Translator *t, Node *node) {
   return expr_select(a, expr_unary(a, FT_OP_ISINF, x), sign, expr_number(a, FT_I32, 0));
 }
 
+// Neighbouring fields of bits are added in place, until a product can sum the bytes.
+static Expr *count_bits(Translator *t, Node *node) {
+  Arena *a = t->arena;
+  Expr *x = translate_value(t, node->parts.at[0]);
+  Type type = x->type;
+  uint64_t ones = type_highest(type).u;
+  for (int width = 1; width < 8; width *= 2) {
+    x = emit_snapshot(t, "bits", x);
+    Expr *mask = expr_const(a, type, (Value){.u = ones / ((1U << width) + 1)});
+    Expr *upper = expr_binary(a, FT_OP_SHR, x, expr_number(a, type, width));
+    x = expr_binary(a, FT_OP_ADD, expr_binary(a, FT_OP_BIT_AND, x, mask),
+                    expr_binary(a, FT_OP_BIT_AND, upper, mask));
+  }
+  x = expr_binary(a, FT_OP_MUL, x, expr_const(a, type, (Value){.u = ones / 255}));
+  Expr *top = expr_number(a, type, 8 * ((int)ft_type_size(type) - 1));
+  return expr_cast(a, FT_I32, expr_binary(a, FT_OP_SHR, x, top));
+}
+
 // Under a condition or in a loop, a false assertion is just a way to fail.
 static bool always_fails(Translator *t, Expr *cond) {
   return t->open_lists.count == 1 && facts_decide(t->scratch, facts_here(t), cond) == TRUTH_FALSE &&
@@ -175,6 +196,7 @@ Operand translate_builtin(Translator *t, Node *node) {
   case BUILTIN_SQUARE:
   case BUILTIN_SIGMOID:
   case BUILTIN_INFINITE_SIGN: return (Operand){translate_formula(t, node)};
+  case BUILTIN_POPCOUNT: return (Operand){count_bits(t, node)};
   case BUILTIN_IDENTITY: return translate_operand(t, first);
   case BUILTIN_ASSERT: emit_fact(t, node, FT_STMT_ASSERT, translate_condition(t, first)); break;
   case BUILTIN_ASSUME: emit_fact(t, node, FT_STMT_ASSUME, translate_condition(t, first)); break;

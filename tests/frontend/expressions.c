@@ -97,3 +97,17 @@ static Sample declarations[] = {
 Test(expressions, declarations) {
   CHECK_SAMPLES(declarations);
 }
+
+static Sample bit_counts[] = {
+    {SOURCE(void hamming(int n, const long x[n], int y[n]) {
+       for (int i = 0; i < n; i++) {
+         y[i] = __builtin_popcountll(x[i] * 0x9e3779b97f4a7c15ULL) + 100 * __builtin_popcount(~i);
+         if (i && __builtin_popcountl(-x[i - 1]) > 32) y[i] = -y[i];
+         y[i] += i + 1 < n ? __builtin_popcount(x[i + 1]) : 0;
+       }
+     }), .loops = "F"},
+};
+
+Test(expressions, bit_counts) {
+  CHECK_SAMPLES(bit_counts);
+}
