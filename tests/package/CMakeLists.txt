@@ -7,6 +7,7 @@ if(NOT FT_SANITIZE)
   endfunction()
 
   add_package_test(exports package)
+  add_package_test(symbols package)
   add_package_test(headers package)
   if(FT_INSTALL)
     add_package_test(installed package)
