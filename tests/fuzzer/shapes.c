@@ -121,7 +121,6 @@ static const Shape kernels[] = {
      "            y[i][o] += x[2 * i + r - 1][c] * w[r][c][o];\n"
      "}\n"},
 
-<<<<<<< Updated upstream
     {"tile", "void flat(int m, int n, const int x[m * n], int y[m * n]) {\n"
              "  for (int e = 0; e < m * n; e++)\n"
              "    y[e] = y[e] % 7 + e;\n"
@@ -152,7 +151,8 @@ static const Shape kernels[] = {
      "      y[k] = y[k] * 3 + 1;\n"
      "      z[i] += k;\n"
      "    }\n"
-=======
+     "}\n"},
+
     {"fuse", "void layer(long m, long n, long k, const float x[m][k], const float w[n][k], float "
              "y[m][n]) {\n"
              "  float t[m][n];\n"
@@ -217,7 +217,6 @@ static const Shape kernels[] = {
      "      s += y[j][i];\n"
      "    sums[j] = s;\n"
      "  }\n"
->>>>>>> Stashed changes
      "}\n"},
 };
 
