@@ -29,8 +29,9 @@ class Array:
 
     def allocate(self) -> np.ndarray:
         """Aligned to a cache line, and full of values that no kernel here computes."""
-        raw = np.full(self.nbytes + 64, 255, np.uint8)
-        start = -raw.ctypes.data % 64
+        margin = 1 << 20  # a schedule of Halide's may read outside an input, and discard that
+        raw = np.full(self.nbytes + 2 * margin, 255, np.uint8)
+        start = margin - raw.ctypes.data % 64
         return raw[start : start + self.nbytes].view(self.dtype).reshape(self.shape)
 
 
