@@ -52,7 +52,8 @@ typedef struct ft_grad_options {
 //
 // Forward does what the kernel does, and fills the tapes: arrays whose extents follow from the
 // scalar parameters. Backward takes the same arguments as forward left them, and changes none of
-// them; an array that it does not read (see ft_program_param_is_read) may be null. It adds to the
+// them; an array that it does not read (see ft_program_param_is_read) may be null, unless the
+// kernel tests for that. It adds to the
 // gradient of each input that the kernel only reads. It reads the gradient of each output, and may
 // use it as scratch (see ft_program_param_is_written); if that array is also an input, its gradient
 // ends as that of its contents at entry. The result's gradient is a scalar, `d_return`.

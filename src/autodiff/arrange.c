@@ -4,6 +4,7 @@
 #include "ast/simplify.h"
 #include "ast/walk.h"
 #include "autodiff/diff.h"
+#include "support/text.h"
 
 typedef struct {
   Diff *diff;
@@ -146,12 +147,10 @@ static Parts parts_of(const Arranger *ar, StmtList nest, StmtList path) {
   return parts;
 }
 
-// A loop or a condition with the same label and body, which can stand beside it.
-static Stmt *fresh_copy(Diff *d, Stmt *s) {
+// The loop or condition for a part after the first, which keeps the original.
+static Stmt *fresh_copy(Diff *d, Stmt *s, int part) {
   struct ft_stmt fields = *s;
-  struct Tag *tag = arena_copy(d->arena, s->tag, 1, sizeof *tag);
-  tag->id = d->tags.next_id++;
-  fields.tag = tag;
+  fields.tag = derive(d, format(d->arena, "part.%d", part), s);
   if (s->var) {
     fields.var = var_iterator(d->arena, s->var->name);
     fields.body = stmts_substitute(d->arena, s->body, s->var, expr_symbol(d->arena, fields.var));
@@ -178,7 +177,7 @@ static void separate_sums(const Rewriter *r, Stmt *s, StmtList *out) {
     StmtList code = parts.at[k];
     for (int i = nest.count - 1; i >= 0; i--) {
       Stmt *around = stmt_with_body(a, nest.at[i], code);
-      code = stmt_list(a, k ? fresh_copy(ar->diff, around) : around);
+      code = stmt_list(a, k ? fresh_copy(ar->diff, around, k) : around);
     }
     APPEND(a, *out, code);
   }

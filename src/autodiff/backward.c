@@ -29,10 +29,14 @@ static bool reads_target(Diff *d, Stmt *s, Expr *value) {
   return search.found;
 }
 
-// The value that a store leaves, if it can still be read; else null.
+// The value that a store leaves, if it can still be read; else null. Where the backward program
+// decides a branch anew, the forward one may not have stored it.
 static Expr *lasting_result(Diff *d, Stmt *s) {
   if (s->kind != FT_STMT_STORE || s->value->kind != EXPR_OP || result_is_overwritten(d, s))
     return NULL;
+  EACH (around, s->var->kind == VAR_BUFFER ? path_to(d, s) : NO_STMTS)
+    if (around->kind == FT_STMT_IF && depends_on_rounding(d, around->cond))
+      return NULL;
   Var *stand_in = local_like(d, s->var, "", s->var->rank);
   note(d, stand_in)->after = s->var;
   return expr_load(d->arena, stand_in, s->index);

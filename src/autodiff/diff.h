@@ -214,6 +214,9 @@ Expr *saved_value(Diff *d, Stmt *s, Expr *load);
 void note_wishes(Diff *d);
 // Decides, on first use. Null for a local that is to be recomputed.
 const Home *tape_of(Diff *d, Var *var);
+// Whether a recomputed value of the expression may differ from the first.
+bool depends_on_rounding(Diff *d, Expr *e);
+void tape_decisions(Diff *d);
 bool can_recompute(Diff *d, Var *var);
 bool prefers_recomputing(Diff *d, Var *buffer);
 // Declares a local that can stand for a buffer in a rerun of the kernel.

@@ -1,6 +1,7 @@
 // Rewrites that keep a kernel's meaning and give it the form that reverse mode works on.
 #include "analysis/entry.h"
 #include "analysis/proof.h"
+#include "ast/digits.h"
 #include "ast/rewrite.h"
 #include "ast/simplify.h"
 #include "ast/structure.h"
@@ -10,6 +11,7 @@
 static ExprList flat_index(Arena *a, ExprList index, void *data) {
   const Buffer *buffer = data;
   Expr *flat = expr_int(a, 0);
+  index = join_digits(a, index, buffer->strides);
   for (int k = 0; k < index.count; k++)
     flat = expr_add(a, flat, expr_mul(a, index.at[k], buffer->strides.at[k]));
   return LIST_COPY(a, EXPRS(buffer->offset ? expr_add(a, flat, buffer->offset) : flat));

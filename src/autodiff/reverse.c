@@ -29,6 +29,7 @@ Bodies reverse_mode(Diff *d) {
   bind_ranges(d);
   count_active_whiles(d);
   mark_winners(d);
+  tape_decisions(d);
   bodies.backward = backward_body(d);
   bodies.forward = forward_body(d, bodies.backward);
   return bodies;

@@ -76,15 +76,13 @@ static Expr *save_each_read(Diff *d, StmtList path, Expr *load) {
   Stmt *s = LAST(path);
   Slots slots = slots_for(d, path);
   Var *save = declare_save(d, path, load->var, slots.extents);
-  Stmt *store = stmt_store(a, derive(d, "tape", s), save, slots.index, load);
   Expr *made = NULL, *own = s->kind == FT_STMT_REDUCE_TO ? expr_load(a, s->var, s->index) : NULL;
   EACH (e, s->index)
     made = expr_or(a, made, makes_load(a, e, load));
   EACH (e, EXPRS(own, s->value, s->cond))
     made = e ? expr_or(a, made, makes_load(a, e, load)) : made;
-  if (made && !expr_is(made, 1))
-    store = stmt_if(a, tag_hidden(&d->tags, s->tag), made, STMTS(store), NO_STMTS);
-  insert_before(d, s, STMTS(store));
+  Expr *value = made ? expr_select(a, made, load, expr_number(a, load->type, 0)) : load;
+  insert_before(d, s, STMTS(stmt_store(a, derive(d, "tape", s), save, slots.index, value)));
   return expr_load(a, save, slots.index);
 }
 

@@ -28,10 +28,11 @@ static Var *add_tape(Diff *d, Var *var, const char *suffix, ExprList extents) {
   return func_add_array(d->arena, &d->tapes, name, var->type, extents, false, true);
 }
 
-// Null if its size does not follow from the scalar parameters.
-static const Home *new_tape(Diff *d, Stmt *def) {
+// For a variable with these extents, declared where `s` is. Null if its size does not follow from
+// the scalar parameters.
+static const Home *new_tape(Diff *d, Stmt *s, Var *var, ExprList shape) {
   Arena *a = d->arena;
-  StmtList path = path_to(d, def);
+  StmtList path = path_to(d, s);
   ExprList extents = {0}, prefix = {0};
   for (int i = 0; i < path.count; i++) {
     if (path.at[i]->kind == FT_STMT_WHILE)
@@ -41,11 +42,11 @@ static const Home *new_tape(Diff *d, Stmt *def) {
     PUSH(a, extents, extent_for_trips(d, SLICE(path, 0, i + 1), true));
     PUSH(a, prefix, trip_number(a, path.at[i]));
   }
-  EACH (extent, def->index)
+  EACH (extent, shape)
     PUSH(a, extents, extent_for(d, extent, path, true));
-  if (CONTAINS(extents, NULL) || extents.count > MAX_RANK || def->var->type == FT_POINTER)
+  if (CONTAINS(extents, NULL) || extents.count > MAX_RANK || var->type == FT_POINTER)
     return NULL;
-  return MAKE(a, Home, add_tape(d, def->var, "tape", extents), prefix);
+  return MAKE(a, Home, add_tape(d, var, "tape", extents), prefix);
 }
 
 static bool is_written_by_call(Diff *d, Var *var) {
@@ -127,10 +128,56 @@ const Home *tape_of(Diff *d, Var *var) {
   if (must && n->wish == WISH_RECOMPUTE)
     cannot(d, def, "`%s` must be taped, since it comes from a call that is not pure", name);
   n->is_placed = true;
-  n->tape = must || wants_tape(d, def) ? new_tape(d, def) : NULL;
+  n->tape = must || wants_tape(d, def) ? new_tape(d, def, var, def->index) : NULL;
   if (!n->tape && n->wish == WISH_TAPE && !n->is_volatile)
     cannot(d, def, "`%s` cannot be taped: the size would not follow from the parameters", name);
   return n->tape;
+}
+
+bool depends_on_rounding(Diff *d, Expr *e) {
+  if (e->kind == EXPR_LOAD && e->var->kind == VAR_LOCAL &&
+      (type_is_float(e->type) || e->type == FT_BOOL))
+    return !is_settled(d, e->var) ? d->options.tape != FT_TAPE_ALL : !tape_of(d, e->var);
+  EACH (arg, e->args)
+    if (depends_on_rounding(d, arg))
+      return true;
+  return e->kind == EXPR_OP && type_is_float(e->type) && e->args.count > 1;
+}
+
+static bool may_fill_tape(Diff *d, StmtList branch) {
+  Search search = {d};
+  EACH (s, stmts_flatten(d->arena, branch)) {
+    if (!stmt_is_write(s))
+      continue;
+    search.stmt = s;
+    search.found |= s->var->kind == VAR_LOCAL && tape_of(d, s->var);
+    bool adds = s->kind == FT_STMT_REDUCE_TO && s->op == FT_OP_ADD;
+    if (d->options.tape != FT_TAPE_NOTHING)
+      walk_expr(&(Walker){.expr = find_lost_argument, .data = &search},
+                adds ? s->value : stmt_stored_value(d->arena, s));
+  }
+  return search.found;
+}
+
+// Under another schedule a comparison may come out the other way, and the backward program would
+// then read tapes that the forward one never filled. So it is told which branch was taken.
+void tape_decisions(Diff *d) {
+  Arena *a = d->arena;
+  EACH (seen, stmts_flatten(a, d->func->root->body)) {
+    if (seen->kind != FT_STMT_IF || !depends_on_rounding(d, seen->cond) ||
+        (!may_fill_tape(d, seen->body) && !may_fill_tape(d, seen->orelse)))
+      continue;
+    Stmt *s = LAST(path_to(d, seen));
+    StmtList code = {0};
+    struct ft_stmt told = *s;
+    told.cond = declare(d, s, "taken", s->cond, &code);
+    const Home *tape = new_tape(d, s, told.cond->var, NO_INDEX);
+    if (!tape)
+      continue;
+    *note(d, told.cond->var) = (Note){.is_placed = true, .tape = tape};
+    PUSH(a, code, stmt_new(a, told));
+    replace_with(d, s, code);
+  }
 }
 
 Home shadow_of(Diff *d, Var *buffer, StmtList *out) {

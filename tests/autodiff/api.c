@@ -126,6 +126,21 @@ Test(grad, an_argument_in_place_is_taped_once_or_at_each_step) {
                    "steps n a a_entry d_a");
 }
 
+// The backward program is given another `w`, as if it had rounded the product the other way.
+Test(grad, a_branch_that_fills_a_tape_is_decided_once) {
+  ft_gradient *g = gradient_of(ctx, SOURCE(void f(double w, double a[1]) {
+    if (w * 3 > 1)
+      a[0] = a[0] * a[0];
+  }), &(ft_grad_options){NAMES("a")});
+  cr_assert_eq(ft_gradient_tape_count(g), 2);
+  double a = 5, tapes[] = {NAN, NAN}, d_a = 1;
+  ft_value args[] = {{.f = 0.3}, {.p = &a}, {.p = tapes}, {.p = tapes + 1}, {.p = &d_a}};
+  run(ft_gradient_forward(g), args);
+  args[0].f = 0.4;
+  run(ft_gradient_backward(g), args);
+  cr_assert_eq(d_a, 1);
+}
+
 Test(grad, roles) {
   ft_gradient *g = gradient_of(ctx, SOURCE(double f(int n, double w, const double x[n], double y[n], double z[n]) {
     for (int i = 0; i < n; i++) {

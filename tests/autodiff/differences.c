@@ -236,7 +236,8 @@ static void check_at(Checker *c, const char *sizes, ft_gradient **gradients, ft_
   double tolerance = 2e-6;
   if (tangent) {
     double actual = by_forward_mode(c, tangent);
-    expect_close(c, actual, expected, tolerance, "forward mode", tangent, NULL);
+    if (!c->problem.has_kinks)
+      expect_close(c, actual, expected, tolerance, "forward mode", tangent, NULL);
     expected = actual;
     tolerance = 1e-10;
   }

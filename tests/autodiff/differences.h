@@ -13,6 +13,7 @@ typedef struct {
   ft_grad_options options;
   double low, high; // of the data; -1 and 1 by default
   bool dominant;    // square matrices get a large diagonal
+  bool has_kinks;   // so only the modes are compared, with one another
   bool compiled;    // the default mode is also scheduled automatically, compiled and run
 } Problem;
 

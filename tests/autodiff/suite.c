@@ -94,12 +94,14 @@ Test(random, kernels) {
   long begin = first ? strtol(first, NULL, 10) : 0, count = wanted ? strtol(wanted, NULL, 10) : 40;
   for (long seed = begin; seed < begin + count; seed++) {
     ft_context *ctx = ft_context_new();
-    RandomKernelOptions options = {.features = seed % 2 ? RANDOM_EVERYTHING : 0,
-                                   .differentiable = true};
+    RandomKernelOptions options = {.features = seed % 2 ? RANDOM_EVERYTHING & ~RANDOM_INTEGERS : 0,
+                                   .element = FT_F64,
+                                   .differentiable = seed % 4 < 2};
     const char *source = random_kernel(arena_new(ctx), seed, &options);
     if (has_derivative(ctx, source))
       check_gradient(ctx,
-                     (Problem){source, "n=4 m=3; n=2 m=5; n=1 m=0", .compiled = seed % 20 == 0});
+                     (Problem){source, "n=4 m=3; n=2 m=5; n=1 m=0",
+                               .has_kinks = !options.differentiable, .compiled = seed % 19 == 0});
     ft_context_free(ctx);
   }
 }
