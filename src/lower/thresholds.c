@@ -76,7 +76,7 @@ bool thresholds_range(Arena *a, Stmt *loop, ThresholdList test, Expr **low, Expr
       invariant = expr_and(a, invariant, threshold_test(a, threshold));
   }
   if (invariant)
-    *high = expr_select(a, invariant, *high, loop->begin);
+    *high = expr_select(a, invariant, *high, expr_min(a, loop->begin, loop->end));
   return true;
 }
 

@@ -21,7 +21,7 @@ Threshold threshold_opposite(Arena *a, Threshold threshold);
 Expr *threshold_test(Arena *a, Threshold threshold);
 bool same_quantity(Arena *a, Expr *x, Expr *y);
 // The trips of a loop with a step of 1 for which all the thresholds hold; `high` may be below
-// `low`. False if they are not known to be one range.
+// `low`, and is never above the loop's end. False if they are not known to be one range.
 bool thresholds_range(Arena *a, Stmt *loop, ThresholdList test, Expr **low, Expr **high);
 // False unless the condition is a conjunction of inequalities, and holds just when these do.
 bool thresholds_of_condition(Arena *a, Expr *cond, ThresholdList *thresholds);

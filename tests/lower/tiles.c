@@ -228,3 +228,14 @@ Test(tiles, unrolled_gathers_become_rows) {
   }
   ft_context_free(ctx);
 }
+
+// The loop of tiles ends before it begins, and a test that does not vary in it rules full ones out.
+Test(tiles, no_full_tile_in_an_empty_loop) {
+  CHECK(SOURCE(void f(long n, double y[n][n][5]) {
+    I: for (long i = 0; i < n; i++)
+      J: for (long j = 0; j < 3; j++)
+        K: for (long k = 2; k >= 0; k--)
+          y[i][i][k + 2] = 1;
+  }), "unroll(K)\no, v = split(I, 8, shift=3)\nvectorize(v)\nreorder(J, v, o, mode=move_in)\n"
+      "reorder(o, K, v)", .sizes = "n=0");
+}
