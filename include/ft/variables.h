@@ -11,7 +11,8 @@
 
 typedef struct ft_cache_options {
   ft_mem_type memory;
-  const char *tier; // a memory tier of a machine model
+  const char *tier;  // a memory tier of a machine model
+  const char *along; // for ft_cache, a loop: only the loads that vary with it use the copy
 } ft_cache_options;
 
 // Makes a statement work on a local copy of the part of `var` that it uses.

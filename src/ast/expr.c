@@ -157,6 +157,33 @@ bool expr_reads_memory(Expr *e) {
          (e->kind == EXPR_CALL && !e->callee->pure);
 }
 
+// Whether an FT_I64 is made of narrow values in a way that keeps it far from the least one.
+static bool is_modest(Expr *e) {
+  int64_t value;
+  if (e->type != FT_I64 || expr_is_int(e, &value))
+    return e->type != FT_I64 ? ft_type_size(e->type) < 8 : value >= INT16_MIN && value <= INT16_MAX;
+  if (expr_is_op(e, FT_OP_DIV))
+    return is_modest(e->args.at[0]);
+  bool scales = expr_is_op(e, FT_OP_MUL) && e->depth <= 4 &&
+                (e->args.at[0]->kind == EXPR_CONST || e->args.at[1]->kind == EXPR_CONST);
+  bool is_linear =
+      scales || expr_is_op(e, FT_OP_ADD) || expr_is_op(e, FT_OP_SUB) || expr_is_op(e, FT_OP_CAST);
+  EACH (arg, e->args)
+    is_linear &= !type_is_float(arg->type) && is_modest(arg);
+  return is_linear;
+}
+
+// `x / (d == 0 ? 1 : d)`, as invariant_at_entry writes it.
+static bool is_guarded_division(Expr *e) {
+  Expr *divisor = LAST(e->args);
+  if (e->type != FT_I64 || !expr_is_op(divisor, FT_OP_SELECT))
+    return false;
+  Expr *test = divisor->args.at[0];
+  return expr_is_op(test, FT_OP_EQ) && expr_is(test->args.at[1], 0) &&
+         expr_is(divisor->args.at[1], 1) && expr_equal(test->args.at[0], divisor->args.at[2]) &&
+         is_modest(e->args.at[0]);
+}
+
 static bool op_is_total(Expr *e) {
   int64_t last;
   switch (e->op) {
@@ -165,7 +192,8 @@ static bool op_is_total(Expr *e) {
   case FT_OP_FLOOR_DIV:
   case FT_OP_CEIL_DIV:
   case FT_OP_FLOOR_MOD:
-    return type_is_float(e->type) || (expr_is_int(LAST(e->args), &last) && last != 0 && last != -1);
+    return type_is_float(e->type) || is_guarded_division(e) ||
+           (expr_is_int(LAST(e->args), &last) && last != 0 && last != -1);
   case FT_OP_SHL:
   case FT_OP_SHR:
     return expr_is_int(LAST(e->args), &last) && (uint64_t)last < 8 * ft_type_size(e->type);

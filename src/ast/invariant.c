@@ -38,7 +38,7 @@ static Expr *guard_division(const Rewriter *r, Expr *e) {
   Arena *a = r->arena;
   bool divides = e->kind == EXPR_OP &&
                  (e->op == FT_OP_DIV || (e->op >= FT_OP_REM && e->op <= FT_OP_FLOOR_MOD));
-  if (!divides || e->args.at[1]->kind == EXPR_CONST)
+  if (!divides || e->args.at[1]->kind == EXPR_CONST || expr_is_speculable(e))
     return e;
   Expr *divisor = e->args.at[1],
        *is_zero = expr_compare(a, FT_OP_EQ, divisor, expr_number(a, e->type, 0));
@@ -48,6 +48,26 @@ static Expr *guard_division(const Rewriter *r, Expr *e) {
 
 Expr *invariant_at_entry(Arena *a, Expr *e) {
   return rewrite_expr(&(Rewriter){a, .expr = guard_division}, e);
+}
+
+static Expr *total_bound(Arena *a, Expr *bound) {
+  Expr *guarded = expr_is_speculable(bound) ? bound : invariant_at_entry(a, bound);
+  return expr_is_speculable(guarded) ? guarded : bound;
+}
+
+static void guard_loop(const Rewriter *r, Stmt *s, StmtList *out) {
+  s = rewrite_parts(r, s);
+  if (s->kind == FT_STMT_FOR) {
+    struct ft_stmt loop = *s;
+    loop.begin = total_bound(r->arena, s->begin);
+    loop.end = total_bound(r->arena, s->end);
+    s = loop.begin == s->begin && loop.end == s->end ? s : stmt_new(r->arena, loop);
+  }
+  PUSH(r->arena, *out, s);
+}
+
+Stmt *guard_bounds(Arena *a, Stmt *s) {
+  return rewrite_stmts(&(Rewriter){a, .stmt = guard_loop}, STMTS(s)).at[0];
 }
 
 static bool find_impure_call(void *found, Expr *e) {

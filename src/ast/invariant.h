@@ -19,6 +19,9 @@ Expr *invariants_expand(const Invariants *known, Expr *e);
 bool is_invariant(const Invariants *known, Expr *e);
 // An invariant expression, changed to be defined also in calls that would never evaluate it.
 Expr *invariant_at_entry(Arena *a, Expr *e);
+// Changes loop bounds such as `(w - k) / stride + 1` in that way, where that leaves them unable to
+// fault. Steps may then compute them further out.
+Stmt *guard_bounds(Arena *a, Stmt *s);
 
 bool has_impure_call(StmtList list); // which may change anything
 // Sets in `changing` the variables that the list declares or writes.

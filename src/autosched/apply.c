@@ -197,7 +197,9 @@ static int position_of_dimension(const Plan *plan, int from, const StreamDim *di
 static void pack(const Build *b, const Stream *stream, int from) {
   ft_schedule *s = b->au->s;
   const Plan *plan = b->plan;
-  const char *copy = ft_cache(s, b->levels[from], stream->var->name);
+  bool has_others = stream->var->kind == VAR_BUFFER && stream_count(b->site, stream->var) > 2;
+  const char *copy = ft_cache_with(s, b->levels[from], stream->var->name,
+                                   &(ft_cache_options){.along = has_others ? b->lanes : NULL});
   int rank = 0, positions[MAX_RANK + 1], order[MAX_RANK + 1];
   for (int d = 0; d < stream->var->rank; d++) {
     int position = position_of_dimension(plan, from, &stream->dims[d]);
@@ -305,8 +307,11 @@ bool plan_apply(Auto *au, const Site *site, const Plan *plan, IntList *finished)
   IntList made = {0};
   if (!ft_schedule_status(au->s)) {
     keep_sums_in_registers(&b, &made);
-    for (int i = 0; i < plan->pack_count; i++)
-      pack(&b, &site->streams.at[plan->packs[i].stream], plan->packs[i].level);
+    for (int i = 0; i < plan->pack_count && !ft_schedule_status(au->s); i++) {
+      Stream *stream = &site->streams.at[plan->packs[i].stream];
+      pack(&b, stream, plan->packs[i].level);
+      stream->stays_put = ft_schedule_status(au->s) == FT_UNPROVED;
+    }
     mark(&b);
   }
   if (!auto_keep(au))

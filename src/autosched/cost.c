@@ -198,8 +198,8 @@ static bool can_pack(const Site *site, const Plan *plan, const Stream *stream) {
       used |= c != 0 ? 1U << l : 0;
     }
   }
-  return stream->is_read_only && stream->loads == 1 && has_loop(used, plan->vector) &&
-         !has_loop(used, plan->unrolled);
+  return stream->is_read_only && !stream->stays_put && stream->loads == 1 &&
+         has_loop(used, plan->vector) && !has_loop(used, plan->unrolled);
 }
 
 // The outermost level that goes over the same part of the stream many times, where that part fits

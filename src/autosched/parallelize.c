@@ -4,6 +4,7 @@
 #include "autosched/estimate.h"
 #include "autosched/neighbours.h"
 #include "autosched/plan.h"
+#include "support/number.h"
 
 #include <math.h>
 
@@ -109,10 +110,30 @@ static double choose(const Auto *au, StmtList list, const IntList *refused, Cand
   return saved;
 }
 
+// Whether a bound sets the iterator against another, as in a triangle. At the edge of a tile they
+// pull the same way.
+static bool has_diagonal(Arena *a, Expr *bound, Var *iterator) {
+  int64_t own = 0, least = 0, most = 0;
+  EACH (term, linear_of(a, bound).terms) {
+    EACH (arg, term.atom->args)
+      if (arg->type == FT_I64 && has_diagonal(a, arg, iterator))
+        return true;
+    if (expr_is_symbol(term.atom, iterator)) {
+      own = term.coefficient;
+    } else if (term.atom->kind == EXPR_SYMBOL && term.atom->var->kind == VAR_ITERATOR) {
+      least = min64(least, term.coefficient);
+      most = max64(most, term.coefficient);
+    }
+  }
+  return (own > 0 && least < 0) || (own < 0 && most > 0);
+}
+
 // Whether trips differ in their work, other than by the last tile being short.
 static bool is_uneven(const Auto *au, Stmt *loop) {
   EACH (s, stmts_flatten(au->arena, loop->body)) {
-    if (s->kind == FT_STMT_WHILE)
+    if (s->kind == FT_STMT_WHILE ||
+        (s->kind == FT_STMT_FOR && (has_diagonal(au->arena, s->begin, loop->var) ||
+                                    has_diagonal(au->arena, s->end, loop->var))))
       return true;
     if (s->kind != FT_STMT_FOR || loop_max_trips(au->arena, NULL, s) != INT64_MAX)
       continue;
@@ -132,7 +153,7 @@ static bool apply(Auto *au, Candidate c) {
     options.chunk = (int64_t)fmax(
         fmin(ceil(CHUNK_CYCLES / (c.cycles / c.trips)), c.trips / (4 * au->threads)), 1);
   // Cores differ, and are interrupted. Long trips are worth taking one at a time.
-  bool is_long = c.cycles / c.trips > 10 * CHUNK_CYCLES && c.trips > 2 * au->threads &&
+  bool is_long = c.cycles / c.trips > 10 * CHUNK_CYCLES && c.trips > au->threads &&
                  !stays_memory_bound(au, c.loop);
   options.dynamic |= is_long;
   // The call may well be smaller than was guessed.

@@ -54,7 +54,8 @@ bool plan_transposes(const Plan *plan, const Stream *stream);
 // first.
 typedef LIST(Plan) PlanList;
 PlanList plan_search(const Auto *au, const Site *site, int first);
-// Tries the plan's steps. Adds the loops that it has made and settled to `finished`.
+// Tries the plan's steps. Adds the loops that it has made and settled to `finished`, and notes in
+// the site a stream that could not be packed.
 bool plan_apply(Auto *au, const Site *site, const Plan *plan, IntList *finished);
 
 // What `threads` gain on a loop of so many trips, each run of which takes `cycles` on one.

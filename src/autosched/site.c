@@ -1,4 +1,5 @@
 #include "autosched/site.h"
+#include "ast/digits.h"
 #include "ast/walk.h"
 #include "autosched/estimate.h"
 
@@ -123,7 +124,8 @@ static bool differs_by_constants(Arena *a, ExprList x, ExprList y) {
 
 static Stream *stream_for(Reader *r, Var *var, ExprList index) {
   Arena *a = r->au->arena;
-  index = LIST_COPY(a, index);
+  const Buffer *buffer = func_buffer(auto_func(r->au), var);
+  index = LIST_COPY(a, buffer ? join_digits(a, index, buffer->strides) : index);
   for (int d = 0; d < index.count; d++)
     index.at[d] = simplify_expr(a, r->facts, index.at[d]); // as lowering will
   Site *site = r->site;
@@ -210,6 +212,15 @@ static void read_write(Reader *r, Stmt *s) {
   add_work(r, (Work){varies | varies_with(r, s->value), cycles, cycles});
 }
 
+// Lowering clears tests of linear bounds out of whole tiles, and no others.
+static bool is_irregular(Expr *test) {
+  EACH (arg, test->args)
+    if (is_irregular(arg))
+      return true;
+
+  return test->kind == EXPR_LOAD || expr_is_op(test, FT_OP_SELECT);
+}
+
 static void read_stmts(Reader *r, StmtList list) {
   EACH (s, list) {
     if (s->kind == FT_STMT_FOR || s->kind == FT_STMT_VAR_DEF)
@@ -222,6 +233,7 @@ static void read_stmts(Reader *r, StmtList list) {
         r, s->op == FT_OP_ADD && expr_is_op(s->value, FT_OP_NEG) ? s->value->args.at[0] : s->value,
         false);
     read_expr(r, s->cond, false);
+
     if (stmt_is_write(s))
       read_write(r, s);
     read_stmts(r, s->body);
@@ -262,14 +274,6 @@ static Type integer_lane_type(const Site *site) {
          : widest == 2                  ? FT_I16
          : ft_type_size(site->type) > 4 ? site->type
                                         : FT_I32;
-}
-
-// Lowering clears tests of linear bounds out of whole tiles, and no others.
-static bool is_irregular(Expr *test) {
-  EACH (arg, test->args)
-    if (is_irregular(arg))
-      return true;
-  return test->kind == EXPR_LOAD || expr_is_op(test, FT_OP_SELECT);
 }
 
 Site *site_of(const Auto *au, Stmt *loop) {

@@ -45,6 +45,7 @@ typedef struct {
   int loads, stores; // at different subscripts
   bool reduces;      // it is only the target of <ReduceTo>s
   bool is_read_only; // in the whole kernel
+  bool stays_put;    // a copy of it has been refused
 } Stream;
 
 typedef struct {
@@ -70,6 +71,7 @@ typedef struct {
   LIST(Sum) sums;
   Type type;      // the widest that it computes in
   LoopSet guards; // the loops along which a test that is not linear decides whether it runs
+
   bool is_innermost;
   bool has_float_sum;
 } Site;

@@ -140,6 +140,13 @@ static void keep_scalar_sums(Auto *au, const Site *site) {
   }
 }
 
+static int unpackable_streams(const Site *site) {
+  int count = 0;
+  EACH (stream, site->streams)
+    count += stream.stays_put;
+  return count;
+}
+
 // Tries the best plans that touch no loop outside `*first`. If all are refused, moves that further
 // in.
 static bool try_plans(Tiling *t, const Site *site, int *first) {
@@ -151,9 +158,13 @@ static bool try_plans(Tiling *t, const Site *site, int *first) {
     worthy++;
   int chosen = auto_choose(au, format(au->arena, "plan %d.%d", t->sites, *first),
                            worthy < ALTERNATIVES ? worthy : ALTERNATIVES);
-  for (int i = chosen; i < worthy && i < chosen + MAX_ATTEMPTS; i++)
+  for (int i = chosen, before = unpackable_streams(site); i < worthy && i < chosen + MAX_ATTEMPTS;
+       i++) {
     if (plan_apply(au, site, &plans.at[i], &t->finished))
       return true;
+    if (unpackable_streams(site) > before)
+      return try_plans(t, site, first);
+  }
   *first = worthy ? (int)fmax(*first, plans.at[chosen].first) + 1 : site->count;
   return false;
 }

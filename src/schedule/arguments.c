@@ -172,6 +172,7 @@ static void structure_around(Step *step, Stmt *s, StmtList named) {
   step_structure_extrema(step, s);
   if (step->func != before && first_missing(step, named))
     step->func = before;
+  step_guard_bounds(step, s);
 }
 
 void structure_operands(Step *step) {

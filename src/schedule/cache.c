@@ -179,8 +179,48 @@ Stmt *cache_around(Step *step, Stmt *s, Var *var) {
   return c.window.def;
 }
 
+typedef struct {
+  Var *from, *to;
+  Var *unless; // loads whose subscripts use it stay as they are
+} Renaming;
+
+static Expr *rename_load(const Rewriter *r, Expr *e) {
+  const Renaming *n = r->data;
+  bool moves =
+      e->kind == EXPR_LOAD && e->var == n->from && !(n->unless && exprs_use(e->args, n->unless));
+  return moves ? expr_load(r->arena, n->to, e->args) : e;
+}
+
+static StmtList renamed(Arena *a, Stmt *s, Renaming renaming) {
+  return rewrite_stmts(&(Rewriter){a, &renaming, rename_load}, STMTS(s));
+}
+
+// Cells that S never writes may be read from either place. While the copy is made, the loads that
+// stay behind go by another name.
+static Stmt *cache_along(Step *step, Stmt *s, Var *var, Stmt *loop) {
+  Arena *a = step->arena;
+  if (var->kind != VAR_BUFFER || stmts_write(STMTS(s), var))
+    refuse(step, FT_INVALID, s, "`along` is for an argument that the statement only reads");
+  if (!stmt_find(s, loop->tag->id) || s->kind == FT_STMT_FUNC)
+    refuse(step, FT_INVALID, loop, "`along` must be a loop in a statement inside the function");
+  Buffer rest = *func_buffer(step->func, var);
+  rest.var = var_new(a, VAR_BUFFER, var->name, var->type, var->rank);
+  struct Func *f = func_copy(a, step->func);
+  PUSH(a, f->buffers, rest);
+  step->func = f;
+  step_replace(step, s, renamed(a, s, (Renaming){var, rest.var, loop->var}));
+  Stmt *def = cache_around(step, step_current(step, s), var);
+  f = func_copy(a, step->func);
+  f->root = renamed(a, f->root, (Renaming){rest.var, var}).at[0];
+  f->buffers.count--;
+  step->func = f;
+  return step_current(step, def);
+}
+
 static void run(Step *step) {
-  Stmt *def = cache_around(step, step->args[0].stmt, step->args[1].var);
+  const Operand *args = step->args;
+  Stmt *def = args[4].stmt ? cache_along(step, args[0].stmt, args[1].var, args[4].stmt)
+                           : cache_around(step, args[0].stmt, args[1].var);
   place_copy(step, def, &step->args[2], &step->args[3]);
 }
 
@@ -190,7 +230,8 @@ Primitive cache_step = {
     .params = {{"stmt", ARG_STMT},
                {"var", ARG_VAR},
                {"memory", ARG_WORD, .optional = true, .words = MEMORY_WORDS},
-               {"tier", ARG_TEXT, .keyword = true}},
+               {"tier", ARG_TEXT, .keyword = true},
+               {"along", ARG_LOOP, .keyword = true}},
     .results = {"copy"},
     .run = run,
 };
@@ -198,7 +239,7 @@ Primitive cache_step = {
 const char *ft_cache_with(ft_schedule *s, const char *stmt, const char *var,
                           const ft_cache_options *options) {
   ft_cache_options o = options ? *options : (ft_cache_options){0};
-  return APPLY(s, cache, {stmt}, {var}, {.number = o.memory}, {o.tier}).at[0];
+  return APPLY(s, cache, {stmt}, {var}, {.number = o.memory}, {o.tier}, {o.along}).at[0];
 }
 
 const char *ft_cache(ft_schedule *s, const char *stmt, const char *var) {

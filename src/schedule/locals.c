@@ -21,6 +21,17 @@ static Expr *trips_as_extent(Step *step, Stmt *loop) {
   return simplify_expr(a, facts, expr_max(a, loop_trips(a, loop), expr_int(a, 0)));
 }
 
+// In a triangular tile the iterator itself is as small as the trip's number. Unlike that, it
+// becomes a constant when the loop is unrolled. Returns the extent that it needs, or 0.
+static int64_t iterator_extent(Step *step, Stmt *loop) {
+  Arena *a = step->arena;
+  Facts *facts = step_facts(step, loop);
+  Interval range = expr_interval(a, facts_in_loop(a, facts, loop), expr_symbol(a, loop->var));
+  bool fits =
+      range.low >= 0 && range.high < SMALL_EXTENT && range.high < loop_max_trips(a, facts, loop);
+  return fits && loop->step == 1 && loop->begin->kind != EXPR_CONST ? range.high + 1 : 0;
+}
+
 // An extent that is large enough for every execution of the declaration, to be evaluated before
 // the parent.
 static Expr *hoist_extent(Step *step, Stmt *parent, Stmt *def, Expr *extent) {
@@ -59,19 +70,21 @@ Stmt *hoist_local(Step *step, Stmt *def, bool enlarge) {
   struct ft_stmt hoisted = *def;
   hoisted.index = (ExprList){0};
   hoisted.promises = parent->promises;
+  int64_t direct = enlarge ? iterator_extent(step, parent) : 0;
   if (enlarge) {
     if (var->rank >= MAX_RANK)
       refuse(step, FT_LIMIT, def, "`%s` would have more than %d dimensions", var->name, MAX_RANK);
     hoisted.var = var_new(a, VAR_LOCAL, var->name, var->type, var->rank + 1);
-    PUSH(a, hoisted.index, trips_as_extent(step, parent));
+    PUSH(a, hoisted.index, direct > 0 ? expr_int(a, direct) : trips_as_extent(step, parent));
   }
   EACH (extent, def->index)
     PUSH(a, hoisted.index, hoist_extent(step, parent, def, extent));
   step_replace(step, def, (StmtList){0});
   StmtList rest = stmt_list(a, step_current(step, parent));
   if (enlarge)
-    rest = stmts_redirect(a, rest, var, hoisted.var, prepend_subscript,
-                          (void *)loop_trip_number(a, parent));
+    rest = stmts_redirect(
+        a, rest, var, hoisted.var, prepend_subscript,
+        (void *)(direct > 0 ? expr_symbol(a, parent->var) : loop_trip_number(a, parent)));
   def = stmt_new(a, hoisted);
   step_replace(step, parent, STMTS(def, rest.at[0]));
   return def;

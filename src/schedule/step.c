@@ -1,6 +1,7 @@
 // The table of primitives, and what every step uses to look at the program and edit it.
 #include "schedule/step.h"
 
+#include "ast/invariant.h"
 #include "ast/print.h"
 #include "ast/rewrite.h"
 #include "ast/structure.h"
@@ -80,6 +81,11 @@ void step_structure_jumps(Step *step, Stmt *s) {
 void step_structure_extrema(Step *step, Stmt *s) {
   s = step_current(step, s);
   replace_if_changed(step, s, structure_extrema(step->arena, s));
+}
+
+void step_guard_bounds(Step *step, Stmt *s) {
+  s = step_current(step, s);
+  replace_if_changed(step, s, guard_bounds(step->arena, s));
 }
 
 void step_result(Step *step, Stmt *s) {

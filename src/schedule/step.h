@@ -152,6 +152,7 @@ void step_replace_run(Step *step, Stmt *first, int count, StmtList replacement);
 // These apply the rewrites of ast/structure.h, as is done unasked for the statement arguments.
 void step_structure_jumps(Step *step, Stmt *s);
 void step_structure_extrema(Step *step, Stmt *s);
+void step_guard_bounds(Step *step, Stmt *s); // likewise; see ast/invariant.h
 // Adds the next result, which may be null.
 void step_result(Step *step, Stmt *s);
 // `base`, with a number if a variable of the program has that name. In `arena`.

@@ -70,6 +70,20 @@ Test(autosched, extrema_written_as_tests_get_vectors) {
        }), "auto_schedule()", "n=300", "16 lanes along i");
 }
 
+Test(autosched, a_window_with_its_stride_and_padding_as_parameters_gets_a_tile) {
+  RULE(SOURCE(void conv(int ci, int co, int w, int r, int stride, int pad, const float *x, const float *f, float *y) {
+         int count = (w + 2 * pad - r) / stride + 1;
+         for (int k = 0; k < co; k++) for (int i = 0; i < count; i++) {
+           float s = 0;
+           for (int c = 0; c < ci; c++) for (int t = 0; t < r; t++) {
+             int at = i * stride + t - pad;
+             if (at >= 0 && at < w) s += x[c * w + at] * f[(k * ci + c) * r + t];
+           }
+           y[k * count + i] = s;
+         }
+       }), "auto_schedule(sizes=\"ci=64 co=64 w=900 r=3 stride=2 pad=1\")", "ci=3 co=9 w=21 r=3 stride=2 pad=1", "lanes along i", "rows along k");
+}
+
 Test(autosched, threads_go_only_where_they_pay) {
   const char *scale = SOURCE(void scale(long n, float y[n]) { for (long i = 0; i < n; i++) y[i] *= 2; });
   RULE(scale, "auto_schedule(sizes=\"n=1000\", threads=2)", NULL, "vectorize", "!parallelize");

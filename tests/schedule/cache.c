@@ -174,3 +174,15 @@ Test(rfactor, inner_and_outer) {
   CHECK_REFUSED(FT_INVALID, "name one", reductions, "rfactor(Li)");
   CHECK_REFUSED(FT_INVALID, "not the loop of a reduction", matmul, "rfactor(Li)");
 }
+
+Test(cache, along_a_loop_copies_one_factor) {
+  const char *gram = SOURCE(void gram(long n, long k, const float a[n][k], float c[n][n]) {
+    Li: for (long i = 0; i < n; i++)
+      Lj: for (long j = 0; j < n; j++)
+        Lp: for (long p = 0; p < k; p++) c[i][j] += a[i][p] * a[j][p];
+  });
+  CHECK(gram, "jo, ji = split(Lj, 4)\nreorder(jo, Li)\ncache(Li, a, along=ji)",
+        .shows = "a[i][p] * a_c[ji][p]");
+  CHECK_REFUSED(FT_INVALID, "only reads", gram, "cache(Li, c, along=Lj)");
+  CHECK_REFUSED(FT_INVALID, "must be a loop in", gram, "cache(Lp, a, along=Li)");
+}
