@@ -17,7 +17,7 @@ typedef struct {
 } Baseline;
 
 void baseline_open(Baseline *baseline, Case *c, int which);
-void baseline_run(void *baseline);
+void baseline_run(void *data);
 // The C compilers keep local arrays on the stack, however large. Returns an exit status.
 int baseline_with_large_stack(void *(*run)(void *), void *data);
 

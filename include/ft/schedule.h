@@ -15,8 +15,8 @@ typedef struct ft_schedule ft_schedule;
 typedef void ft_schedule_fn(ft_schedule *s, void *user);
 
 typedef struct ft_schedule_options {
-  unsigned fp; // the FT_FP flags that steps keep to
-  int verbose; // at 2, the program is printed after every step
+  unsigned fp;             // the FT_FP flags that steps keep to
+  int verbose;             // at 2, the program is printed after every step
   const ft_target *target; // for defaults such as a vector's width; null for the host
 } ft_schedule_options;
 

@@ -4,4 +4,4 @@
 
 #include "ast/func.h"
 
-Func *recover_dimensions(Arena *a, Func *f);
+Func *recover_dimensions(Arena *a, Func *original);

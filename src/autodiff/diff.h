@@ -146,7 +146,7 @@ StmtList with_workspaces(Diff *d, StmtList body);
 // prepare.c: the form that reverse mode works on.
 
 // Undoes the recovery of dimensions: where analysis could not trust them, or everywhere.
-struct Func *flatten_buffers(Arena *a, Func *f, bool everywhere);
+struct Func *flatten_buffers(Arena *a, Func *original, bool everywhere);
 // Leaves no jump but <Break>, and a <Return> that is the last statement.
 StmtList single_exit(Tags *tags, Func *f);
 void settle_bounds(Diff *d);

@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-// Behind an unchecked pointer, it is what the kernel accesses.
-static Memory written_memory(ft_call *call, Array *array) {
+Memory reached_memory(ft_call *call, Array *array) {
   Memory memory = call_memory(call, array);
   if (!memory.base)
     return (Memory){0};
@@ -14,7 +13,7 @@ static Memory written_memory(ft_call *call, Array *array) {
   Reach reach = call_reach(call, array);
   if (!reach.is_known || reach.begin < 0)
     fail(call->ctx, FT_UNPROVED,
-         "there is no telling what the kernel writes of `%s`; give a tensor", array->name);
+         "there is no telling what the kernel accesses of `%s`; give a tensor", array->name);
   return (Memory){memory.base, reach.end * (int64_t)ft_type_size(array->buffer->var->type)};
 }
 
@@ -23,7 +22,7 @@ Snapshot snapshot_take(Arena *a, ft_call *call) {
   for (Array *array = call->arrays; array < call->arrays + call->func->buffers.count; array++) {
     if (!array->is_written)
       continue;
-    Memory memory = written_memory(call, array);
+    Memory memory = reached_memory(call, array);
     PUSH(a, snapshot, (Saved){array, memory, arena_copy(a, memory.base, memory.bytes, 1)});
   }
   return snapshot;

@@ -25,3 +25,6 @@ typedef struct {
   const int64_t *offsets; // in elements; null if they count from 0
 } Cells;
 Cells array_cells(Arena *a, const ft_call *call, const Array *array, int64_t bytes);
+
+// An array's memory. Behind an unchecked pointer, it is what the kernel accesses.
+Memory reached_memory(ft_call *call, Array *array);

@@ -2,6 +2,7 @@
 // region keeps its offset in a page, so the worker sees the same aliasing and the same alignment.
 #include "tuner/workload.h"
 #include "ast/walk.h"
+#include "runtime/snapshot.h"
 #include "support/number.h"
 #include "tuner/protocol.h"
 
@@ -33,19 +34,6 @@ typedef struct {
   LIST(Import) imports;
 } Packer;
 
-static Memory reached_memory(ft_call *call, Array *array) {
-  Memory memory = call_memory(call, array);
-  if (!memory.base || array->buffer->data)
-    return (Memory){0};
-  if (memory.bytes >= 0)
-    return memory;
-  Reach reach = call_reach(call, array);
-  if (!reach.is_known || reach.begin < 0)
-    fail(call->ctx, FT_UNPROVED,
-         "there is no telling what the kernel accesses of `%s`; give a tensor", array->name);
-  return (Memory){memory.base, reach.end * (int64_t)ft_type_size(array->buffer->var->type)};
-}
-
 static int by_begin(const void *x, const void *y) {
   uintptr_t first = ((const Region *)x)->begin, second = ((const Region *)y)->begin;
   return (first > second) - (first < second);
@@ -56,7 +44,9 @@ static void find_regions(Packer *p) {
   p->memory = NEW_ARRAY(p->arena, Memory, count);
   Region *all = NEW_ARRAY(p->arena, Region, count + 1);
   for (int k = 0; k < count; k++) {
-    Memory memory = p->memory[k] = reached_memory(p->call, &p->call->arrays[k]);
+    Array *array = &p->call->arrays[k];
+    Memory memory = p->memory[k] =
+        array->buffer->data ? (Memory){0} : reached_memory(p->call, array);
     all[k] = (Region){(uintptr_t)memory.base, (uintptr_t)memory.base + memory.bytes};
   }
   qsort(all, count, sizeof *all, by_begin);

@@ -61,7 +61,8 @@ static const struct {
     {FT_OK, "L: for (long i = 0; i < 256; i++) x[(unsigned char)i] = 1;"},
     {FT_OK, "L: for (int i = 0; i < w; i++) x[i + 1] = 1;"},
     {FT_OK, "L: for (unsigned i = 0; i < u; i++) x[i + 1] = 1;"},
-    {FT_UNPROVED, "L: for (unsigned i = 0; i < u; i++) x[i * 65536] = 1;"},
+    // A call in which this wraps fails a test at entry, and runs the original.
+    {FT_OK, "L: for (unsigned i = 0; i < u; i++) x[i * 65536] = 1;"},
     {FT_OK, "L: for (long i = 0; i < n * m; i++) g[i / m][i % m] = 1;"},
     {FT_ILLEGAL, "L: for (long i = 0; i < n * m; i++) g[i / m][0] = 1;"},
     {FT_OK, LOOP "x[i + p * m] = 1;"},

@@ -199,7 +199,7 @@ typedef struct {
 
 static void *allocate(void *data, size_t size) {
   Heap *heap = data;
-  if (heap->until_failure >= 0 && heap->until_failure-- == 0)
+  if (heap->until_failure-- == 0)
     return NULL;
   heap->live++;
   return malloc(size);

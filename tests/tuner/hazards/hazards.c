@@ -11,8 +11,9 @@ long watch(long cell) {
   last = cell;
   if (step == -(2 * SIDE - 1)) // rows in reverse
     raise(SIGKILL);
-  while (step == -1) // columns in reverse
-    pause();
+  if (step == -1) // columns in reverse
+    for (;;)
+      pause();
   return step == SIDE ? -1 : cell; // column by column
 }
 
