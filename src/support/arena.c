@@ -1,6 +1,5 @@
 #include "support/context.h"
 
-#include <sanitizer/asan_interface.h>
 #include <stdalign.h>
 #include <string.h>
 
@@ -8,8 +7,11 @@ enum { FIRST_CHUNK = 2 << 10, LARGEST_CHUNK = 256 << 10, ALIGNMENT = alignof(max
 
 // Under ASan, a poisoned gap after each allocation makes an overrun visible.
 #ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
 enum { RED_ZONE = ALIGNMENT };
 #else
+#define ASAN_POISON_MEMORY_REGION(at, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(at, bytes) ((void)0)
 enum { RED_ZONE = 0 };
 #endif
 
