@@ -101,7 +101,10 @@ Operand translate_assignment(Translator *t, Node *node, bool is_used) {
   if (node->op)
     return advance_pointer(t, node, target, is_used);
 
-  Operand value = translate_operand(t, right);
+  Operand value = {0};
+  if (left->type->kind != C_POINTER || target.object->kind != OBJECT_LOCAL ||
+      !translate_allocation(t, right, target.object, &value.ref))
+    value = translate_operand(t, right);
   operand_store(t, node, node_tag(t, node), target, value);
   if (left->type->kind == C_STRUCT)
     return (Operand){.ref = target};

@@ -42,7 +42,9 @@ static const Known known[] = {
     {"memcpy", BUILTIN_MEMCPY},
     {"memmove", BUILTIN_MEMMOVE},
     {"malloc", BUILTIN_MALLOC},
+    {"alloca", BUILTIN_MALLOC},
     {"calloc", BUILTIN_CALLOC},
+    {"aligned_alloc", BUILTIN_ALIGNED_ALLOC},
     {"free", BUILTIN_FREE},
 };
 
@@ -96,7 +98,8 @@ static int arity(Function *f) {
   case BUILTIN_OPERATOR: return op_info(f->op)->arity;
   case BUILTIN_ABORT:
   case BUILTIN_UNREACHABLE: return 0;
-  case BUILTIN_CALLOC: return 2;
+  case BUILTIN_CALLOC:
+  case BUILTIN_ALIGNED_ALLOC: return 2;
   case BUILTIN_MEMSET:
   case BUILTIN_MEMCPY:
   case BUILTIN_MEMMOVE: return 3;
@@ -179,11 +182,20 @@ static void note_promise(Translator *t, Node *node) {
     PUSH(t->scratch, *(frame->loop ? &frame->loop->promised : &frame->promised), object);
 }
 
+static void require_allocated(Translator *t, Node *where, Object *object) {
+  if (!object->is_heap)
+    refuse_node(t, where, "a kernel can only free what it allocated; free `%s` in the caller",
+                object->name);
+}
+
 static void translate_free(Translator *t, Node *node) {
   Object *object = translate_pointer(t, node->parts.at[0]).object;
-  if (object && !object->is_heap)
-    refuse_node(t, node, "a kernel can only free what it allocated; free `%s` in the caller",
-                object->name);
+  if (object && object->kind == OBJECT_UNION) {
+    EACH (row, object->rows)
+      require_allocated(t, node, row.object);
+  } else if (object) {
+    require_allocated(t, node, object);
+  }
 }
 
 Operand translate_builtin(Translator *t, Node *node) {
@@ -211,9 +223,10 @@ Operand translate_builtin(Translator *t, Node *node) {
   case BUILTIN_FREE: translate_free(t, node); break;
   case BUILTIN_MALLOC:
   case BUILTIN_CALLOC:
+  case BUILTIN_ALIGNED_ALLOC:
     refuse_node(t, node,
-                "`%s` can only initialise a pointer where that is declared; or declare an array, "
-                "as in `float t[n];`, which goes on the heap if it is large",
+                "the result of `%s` must go straight to a local pointer of its type; or declare an "
+                "array, as in `float t[n];`, which goes on the heap if it is large",
                 f->name);
   default: return (Operand){.ref = translate_memory_call(t, node)};
   }

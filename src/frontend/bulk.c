@@ -194,11 +194,16 @@ bool translate_allocation(Translator *t, Node *node, Object *pointer, Ref *resul
     node = node->parts.at[0];
   Builtin builtin = node->kind == NODE_CALL ? node->function->builtin : BUILTIN_NONE;
   CType *element = ctype_element(pointer->type->target);
-  if ((builtin != BUILTIN_MALLOC && builtin != BUILTIN_CALLOC) ||
+  bool is_aligned = builtin == BUILTIN_ALIGNED_ALLOC && node->parts.count == 2;
+  if ((builtin != BUILTIN_MALLOC && builtin != BUILTIN_CALLOC && !is_aligned) ||
       (element->kind != C_SCALAR && element->kind != C_STRUCT))
     return false;
+  int64_t alignment;
+  if (is_aligned &&
+      (!expr_is_int(translate_index(t, node->parts.at[0]), &alignment) || alignment > 64))
+    refuse_node(t, node, "give a constant alignment of up to 64; the step var_align gives more");
   Expr *bytes = expr_int(t->arena, 1);
-  EACH (factor, node->parts)
+  EACH (factor, SLICE(node->parts, is_aligned, node->parts.count))
     bytes = expr_mul(t->arena, bytes, translate_index(t, factor));
   Expr *count = element_count(t, node, bytes, element);
   *result = declare_array(t, pointer->name, element, count, node_tag(t, node));

@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 // A macro's text has no lines to point into, so there the whole statement is quoted.
 static Place place_for_error(Translator *t, Node *node) {
@@ -22,6 +23,8 @@ void refuse_node(Translator *t, Node *node, const char *format, ...) {
   for (CallSite *site = t->frame->site; site; site = site->caller)
     text_printf(&notes, "\n%s:%d: note: in this call of `%s`", site->place.file, site->place.line,
                 site->callee);
+  if (!t->unit->options.function && !strcmp(t->func->name, "main"))
+    text_add(&notes, "\nnote: no kernel was named, so `main` was taken; `ftc -f NAME` names one");
   fail_at(t->unit->ctx, FT_UNSUPPORTED, place_for_error(t, node), "%s%s",
           node->kind == NODE_UNSUPPORTED ? node->name : reason, text_string(&notes));
 }

@@ -8,6 +8,8 @@ Node *translate_all_but_last(Translator *t, Node *node) {
 }
 
 Expr *translate_condition(Translator *t, Node *node) {
+  if (node->cursor.kind == CXCursor_StringLiteral) // assert(n > 0 && "why")
+    return expr_bool(t->arena, true);
   if (ctype_is_pointer(node->type))
     return pointer_is_valid(t, translate_pointer(t, node));
   return convert_value(t, FT_BOOL, translate_value(t, node));

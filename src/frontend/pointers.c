@@ -101,6 +101,29 @@ static void write_tracked(Translator *t, Tag *tag, Object *pointer, Ref value) {
   }
 }
 
+// An allocation is a local of its block, and each trip of a loop gets the same one. A pointer with
+// one target is checked where it is used; one into a union must not outlive any that it may name.
+static void require_lasting(Translator *t, Node *where, Object *pointer, Ref value) {
+  if (!value.object || value.object->kind != OBJECT_UNION)
+    return;
+  int64_t only;
+  bool is_known = expr_is_int(value.index.at[0], &only);
+  Object *all = value.object;
+  while (all->field)
+    all = all->parent;
+  for (int row = 0; row < all->rows.count; row++) {
+    Object *array = all->rows.at[row].object;
+    while (array->field)
+      array = array->parent;
+    if ((!is_known || row == only) && array->is_heap && array->home > pointer->home &&
+        CONTAINS(t->open_lists, array->home))
+      refuse_node(t, where,
+                  "`%s` ends with its block, and `%s` may point at it after that; allocate it in "
+                  "the block that declares the pointer",
+                  array->name, pointer->name);
+  }
+}
+
 void pointer_write(Translator *t, Node *where, Tag *tag, Ref variable, Ref value) {
   Object *pointer = variable.object;
   if (pointer->kind != OBJECT_LOCAL || variable.index.count)
@@ -115,6 +138,7 @@ void pointer_write(Translator *t, Node *where, Tag *tag, Ref variable, Ref value
   if (pointer->is_tracked) {
     if (pointer->decl->switches)
       value = ref_in_union(t, where, value, pointer->type->target);
+    require_lasting(t, where, pointer, value);
     write_tracked(t, tag, pointer, value);
     return;
   }

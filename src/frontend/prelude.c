@@ -91,6 +91,7 @@ static const Prototype functions[] = {
     {"void *", "memmove", "void *, const void *, unsigned long"},
     {"void *", "malloc", "unsigned long"},
     {"void *", "calloc", "unsigned long, unsigned long"},
+    {"void *", "aligned_alloc", "unsigned long, unsigned long"},
     {"void", "free", "void *"},
     {"void", "abort", "void"},
     {"void", "__assert_fail", "const char *, const char *, unsigned, const char *"},
@@ -108,6 +109,26 @@ static const Prototype functions[] = {
     {"R", "modf", "R, R *"},
     {"R", "remquo", "R, R, int *"},
 };
+
+const char openmp_header[] =
+    "#pragma once\n"
+    "typedef struct { void *lock; } omp_lock_t;\n"
+    "typedef struct { void *lock; } omp_nest_lock_t;\n"
+    "typedef enum { omp_sched_static = 1, omp_sched_dynamic, omp_sched_guided, omp_sched_auto }\n"
+    "  omp_sched_t;\n"
+    "int omp_get_thread_num(void), omp_get_num_threads(void), omp_get_max_threads(void),\n"
+    "  omp_get_num_procs(void), omp_get_thread_limit(void), omp_in_parallel(void),\n"
+    "  omp_get_dynamic(void), omp_get_nested(void), omp_get_level(void),\n"
+    "  omp_get_active_level(void), omp_get_max_active_levels(void);\n"
+    "void omp_set_num_threads(int), omp_set_dynamic(int), omp_set_nested(int),\n"
+    "  omp_set_max_active_levels(int), omp_set_schedule(omp_sched_t, int),\n"
+    "  omp_get_schedule(omp_sched_t *, int *);\n"
+    "double omp_get_wtime(void), omp_get_wtick(void);\n"
+    "void omp_init_lock(omp_lock_t *), omp_destroy_lock(omp_lock_t *),\n"
+    "  omp_set_lock(omp_lock_t *), omp_unset_lock(omp_lock_t *),\n"
+    "  omp_init_nest_lock(omp_nest_lock_t *), omp_destroy_nest_lock(omp_nest_lock_t *),\n"
+    "  omp_set_nest_lock(omp_nest_lock_t *), omp_unset_nest_lock(omp_nest_lock_t *);\n"
+    "int omp_test_lock(omp_lock_t *), omp_test_nest_lock(omp_nest_lock_t *);\n";
 
 size_t identifier_length(const char *text) {
   return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");

@@ -19,6 +19,7 @@ Node *node_add(Reader *r, Node *node, Node *part) {
   if (part) {
     node->has_effects |= part->has_effects;
     node->has_return |= part->has_return;
+    node->has_unsupported |= part->has_unsupported;
     node->has_break |= part->has_break && node->kind != NODE_LOOP && node->kind != NODE_SWITCH;
     node->has_continue |= part->has_continue && node->kind != NODE_LOOP;
   }
@@ -35,6 +36,7 @@ Node *node_with_children(Reader *r, NodeKind kind, CXCursor cursor) {
 Node *node_unsupported(Reader *r, CXCursor cursor, const char *reason) {
   Node *node = node_new(r, NODE_UNSUPPORTED, cursor);
   node->name = reason;
+  node->has_unsupported = true;
   return node;
 }
 

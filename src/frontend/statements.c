@@ -1,12 +1,17 @@
 // Statements other than loops.
 #include "frontend/translator.h"
 
+// A branch that is never taken need not be in the language: `if (!t) { perror("malloc"); ... }`.
+static bool is_passed_over(Node *branch, Expr *cond, bool is_else) {
+  return branch->has_unsupported && cond->kind == EXPR_CONST && cond->value.i == is_else;
+}
+
 static void translate_branches(Translator *t, Node *node, Tag *tag) {
   Expr *cond = translate_condition(t, node->parts.at[0]);
   Nested paths[2];
   for (int i = 0; i < 2; i++) {
     nested_open(t, &paths[i], i ? expr_not(t->arena, cond) : cond);
-    if (i + 1 < node->parts.count)
+    if (i + 1 < node->parts.count && !is_passed_over(node->parts.at[i + 1], cond, i))
       translate_statement(t, node->parts.at[i + 1]);
     nested_close(t, &paths[i]);
   }

@@ -43,6 +43,7 @@ typedef enum {
   BUILTIN_MEMMOVE,
   BUILTIN_MALLOC,
   BUILTIN_CALLOC,
+  BUILTIN_ALIGNED_ALLOC,
   BUILTIN_FREE
 } Builtin;
 
@@ -113,7 +114,7 @@ struct Node {
   bool is_for, tests_after, wants_threads;
 
   // About the node and all that is in it. Jumps count if they leave the node.
-  bool has_effects, has_break, has_continue, has_return;
+  bool has_effects, has_break, has_continue, has_return, has_unsupported;
 
   // What translation has learned about a loop.
   bool is_uncounted, is_warned;

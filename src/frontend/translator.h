@@ -293,7 +293,7 @@ void translate_body(Translator *t);
 Ref translate_memory_call(Translator *t, Node *node);
 // Copies an array or a struct; or without a source, sets every byte of it.
 void emit_copy(Translator *t, Node *where, Tag *tag, Ref to, const Ref *from, Expr *byte);
-// Declares the array that `node` allocates, if it is a call of malloc or calloc.
+// Declares the array that `node` allocates, if it is a call of malloc or the like.
 bool translate_allocation(Translator *t, Node *node, Object *pointer, Ref *result);
 
 // statements.c and loops.c

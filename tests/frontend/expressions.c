@@ -92,6 +92,37 @@ static Sample declarations[] = {
        for (int i = 0; i < n; i++) y[i] = t[i] + counts[i];
        free(t); free(counts);
      })},
+    {SOURCE(void allocated_later(int n, float y[n]) {
+       float *t, *u;
+       if ((t = (float *)aligned_alloc(64, 64 * n)) == NULL) abort();
+       for (int i = 0; i < n; i++) {
+         u = calloc(i + 1, sizeof *u);
+         u[i] += y[i];
+         t[i] = u[0] + u[i];
+         free(u);
+       }
+       u = __builtin_alloca(4);
+       for (int i = 0; i < n; i++) { *u = t[n - 1 - i]; y[i] = *u; }
+       free(t);
+     }), .loops = "FFF"},
+    {SOURCE(int swapped_and_freed(int n, const int x[n]) {
+       int *old = calloc(n + 1, sizeof(int)), *new = calloc(n + 1, sizeof(int));
+       for (int i = 0; i < n; i++) {
+         for (int j = 0; j < n; j++) new[j + 1] = old[j] + x[j];
+         int *t = old; old = new; new = t;
+       }
+       int last = old[n];
+       free(old); free(new);
+       return last;
+     })},
+    {SOURCE(void perror(const char *);
+     void messages(int n, float y[n]) {
+       ft_assert(n >= 0 && "a size");
+       float *t = malloc((n + 1) * sizeof *t), *u = malloc(4);
+       if (!t || u == NULL) { perror("malloc"); abort(); }
+       if (t) *t = 2; else perror("malloc");
+       for (int i = 0; i < n; i++) y[i] *= *t;
+     })},
 };
 
 Test(expressions, declarations) {

@@ -61,6 +61,21 @@ static const Refusal refusals[] = {
     {"void f(int *y) { ft_no_deps(y); y[0] = 1; }", "no loop"},
     {"void f(int c, int *y) { int *p; if (c) { int *t = malloc(8); p = t; } *y = *p; }",
      "no longer exists"},
+    {"void f(int c, int *y) { int *p; if (c) p = malloc(8); else p = y; *p = 1; *y = *p; }",
+     "ends with its block"},
+    {"void f(int n, int *y) { int *p = calloc(1, 4); while (n--) { int *q = p; p = malloc(4); "
+     "*p = *q + 1; *y = *q; } }",
+     "ends with its block"},
+    {"void f(int n, int *y) { int *p = y; while (n--) { int *t = malloc(8); t[0] = p[1]; "
+     "t[1] = p[0]; p = t; *y = *t; } }",
+     "`t` ends with its block"},
+    {"void f(int n, int *y, int *z) { int *p = n ? y : z; while (n--) { int *t = calloc(2, 4); "
+     "t[1] = *p; *y = t[1]; p = n % 2 ? t : z; } }",
+     "`t` ends with its block"},
+    {"void f(int c, int *y) { int *t = malloc(8); free(c ? t : y); }", "free `y` in the caller"},
+    {"void f(int *y) { int *t = aligned_alloc(4096, 4096); }", "up to 64"},
+    {"void perror(const char *); void f(int n) { if (n) perror(\"n\"); }", "strings"},
+    {"void f(int *y) {} int main(void) { f(0); goto end; end:; }", "`main` was taken"},
     {"static void g(int *y) {\n goto end; end:; }\nvoid f(int *y) {\n g(y); }",
      "k.c:4: note: in this call of `g`"},
     {"void f(int *y) {\n y[0] = 1\n}", "k.c:2:10: error: expected ';'", FT_INVALID},

@@ -81,6 +81,7 @@ Test(source, text_may_define_standard_names) {
       "#include <ft/ft.h>\n#include <math.h>\n#include <stddef.h>\nint f(size_t n) { return "
       "ft_min(n, sqrt(4)); }",
       "#define SINGLE(name) name##f\nint f(long n) { return SINGLE(fabs)(-n); }",
+      "#include <omp.h>\nint f(long n) { return n * (omp_get_wtick() > 0); }",
       "#include <tgmath.h>\nint f(long n) { return sqrt((float)n); }",
       "#include <ft/ft.h>\nFT_KERNEL(f, int f(long n) { int k = 0; for (; k < n;) k++; return k; "
       "});",
