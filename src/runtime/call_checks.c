@@ -185,7 +185,8 @@ static void check_reaches(ft_call *call) {
   ft_error_clear(call->ctx);
 }
 
-// In elements or structs. A struct that gives its own sizes is taken to be the only one.
+// In elements or structs. A struct that gives its own sizes is taken to be the only one, and so is
+// one that gives sizes to another while it waits for that one's.
 static int64_t length_needed(ft_call *call, int param) {
   const Argument *argument = &call->arguments[param];
   int64_t length = argument->param->struct_size ? 1 : 0;
@@ -194,8 +195,11 @@ static int64_t length_needed(ft_call *call, int param) {
       continue;
     call_analyze_range(call, array);
     bool needs_itself = false;
-    EACH (needed, array->range_needs)
-      needs_itself |= call->arrays[needed].param == param;
+    EACH (needed, array->range_needs) {
+      int giver = call->arrays[needed].param;
+      needs_itself |= giver == param || (argument->param->struct_size && giver >= 0 &&
+                                         call->arguments[giver].is_blank);
+    }
     int64_t bytes = needs_itself ? 0 : bytes_reached(array, checked_reach(call, array));
     if (bytes < 0)
       fail(call->ctx, FT_UNPROVED,

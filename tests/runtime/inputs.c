@@ -98,6 +98,10 @@ Test(inputs, awkward_kernels_get_inputs_that_they_can_work_on) {
        "void f(const struct w *w, float *y) { for (int i = 0; i < w->dim; i++) y[i] = w->scale[i]; "
        "}",
        "w->dim=40"},
+      {"struct v { int n; float *at; };"
+       "void f(const struct v *a, struct v *b) { for (int i = 0; i < a->n; i++) for (int j = 0; j "
+       "< b->n; j++) b->at[j] += a->at[i]; }",
+       "a.n=5 b.n=20"},
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
     SUBJECT s = subject_new(cases[i][0], NULL);
