@@ -115,11 +115,12 @@ static Piece word(Reader *r) {
 }
 
 static Piece name(Reader *r, const char *what) {
-  bool is_hash = peek(r) == '#';
+  bool is_comment = peek(r) == '#' || peek(r) == '/';
   Piece piece = word(r);
   if (!is_identifier(piece.text))
-    malformed(r->arena, piece, 0,
-              format(r->arena, "expected %s%s", what, is_hash ? "; comments start with `//`" : ""));
+    malformed(
+        r->arena, piece, 0,
+        format(r->arena, "expected %s%s", what, is_comment ? "; comments start with `//`" : ""));
   return piece;
 }
 

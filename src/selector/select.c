@@ -28,7 +28,8 @@ static const char *list_matches(Arena *a, const Outline *o, IntList matches) {
     text_add(&t, "\n");
     if (place.file)
       text_printf(&t, "%s:%d: ", place.file, place.line);
-    text_printf(&t, "note: `%s` is %s", outline_naming(a, o, matches.at[k]), print_stmt_head(a, s));
+    text_printf(&t, "note: `%s` is `%s`", outline_naming(a, o, matches.at[k]),
+                print_stmt_head(a, s));
   }
   if (matches.count > MOST_LISTED)
     text_printf(&t, "\nnote: and %d more", matches.count - MOST_LISTED);

@@ -97,7 +97,7 @@ static _Noreturn void refuse_ambiguous(Arena *a, Func *f, const char *name, Cand
     text_add(&notes, "\n");
     if (def->tag->place.file)
       text_printf(&notes, "%s:%d: ", def->tag->place.file, def->tag->place.line);
-    text_printf(&notes, "note: `%s` is %s", def->tag->hidden ? name : selector_naming(a, f, def),
+    text_printf(&notes, "note: `%s` is `%s`", def->tag->hidden ? name : selector_naming(a, f, def),
                 print_stmt_head(a, def));
   }
   fail(arena_context(a), FT_INVALID, "`%s` is ambiguous: it names %d variables%s", name,

@@ -107,6 +107,7 @@ Test(script, errors_have_a_place) {
       {"split Li 4", "2:7:", "expected `(`"},
       {"unroll(Li); unroll(Lj)", "2:13:", "one step"},
       {"# note", "2:1:", "comments start with `//`"},
+      {"/* note */", "2:1:", "comments start with `//`"},
       {"version 2", "2:9:", "version 2"},
       {"version one", "2:1:", "expected `version 1`"},
   };

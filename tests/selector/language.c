@@ -230,14 +230,14 @@ Test(language, when_one_is_needed) {
     const char *source, *selector, *words;
   } cases[] = {
       {loops, "<ReduceTo>", "matches 2 statements"},
-      {loops, "<ReduceTo>", "`R2` is y[m] += t"},
+      {loops, "<ReduceTo>", "`R2` is `y[m] += t"},
       {loops, "LI", "did you mean `Li`?"},
       {loops, "j", "did you mean `@j`?"},
       {loops, "<For><-Outermost", "nothing is labelled `Outermost`; the labels are `S0`, `Li`"},
       {loops, "Li<-Lk", "no statement matches `Li<-Lk`"},
       {calls, "c1", "`<~c1`"},
       {calls, "T<~c3", "no call is labelled `c3`"},
-      {calls, "L", "`@x.2` is for"},
+      {calls, "L", "`@x.2` is `for"},
   };
   ft_context *ctx = ft_context_new();
   for (int i = 0; i < COUNT_OF(cases); i++) {
