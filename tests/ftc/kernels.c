@@ -124,6 +124,20 @@ Test(kernels, run) {
 #endif
 }
 
+Test(kernels, outside_functions_come_from_libraries) {
+  save("outer.c", "int twice(int); int f(int x) { return twice(x) + 1; }\n");
+  save("twice.c", "int twice(int x) { return 2 * x; }\n");
+  EXPECT_RUN("ftc run outer.c --arg x=4", 1, "twice");
+  EXPECT_RUN("cc -shared -fPIC twice.c -o twice.so && ftc run outer.c --arg x=4 --library twice.so",
+             0, "return 9");
+  EXPECT_RUN("ftc verify outer.c --library absent.so", 1, "cannot load");
+}
+
+Test(kernels, tune_is_quiet_in_a_pipe) {
+  const Ran *ran = shell("ftc tune k.c --arg m=7 --arg n=33 --budget 1 -o tuned.sched");
+  cr_expect(ran->status == 0 && !*ran->err, "%s", ran->err);
+}
+
 Test(kernels, verify_and_bench) {
   EXPECT_RUN("ftc verify k.c -s k.sched --arg m=7 --arg n=33", 0, "7 values agree");
   EXPECT_RUN("ftc verify many.c -f liar -s vector.sched --arg n=99", 1, "mismatch: x[");

@@ -12,6 +12,7 @@
 const Option argument_options[] = {
     {"--seed", 0, "N", "for the inputs that are not given; 0 by default"},
     {"--cache", 0, "DIR", "keep compiled kernels there for later runs"},
+    {"--library", 0, "FILE.so", "defines the kernel's outside functions", .repeats = true},
     {0}};
 
 Binding split_binding(const Invocation *in, const char *option, const char *text) {

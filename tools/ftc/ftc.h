@@ -40,8 +40,9 @@ typedef const struct {
 struct Invocation {
   Command *command;
   ft_context *ctx;
-  ft_program *program; // after load_program,
-  ft_call *call;       // with what --arg gives
+  ft_program *program;    // after load_program,
+  ft_call *call;          // with what --arg gives
+  const char **libraries; // and those of --library, loaded
   const char *operands[3];
   int given_count;
   struct {
@@ -117,7 +118,7 @@ ft_program *differentiate(const Invocation *in, ft_program *program);
 
 // arguments.c: what a kernel is run on.
 
-extern const Option argument_options[]; // --seed, --cache
+extern const Option argument_options[]; // --seed, --cache, --library
 
 typedef struct {
   const char *name, *value;

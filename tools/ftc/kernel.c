@@ -1,6 +1,10 @@
 // From a C file and the options that most commands share to a program and how to compile it.
 #include "ftc.h"
 
+#include <dlfcn.h>
+#include <string.h>
+#include <unistd.h>
+
 const Option source_options[] = {
     {"--function", 'f', "NAME", "the kernel, if the file has several"},
     {"--define", 'D', "NAME=VALUE", "define a macro", .repeats = true},
@@ -23,7 +27,19 @@ const Option schedule_options[] = {
     {"--verbose", 'v', NULL, "print the program and its IR; twice, every step"},
     {0}};
 
+static void load_libraries(Invocation *in) {
+  const char **libraries = in->libraries = option_texts(in, "--library");
+  for (int i = 0; libraries[i]; i++) {
+    if (!strchr(libraries[i], '/') && !access(libraries[i], F_OK))
+      libraries[i] = formatted("./%s", libraries[i]);
+    note_source(in, libraries[i]);
+    if (!dlopen(libraries[i], RTLD_NOW | RTLD_GLOBAL))
+      give_up("cannot load a library: %s", dlerror());
+  }
+}
+
 ft_program *load_program(Invocation *in) {
+  load_libraries(in);
   const char *path = in->operands[0];
   ft_source_options options = {.function = option_text(in, "--function"),
                                .defines = option_texts(in, "--define"),

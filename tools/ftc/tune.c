@@ -1,18 +1,12 @@
 // ftc tune: searches for a faster schedule, and writes it as a script.
 #include "ftc.h"
 
-#include <dlfcn.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static volatile sig_atomic_t was_interrupted;
-
-typedef struct {
-  double budget;
-  double told; // when a line was last printed
-} Progress;
 
 static void note_interruption(int signal) {
   (void)signal;
@@ -35,20 +29,10 @@ static double speedup(const ft_tune_report *r) {
   return r->best_seconds > 0 ? r->start_seconds / r->best_seconds : 1;
 }
 
-// On a terminal the line replaces the last. A log gets one for each tenth of the budget.
-static void show_search(void *user, const ft_tune_report *r) {
-  Progress *p = user;
-  char line[200];
-  snprintf(line, sizeof line, "%.0f of %g s: %d trial%s, best %s (%.2fx)", r->elapsed, p->budget,
-           r->trials, r->trials == 1 ? "" : "s", seconds_text(r->best_seconds), speedup(r));
-  if (r->rank)
-    return;
-  if (isatty(STDERR_FILENO)) {
-    show_progress("%s", line);
-  } else if (r->elapsed >= p->told + p->budget / 10) {
-    fprintf(stderr, "%s\n", line);
-    p->told = r->elapsed;
-  }
+static void show_search(void *budget, const ft_tune_report *r) {
+  if (!r->rank)
+    show_progress("%.0f of %g s: %d trial%s, best %s (%.2fx)", r->elapsed, *(double *)budget,
+                  r->trials, r->trials == 1 ? "" : "s", seconds_text(r->best_seconds), speedup(r));
 }
 
 // By the variables that Open MPI's and MPICH's launchers set.
@@ -56,19 +40,6 @@ static bool is_under_mpirun(void) {
   const char *size = getenv("OMPI_COMM_WORLD_SIZE");
   size = size ? size : getenv("PMI_SIZE");
   return size && strtol(size, NULL, 10) > 1;
-}
-
-// Making inputs may call the kernel's outside functions, so this process needs them too.
-static const char **load_libraries(Invocation *in) {
-  const char **libraries = option_texts(in, "--library");
-  for (int i = 0; libraries[i]; i++) {
-    if (!strchr(libraries[i], '/') && !access(libraries[i], F_OK))
-      libraries[i] = formatted("./%s", libraries[i]);
-    note_source(in, libraries[i]);
-    if (!dlopen(libraries[i], RTLD_NOW | RTLD_GLOBAL))
-      give_up("cannot load a library: %s", dlerror());
-  }
-  return libraries;
 }
 
 // Whatever would keep a result from being written is found before the search, not after it.
@@ -158,23 +129,23 @@ static void save_results(const Invocation *in, ft_tuning *tuning, const char *ou
 
 static int tune(Invocation *in) {
   const char *output = option_text(in, "--output");
-  Progress progress = {option_number(in, "--budget", 60)};
+  double budget = option_number(in, "--budget", 60);
   int64_t trials = option_integer(in, "--trials", 0);
   if (!output)
     bad_usage(in, "give -o OUT.sched, or -o - for standard output");
-  if (!progress.budget)
+  if (!budget)
     bad_usage(in, "--budget must be more than 0 seconds");
-  ft_tune_options options = {.budget = progress.budget,
+  ft_tune_options options = {.budget = budget,
                              .record = record_path(in, output),
-                             .libraries = load_libraries(in),
                              .max_trials = trials < INT32_MAX ? (int)trials : 0,
                              .seed = (uint64_t)option_integer(in, "--seed", 0),
                              .at_random = has_option(in, "--random"),
                              .use_mpi = is_under_mpirun(),
                              .progress = show_search,
                              .should_stop = should_stop,
-                             .user = &progress};
+                             .user = &budget};
   ft_program *program = load_program(in);
+  options.libraries = in->libraries;
   options.compile = compile_options(in);
   options.compile.schedule = NULL; // --auto is implied
   check_output(in, output);
@@ -205,7 +176,6 @@ Command tune_command = {
                         {"--record", 0, "FILE", "the record; OUT.sched.jsonl by default"},
                         {"--no-record", 0, NULL, "keep no record"},
                         {"--plot", 0, "FILE.svg", "plot the best time against trials"},
-                        {"--library", 0, "FILE.so", "defines outside functions", .repeats = true},
                         {"--random", 0, NULL, "search at random, with no model"}),
                 argument_options, source_options, schedule_options, json_option},
     .run = tune};
