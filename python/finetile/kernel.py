@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 from ._capi import decode, encode_optional, ft_options, lib
 from ._context import Handle
 from .errors import Error, error_in
-from .program import Path, Program, Source, Unchanging, as_program
+from .program import Path, Program, Source, Unchanging, parse
 from .schedule import FP, Steps, set_schedule
 from .tuning import Tuned
 
@@ -110,12 +110,24 @@ class Kernel(Unchanging):
         return repr(self.program).replace("Program", "Kernel", 1)
 
 
-def compile(source: Source, schedule: AnySchedule = None, **options: Unpack[Options]) -> Kernel:
-    """Compiles C text, a C file or a program.
+def compile(
+    source: Source,
+    schedule: AnySchedule = None,
+    *,
+    function: str | None = None,
+    **options: Unpack[Options],
+) -> Kernel:
+    """Compiles C text, a C file or a program. `function` names the kernel among several.
 
     The schedule is a callback that takes a `Schedule`, a script's text or file, "auto", or `Tuned`.
     """
-    program, fields = as_program(source), _fill(**options)
+    if unknown := sorted(options.keys() - Options.__optional_keys__):
+        known = ", ".join(sorted(Options.__optional_keys__))
+        raise TypeError(f"compile() has no option {unknown[0]!r}; there are: function, {known}")
+    if isinstance(source, Program) and function not in (None, source.name):
+        raise TypeError(f"the program is {source.name!r}, not {function!r}")
+    program = source if isinstance(source, Program) else parse(source, function)
+    fields = _fill(**options)
     if isinstance(schedule, Tuned):
         schedule = schedule.search(program, fp=FP(fields.fp), cpu=options.get("cpu")).script
     return Kernel(program, schedule, fields)

@@ -40,6 +40,14 @@ def test_files(tmp_path):
             missing()
 
 
+def test_the_kernel_may_be_named():
+    assert ft.compile("int f(void) { return 1; } int g(void) { return 2; }", function="g")() == 2
+    with pytest.raises(TypeError, match="not 'g'"):
+        ft.compile(ft.parse(ADD), function="g")
+    with pytest.raises(TypeError, match="no option 'threads'"):
+        ft.compile(ADD, threads=2)
+
+
 def test_errors_have_places():
     with pytest.raises(ft.InvalidError, match="undeclared") as caught:
         ft.compile("void f(void) {\n  x = 1;\n}")
