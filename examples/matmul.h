@@ -25,7 +25,8 @@ static inline void schedule_matmul(ft_schedule *s, void *user) {
 
   // Blocks of the sum go outermost, and c is cleared in the first of them.
   ft_loop_pair p = ft_split(s, "Lp", depth);
-  ft_reorder_with(s, FT_LIST(p.outer, "Li", "Lj"), &(ft_reorder_options){FT_REORDER_MOVE_IN});
+  ft_reorder_with(s, FT_LIST(p.outer, "Li", "Lj"),
+                  &(ft_reorder_options){.mode = FT_REORDER_MOVE_IN});
 
   // For each panel, for each tile, for each term of the sum, update the whole tile.
   ft_loop_pair i = ft_split(s, "Li", rows);

@@ -21,8 +21,8 @@ typedef struct ft_nest {
 } ft_nest;
 
 // Runs the iterations of nested loops in the lexicographic order of new coordinates. `map` gives
-// those in terms of the iterators, as "i + j, j", or names the iterators itself: "[x, y] -> [y,
-// x]".
+// those in terms of the iterators, as "i + j, j". Or it names the iterators itself, as
+// "[x, y] -> [y, x]".
 FT_API ft_nest ft_permute(ft_schedule *s, const char *const *loops, int count, const char *map);
 
 // Searches for coordinates in which a perfect nest can be tiled, and run in parallel if possible.
@@ -31,6 +31,7 @@ FT_API ft_nest ft_pluto_permute(ft_schedule *s, const char *loop, int depth);
 
 typedef struct ft_pluto_fuse_options {
   int first_depth, second_depth; // the loops in each nest; 0 for as many as there are
+  void *reserved[4];
 } ft_pluto_fuse_options;
 
 // Fuses two consecutive nests, shifted, skewed or permuted as their dependences require. Returns

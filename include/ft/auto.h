@@ -12,6 +12,7 @@ typedef struct ft_auto_options {
   const char *sizes;
   int threads;        // to plan for; 0 for the target's cores, 1 for no threads
   bool use_libraries; // matrix products may become calls of CBLAS
+  void *reserved[4];
 } ft_auto_options;
 
 // Runs the passes below, in this order, less ft_auto_pluto and ft_auto_reorder.

@@ -19,9 +19,11 @@ typedef struct ft_builder ft_builder;
 typedef struct ft_var ft_var;
 typedef struct ft_expr ft_expr;
 
+// Begins a kernel with that name, no parameters and no result.
 FT_API ft_builder *ft_builder_new(ft_context *ctx, const char *name);
 // Gives the program, or null, and frees the builder either way.
 FT_API ft_program *ft_builder_finish(ft_builder *b);
+// For a builder that will not be finished.
 FT_API void ft_builder_free(ft_builder *b);
 FT_API ft_context *ft_builder_context(const ft_builder *b);
 FT_API ft_status ft_builder_status(const ft_builder *b);
@@ -56,8 +58,10 @@ FT_API int ft_var_rank(const ft_var *var);
 FT_API const ft_expr *ft_build_int(ft_builder *b, int64_t value); // an int if it fits, as in C
 FT_API const ft_expr *ft_build_constant(ft_builder *b, ft_type type, ft_value value);
 FT_API const ft_expr *ft_build_float(ft_builder *b, ft_type type, double value);
+// var[index...], with a subscript for each dimension.
 FT_API const ft_expr *ft_build_load(ft_builder *b, const ft_var *var, const ft_expr *const *index,
                                     int count);
+// The operators are the rows of <ft/operators.def>.
 FT_API const ft_expr *ft_build_op(ft_builder *b, ft_op op, const ft_expr *const *args, int count);
 FT_API const ft_expr *ft_build_unary(ft_builder *b, ft_op op, const ft_expr *x);
 FT_API const ft_expr *ft_build_binary(ft_builder *b, ft_op op, const ft_expr *x, const ft_expr *y);
@@ -81,6 +85,7 @@ FT_API void ft_build_label(ft_builder *b, const char *label);
 // Messages about the statements that follow give this place.
 FT_API void ft_build_place(ft_builder *b, const char *file, int line);
 
+// var[index...] = value
 FT_API void ft_build_store(ft_builder *b, const ft_var *var, const ft_expr *const *index, int count,
                            const ft_expr *value);
 // var[index...] = op(var[index...], value)

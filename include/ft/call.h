@@ -11,6 +11,7 @@
 
 typedef struct ft_call ft_call;
 
+// One with no arguments yet. Null if the program is, or if there is no memory.
 FT_API ft_call *ft_call_new(const ft_program *program);
 FT_API void ft_call_free(ft_call *call);
 // Where its failures are reported, for ft_error_message and the like.

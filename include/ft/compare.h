@@ -9,13 +9,15 @@ typedef struct ft_compare_options {
   int64_t length;   // the most rounded operations that feed one element, such as a sum's terms
   double magnitude; // the size of the terms, where they cancel and the results do not show it
   ft_type rounding; // the narrowest float type on the way, if it is not the result's own
+  void *reserved[4];
 } ft_compare_options;
 
 typedef struct ft_difference {
   size_t count, first;              // how many elements disagree, and the first that does
   double expected, actual, allowed; // at that element
-  double
-      worst; // the largest error over its allowance among finite elements; at most 1 if all agree
+  // The largest error over its allowance among finite elements; at most 1 if all agree.
+  double worst;
+  void *reserved[4];
 } ft_difference;
 
 // Integers must be equal, and under FT_FP_STRICT floats must have the same bits, any NaN counting

@@ -4,6 +4,10 @@
 // at a time; contexts are independent. A function that fails returns null, false or a status other
 // than FT_OK, and leaves the reason in the context. Given the null result of an earlier failure,
 // a function fails too and keeps that reason, so a chain of calls needs one check at its end.
+//
+// Throughout the API: a function that frees takes null too. Strings and arrays that are passed in
+// need not outlast the call, unless the function says that it borrows them. In a struct of options
+// zero is the default for every field, and `reserved` is room for later ones; leave it zero.
 #ifndef FT_CONTEXT_H
 #define FT_CONTEXT_H
 
@@ -58,25 +62,28 @@ typedef struct ft_allocator {
 
 typedef struct ft_context ft_context;
 
+// Null if there is no memory.
 FT_API ft_context *ft_context_new(void);
 // The library's own memory then comes from `allocator`; that of LLVM and isl does not.
 FT_API ft_context *ft_context_new_with(const ft_allocator *allocator);
+// Also frees all that belongs to it, kernels and their code included.
 FT_API void ft_context_free(ft_context *ctx);
 
 // The latest failure. It stays until the next one or ft_error_clear, and so do the strings.
 FT_API ft_status ft_error_status(const ft_context *ctx);
 // "file:line:column: error: reason", then the line and a caret, as far as the place is known.
 FT_API const char *ft_error_message(const ft_context *ctx);
+// The same without the place.
 FT_API const char *ft_error_reason(const ft_context *ctx);
 FT_API ft_place ft_error_place(const ft_context *ctx);
 FT_API void ft_error_clear(ft_context *ctx);
 
 // Receives text that the library was asked to print, and warnings.
-typedef void ft_printer(void *user, const char *text);
+typedef void ft_print_fn(void *user, const char *text);
 // Where verbose output goes. The default is standard error.
-FT_API void ft_context_on_verbose(ft_context *ctx, ft_printer *print, void *user);
+FT_API void ft_context_on_verbose(ft_context *ctx, ft_print_fn *print, void *user);
 // Where warnings go. By default they are dropped.
-FT_API void ft_context_on_warning(ft_context *ctx, ft_printer *print, void *user);
+FT_API void ft_context_on_warning(ft_context *ctx, ft_print_fn *print, void *user);
 
 // Writes as the library does: beside `path` and then into place, so a failure leaves the old file.
 FT_API ft_status ft_write_file(ft_context *ctx, const char *path, const void *bytes, size_t size);

@@ -1,7 +1,6 @@
 // A program as a stateful dataflow graph: a state machine whose states are acyclic graphs of data
 // and computation. Only the library makes these structs, and new fields go at their ends. They and
-// their strings last as long as the ft_dataflow. Expressions are in C, with symbols taken as
-// int64_t.
+// their strings last as long as the ft_dataflow. Expressions are in C, with int64_t symbols.
 #ifndef FT_DATAFLOW_H
 #define FT_DATAFLOW_H
 

@@ -28,7 +28,7 @@ typedef struct ft_output {
 } ft_output;
 
 // Schedules the program as ft_compile does, for the options' `triple` and `cpu`. The same input
-// gives the same bytes.
+// gives the same bytes. `options` may be null.
 FT_API ft_output *ft_emit(ft_program *program, ft_format format, const ft_options *options);
 FT_API void ft_output_free(ft_output *output);
 // The file is renamed into place, so a failure leaves the old one.

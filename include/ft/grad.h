@@ -27,6 +27,7 @@ typedef struct ft_grad_rule {
   // variable as the run leaves it, `v_before` as the run finds it, and `d_v` its gradient.
   const char *first, *last;
   ft_program *code;
+  void *reserved[4];
 } ft_grad_rule;
 
 // Lists of names end with a null.
@@ -53,10 +54,10 @@ typedef struct ft_grad_options {
 // Forward does what the kernel does, and fills the tapes: arrays whose extents follow from the
 // scalar parameters. Backward takes the same arguments as forward left them, and changes none of
 // them; an array that it does not read (see ft_program_param_is_read) may be null, unless the
-// kernel tests for that. It adds to the
-// gradient of each input that the kernel only reads. It reads the gradient of each output, and may
-// use it as scratch (see ft_program_param_is_written); if that array is also an input, its gradient
-// ends as that of its contents at entry. The result's gradient is a scalar, `d_return`.
+// kernel tests for that. It adds to the gradient of each input that the kernel only reads. It reads
+// the gradient of each output, and may use it as scratch (see ft_program_param_is_written); if that
+// array is also an input, its gradient ends as that of its contents at entry. The result's gradient
+// is a scalar, `d_return`.
 typedef struct ft_gradient ft_gradient;
 
 // `options` may be null. What cannot be differentiated is refused, with its place.

@@ -2,11 +2,9 @@
 #ifndef FT_KERNEL_H
 #define FT_KERNEL_H
 
-#include <ft/program.h>
-#include <ft/target.h>
+#include <ft/schedule.h>
 
 typedef struct ft_kernel ft_kernel;
-typedef struct ft_schedule ft_schedule;
 
 // What came of one call. The strings last as long as the kernel.
 typedef struct ft_outcome {
@@ -24,7 +22,7 @@ typedef enum ft_effort {
 
 // How a program is scheduled and compiled. Zero is the default for every field.
 typedef struct ft_options {
-  void (*schedule)(ft_schedule *s, void *user);
+  ft_schedule_fn *schedule;
   void *user;         // for `schedule` and `on_error`
   const char *script; // the text of a schedule script, which runs before `schedule`
   int verbose;        // 1 prints the final program and its LLVM IR; 2 also that after each step
@@ -53,6 +51,7 @@ typedef struct ft_options {
 // Schedules the program as the options say, and compiles it. Where nothing schedules it, loops
 // under `#pragma omp parallel for` get threads if that is legal, and otherwise a warning.
 // A program that is already scheduled keeps its FT_FP flags; asking for more is an error.
+// `options` may be null.
 FT_API ft_kernel *ft_compile(ft_program *program, const ft_options *options);
 FT_API void ft_kernel_free(ft_kernel *kernel);
 
@@ -68,6 +67,7 @@ FT_API ft_context *ft_kernel_context(const ft_kernel *kernel);
 FT_API ft_program *ft_kernel_program(ft_kernel *kernel);
 // The steps that scheduled it, as a script; empty if there were none.
 FT_API const char *ft_kernel_log(ft_kernel *kernel);
+// The FT_FP flags that it keeps to.
 FT_API unsigned ft_kernel_fp(const ft_kernel *kernel);
 // Whether its code came from the disk cache.
 FT_API bool ft_kernel_was_cached(const ft_kernel *kernel);

@@ -21,6 +21,7 @@ typedef struct ft_split_options {
   int64_t nparts; // the trips of the outer loop
   int64_t shift;  // idle slots before the first iteration
   bool aligned;   // cut at the multiples of `factor`, wherever the loop begins
+  void *reserved[4];
 } ft_split_options;
 
 // Makes two nested loops of one.
@@ -37,6 +38,7 @@ typedef enum ft_reorder_mode {
 
 typedef struct ft_reorder_options {
   ft_reorder_mode mode;
+  void *reserved[4];
 } ft_reorder_options;
 
 // Puts nested loops in the order given, outermost first. Loops between them keep their depth.
@@ -54,6 +56,7 @@ FT_API const char *ft_merge(ft_schedule *s, const char *outer, const char *inner
 
 typedef struct ft_fission_options {
   bool no_enlarge; // refuse, where a local that crosses the cut would gain a dimension
+  void *reserved[4];
 } ft_fission_options;
 
 // Makes two consecutive loops of one, cut before the first match of `cut` or after its last. The
@@ -65,6 +68,7 @@ FT_API ft_stmt_pair ft_fission_with(ft_schedule *s, const char *loop, ft_side si
 typedef struct ft_fuse_options {
   bool strict; // refuse, where the loops are not known to make as many trips
   int64_t lag; // the second loop runs this many trips behind the first
+  void *reserved[4];
 } ft_fuse_options;
 
 // Makes one loop of two consecutive ones. A null `second` is the loop that follows `first`.
@@ -89,8 +93,10 @@ FT_API ft_stmt_pair ft_peel_until(ft_schedule *s, const char *loop, const char *
 typedef struct ft_unroll_options {
   int factor;     // copies of the body; 0 for one for each trip
   bool immediate; // copy now, so that later steps can select the copies
+  void *reserved[4];
 } ft_unroll_options;
 
+// Marks a loop to be written out, a copy of its body for each trip.
 FT_API void ft_unroll(ft_schedule *s, const char *loop);
 FT_API void ft_unroll_with(ft_schedule *s, const char *loop, const ft_unroll_options *options);
 
@@ -103,8 +109,10 @@ FT_API void ft_blend(ft_schedule *s, const char *loop);
 
 typedef struct ft_vectorize_options {
   int width; // lanes; 0 to fill a register
+  void *reserved[4];
 } ft_vectorize_options;
 
+// Runs a loop's iterations in the lanes of vectors. It may be an outer loop, and of any length.
 FT_API void ft_vectorize(ft_schedule *s, const char *loop);
 FT_API void ft_vectorize_with(ft_schedule *s, const char *loop,
                               const ft_vectorize_options *options);
@@ -122,8 +130,10 @@ typedef struct ft_parallelize_options {
   int64_t chunk; // iterations in one; 0 for the default
   ft_reduction_mode reduction;
   int64_t min_trips; // with fewer, the loop runs on the calling thread
+  void *reserved[4];
 } ft_parallelize_options;
 
+// Shares a loop's iterations among threads.
 FT_API void ft_parallelize(ft_schedule *s, const char *loop, ft_parallel_scope scope);
 FT_API void ft_parallelize_with(ft_schedule *s, const char *loop, ft_parallel_scope scope,
                                 const ft_parallelize_options *options);
@@ -136,6 +146,7 @@ FT_API const char *ft_parallelize_as(ft_schedule *s, const char *nest, const cha
 typedef struct ft_separate_tail_options {
   const char *within;      // the statement to work in; null for the whole kernel
   bool no_duplicated_defs; // pass over loops that declare locals
+  void *reserved[4];
 } ft_separate_tail_options;
 
 // Cuts serial loops where a condition or a bound inside them flips, so that it vanishes.

@@ -16,6 +16,7 @@ typedef struct ft_pipeline_options {
   int buffers;      // copies of each array that the body declares; 0 for as few as it needs
   const char *dump; // a file to write the schedule to
   const char *load; // a file to take it from
+  void *reserved[4];
 } ft_pipeline_options;
 
 // `fill` and `drain` are null if the schedule has one stage.
@@ -23,6 +24,7 @@ typedef struct ft_pipelined {
   const char *fill, *kernel, *drain;
 } ft_pipelined;
 
+// Starts each trip before the earlier ones have finished. `options` may be null.
 FT_API ft_pipelined ft_pipeline(ft_schedule *s, const char *loop);
 FT_API ft_pipelined ft_pipeline_with(ft_schedule *s, const char *loop,
                                      const ft_pipeline_options *options);

@@ -20,6 +20,7 @@ FT_API const char *ft_program_param_name(const ft_program *program, int param);
 FT_API ft_type ft_program_param_type(const ft_program *program, int param);
 // 0 for a scalar; for a pointer or an array, the number of dimensions that it was declared with.
 FT_API int ft_program_param_rank(const ft_program *program, int param);
+// Whether any statement may read it, or write through it.
 FT_API bool ft_program_param_is_read(const ft_program *program, int param);
 FT_API bool ft_program_param_is_written(const ft_program *program, int param);
 FT_API ft_type ft_program_result_type(const ft_program *program);

@@ -28,6 +28,7 @@ typedef struct ft_dependence {
   bool reduction;            // two updates that the floating-point flags allow in either order
   ft_bounds distance;        // the later value of the loop's iterator, less the earlier
   const char *description;   // as in a refusal
+  void *reserved[4];
 } ft_dependence;
 
 // Counts the pairs of accesses that make different iterations of a loop depend on each other, and
@@ -49,6 +50,7 @@ typedef struct ft_footprint {
   const char *condition; // in C; nothing is accessed unless it holds
   int rank;
   const ft_span *spans;
+  void *reserved[4];
 } ft_footprint;
 
 // The box around the cells of `var` that one execution of a statement accesses.

@@ -2,7 +2,8 @@
 //
 // A step takes selector strings and returns selector strings, which the schedule owns. A refused
 // step returns null ones, leaves the program as it was, and sticks: later steps do nothing until
-// the refusal is cleared, so a run of steps needs one check at its end.
+// the refusal is cleared, so a run of steps needs one check at its end. The steps are in
+// <ft/loops.h>, <ft/affine.h>, <ft/variables.h>, <ft/pipeline.h> and <ft/auto.h>.
 #ifndef FT_SCHEDULE_H
 #define FT_SCHEDULE_H
 
@@ -18,6 +19,7 @@ typedef struct ft_schedule_options {
   unsigned fp;             // the FT_FP flags that steps keep to
   int verbose;             // at 2, the program is printed after every step
   const ft_target *target; // for defaults such as a vector's width; null for the host
+  void *reserved[4];
 } ft_schedule_options;
 
 // If `program` came from a schedule, this one goes on from there. `options` may be null.

@@ -15,6 +15,7 @@ FT_API const ft_match *ft_program_find(ft_program *program, const char *selector
 FT_API int ft_program_find_all(ft_program *program, const char *selector, const ft_match **matches,
                                int capacity);
 
+// `#id` is a selector for it.
 FT_API int ft_match_id(const ft_match *match); // -1 for null
 FT_API ft_stmt_kind ft_match_kind(const ft_match *match);
 // An inlined statement has its place in the callee.

@@ -12,6 +12,7 @@ typedef struct ft_solution ft_solution;
 #define FT_NO_MIN INT64_MIN
 #define FT_NO_MAX INT64_MAX
 
+// An empty problem.
 FT_API ft_problem *ft_problem_new(ft_context *ctx);
 // Reads our JSON format, or a ProGen/max file. `file` names the text in messages, and may be null.
 FT_API ft_problem *ft_problem_read(ft_context *ctx, const char *path);
@@ -57,9 +58,11 @@ FT_API const char *ft_verdict_name(ft_verdict verdict);
 typedef struct ft_solve_options {
   double time_limit; // in seconds; 0 for 10
   bool list_only;    // run the list scheduler and no exact search
+  void *reserved[4];
 } ft_solve_options;
 
 // Every schedule that it gives has passed ft_problem_check. Any verdict is a success.
+// `options` may be null.
 FT_API ft_solution *ft_solve(ft_problem *problem, const ft_solve_options *options);
 FT_API void ft_solution_free(ft_solution *solution);
 FT_API ft_verdict ft_solution_verdict(const ft_solution *solution);

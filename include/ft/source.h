@@ -14,6 +14,7 @@ typedef struct ft_source_options {
   int line;                        // of the text's first line in that file; 0 means 1
   const char *const *defines;      // "NAME" or "NAME=VALUE", ending with a null
   const char *const *include_dirs; // ending with a null; <ft/...> is always found
+  void *reserved[4];
 } ft_source_options;
 
 // Text without an #include knows the names of <stdint.h>, <stdbool.h>, <math.h> and

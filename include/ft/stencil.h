@@ -19,6 +19,7 @@
 
 typedef struct ft_stencil ft_stencil;
 
+// Begins a stencil whose kernel has that name.
 FT_API ft_stencil *ft_stencil_new(ft_context *ctx, const char *name);
 // Checks the stencil and gives its program, or null. Frees the stencil either way.
 FT_API ft_program *ft_stencil_finish(ft_stencil *st);
@@ -55,26 +56,26 @@ FT_API const ft_expr *ft_stencil_at(ft_stencil *st, const char *name, int di, in
 FT_API ft_builder *ft_stencil_builder(ft_stencil *st);
 
 // The order of the K levels. I and J are always parallel.
-typedef enum ft_order { FT_PARALLEL, FT_FORWARD, FT_BACKWARD } ft_order;
+typedef enum ft_computation_order { FT_PARALLEL, FT_FORWARD, FT_BACKWARD } ft_computation_order;
 
 // An interval's end that takes in the last level.
 enum { FT_K_END = INT32_MAX };
 
 // A position along I or J: `offset` cells past the domain's first cell, or past its end.
 typedef enum ft_anchor { FT_ANCHOR_NONE, FT_ANCHOR_START, FT_ANCHOR_END } ft_anchor;
-typedef struct ft_bound {
+typedef struct ft_region_bound {
   ft_anchor anchor;
   int offset;
-} ft_bound;
+} ft_region_bound;
 
 // The points from each `begin` up to, but not including, its `end`. A zero bound is no limit.
 typedef struct ft_region {
-  ft_bound i_begin, i_end, j_begin, j_end;
+  ft_region_bound i_begin, i_end, j_begin, j_end;
 } ft_region;
 
 // Each of these opens a scope, and ft_stencil_end closes the innermost. A computation holds
 // intervals, and an interval holds assignments, masks and regions.
-FT_API bool ft_stencil_computation(ft_stencil *st, ft_order order);
+FT_API bool ft_stencil_computation(ft_stencil *st, ft_computation_order order);
 // The levels from `begin` up to, but not including, `end`. A negative bound counts from nk.
 FT_API bool ft_stencil_interval(ft_stencil *st, int begin, int end);
 // The points where `condition` holds. It is evaluated once, before what the mask holds.

@@ -13,6 +13,7 @@ typedef struct ft_cache_options {
   ft_mem_type memory;
   const char *tier;  // a memory tier of a machine model
   const char *along; // for ft_cache, a loop: only the loads that vary with it use the copy
+  void *reserved[4];
 } ft_cache_options;
 
 // Makes a statement work on a local copy of the part of `var` that it uses.
@@ -28,6 +29,7 @@ FT_API const char *ft_cache_reduction_with(ft_schedule *s, const char *stmt, con
 typedef struct ft_rfactor_options {
   const char *var; // needed if the loop reduces into several
   const char *at;  // the statement that the partial results last for; the whole reduction if null
+  void *reserved[4];
 } ft_rfactor_options;
 
 // Gives each iteration of a reduction loop a partial result of its own, and combines them later.
@@ -47,6 +49,7 @@ typedef struct ft_compute_at_options {
   // The storage lasts for a trip of this outer loop, or stays where it is if this is the root.
   // Cells that earlier trips have computed are then not computed again.
   const char *store_at;
+  void *reserved[4];
 } ft_compute_at_options;
 
 // Computes in each trip of `loop` the part of a local that the trip reads. `var` may also select
@@ -55,8 +58,7 @@ FT_API const char *ft_compute_at(ft_schedule *s, const char *var, const char *lo
 FT_API const char *ft_compute_at_with(ft_schedule *s, const char *var, const char *loop,
                                       const ft_compute_at_options *options);
 
-// Makes a dimension of a local a ring of `size` entries, or of the fewest that will do if that is
-// 0.
+// Makes a dimension of a local a ring of `size` entries; for 0, of the fewest that will do.
 FT_API void ft_fold_storage(ft_schedule *s, const char *var, int dim, int64_t size);
 
 // Keeps a scalar in the array element that it is finally stored in.
@@ -74,6 +76,7 @@ typedef struct ft_var_split_options {
   int64_t factor; // the length of the inner dimension; or else
   int64_t nparts; // that of the outer one
   ft_var_split_mode mode;
+  void *reserved[4];
 } ft_var_split_options;
 
 // Makes two dimensions of one: subscript x becomes x / factor and x % factor.
@@ -92,6 +95,7 @@ FT_API void ft_var_unsqueeze(ft_schedule *s, const char *var, int dim);
 FT_API void ft_var_pad(ft_schedule *s, const char *var, int dim, int64_t extra, int64_t multiple);
 // Starts a local at a multiple of `bytes`, a power of two up to 4096.
 FT_API void ft_var_align(ft_schedule *s, const char *var, int bytes);
+// Says where a local lives.
 FT_API void ft_set_mem_type(ft_schedule *s, const char *var, ft_mem_type memory);
 
 // The machine -----------------------------------------------------------------------------------
@@ -112,6 +116,7 @@ typedef enum ft_matmul_mode {
 
 typedef struct ft_matmul_options {
   ft_matmul_mode mode;
+  void *reserved[4];
 } ft_matmul_options;
 
 // Replaces a nest by calls of CBLAS's matrix product, and returns the <MatMul>.

@@ -23,9 +23,17 @@ def _struct(name: str, /, **fields: Any) -> Any:
 
 ft_place = _struct("ft_place", file=text, line=c_int, column=c_int, text=pointer)
 ft_source_options = _struct(
-    "ft_source_options", function=text, file=text, line=c_int, defines=texts, include_dirs=texts
+    "ft_source_options",
+    function=text,
+    file=text,
+    line=c_int,
+    defines=texts,
+    include_dirs=texts,
+    reserved=pointer * 4,
 )
-ft_schedule_options = _struct("ft_schedule_options", fp=c_uint, verbose=c_int, target=pointer)
+ft_schedule_options = _struct(
+    "ft_schedule_options", fp=c_uint, verbose=c_int, target=pointer, reserved=pointer * 4
+)
 ft_options = _struct(
     "ft_options",
     schedule=ScheduleFunction,
@@ -65,7 +73,13 @@ ft_window_options = _struct(
     reserved=pointer * 4,
 )
 ft_grad_rule = _struct(
-    "ft_grad_rule", function=text, argument=c_int, first=text, last=text, code=pointer
+    "ft_grad_rule",
+    function=text,
+    argument=c_int,
+    first=text,
+    last=text,
+    code=pointer,
+    reserved=pointer * 4,
 )
 ft_grad_options = _struct(
     "ft_grad_options",

@@ -2,7 +2,7 @@
 #include "ast/rewrite.h"
 #include "stencil/stencil.h"
 
-Expr *lower_bound(const ft_stencil *st, int axis, ft_bound bound) {
+Expr *lower_bound(const ft_stencil *st, int axis, ft_region_bound bound) {
   return bound.anchor == FT_ANCHOR_END ? expr_offset(st->arena, st->size[axis], bound.offset)
                                        : expr_int(st->arena, bound.offset);
 }

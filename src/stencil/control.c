@@ -27,8 +27,9 @@ static void open_loop(Lowering *l, int axis, Expr *begin, Expr *end, int64_t ste
 
 static void open_over(Lowering *l, int axis, Halo halo, const char *name) {
   label(l, (const char *[]){"I_", "J_", "K_"}[axis], name);
-  open_loop(l, axis, lower_bound(l->st, axis, (ft_bound){FT_ANCHOR_START, -halo.at[axis][BEFORE]}),
-            lower_bound(l->st, axis, (ft_bound){FT_ANCHOR_END, halo.at[axis][AFTER]}), 1);
+  open_loop(l, axis,
+            lower_bound(l->st, axis, (ft_region_bound){FT_ANCHOR_START, -halo.at[axis][BEFORE]}),
+            lower_bound(l->st, axis, (ft_region_bound){FT_ANCHOR_END, halo.at[axis][AFTER]}), 1);
 }
 
 static void fill_with_zeros(Lowering *l, const Field *field) {
@@ -68,7 +69,7 @@ static Expr *branch_condition(const Lowering *l, const Branch *branch) {
   Expr *inside = expr_bool(a, true);
   for (int axis = 0; axis < AXIS_K; axis++)
     for (int side = 0; side < SIDES; side++) {
-      ft_bound bound = branch->region[axis].at[side];
+      ft_region_bound bound = branch->region[axis].at[side];
       if (bound.anchor)
         inside = expr_and(a, inside,
                           expr_compare(a, side == BEFORE ? FT_OP_GE : FT_OP_LT, l->point[axis],

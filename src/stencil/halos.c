@@ -10,7 +10,7 @@ static int reach_of(ft_stencil *st, const Assignment *s, const Read *read, int a
   int offset = read->offset.at[axis];
   int reach = s->extent.at[axis][side] + (side == BEFORE ? -offset : offset);
   for (const Branch *branch = read->branch; branch && reach > allowed; branch = branch->outer) {
-    ft_bound bound = branch->region[axis].at[side];
+    ft_region_bound bound = branch->region[axis].at[side];
     if (bound.anchor && !branch->opposite)
       reach = (int)min64(reach, reach_beyond(st, axis, side, bound, offset, allowed));
   }

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-int size_for_order(ft_bound low, ft_bound high) {
+int size_for_order(ft_region_bound low, ft_region_bound high) {
   if (low.anchor == high.anchor)
     return low.offset <= high.offset ? 0 : -1;
   return low.anchor == FT_ANCHOR_START ? (int)max64(low.offset - high.offset, 0) : -1;
@@ -15,7 +15,8 @@ static void require_size(ft_stencil *st, int axis, int size) {
   st->least_size[axis] = (int)max64(st->least_size[axis], size);
 }
 
-int reach_beyond(ft_stencil *st, int axis, int side, ft_bound bound, int offset, int allowed) {
+int reach_beyond(ft_stencil *st, int axis, int side, ft_region_bound bound, int offset,
+                 int allowed) {
   int outward = (side == BEFORE ? -1 : 1) * (bound.offset + offset);
   if (bound.anchor == (side == BEFORE ? FT_ANCHOR_START : FT_ANCHOR_END))
     return outward;
@@ -23,7 +24,7 @@ int reach_beyond(ft_stencil *st, int axis, int side, ft_bound bound, int offset,
   return allowed;
 }
 
-static const char *describe_bound(const ft_stencil *st, ft_bound bound) {
+static const char *describe_bound(const ft_stencil *st, ft_region_bound bound) {
   bool is_top = bound.anchor == FT_ANCHOR_END && !bound.offset;
   return is_top ? "FT_K_END" : format(st->arena, "%d", bound.offset);
 }
@@ -53,7 +54,7 @@ static _Noreturn void refuse_overlap(const ft_stencil *st, const Layer *low, con
 // They must lie inside the domain, in order and apart.
 static void check_intervals(ft_stencil *st, const Computation *c) {
   const Layer *below = NULL;
-  ft_bound reached = {FT_ANCHOR_START};
+  ft_region_bound reached = {FT_ANCHOR_START};
   EACH (layer, c->layers) {
     int size = size_for_order(reached, layer->levels.at[BEFORE]);
     if (below && size < 0)
@@ -63,7 +64,7 @@ static void check_intervals(ft_stencil *st, const Computation *c) {
     require_size(st, AXIS_K, size_for_order(layer->levels.at[BEFORE], reached));
     below = layer;
   }
-  require_size(st, AXIS_K, size_for_order(reached, (ft_bound){FT_ANCHOR_END}));
+  require_size(st, AXIS_K, size_for_order(reached, (ft_region_bound){FT_ANCHOR_END}));
 }
 
 static void check_vertical_halo(ft_stencil *st, const Assignment *s, const Read *read) {
@@ -83,7 +84,7 @@ static void check_vertical_halo(ft_stencil *st, const Assignment *s, const Read 
 }
 
 static int level(const Assignment *s, int side, int size) {
-  ft_bound bound = s->layer->levels.at[side];
+  ft_region_bound bound = s->layer->levels.at[side];
   return bound.offset + (bound.anchor == FT_ANCHOR_END ? size : 0);
 }
 

@@ -2,7 +2,7 @@
 #include "ast/walk.h"
 #include "stencil/stencil.h"
 
-bool ft_stencil_computation(ft_stencil *st, ft_order order) {
+bool ft_stencil_computation(ft_stencil *st, ft_computation_order order) {
   RECORDING(st, false);
   if (st->computation)
     builder_refuse(st->builder, "computations do not nest");
@@ -13,14 +13,14 @@ bool ft_stencil_computation(ft_stencil *st, ft_order order) {
   return true;
 }
 
-static ft_bound level_bound(const ft_stencil *st, int level) {
+static ft_region_bound level_bound(const ft_stencil *st, int level) {
   if (level == FT_K_END)
-    return (ft_bound){FT_ANCHOR_END};
+    return (ft_region_bound){FT_ANCHOR_END};
   stencil_check_distance(st, level, "a bound");
-  return (ft_bound){level < 0 ? FT_ANCHOR_END : FT_ANCHOR_START, level};
+  return (ft_region_bound){level < 0 ? FT_ANCHOR_END : FT_ANCHOR_START, level};
 }
 
-static bool is_below(ft_bound x, ft_bound y) {
+static bool is_below(ft_region_bound x, ft_region_bound y) {
   return size_for_order(y, x) < 0;
 }
 
@@ -127,7 +127,7 @@ bool ft_stencil_region(ft_stencil *st, const ft_region *region) {
       .region = {{{region->i_begin, region->i_end}}, {{region->j_begin, region->j_end}}}};
   for (int axis = 0; axis < AXIS_K; axis++)
     for (int side = 0; side < SIDES; side++) {
-      ft_bound bound = branch.region[axis].at[side];
+      ft_region_bound bound = branch.region[axis].at[side];
       if ((unsigned)bound.anchor > FT_ANCHOR_END || (!bound.anchor && bound.offset))
         builder_refuse(st->builder, "a region's bound is FT_FROM_START(n), FT_FROM_END(n) or zero");
       stencil_check_distance(st, bound.offset, "a bound");

@@ -28,7 +28,7 @@ typedef struct {
 
 // Along one axis, from its BEFORE bound up to but not including its AFTER bound.
 typedef struct {
-  ft_bound at[SIDES];
+  ft_region_bound at[SIDES];
 } Span;
 
 // What a temporary has to hold at once.
@@ -78,7 +78,7 @@ typedef struct {
 
 typedef struct Computation {
   int number;
-  ft_order order;
+  ft_computation_order order;
   LIST(Layer *) layers; // from the lowest levels up
 } Computation;
 
@@ -142,14 +142,15 @@ void stencil_lower_control(ft_stencil *st);
 // levels.c
 
 // The least size of the domain at which `low` is not past `high`; -1 if large domains fail too.
-int size_for_order(ft_bound low, ft_bound high);
+int size_for_order(ft_region_bound low, ft_region_bound high);
 // How far a position on this side of a span lies beyond the domain, whose size it may raise to
 // keep that within `allowed`.
-int reach_beyond(ft_stencil *st, int axis, int side, ft_bound bound, int offset, int allowed);
+int reach_beyond(ft_stencil *st, int axis, int side, ft_region_bound bound, int offset,
+                 int allowed);
 
 // computation.c
 
-Expr *lower_bound(const ft_stencil *st, int axis, ft_bound bound);
+Expr *lower_bound(const ft_stencil *st, int axis, ft_region_bound bound);
 // Declares an argument, or a temporary where the builder stands.
 void lower_storage(ft_stencil *st, Field *field);
 // `point` has the iterators.

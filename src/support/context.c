@@ -51,12 +51,12 @@ void ft_context_free(ft_context *ctx) {
   ctx->allocator.release(ctx->allocator.user, ctx);
 }
 
-void ft_context_on_verbose(ft_context *ctx, ft_printer *print, void *user) {
+void ft_context_on_verbose(ft_context *ctx, ft_print_fn *print, void *user) {
   if (ctx)
     ctx->verbose = (Sink){print ? print : print_to_stderr, user};
 }
 
-void ft_context_on_warning(ft_context *ctx, ft_printer *print, void *user) {
+void ft_context_on_warning(ft_context *ctx, ft_print_fn *print, void *user) {
   if (ctx)
     ctx->warning = (Sink){print, user};
 }

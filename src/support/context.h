@@ -5,7 +5,7 @@
 #include "support/error.h"
 
 typedef struct {
-  ft_printer *print;
+  ft_print_fn *print;
   void *user;
 } Sink;
 

@@ -58,8 +58,8 @@ static const ft_expr *write_value(World *w, Step *s) {
   return s->kind == MASK ? ft_build_binary(b, FT_OP_BIT_AND, value, ft_build_int(b, 1)) : value;
 }
 
-static ft_bound pick_bound(World *w) {
-  return pick(w, 0, 1) ? (ft_bound){0} : (ft_bound){pick(w, 1, 2), pick(w, -1, 1)};
+static ft_region_bound pick_bound(World *w) {
+  return pick(w, 0, 1) ? (ft_region_bound){0} : (ft_region_bound){pick(w, 1, 2), pick(w, -1, 1)};
 }
 
 static Step *write_steps(World *w, int count, int depth) {
@@ -93,7 +93,7 @@ static uint32_t value_at(const World *w, const Step *s, int i, int j, int k) {
   return value;
 }
 
-static bool is_between(int x, ft_bound begin, ft_bound end, int size) {
+static bool is_between(int x, ft_region_bound begin, ft_region_bound end, int size) {
   return (!begin.anchor || x >= begin.offset + (begin.anchor == FT_ANCHOR_END) * size) &&
          (!end.anchor || x < end.offset + (end.anchor == FT_ANCHOR_END) * size);
 }
@@ -123,7 +123,7 @@ static void run_steps(World *w, const Step *steps, int count, int k, Plane activ
 }
 
 typedef struct {
-  ft_order order;
+  ft_computation_order order;
   int parts, bounds[4], count[3];
   Step *steps[3];
 } Sweep;
