@@ -116,6 +116,8 @@ Test(kernels, run) {
   EXPECT_RUN("ftc run k.c --arg x=k.c", 1, "k.c: error: this is not a .npy file");
   EXPECT_RUN("ftc run k.c --arg q=1", 1, "no parameter `q`");
   EXPECT_RUN("ftc run k.c --arg x=x.npy --out y=x.npy", 1, "same file");
+  EXPECT_RUN("ftc run k.c --arg x=x.npy --out x=new.npy --out y=./new.npy", 2, "two outputs");
+  EXPECT_RUN("ftc tune k.c --arg x=x.npy -o new.sched --record ./new.sched", 2, "a file each");
   EXPECT_RUN("ftc run k.c --arg x=x.npy --out m=m.npy", 1, "`m` is none");
   EXPECT_RUN("ftc run many.c -f scan --arg n=3 --arg x=y.npy", 1, "too short");
   EXPECT_RUN("ftc run many.c -f past --arg n=3 --check-bounds", 1, "many.c:9:");

@@ -95,6 +95,8 @@ json_t *json_number(double number);
 // Notes a file that the command reads; refuses an output that is one of those.
 void note_source(Invocation *in, const char *path);
 void protect_sources(const Invocation *in, const char *output);
+// Whether two outputs, which need not exist yet, are one file. False if either is null.
+bool is_same_output(const char *x, const char *y);
 // Writes a result to a file, or to standard output for "-". Null stands for the context's error.
 void save_text(const Invocation *in, const char *path, const char *text);
 

@@ -1,6 +1,7 @@
 // Messages, progress and JSON, and the care that keeps an output from replacing a source.
 #include "ftc.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -117,6 +118,19 @@ void protect_sources(const Invocation *in, const char *output) {
     if (!stat(source->path, &read) && read.st_dev == written.st_dev &&
         read.st_ino == written.st_ino)
       give_up("the output `%s` is the same file as the source `%s`", output, source->path);
+}
+
+static const char *resolved(const char *path) {
+  char *real = allocate(PATH_MAX, 1);
+  if (realpath(path, real))
+    return real;
+  const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+  const char *folder = formatted("%.*s.", (int)(name - path), path);
+  return realpath(folder, real) ? formatted("%s/%s", real, name) : path;
+}
+
+bool is_same_output(const char *x, const char *y) {
+  return x && y && !strcmp(resolved(x), resolved(y));
 }
 
 void save_text(const Invocation *in, const char *path, const char *text) {

@@ -15,7 +15,7 @@ static void check_outputs(const Invocation *in, const ft_program *program, const
       give_up("--out takes an array of `%s`, and `%s` is none", ft_program_name(program), out.name);
     protect_sources(in, out.value);
     for (int k = 0; k < i; k++)
-      if (!strcmp(split_binding(in, "--out", outs[k]).value, out.value))
+      if (is_same_output(split_binding(in, "--out", outs[k]).value, out.value))
         bad_usage(in, "two outputs go to `%s`", out.value);
   }
 }

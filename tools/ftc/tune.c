@@ -62,8 +62,8 @@ static const char *record_path(const Invocation *in, const char *output) {
   if (!record && !has_option(in, "--no-record") && strcmp(output, "-") != 0 &&
       strncmp(output, "/dev/", 5) != 0)
     record = formatted("%s.jsonl", output);
-  if ((record && !strcmp(record, output)) ||
-      (plot && (!strcmp(plot, output) || (record && !strcmp(plot, record)))))
+  if (is_same_output(record, output) || is_same_output(plot, output) ||
+      is_same_output(plot, record))
     bad_usage(in, "the script, the record and the plot need a file each");
   return record;
 }
