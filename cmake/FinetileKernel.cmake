@@ -1,6 +1,6 @@
 # finetile_add_kernel(NAME [SOURCE] FILE.c
-#                     [FUNCTION name] [SCHEDULE FILE.sched] [AUTO] [STRICT_FP]
-#                     [CPU name] [TRIPLE triple]
+#                     [FUNCTION name] [SCHEDULE FILE.sched] [STRICT_FP]
+#                     [AUTO [SIZES NAME=VALUE...]] [CPU name] [TRIPLE triple]
 #                     [DEFINITIONS NAME=VALUE...] [INCLUDE_DIRECTORIES folder...])
 #
 # Runs ftc during the build, and makes the static library NAME. Whatever links it can include
@@ -10,7 +10,7 @@ cmake_policy(VERSION 3.21)
 
 function(finetile_add_kernel name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "AUTO;STRICT_FP" "SOURCE;FUNCTION;SCHEDULE;CPU;TRIPLE"
-                        "DEFINITIONS;INCLUDE_DIRECTORIES")
+                        "SIZES;DEFINITIONS;INCLUDE_DIRECTORIES")
   set(source ${arg_SOURCE} ${arg_UNPARSED_ARGUMENTS})
   list(LENGTH source source_count)
   if(NOT source_count EQUAL 1 OR arg_KEYWORDS_MISSING_VALUES)
@@ -42,6 +42,9 @@ function(finetile_add_kernel name)
   if(arg_AUTO)
     list(APPEND options --auto)
   endif()
+  foreach(size IN LISTS arg_SIZES)
+    list(APPEND options --arg "${size}")
+  endforeach()
   if(arg_STRICT_FP)
     list(APPEND options --strict-fp)
   endif()

@@ -13,6 +13,6 @@ endif()
 add_executable(jit jit.c)
 target_link_libraries(jit PRIVATE Finetile::finetile)
 
-finetile_add_kernel(scale scale.c SCHEDULE scale.sched DEFINITIONS OFFSET=1)
+finetile_add_kernel(scale scale.c SCHEDULE scale.sched AUTO SIZES n=100 DEFINITIONS OFFSET=1)
 add_executable(ahead ahead.c)
 target_link_libraries(ahead PRIVATE scale)
