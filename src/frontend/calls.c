@@ -151,8 +151,8 @@ static Outside *describe_outside(Translator *t, Node *call) {
   if (clang_getNumArgTypes(signature) != call->parts.count ||
       (clang_isFunctionTypeVariadic(signature) && call->parts.count))
     refuse_node(t, call,
-                "`%s` has no fixed list of parameters; call it from an outside function that has",
-                f->name);
+                "`%s` has no fixed list of parameters; call it from an outside function that has%s",
+                f->name, strstr(f->name, "printf") ? ", or report an error with ft_assert" : "");
   if (ctype_is_pointer(f->result))
     refuse_node(t, call, "the outside function `%s` returns a pointer; pass the array in instead",
                 f->name);

@@ -51,7 +51,7 @@ static const Refusal refusals[] = {
     {"struct s { int a; }; int f(struct s p) { return p.a; }", "by value"},
     {"int *f(int *p) { return p; }", "only return a number"},
     {"int f(int (*g)(int)) { return g(1); }", "not in the kernel language"},
-    {"int printf(const char *, ...); void f(int n) { printf(\"%d\", n); }", "`printf`"},
+    {"int printf(const char *, ...); void f(int n) { printf(\"%d\", n); }", "with ft_assert"},
     {"void f(void) { __asm__(\"nop\"); }", "this statement"},
     {"int f(int n) { return n ?: 3; }", "this expression"},
     {"int f(int n) { int t[9] = {[1 ... 3] = 1}; return t[n]; }", "ranges"},
