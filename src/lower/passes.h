@@ -46,6 +46,11 @@ StmtList add_accumulators(Pass *p, StmtList list);
 Stmt *transpose_loads(Pass *p, Facts *known, Stmt *row, Expr *first, Expr *trips, int64_t copies,
                       StmtList *fills);
 
+// Cuts a loop that counts from 0 by 1 into vectors with `cut`. If it has streaming stores, it is
+// first divided where their cache lines start.
+typedef Stmt *LoopHook(Pass *p, Facts *known, Stmt *loop);
+Stmt *stream_whole_lines(Pass *p, Facts *known, Stmt *loop, LoopHook *cut);
+
 // Whether the last vector of a loop should overlap the one before, rather than run under a mask.
 bool tail_may_step_back(const Pass *p, Stmt *loop);
 

@@ -157,48 +157,6 @@ static Stmt *long_loop(Pass *p, Facts *known, Stmt *loop) {
       STMTS(loop_over_rows(p, known, loop, size, true), remainder_loop(p, known, loop, size)));
 }
 
-// How many trips to run first so that a streaming store then fills aligned vectors; or null.
-static Expr *trips_to_alignment(Pass *p, Stmt *loop) {
-  Arena *a = p->arena;
-  if (!loop->marks.vector_width || loop->marks.parallel)
-    return NULL;
-  EACH (s, loop->body) {
-    int64_t coefficient, size = s->var ? ft_type_size(s->var->type) : 0;
-    if (!s->streaming || !s->index.count ||
-        !expr_is_linear_in(a, LAST(s->index), loop->var, &coefficient, NULL) || coefficient != 1)
-      continue;
-    Expr *cell =
-        expr_new(a, (struct ft_expr){EXPR_ADDRESS, FT_POINTER, .var = s->var, .args = s->index});
-    bool is_simple = stmt_find_def(loop, s->var) == NULL;
-    EACH (subscript, s->index)
-      is_simple &= expr_is_speculable(subscript);
-    if (!is_simple)
-      continue;
-    cell = expr_substitute(a, cell, loop->var, expr_int(a, 0));
-    Expr *address = expr_new(a, (struct ft_expr){EXPR_OP, FT_I64, FT_OP_CAST, .args = EXPRS(cell)});
-    int64_t lanes = min64(width_of(loop), target_lanes(p->target, s->var->type));
-    return expr_floor_mod(a, expr_scale(a, expr_floor_div(a, address, size), -1), lanes);
-  }
-  return NULL;
-}
-
-static Stmt *aligned_long_loop(Pass *p, Facts *known, Stmt *loop) {
-  Arena *a = p->arena;
-  Expr *ahead = trips_to_alignment(p, loop);
-  if (!ahead)
-    return long_loop(p, known, loop);
-  Var *symbol = var_iterator(a, "unaligned");
-  Expr *count = expr_symbol(a, symbol), *zero = expr_int(a, 0);
-  Stmt *head = stmt_if(a, loop->tag, expr_compare(a, FT_OP_GT, count, zero),
-                       STMTS(one_vector(p, known, loop, zero, count, false)), (StmtList){0});
-  StmtList body =
-      stmts_substitute(a, loop->body, loop->var, expr_add(a, expr_symbol(a, loop->var), count));
-  Stmt *rest =
-      stmt_counted(a, loop->tag, loop->var, expr_sub(a, loop->end, count), loop->marks, body);
-  return stmt_binding(a, loop->tag, symbol, expr_min(a, ahead, loop->end),
-                      STMTS(head, long_loop(p, known, rest)));
-}
-
 static bool has_loops(StmtList list) {
   return stmts_contain_kind(list, FT_STMT_FOR) || stmts_contain_kind(list, FT_STMT_WHILE);
 }
@@ -252,7 +210,7 @@ static void unroll(Pass *p, Facts *known, Stmt *s, StmtList *out) {
   s = stmt_counted(a, s->tag, s->var, trips, loop.marks, body);
 
   s = becomes_a_row(s, most) ? unrolled_row(p, known, s, s->begin, trips, most)
-                             : aligned_long_loop(p, known, s);
+                             : stream_whole_lines(p, known, s, long_loop);
   while (bindings.count)
     s = stmt_with_body(a, bindings.at[--bindings.count], STMTS(s));
   PUSH(a, *out, s);

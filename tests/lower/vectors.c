@@ -141,6 +141,8 @@ Test(vectors, streaming_and_prefetching) {
   });
   CHECK(source, "prefetch(L, a, 64)\nstream_stores(S)\nvectorize(L)", .sizes = "m=5 n=101");
   CHECK(source, "stream_stores(S)\nvectorize(L)\nparallelize(L)", .sizes = "m=5 n=101");
+  CHECK(source, "stream_stores(S)\nvectorize(L, 4)\nunroll(L, 3)", .sizes = "m=17 n=47");
+  CHECK(source, "stream_stores(S)\nvectorize(L, 32)");
 }
 
 Test(vectors, fields_of_records) {
