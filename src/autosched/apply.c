@@ -153,6 +153,12 @@ static int stream_count(const Site *site, Var *var) {
   return count;
 }
 
+// Whether threads may want a loop outside that level, along which the sums stay the same.
+static bool sums_cross_threads(const Build *b, int level) {
+  const Level *outermost = &b->plan->levels[0];
+  return b->au->threads > 1 && level > 0 && b->site->loops[outermost->loop].kind == LOOP_REDUCES;
+}
+
 // Each step here only helps, so the plan stands without one that is refused.
 static void keep_sums_in_registers(const Build *b, IntList *finished) {
   Auto *au = b->au;
@@ -173,9 +179,11 @@ static void keep_sums_in_registers(const Build *b, IntList *finished) {
     if (!var->rank || stmt_find_def(around, var))
       continue;
     auto_try(au, "the tile of %s stays in registers", var->name);
-    // A copy of all that is used of the variable would be the tile only if nothing else is.
-    const char *def =
-        stream_count(b->site, var) <= 1 ? ft_cache(au->s, b->levels[first], var->name) : NULL;
+    // A copy of all that is used of the variable would be the tile only if nothing else is. It is
+    // also stored back, and threads can share only a reduction.
+    const char *def = stream_count(b->site, var) <= 1 && !sums_cross_threads(b, first)
+                          ? ft_cache(au->s, b->levels[first], var->name)
+                          : NULL;
     if (!def) {
       ft_schedule_clear(au->s);
       def = ft_cache_reduction(au->s, b->levels[first], var->name);

@@ -10,8 +10,12 @@ enum {
   FOLD_LANES_CYCLES = 8,
   THREAD_START_CYCLES = 6000,
   SPARE_REGISTERS = 2,
-  SHORT_SUM = 64
+  SHORT_SUM = 64,
+  BORDER_SLOWDOWN = 4,
+  UNROLLED_TRIPS = 8
 };
+
+static const double trip_cycles = 0.4;
 
 int plan_tile(const Plan *plan, int loop) {
   return loop == plan->vector     ? plan->lanes * plan->vectors
@@ -131,9 +135,17 @@ static double memory_cycles(const Site *site, const Plan *plan, double *register
   return fmax(loads / 2, plan->vector < 0 ? stores / 2 : stores);
 }
 
+// Whether so many of the innermost levels have so few trips that they will be unrolled.
+static bool are_unrolled(const Site *site, const Plan *plan, int levels) {
+  for (int level = plan->count - levels; level < plan->count; level++)
+    if (site->loops[plan->levels[level].loop].most_trips > UNROLLED_TRIPS)
+      return false;
+  return true;
+}
+
 double tile_cycles(const Auto *au, const Site *site, const Plan *plan) {
-  double arithmetic = 0, chain = 0, latency = 1, overhead = 0.4 + spill_cycles(site, plan),
-         registers = SPARE_REGISTERS;
+  double arithmetic = 0, chain = 0, latency = 1, upkeep = trip_cycles,
+         overhead = spill_cycles(site, plan), registers = SPARE_REGISTERS;
   EACH (work, site->work) {
     double cycles = has_loop(work.varies, plan->vector) ? work.vector : work.scalar;
     arithmetic += cycles * copies(plan, work.varies) / fmin(lifetime(site, plan, work.varies), 4);
@@ -146,8 +158,11 @@ double tile_cycles(const Auto *au, const Site *site, const Plan *plan) {
       overhead += (FOLD_LANES_CYCLES + plan->vectors) * copies(plan, sum.varies) / life;
     if (life > 1) {
       registers += accumulators;
-      // Short chains overlap with those of the next tile.
-      latency = fmax(latency, type_is_float(sum.var->type) ? SUM_LATENCY * fmin(life / 16, 1) : 1);
+      // Short chains overlap with those of the next tile, the more so with no branch between.
+      bool is_straight = are_unrolled(site, plan, plan_levels_without(plan, sum.varies));
+      double exposed = fmin(life / (is_straight ? 48 : 16), 1);
+      latency = fmax(latency, type_is_float(sum.var->type) ? SUM_LATENCY * exposed : 1);
+      upkeep = is_straight ? fmin(upkeep, trip_cycles / life) : upkeep;
     }
   }
   if (plan->count) {
@@ -155,13 +170,14 @@ double tile_cycles(const Auto *au, const Site *site, const Plan *plan) {
     double trips = level_trips(site, plan, plan->count - 1);
     if (inner->kind == LOOP_SERIAL)
       latency = fmax(latency, 4 + 4 * chain);
-    if (inner->most_trips > 8)
+    if (inner->most_trips > UNROLLED_TRIPS)
       overhead += (LOOP_ENTRY_CYCLES + (plan->rows > 1 ? 4 * SUM_LATENCY : 0)) / trips;
   }
   double memory = memory_cycles(site, plan, &registers);
   if (registers > au->target->vector_registers + 1 && plan->rows * plan->vectors > 1)
     return INFINITY;
-  return fmax(fmax(arithmetic, memory), latency) + 0.15 * fmin(arithmetic, memory) + overhead;
+  return fmax(fmax(arithmetic, memory), latency) + 0.15 * fmin(arithmetic, memory) + upkeep +
+         overhead;
 }
 
 double thread_speedup(int threads, double trips, double cycles) {
@@ -255,8 +271,17 @@ static double disturbance(const Auto *au, const Site *site, const Plan *plan) {
   return factor;
 }
 
+// Tiles that touch a border keep their tests and masks, and the larger they are, the more do.
+static double border_factor(const Site *site, const Plan *plan) {
+  double inside = 1;
+  for (int l = 0; l < site->count; l++)
+    if (has_loop(site->borders, l) && site->loops[l].most_trips > UNROLLED_TRIPS)
+      inside *= fmax(1 - 2 * plan_tile(plan, l) / site->loops[l].trips, 0);
+  return inside + BORDER_SLOWDOWN * (1 - inside);
+}
+
 static double total_cycles(const Auto *au, const Site *site, const Plan *plan) {
-  double core = tile_cycles(au, site, plan) * site->executions;
+  double core = tile_cycles(au, site, plan) * border_factor(site, plan) * site->executions;
   if (isinf(core))
     return core;
   for (int level = 0; level < plan->count; level++)

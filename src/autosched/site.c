@@ -221,6 +221,22 @@ static bool is_irregular(Expr *test) {
   return test->kind == EXPR_LOAD || expr_is_op(test, FT_OP_SELECT);
 }
 
+// Such a test costs something only at the edges.
+static bool tests_borders(const Reader *r, Expr *test) {
+  if (expr_is_op(test, FT_OP_AND) || expr_is_op(test, FT_OP_OR) || expr_is_op(test, FT_OP_NOT))
+    return tests_borders(r, test->args.at[0]) && tests_borders(r, LAST(test->args));
+  if (test->kind != EXPR_OP || test->op < FT_OP_LT || test->op > FT_OP_GE)
+    return false;
+  EACH (side, test->args) {
+    if (side->type != FT_I64)
+      return false;
+    EACH (term, linear_of(r->au->arena, side).terms)
+      if (term.atom->kind != EXPR_SYMBOL && varies_with(r, term.atom))
+        return false;
+  }
+  return !is_irregular(test);
+}
+
 static void read_stmts(Reader *r, StmtList list) {
   EACH (s, list) {
     if (s->kind == FT_STMT_FOR || s->kind == FT_STMT_VAR_DEF)
@@ -232,7 +248,10 @@ static void read_stmts(Reader *r, StmtList list) {
     read_expr(
         r, s->op == FT_OP_ADD && expr_is_op(s->value, FT_OP_NEG) ? s->value->args.at[0] : s->value,
         false);
-    read_expr(r, s->cond, false);
+    if (s->cond && tests_borders(r, s->cond))
+      r->site->borders |= varies_with(r, s->cond);
+    else
+      read_expr(r, s->cond, false);
 
     if (stmt_is_write(s))
       read_write(r, s);

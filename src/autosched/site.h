@@ -69,8 +69,9 @@ typedef struct {
   LIST(Stream) streams;
   LIST(Work) work;
   LIST(Sum) sums;
-  Type type;      // the widest that it computes in
-  LoopSet guards; // the loops along which a test that is not linear decides whether it runs
+  Type type;       // the widest that it computes in
+  LoopSet guards;  // the loops along which a test that is not linear decides whether it runs
+  LoopSet borders; // the loops at whose ends its own linear tests go the other way
 
   bool is_innermost;
   bool has_float_sum;

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { PAGE_BYTES = 4096, PREFETCHED_STREAMS = 16 };
+enum { PAGE_BYTES = 4096, PREFETCHED_STREAMS = 16, MAPPED_PAGES = 1024, PAGE_WALK_CYCLES = 20 };
 
 typedef struct {
   double capacity;
@@ -21,6 +21,13 @@ typedef struct {
 
 static Extent as_packed(Extent extent) {
   return (Extent){extent.bytes, extent.bytes, 0};
+}
+
+// What the TLB sees of it: a row takes up a whole page, or all the way to the next row.
+static Extent as_pages(Extent extent) {
+  double row = ceil(extent.run / 64) * 64;
+  extent.bytes *= fmax(fmin(extent.row_stride, PAGE_BYTES) / row, 1);
+  return extent;
 }
 
 // Rows that are 2^k bytes apart use only some of the sets, and so take up 2^k bytes each.
@@ -100,16 +107,18 @@ double traffic_cycles(const Auto *au, const Site *site, const Plan *plan) {
   const Cache caches[] = {{0.8 * (double)t->l1_bytes, 1 / 48.0, 128, true},
                           {0.7 * (double)t->l2_bytes, 1 / 20.0, 256, true},
                           {0.4 * (double)t->l3_bytes, 1 / 10.0, 768, false}};
-  Extents extents[site->streams.count + 1];
+  const Cache tlb = {MAPPED_PAGES * PAGE_BYTES, (double)PAGE_WALK_CYCLES / PAGE_BYTES};
+  Extents extents[site->streams.count + 1], pages[site->streams.count + 1];
   for (int level = 0; level <= plan->count; level++) {
     double spans[MAX_SITE_LOOPS];
     plan_spans(site, plan, level, spans);
     for (int i = 0; i < site->streams.count; i++) {
       Extent extent = stream_extent(&site->streams.at[i], site, spans);
       extents[i].at[level] = level >= pack_level_of(plan, i) ? as_packed(extent) : extent;
+      pages[i].at[level] = as_pages(extents[i].at[level]);
     }
   }
-  double cycles = 0;
+  double cycles = fill_cycles(site, plan, pages, &tlb);
   for (int c = 0; c < COUNT_OF(caches); c++)
     cycles += fill_cycles(site, plan, extents, &caches[c]);
   return cycles;
