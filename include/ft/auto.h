@@ -39,6 +39,8 @@ FT_API void ft_auto_time_tile(ft_schedule *s, const ft_auto_options *options);
 FT_API void ft_auto_tile(ft_schedule *s, const ft_auto_options *options);
 // Writes results that no cache could hold past the caches.
 FT_API void ft_auto_stream(ft_schedule *s, const ft_auto_options *options);
+// Asks early for rows that must come from memory.
+FT_API void ft_auto_prefetch(ft_schedule *s, const ft_auto_options *options);
 // Gives threads to the loops whose work pays for them.
 FT_API void ft_auto_parallelize(ft_schedule *s, const ft_auto_options *options);
 // Unrolls serial loops of a few trips.

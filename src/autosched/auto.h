@@ -40,6 +40,7 @@ void rule_time_tile(Auto *au);
 void rule_peel(Auto *au);
 void rule_tile(Auto *au);
 void rule_stream(Auto *au);
+void rule_prefetch(Auto *au);
 void rule_parallelize(Auto *au);
 void rule_unroll(Auto *au);
 void rule_pluto(Auto *au);

@@ -21,6 +21,12 @@ bool stays_memory_bound(const Auto *au, Stmt *s) {
   return estimate_cycles(au, s) < MOST_CYCLES_PER_BYTE / 8.0 * estimate_footprint(au, s, NULL);
 }
 
+bool overflows_caches(const Auto *au) {
+  Stmt *root = auto_func(au)->root;
+  return estimate_footprint(au, root, NULL) >= 1.25 * (double)au->target->l3_bytes &&
+         stays_memory_bound(au, root);
+}
+
 Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second) {
   if (stmts_have_marks(STMTS(first, second)))
     return NULL;

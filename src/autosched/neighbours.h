@@ -13,6 +13,8 @@ Stmt *next_neighbour(const Auto *au, Stmt *loop);
 bool is_memory_bound(const Auto *au, Stmt *loop);
 // The same for a statement that has its vectors by now, whatever its size.
 bool stays_memory_bound(const Auto *au, Stmt *s);
+// Whether that holds for the whole kernel, and its data is too much for the last cache.
+bool overflows_caches(const Auto *au);
 // A large array that both loops use, if both are bound by memory and unmarked; or null.
 Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second);
 

@@ -15,6 +15,7 @@ static void every_rule(Auto *au, bool use_libraries) {
   rule_time_tile(au);
   rule_tile(au);
   rule_stream(au);
+  rule_prefetch(au);
   rule_parallelize(au);
   rule_unroll(au);
 }
@@ -79,6 +80,7 @@ AUTOMATIC(auto_peel, rule_peel,
           "Gives the trips at a clamped or periodic border loops of their own.")
 AUTOMATIC(auto_tile, rule_tile, "Chooses loop order, tiles, packing and vector loops.")
 AUTOMATIC(auto_stream, rule_stream, "Writes results that no cache could hold past the caches.")
+AUTOMATIC(auto_prefetch, rule_prefetch, "Asks early for rows that must come from memory.")
 AUTOMATIC(auto_parallelize, rule_parallelize, "Gives threads to loops whose work pays for them.")
 AUTOMATIC(auto_unroll, rule_unroll, "Unrolls serial loops of a few trips.")
 AUTOMATIC(auto_pluto, rule_pluto, "Fuses dependent nests by the Pluto search.")

@@ -6,6 +6,9 @@
 #include "autosched/neighbours.h"
 #include "autosched/site.h"
 
+// In a row. The lines at its ends are not streamed.
+enum { LEAST_LINES = 16 };
+
 // Whether a vector loop writes whole lines of the buffer, one after another.
 static bool is_written_in_lines(const Auto *au, Stmt *loop, Var *var) {
   const Site *site =
@@ -18,13 +21,14 @@ static bool is_written_in_lines(const Auto *au, Stmt *loop, Var *var) {
         (stream.stores != 1 || !has_loop(stream.unit, l) || stream_stride(&stream, l) != 1))
       return false;
   return loop->marks.vector_width * (int64_t)ft_type_size(var->type) >= 32 &&
-         site->loops[l].trips * (double)ft_type_size(var->type) >= (double)au->target->cache_line;
+         site->loops[l].trips * (double)ft_type_size(var->type) >=
+             (double)(LEAST_LINES * au->target->cache_line);
 }
 
 void rule_stream(Auto *au) {
   Func *f = auto_func(au);
   double cache = (double)au->target->l3_bytes;
-  if (estimate_footprint(au, f->root, NULL) < 1.25 * cache || !stays_memory_bound(au, f->root))
+  if (!overflows_caches(au))
     return;
   EACH (var, vars_written(au->arena, f->root->body)) {
     double bytes = var->kind == VAR_BUFFER && !stmts_read(f->root->body, var)

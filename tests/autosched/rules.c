@@ -118,7 +118,20 @@ Test(autosched, stages_are_inlined_or_computed_by_strips) {
        }),
        "auto_schedule(sizes=\"n=100 m=400\")", NULL, "slices along j");
   RULE(SOURCE(void copy(long n, const float x[n], float y[n]) { for (long i = 0; i < n; i++) y[i] = x[i]; }),
-       "auto_schedule(sizes=\"n=2000000000\")", "n=1000", "stream_stores");
+       "auto_schedule(sizes=\"n=2000000000\")", "n=1000", "stream_stores", "!prefetch");
+  const char *shares = SOURCE(void shares(int m, int n, const float x[m][n], float y[m][n]) {
+    for (int i = 0; i < m; i++) {
+      float sum = 1;
+      for (int j = 0; j < n; j++) sum += x[i][j] * x[i][j];
+      for (int j = 0; j < n; j++) y[i][j] = x[i][j] / sum;
+    }
+  });
+  RULE(shares, "auto_schedule(sizes=\"m=2000000 n=1000\")", "m=3 n=101", "x, 1000)");
+  RULE(shares, "auto_schedule(sizes=\"m=100 n=1000\")", NULL, "!prefetch");
+  RULE(SOURCE(void column_sums(int m, int n, const float a[m][n], float y[n]) {
+         for (int j = 0; j < n; j++) for (int i = 0; i < m; i++) y[j] += a[i][j];
+       }),
+       "auto_schedule(sizes=\"m=16384 n=2048\", threads=2)", "m=37 n=101", "parallelize");
   RULE(SOURCE(void scratch(int n, float a[n][n], float t[n]) {
          for (int i = 0; i < n; i++) {
            for (int j = 0; j < n; j++) t[j] = a[i][n - 1 - j];
