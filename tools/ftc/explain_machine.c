@@ -43,7 +43,7 @@ static ft_timeline *make_baseline(Invocation *in, ft_machine *machine) {
   note_source(in, options.script_name);
   if (!(options.script = ft_read_script(in->ctx, options.script_name)))
     give_up_with(in->ctx);
-  return make_timeline(in, schedule_program(in, load_program(in), options), machine);
+  return make_timeline(in, schedule_program(in, in->program, options), machine);
 }
 
 static json_t *timeline_json(const Invocation *in, ft_timeline *timeline) {
