@@ -2,6 +2,7 @@
 #include "ast/walk.h"
 #include "fuzzer.h"
 #include "harness/emitted.h"
+#include "target/target.h"
 
 static void *link_emitted(Arena *a, ft_program *program, Backend backend,
                           const ft_options *options) {
@@ -16,9 +17,24 @@ static void free_kernel(void *kernel) {
   ft_kernel_free(kernel);
 }
 
+Target *subject_target(ft_context *ctx, const Subject *subject) {
+  return ft_target_named(ctx, NULL, *subject->cpu ? subject->cpu : NULL);
+}
+
+// Steps for a CPU whose code cannot run here are compiled for this one.
+static const char *runnable_cpu(ft_context *ctx, const Subject *subject) {
+  bool can_run = target_runs_on(subject_target(ctx, subject), ft_target_host(ctx));
+  return *subject->cpu && can_run ? subject->cpu : NULL;
+}
+
 Compiled compile_subject(Arena *a, Record *record, ft_program *program) {
   const Subject *subject = &record->subject;
-  ft_options options = {.fp = subject->fp, .poison = true, .effort = subject->effort};
+  ft_context *ctx = arena_context(a);
+  ft_options options = {.fp = subject->fp,
+                        .check_bounds = subject->check_bounds,
+                        .poison = true,
+                        .effort = subject->effort,
+                        .cpu = runnable_cpu(ctx, subject)};
   Compiled compiled = {0};
   if (subject->backend == BACKEND_JIT)
     compiled.kernel = ft_compile(program, &options);
@@ -29,7 +45,6 @@ Compiled compile_subject(Arena *a, Record *record, ft_program *program) {
   if (compiled.kernel)
     arena_defer(a, free_kernel, compiled.kernel);
   // Several unrolls together may pass the stated limit on the size of code.
-  ft_context *ctx = arena_context(a);
   if (!compiled.kernel && !compiled.library && ft_error_status(ctx) != FT_LIMIT)
     convict(record, FAULT_INTERNAL, "%s", ft_error_message(ctx));
   return compiled;

@@ -37,6 +37,8 @@ typedef struct {
   unsigned fp;
   Backend backend;
   ft_effort effort;
+  char cpu[32]; // that the steps and the code are for; empty for this machine
+  bool check_bounds;
 } Subject;
 
 typedef struct {
@@ -72,6 +74,8 @@ typedef struct {
 _Noreturn void convict(Record *record, Fault fault, const char *format, ...) PRINTF(3, 4);
 // For the record's subject. False if it does not parse, or is undefined for all arguments tried.
 bool judge_open(Judge *judge, Arena *a, Record *record);
+// An empty schedule of the original, with the subject's settings.
+ft_schedule *judge_schedule(Judge *judge);
 // Applies a line of script, and checks the refusal if there is one. That is then cleared.
 ft_status judge_step(Judge *judge, ft_schedule *s, const char *line);
 void judge_result(Judge *judge, ft_schedule *s);
@@ -89,6 +93,7 @@ typedef struct {
   void *library; // of an emitted file
 } Compiled;
 
+const ft_target *subject_target(ft_context *ctx, const Subject *subject);
 // It lasts as long as the arena.
 Compiled compile_subject(Arena *a, Record *record, ft_program *program);
 
@@ -102,6 +107,8 @@ typedef struct {
 } Shape;
 
 Shape classic_kernel(Random *random);
+// idioms.c: likewise, with narrow types, structs, searches and so on.
+Shape idiom_kernel(Random *random);
 
 // worker.c --------------------------------------------------------------------------------------
 

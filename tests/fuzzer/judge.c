@@ -116,6 +116,14 @@ bool judge_open(Judge *judge, Arena *a, Record *record) {
   return judge->samples.count;
 }
 
+ft_schedule *judge_schedule(Judge *judge) {
+  const Subject *subject = &judge->record->subject;
+  return ft_schedule_new(
+      judge->original,
+      &(ft_schedule_options){.fp = subject->fp,
+                             .target = subject_target(arena_context(judge->arena), subject)});
+}
+
 ft_status judge_step(Judge *judge, ft_schedule *s, const char *line) {
   start_watchdog();
   ft_status status = ft_apply_script(s, line, "step");
@@ -186,8 +194,7 @@ void judge_result(Judge *judge, ft_schedule *s) {
 
 void judge_replay(Judge *judge, ft_schedule *s) {
   start_watchdog();
-  ft_schedule *again =
-      ft_schedule_new(judge->original, &(ft_schedule_options){.fp = judge->record->subject.fp});
+  ft_schedule *again = judge_schedule(judge);
   if (ft_apply_script(again, ft_schedule_log(s), "log"))
     convict(judge->record, FAULT_REPLAY, "%s", ft_schedule_message(again));
   if (strcmp(ft_schedule_text(s), ft_schedule_text(again)) != 0)
@@ -200,8 +207,7 @@ void judge_subject(Record *record) {
   Arena *a = arena_new(ctx);
   Judge judge;
   if (judge_open(&judge, a, record)) {
-    ft_schedule *s =
-        ft_schedule_new(judge.original, &(ft_schedule_options){.fp = record->subject.fp});
+    ft_schedule *s = judge_schedule(&judge);
     char *rest = arena_string(a, record->subject.script);
     while (rest)
       judge_step(&judge, s, strsep(&rest, "\n"));

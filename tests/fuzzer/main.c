@@ -88,8 +88,10 @@ static Options read_options(int argc, char **argv) {
   return o;
 }
 
-// The first line of a saved script.
+// The first lines of a saved script. The last two are left out where they say nothing.
 #define SETTINGS "// arguments %" PRIu64 ", fp %u, effort %u, backend %u\n"
+#define CPU "// cpu "
+#define CHECK_BOUNDS "// check bounds\n"
 
 static FILE *open_part(const char *stem, const char *suffix, const char *mode) {
   char path[4200];
@@ -105,8 +107,10 @@ static FILE *open_part(const char *stem, const char *suffix, const char *mode) {
 static void save_subject(const char *stem, const Subject *subject) {
   FILE *source = open_part(stem, "c", "w"), *script = open_part(stem, "sched", "w");
   fputs(subject->source, source);
-  fprintf(script, SETTINGS "%s", subject->seed, subject->fp, subject->effort, subject->backend,
-          subject->script);
+  fprintf(script, SETTINGS, subject->seed, subject->fp, subject->effort, subject->backend);
+  if (*subject->cpu)
+    fprintf(script, CPU "%s\n", subject->cpu);
+  fprintf(script, "%s%s", subject->check_bounds ? CHECK_BOUNDS : "", subject->script);
   fclose(source);
   fclose(script);
 }
@@ -118,6 +122,8 @@ static void load_subject(const char *stem, Subject *subject) {
     fseek(script, 0, SEEK_SET);
   subject->source[fread(subject->source, 1, MAX_CASE_TEXT - 1, source)] = '\0';
   subject->script[fread(subject->script, 1, MAX_CASE_TEXT - 1, script)] = '\0';
+  sscanf(subject->script, CPU "%31s", subject->cpu);
+  subject->check_bounds = strstr(subject->script, CHECK_BOUNDS);
   fclose(source);
   fclose(script);
 }

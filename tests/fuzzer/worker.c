@@ -120,12 +120,22 @@ static void run_chain(Chain *chain, bool is_last) {
 }
 
 static Shape draw_kernel(Arena *a, Random *random) {
-  int64_t kind = random_between(random, 0, 3);
+  int64_t kind = random_between(random, 0, 4);
   if (kind == 0)
     return classic_kernel(random);
+  if (kind == 4)
+    return idiom_kernel(random);
   RandomKernelOptions options = {.features = kind == 1 ? RANDOM_EVERYTHING : 0,
                                  .statements = (int)random_between(random, 2, 6)};
   return (Shape){.source = random_kernel(a, random_bits(random), &options)};
+}
+
+// Each has other registers, or lacks masks, gathers or FMA.
+static const char *draw_cpu(ft_context *ctx, Random *random) {
+  static const char *const cpus[] = {"x86-64", "x86-64-v2", "sandybridge", "x86-64-v3",
+                                     "x86-64-v4"};
+  int64_t i = random_between(random, 0, 4 * COUNT_OF(cpus) - 1);
+  return i < COUNT_OF(cpus) && ft_target_host(ctx)->arch == FT_ARCH_X86_64 ? cpus[i] : "";
 }
 
 static void run_kernel(ft_context *ctx, Record *record, const Plan *plan) {
@@ -137,12 +147,13 @@ static void run_kernel(ft_context *ctx, Record *record, const Plan *plan) {
   subject->seed = random_bits(random);
   subject->fp = random_between(random, 0, 2) ? 0 : FT_FP_STRICT;
   subject->backend = plan->backend;
+  snprintf(subject->cpu, sizeof subject->cpu, "%s", draw_cpu(ctx, random));
+  subject->check_bounds = random_between(random, 0, 7) == 0;
   Shape shape = draw_kernel(a, random);
   chain.suited = shape.suited;
   snprintf(subject->source, sizeof subject->source, "%s", shape.source);
   if (judge_open(&chain.judge, a, record)) {
-    chain.forks[0] =
-        ft_schedule_new(chain.judge.original, &(ft_schedule_options){.fp = subject->fp});
+    chain.forks[0] = judge_schedule(&chain.judge);
     for (int i = 1; i <= CHAINS_PER_KERNEL && record->chains < plan->chains; i++)
       run_chain(&chain, i == CHAINS_PER_KERNEL);
     cut_back(&chain, -1);

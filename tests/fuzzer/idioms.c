@@ -1,0 +1,330 @@
+// Kernels with the types and the control that neither random kernels nor the classic shapes have.
+#include "fuzzer.h"
+
+static const Shape kernels[] = {
+    {"vectorize", "long search(long m, long n, const int x[m][n], int first[m]) {\n"
+                  "  long found = 0;\n"
+                  "  for (long i = 0; i < m; i++) {\n"
+                  "    first[i] = -1;\n"
+                  "    for (long j = 0; j < n; j++)\n"
+                  "      if (x[i][j] == 2) {\n"
+                  "        first[i] = j;\n"
+                  "        found += j;\n"
+                  "        break;\n"
+                  "      }\n"
+                  "  }\n"
+                  "  return found;\n"
+                  "}\n"},
+
+    {"reorder", "void argmax(int m, int n, const float x[m][n], int where[m], float least[n]) {\n"
+                "  for (int i = 0; i < m; i++) {\n"
+                "    float best = -INFINITY;\n"
+                "    int at = -1;\n"
+                "    for (int j = 0; j < n; j++) {\n"
+                "      if (x[i][j] > best) {\n"
+                "        best = x[i][j];\n"
+                "        at = j;\n"
+                "      }\n"
+                "      least[j] = x[i][j] < least[j] ? x[i][j] : least[j];\n"
+                "    }\n"
+                "    where[i] = at;\n"
+                "  }\n"
+                "}\n"},
+
+    {"fuse", "void softmax(int m, int n, const float x[m][n], float y[m][n]) {\n"
+             "  for (int i = 0; i < m; i++) {\n"
+             "    float most = -FLT_MAX, sum = 0;\n"
+             "    for (int j = 0; j < n; j++)\n"
+             "      most = fmaxf(most, x[i][j] + 3);\n"
+             "    for (int j = 0; j < n; j++)\n"
+             "      y[i][j] = expf(x[i][j] - most);\n"
+             "    for (int j = 0; j < n; j++)\n"
+             "      sum += y[i][j];\n"
+             "    for (int j = 0; j < n; j++)\n"
+             "      y[i][j] /= sum;\n"
+             "  }\n"
+             "}\n"},
+
+    {"vectorize",
+     "void pixels(int n, const uint8_t rgb[3 * n], uint8_t grey[n], int8_t planes[3][n],\n"
+     "            uint16_t rgba[4 * n]) {\n"
+     "  for (int i = 0; i < n; i++) {\n"
+     "    int v = 770 * rgb[3 * i] - 150 * rgb[3 * i + 1] + 29 * rgb[3 * i + 2];\n"
+     "    grey[i] = v < 0 ? 0 : v >> 4 > 255 ? 255 : v >> 4;\n"
+     "    for (int c = 0; c < 3; c++) {\n"
+     "      planes[c][n - 1 - i] = rgb[3 * i + c] * 37;\n"
+     "      rgba[4 * i + c] = planes[c][n - 1 - i] * v;\n"
+     "    }\n"
+     "  }\n"
+     "}\n"},
+
+    {"rfactor", "int narrow(int m, int n, const int8_t a[m][n], int8_t sums[n], uint16_t most[m], "
+                "bool any[n]) {\n"
+                "  uint8_t bits = 255;\n"
+                "  short product = 1;\n"
+                "  for (int i = 0; i < m; i++)\n"
+                "    for (int j = 0; j < n; j++) {\n"
+                "      sums[j] += a[i][j] * 41;\n"
+                "      most[i] = ft_max(most[i], (uint16_t)(a[i][j] * -977));\n"
+                "      any[j] |= a[i][j] == 3;\n"
+                "      bits &= ~(a[i][j] == 5 ? 1 << j % 8 : 0);\n"
+                "      product *= 2 * a[i][j] + 1;\n"
+                "    }\n"
+                "  return bits + product;\n"
+                "}\n"},
+
+    {"vectorize", "void complex_product(int n, const double a[2 * n], const double b[n][2], double "
+                  "c[2 * n + 1]) {\n"
+                  "  for (int i = 0; i < n; i++) {\n"
+                  "    double re = a[2 * i] * b[i][0] - a[2 * i + 1] * b[i][1];\n"
+                  "    double im = a[2 * i] * b[i][1] + a[2 * i + 1] * b[i][0];\n"
+                  "    c[2 * i + 1] += re;\n"
+                  "    if (im > 0)\n"
+                  "      c[2 * i + 2] = im;\n"
+                  "  }\n"
+                  "}\n"},
+
+    {"cache", "typedef struct { float x, y, mass; } Body;\n"
+              "void pull(int n, const Body from[n], Body to[n]) {\n"
+              "  for (int i = 0; i < n; i++) {\n"
+              "    to[i].x = 0;\n"
+              "    for (int j = 0; j < n; j++) {\n"
+              "      if (i == j)\n"
+              "        continue;\n"
+              "      to[i].x += (from[j].x - from[i].x) * from[j].mass;\n"
+              "      to[i].y -= from[j].y;\n"
+              "    }\n"
+              "  }\n"
+              "}\n"},
+
+    {"auto_schedule", "void eliminate(int n, unsigned a[n][n]) {\n"
+                      "  for (int k = 0; k < n; k++) {\n"
+                      "    for (int i = k + 1; i < n; i++)\n"
+                      "      a[i][k] ^= a[k][k];\n"
+                      "    for (int i = k + 1; i < n; i++)\n"
+                      "      for (int j = k + 1; j < n; j++)\n"
+                      "        a[i][j] -= a[i][k] * a[k][j];\n"
+                      "  }\n"
+                      "}\n"},
+
+    {"auto_schedule",
+     "void rank_update(int n, int k, float alpha, const float a[n][k], float c[n][n]) {\n"
+     "  for (int i = 0; i < n; i++) {\n"
+     "    for (int j = 0; j <= i; j++)\n"
+     "      c[i][j] *= alpha;\n"
+     "    for (int p = 0; p < k; p++)\n"
+     "      for (int j = 0; j <= i; j++)\n"
+     "        c[i][j] += alpha * a[i][p] * a[j][p];\n"
+     "  }\n"
+     "}\n"},
+
+    {"permute", "void paths(int n, unsigned d[n][n]) {\n"
+                "  for (int k = 0; k < n; k++)\n"
+                "    for (int i = 0; i < n; i++)\n"
+                "      for (int j = 0; j < n; j++)\n"
+                "        d[i][j] = ft_min(d[i][j], d[i][k] + d[k][j] + 1);\n"
+                "}\n"},
+
+    {"parallelize", "int compact(int m, int n, const int x[m][n], int kept[m][n], int bins[8], int "
+                    "scan[m + 1]) {\n"
+                    "  int total = 0;\n"
+                    "  for (int i = 0; i < m; i++) {\n"
+                    "    int count = 0;\n"
+                    "    for (int j = 0; j < n; j++) {\n"
+                    "      bins[x[i][j] * 5 & 7]++;\n"
+                    "      if (x[i][j] % 2)\n"
+                    "        kept[i][count++] = j;\n"
+                    "    }\n"
+                    "    scan[i + 1] = count;\n"
+                    "    total += count;\n"
+                    "  }\n"
+                    "  for (int i = 0; i < m; i++)\n"
+                    "    scan[i + 1] += scan[i];\n"
+                    "  return total;\n"
+                    "}\n"},
+
+    {"separate_tail",
+     "static const short taps[5] = {1, -4, 6, -4, 1};\n"
+     "void edges(int h, int w, const short x[h][w], int clamped[h][w], int wrapped[h][w]) {\n"
+     "  for (int i = 0; i < h; i++)\n"
+     "    for (int j = 0; j < w; j++)\n"
+     "      for (int k = -2; k <= 2; k++) {\n"
+     "        clamped[i][j] += taps[k + 2] * x[i][ft_min(ft_max(j + k, 0), w - 1)];\n"
+     "        wrapped[i][j] += taps[k + 2] * x[ft_floor_mod(i + k, h)][(j + 1) % w];\n"
+     "      }\n"
+     "}\n"},
+
+    {"cache_reduction", "void pool(int h, int w, const int x[h][w], int y[(h + 1) / 2][(w + 2) / "
+                        "3], int back[2 * h + 1]) {\n"
+                        "  for (int i = 0; i < h; i++)\n"
+                        "    for (int j = 0; j < w; j++) {\n"
+                        "      y[i / 2][j / 3] = ft_max(y[i / 2][j / 3], x[i][j] - j);\n"
+                        "      for (int r = 0; r < 3; r++)\n"
+                        "        back[2 * i + r] += x[i][j] * r;\n"
+                        "    }\n"
+                        "}\n"},
+
+    {"unroll_and_jam", "void fixed(const float a[12][20], const float b[20][16], float c[12][16], "
+                       "float t[16][12]) {\n"
+                       "  for (int i = 0; i < 12; i++)\n"
+                       "    for (int p = 0; p < 20; p++)\n"
+                       "      for (int j = 0; j < 16; j++)\n"
+                       "        c[i][j] += a[i][p] * b[p][j];\n"
+                       "  for (int i = 0; i < 12; i++)\n"
+                       "    for (int j = 0; j < 16; j++)\n"
+                       "      t[j][i] = c[i][j];\n"
+                       "}\n"},
+
+    {"vectorize", "void escape(int m, int n, const unsigned seed[m][n], uint8_t trips[m][n]) {\n"
+                  "  for (int i = 0; i < m; i++)\n"
+                  "    for (int j = 0; j < n; j++) {\n"
+                  "      unsigned v = seed[i][j] + j;\n"
+                  "      int t = 0;\n"
+                  "      while (v > 1) {\n"
+                  "        if (++t == 9)\n"
+                  "          break;\n"
+                  "        v = v % 2 ? 3 * v + 1 : v / 2;\n"
+                  "      }\n"
+                  "      if (seed[i][j])\n"
+                  "        trips[i][j] = t + 100 / seed[i][j];\n"
+                  "    }\n"
+                  "}\n"},
+
+    {"reverse", "void tridiagonal(int m, int n, const unsigned a[m][n], unsigned d[m][n]) {\n"
+                "  unsigned c[m + 1][n + 1];\n"
+                "  for (int j = 0; j < n; j++) {\n"
+                "    unsigned last = 1;\n"
+                "    for (int k = 0; k < m; k++) {\n"
+                "      c[k][j] = a[k][j] - last;\n"
+                "      last = c[k][j] * 3;\n"
+                "    }\n"
+                "    for (int k = m - 2; k >= 0; k--)\n"
+                "      d[k][j] -= c[k][j] * d[k + 1][j];\n"
+                "  }\n"
+                "}\n"},
+
+    {"tile", "void red_black(int m, int n, unsigned a[m][n]) {\n"
+             "  for (int colour = 0; colour < 2; colour++)\n"
+             "    for (int i = 1; i < m - 1; i++)\n"
+             "      for (int j = 1 + (i + colour) % 2; j < n - 1; j += 2)\n"
+             "        a[i][j] += a[i - 1][j] * 3 + a[i + 1][j] + a[i][j - 1] * 5 + a[i][j + 1];\n"
+             "}\n"},
+
+    {"parallelize", "void in_place(int n, int a[n][n], int v[n]) {\n"
+                    "  int t;\n"
+                    "  for (int i = 0; i < n; i++)\n"
+                    "    for (int j = 0; j < i; j++) {\n"
+                    "      t = a[i][j];\n"
+                    "      a[i][j] = a[j][i];\n"
+                    "      a[j][i] = t;\n"
+                    "    }\n"
+                    "  for (int i = 0; i < n / 2; i++) {\n"
+                    "    t = v[i];\n"
+                    "    v[i] = v[n - 1 - i] + i;\n"
+                    "    v[n - 1 - i] = t;\n"
+                    "  }\n"
+                    "}\n"},
+
+    {"merge", "void butterflies(int n, unsigned a[16 * n]) {\n"
+              "  for (int half = 1; half < 16; half *= 2)\n"
+              "    for (int start = 0; start < 16 * n; start += 2 * half)\n"
+              "      for (int k = 0; k < half; k++) {\n"
+              "        unsigned x = a[start + k], y = a[start + k + half];\n"
+              "        a[start + k] = x + y;\n"
+              "        a[start + k + half] = x - y;\n"
+              "      }\n"
+              "}\n"},
+
+    {"auto_schedule",
+     "void window(int n, int d, const float q[n][d], const float v[n][d], float y[n][d]) {\n"
+     "  for (int i = 0; i < n; i++) {\n"
+     "    float score[5];\n"
+     "    for (int k = -2; k <= 2; k++) {\n"
+     "      score[k + 2] = 0;\n"
+     "      if (i + k >= 0 && i + k < n)\n"
+     "        for (int p = 0; p < d; p++)\n"
+     "          score[k + 2] += q[i][p] * v[i + k][p];\n"
+     "    }\n"
+     "    memset(y[i], 0, d * sizeof(float));\n"
+     "    for (int k = ft_max(-2, -i); k <= ft_min(2, n - 1 - i); k++)\n"
+     "      for (int p = 0; p < d; p++)\n"
+     "        y[i][p] += score[k + 2] * v[i + k][p];\n"
+     "  }\n"
+     "}\n"},
+
+    {"vectorize",
+     "void convert(int n, const float x[n], int64_t whole[n], double wide[n], uint8_t bytes[n]) {\n"
+     "  for (int i = 0; i < n; i++) {\n"
+     "    whole[i] = (int64_t)(x[i] * 0x1p40f) + (int)floorf(x[i]) + (long)round(x[i]);\n"
+     "    wide[i] = (double)(uint64_t)whole[i] + (float)(unsigned)(i - 5) + copysign(1, x[i]);\n"
+     "    if (x[i] >= 0)\n"
+     "      bytes[i] = (uint8_t)(sqrtf(x[i]) * 128) + __builtin_popcount(i);\n"
+     "  }\n"
+     "}\n"},
+
+    {"specialize", "void strided(int n, int step, bool negate, const int x[n * step + 1], int y[n "
+                   "* step + 1]) {\n"
+                   "  ft_assert(step >= 0);\n"
+                   "  for (int i = 0; i < n; i++) {\n"
+                   "    int v = x[i * step];\n"
+                   "    switch (v % 3) {\n"
+                   "    case 0: v += 7;\n"
+                   "    case 1: v *= 2; break;\n"
+                   "    default: v = i;\n"
+                   "    }\n"
+                   "    y[(n - i) * step] += negate ? -v : v;\n"
+                   "  }\n"
+                   "}\n"},
+
+    {"privatize", "int last_value(int m, int n, const int x[m][n], int y[m]) {\n"
+                  "  int last = -1, odd = -2, j = 0;\n"
+                  "  for (int i = 0; i < m; i++) {\n"
+                  "    for (j = i; j < n; j++) {\n"
+                  "      last = x[i][j] + j;\n"
+                  "      if (last % 2)\n"
+                  "        odd = last;\n"
+                  "    }\n"
+                  "    y[i] = j;\n"
+                  "  }\n"
+                  "  return last + 100 * odd + 10000 * j;\n"
+                  "}\n"},
+
+    {"pipeline",
+     "void gather(int m, int n, const int pick[m], const unsigned x[n][n], unsigned y[n][n]) {\n"
+     "  for (int i = 0; i < m; i++) {\n"
+     "    unsigned row[n + 1];\n"
+     "    for (int j = 0; j < n; j++)\n"
+     "      row[j] = x[pick[i]][j] * 3;\n"
+     "    for (int j = 0; j < n; j++)\n"
+     "      row[j] ^= x[j][pick[i]];\n"
+     "    for (int j = 0; j < n; j++)\n"
+     "      y[pick[i]][j] += row[n - 1 - j];\n"
+     "  }\n"
+     "}\n"},
+
+    {"parallelize_as", "void two_stages(int m, int n, const int x[m + 1][n], int y[m][n]) {\n"
+                       "  int t[m + 1][1][n + 1];\n"
+                       "  for (int i = 0; i <= m; i++)\n"
+                       "    for (int j = 0; j < n; j++)\n"
+                       "      t[i][0][j] = x[i][j] * 3;\n"
+                       "  for (int i = 0; i < m; i++)\n"
+                       "    for (int j = 0; j < n; j++)\n"
+                       "      y[i][j] = t[i][0][j] - j;\n"
+                       "}\n"},
+
+    {"as_matmul", "void batched(int b, int n, const double x[b][n][3], const double w[n][3], "
+                  "double y[b][n][n]) {\n"
+                  "  for (int s = 0; s < b; s++)\n"
+                  "    for (int i = 0; i < n; i++)\n"
+                  "      for (int j = 0; j < n; j++) {\n"
+                  "        double sum = 0;\n"
+                  "        for (int p = 0; p < 3; p++)\n"
+                  "          sum += x[s][i][p] * w[j][p];\n"
+                  "        y[s][j][i] = 2 * sum - y[s][j][i];\n"
+                  "      }\n"
+                  "}\n"},
+};
+
+Shape idiom_kernel(Random *random) {
+  return kernels[random_between(random, 0, COUNT_OF(kernels) - 1)];
+}
