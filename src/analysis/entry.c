@@ -148,6 +148,20 @@ static Formula *stays_inside(Model *m, Site *site, int dim, Affine last) {
   return x->frame->doubt <= region || model_may_hold(m, runs) ? never : NULL;
 }
 
+// The digits of a position in an array of a declared length are never negative.
+static bool are_digits_of_positions(Model *m, SiteList sites) {
+  const Buffer *buffer = func_buffer(m->survey->func, sites.at[0]->var);
+  if (!buffer->length || buffer->offset || !expr_is(LAST(buffer->strides), 1))
+    return false;
+  EACH (site, sites) {
+    ExprList joined = join_digits(m->arena, site->index, buffer->strides);
+    EACH (subscript, SLICE(joined, 0, joined.count - 1))
+      if (!expr_is(subscript, 0))
+        return false;
+  }
+  return true;
+}
+
 // For the sites that are left: by a scan if there can be one, and else by their box.
 static Expr *all_stay_inside(Tags *tags, Model *m, SiteList sites, int dim, Affine last,
                              StmtList *scan) {
@@ -160,9 +174,10 @@ static Expr *all_stay_inside(Tags *tags, Model *m, SiteList sites, int dim, Affi
   Box box = box_of(m, sites.at[0]->var, sites);
   if (!box.low[dim].exists || !box.high[dim].exists)
     return expr_bool(a, box.nonempty->kind == FORMULA_FALSE);
-  Formula *inside =
-      formula_and(m->arena, formula_le(m->arena, affine_constant(0), box.low[dim].value),
-                  formula_le(m->arena, box.high[dim].value, last));
+  Formula *inside = formula_le(m->arena, box.high[dim].value, last);
+  if (!are_digits_of_positions(m, sites))
+    inside =
+        formula_and(m->arena, formula_le(m->arena, affine_constant(0), box.low[dim].value), inside);
   return formula_expr(m, formula_or(m->arena, formula_not(m->arena, box.nonempty), inside));
 }
 

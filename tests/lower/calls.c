@@ -42,6 +42,18 @@ Test(entry, overlap_is_judged_by_what_is_accessed) {
   ft_context_free(ctx);
 }
 
+Test(entry, a_position_that_cannot_be_scanned_stays_in_its_row) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(long m, long n, const int p[m], int y[m * n]) {
+    for (long i = 0; i < m; i++) L: for (long j = 0; j < n; j++) y[i * n + j] += 1;
+    for (long i = 0; i < m; i++) if (y[i * n] > 1) y[p[i]] = 7;
+  }), (ft_options){.script = "vectorize(L)"});
+  int y[6] = {1, 0, 0, 0, 0, 0};
+  cr_assert_not(falls_back(kernel, ARGS({2}, {3}, {.p = (int[]){5, -9}}, {.p = y})));
+  cr_assert_arr_eq(y, ((int[]){2, 1, 1, 1, 1, 7}), sizeof y);
+  ft_context_free(ctx);
+}
+
 Test(entry, plain_loops_read_their_bound_again) {
   ft_context *ctx = ft_context_new();
   const char *source = SOURCE(void f(const int *n, int *y) {
