@@ -66,17 +66,31 @@ static Expr *narrowed(Arena *a, Op op, Type type, Expr *update) {
   return picks && expr_equal(expr_cast(a, update->type, narrow), update) ? narrow : update;
 }
 
+// `b &= c` and `b |= c` on truth values, which C computes as integers and then converts back.
+static Stmt *as_logical_update(const Target *t, Tag *tag, Expr *value) {
+  Arena *a = t->arena;
+  bool tests_zero = expr_is_op(value, FT_OP_NE) && expr_is(value->args.at[1], 0);
+  if (!tests_zero && !expr_is_op(value, FT_OP_CAST))
+    return NULL;
+  Expr *bits = value->args.at[0];
+  bool is_and = expr_is_op(bits, FT_OP_BIT_AND);
+  Expr *update = is_and || expr_is_op(bits, FT_OP_BIT_OR) ? update_of(t, bits->op, bits) : NULL;
+  Expr *truth = update ? expr_cast(a, FT_BOOL, update) : NULL;
+  if (!truth || !expr_equal(expr_cast(a, update->type, truth), update))
+    return NULL;
+  return stmt_reduce(a, tag, is_and ? FT_OP_AND : FT_OP_OR, t->cell->var, t->cell->args, truth);
+}
+
 Stmt *stmt_assign(Arena *a, Tag *tag, Var *var, ExprList index, Expr *value) {
   Target target = {a, expr_load(a, var, index)};
+  Stmt *logical = var->type == FT_BOOL ? as_logical_update(&target, tag, value) : NULL;
+  if (logical)
+    return logical;
   Expr *e = as_extremum(a, expr_is_op(value, FT_OP_CAST) ? value->args.at[0] : value);
   Op op = expr_is_op(e, FT_OP_SUB) ? FT_OP_ADD : e->op;
   Expr *update = e->kind == EXPR_OP && op_reduces(op) ? update_of(&target, op, e) : NULL;
   if (!update)
     return stmt_store(a, tag, var, index, value);
-  Expr *truth = expr_cast(a, FT_BOOL, update);
-  if (var->type == FT_BOOL && (op == FT_OP_BIT_AND || op == FT_OP_BIT_OR) &&
-      expr_equal(expr_cast(a, update->type, truth), update))
-    return stmt_reduce(a, tag, op == FT_OP_BIT_AND ? FT_OP_AND : FT_OP_OR, var, index, truth);
   return stmt_reduce(a, tag, op, var, index, narrowed(a, op, var->type, update));
 }
 
