@@ -170,16 +170,6 @@ void formula_operands(Arena *a, Formula *f, FormulaKind kind, FormulaList *out) 
     formula_operands(a, rights.at[i], kind, out);
 }
 
-Formula *formula_convex_part(Arena *a, Formula *f) {
-  FormulaList parts = {0};
-  formula_operands(a, f, FORMULA_AND, &parts);
-  Formula *convex = formula_bool(true);
-  EACH (part, parts)
-    if (part->kind != FORMULA_OR)
-      convex = formula_and(a, convex, part);
-  return convex;
-}
-
 void column_list_add(Arena *a, Column *column, ColumnList *list) {
   if (column->slot < list->count && list->at[column->slot] == column)
     return;

@@ -94,8 +94,6 @@ Formula *formula_or(Arena *a, Formula *x, Formula *y);
 Formula *formula_not(Arena *a, Formula *x);
 // The operands of a tree of ANDs or of ORs, from left to right.
 void formula_operands(Arena *a, Formula *f, FormulaKind kind, FormulaList *out);
-// The weaker formula that is left when its disjunctions are dropped.
-Formula *formula_convex_part(Arena *a, Formula *f);
 
 // Adds the columns that the list lacks, and sets their slots to their positions. Slots are valid
 // until another list is made.
