@@ -149,3 +149,36 @@ Test(accumulate_in, sums) {
   CHECK_REFUSED(FT_ILLEGAL, "in use", SUM("float s = 0; s += c[i][0];", "c[i][j] = s;"),
                 "accumulate_in(s)");
 }
+
+Test(fold_storage, a_window_that_moves_down) {
+  CHECK(SOURCE(void f(long n, const int x[n], int y[n]) {
+    int t[n + 1];
+    t[n] = 0;
+    for (long i = n - 1; i >= 0; i--) {
+      t[i] = t[i + 1] + x[i];
+      y[i] = t[i];
+    }
+  }), "fold_storage(t, 0)", .shows = "t[2]");
+}
+
+Test(fold_storage, a_window_that_starts_again_in_each_trip) {
+  CHECK(SOURCE(void f(long m, long n, int y[m][n]) {
+    int t[n + 1];
+    for (long i = 0; i < m; i++) {
+      t[0] = i;
+      y[i][0] += 1;
+      for (long j = 0; j < n; j++) {
+        t[j + 1] = t[j] + y[i][j];
+        y[i][j] = t[j + 1];
+      }
+    }
+  }), "fold_storage(t, 0)", .shows = "t[2]");
+  CHECK_REFUSED(FT_UNPROVED, "no loop slides", SOURCE(void f(long m, long n, int y[m][n]) {
+    int t[n + 1];
+    for (long i = 0; i < m; i++)
+      for (long j = 0; j < n; j++) {
+        y[i][j] = i ? t[j] : 0;
+        t[j] = i + j;
+      }
+  }), "fold_storage(t, 0)");
+}
