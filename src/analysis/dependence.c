@@ -75,13 +75,19 @@ static void add_values(Arena *a, Dependence *d, const Pair *pair, const Solution
     d->cell[i] = solution_value(witness, pair->source->index[i]);
 }
 
+static bool is_in_trip_of(Link *link, Stmt *loop) {
+  while (link && (link->kind != LINK_TRIP || link->stmt != loop))
+    link = link->outer;
+  return link;
+}
+
 static const char *doubt_about_control(Arena *a, Instance *x) {
   if (x->site->any_cell)
     return format(a, "a call may touch any cell of `%s`", x->site->var->name);
   for (Link *link = x->site->link; link; link = link->outer) {
     if (link->kind == LINK_TRIP && link->stmt->kind == FT_STMT_WHILE)
       return format(a, "the number of trips of `%s` is not known", print_stmt_head(a, link->stmt));
-    if (link->kind == LINK_MAYBE && link->stmt->kind != FT_STMT_WHILE)
+    if (link->kind == LINK_MAYBE && !is_in_trip_of(link, link->stmt))
       return format(a, "whether `%s` jumps is not known", print_stmt_head(a, link->stmt));
   }
   return NULL;

@@ -124,3 +124,11 @@ Test(guards, cache_leaves_a_null_array_alone) {
   cr_assert_arr_eq(y, ((int[]){5, 0, 7}), sizeof y);
   ft_context_free(ctx);
 }
+
+Test(guards, a_clash_after_a_loop_that_may_return_is_not_certain) {
+  CHECK_REFUSED(FT_UNPROVED, "jumps is not known", SOURCE(void f(long n, int y[n]) {
+    for (long i = 0; i < n; i++)
+      if (y[i] >= 0) return;
+    L: for (long i = 1; i < n; i++) y[i] = y[i - 1];
+  }), "reverse(L)");
+}
