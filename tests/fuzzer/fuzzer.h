@@ -25,6 +25,7 @@ typedef enum {
   FAULT_INTERNAL,    // a step or the compiler failed where it must not
   FAULT_REWRITE,     // the scheduled program, interpreted, differs from the original
   FAULT_CODE,        // the compiled kernel does
+  FAULT_RACE,        // two trips of a parallel loop touch one cell
   FAULT_FALLBACK,    // disjoint arguments took the overlap fallback
   FAULT_FALSE_CLASH, // a step was called illegal for a clash that does not happen
   FAULT_REPLAY       // the log does not give the same program
@@ -85,6 +86,9 @@ void judge_subject(Record *record);
 
 // clash.c: runs the clash that a refusal reports.
 void judge_clash(Judge *judge, ft_schedule *s);
+
+// race.c: describes a race that the program would have on these arguments, or returns null.
+const char *find_race(Arena *a, const ft_program *program, const ft_target *target, Trial *trial);
 
 // backend.c -------------------------------------------------------------------------------------
 

@@ -162,6 +162,13 @@ static void judge_rewrite(Judge *judge, Func *f, Sample sample) {
     expect_agreement(judge, sample, FAULT_REWRITE, ft_error_reason(ctx));
 }
 
+static void judge_teams(Judge *judge, Arena *a, ft_program *program, Sample sample) {
+  const ft_target *target = subject_target(arena_context(a), &judge->record->subject);
+  const char *race = find_race(a, program, target, fresh_arguments(sample));
+  if (race)
+    expect_agreement(judge, sample, FAULT_RACE, race);
+}
+
 static void judge_code(Judge *judge, Compiled compiled, Sample sample) {
   Trial *trial = fresh_arguments(sample);
   ft_outcome outcome = {0};
@@ -182,9 +189,12 @@ void judge_result(Judge *judge, ft_schedule *s) {
   SCRATCH(a, arena_context(judge->arena));
   start_watchdog();
   ft_program *program = ft_schedule_program(s);
-  for (int i = 0; i < judge->samples.count && i < INTERPRETED_SAMPLES; i++)
-    if (!judge->samples.at[i].may_fall_back)
-      judge_rewrite(judge, program->func, judge->samples.at[i]);
+  for (int i = 0; i < judge->samples.count && i < INTERPRETED_SAMPLES; i++) {
+    if (judge->samples.at[i].may_fall_back)
+      continue;
+    judge_rewrite(judge, program->func, judge->samples.at[i]);
+    judge_teams(judge, a, program, judge->samples.at[i]);
+  }
   Compiled compiled = compile_subject(a, judge->record, program);
   if (compiled.kernel || compiled.library)
     EACH (sample, judge->samples)

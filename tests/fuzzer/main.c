@@ -17,15 +17,11 @@ static const char usage[] =
     "       schedule_fuzzer --replay FOLDER/fault-N-N\n";
 
 static const char *const backends[] = {"jit", "object", "c"};
-static const char *const faults[] = {"none",
-                                     "crash",
-                                     "hang",
-                                     "internal error",
-                                     "wrong rewrite",
-                                     "wrong code",
-                                     "needless fallback",
-                                     "false clash",
-                                     "log does not replay"};
+static const char *const faults[] = {"none",          "crash",
+                                     "hang",          "internal error",
+                                     "wrong rewrite", "wrong code",
+                                     "race",          "needless fallback",
+                                     "false clash",   "log does not replay"};
 
 typedef struct {
   Plan plan;
