@@ -3,6 +3,7 @@
 #include "fuzzer.h"
 #include "harness/emitted.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +14,7 @@ enum {
   SAMPLES = 5,
   INTERPRETED_SAMPLES = 2,
   OVERLAPPING_SAMPLES = 3,
+  EXTREME_SAMPLES = 2,
   MAX_ORIGINAL_STEPS = 20000,
   MAX_SCHEDULED_STEPS = 2000000,
   CPU_SECONDS_TO_HANG = 30,
@@ -79,12 +81,38 @@ static bool overlap_two_arrays(Sample sample, Random *random) {
   return false;
 }
 
-static void add_sample(Judge *judge, Random *random, int64_t largest, bool overlaps) {
+static Value extreme_value(Type type, Random *random) {
+  static const double floats[] = {NAN, INFINITY, -INFINITY, -0.0};
+  if (type_is_float(type))
+    return (Value){.f = floats[random_between(random, 0, COUNT_OF(floats) - 1)]};
+  int64_t bits = (int64_t)random_bits(random);
+  return value_wrap(type, type == FT_BOOL ? bits & 1 : bits >> random_between(random, 0, 63));
+}
+
+// In some cells of about half of the arrays. Where one holds subscripts, the sample is undefined.
+static void add_extremes(Trial *trial, Random *random) {
+  for (int i = 0; i < trial->func->params.count; i++) {
+    Type type = trial->func->params.at[i].element;
+    if (!type || random_between(random, 0, 1))
+      continue;
+    int64_t rarity = type_is_float(type) ? 15 : 1;
+    for (size_t at = 0; at < trial->bytes[i]; at += ft_type_size(type))
+      if (random_between(random, 0, rarity) == 0)
+        value_store(type, (char *)trial->args[i].p + at, extreme_value(type, random));
+  }
+}
+
+typedef enum { SAMPLE_PLAIN, SAMPLE_OVERLAPPING, SAMPLE_EXTREME } SampleKind;
+
+static void add_sample(Judge *judge, Random *random, int64_t largest, SampleKind kind) {
+  bool overlaps = kind == SAMPLE_OVERLAPPING;
   Arena *a = judge->arena;
   Func *f = judge->original->func;
   Trial *start = draw_arguments(a, f, random, largest);
   if (!start)
     return;
+  if (kind == SAMPLE_EXTREME)
+    add_extremes(start, random);
   Sample sample = {start, trial_copy(a, start), trial_copy(a, start)};
   if ((overlaps && !overlap_two_arrays(sample, random)) ||
       !interprets(arena_context(a), f, sample.expected, MAX_ORIGINAL_STEPS))
@@ -108,11 +136,13 @@ bool judge_open(Judge *judge, Arena *a, Record *record) {
     return false;
   Random random = {record->subject.seed};
   for (int i = 0; i < 4 * SAMPLES && judge->samples.count < SAMPLES; i++)
-    add_sample(judge, &random, largest[i % COUNT_OF(largest)], false);
+    add_sample(judge, &random, largest[i % COUNT_OF(largest)], SAMPLE_PLAIN);
   // Overlap feeds results back in, which can make any rounding error grow past a tolerance.
   if (record->subject.fp == FT_FP_STRICT || !uses_floats(judge->original->func))
     for (int i = 0; i < OVERLAPPING_SAMPLES; i++)
-      add_sample(judge, &random, 17, true);
+      add_sample(judge, &random, 17, SAMPLE_OVERLAPPING);
+  for (int i = 0; i < EXTREME_SAMPLES; i++)
+    add_sample(judge, &random, 17, SAMPLE_EXTREME);
   return judge->samples.count;
 }
 
