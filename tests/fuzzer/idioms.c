@@ -323,6 +323,81 @@ static const Shape kernels[] = {
                   "        y[s][j][i] = 2 * sum - y[s][j][i];\n"
                   "      }\n"
                   "}\n"},
+
+    {"parallelize",
+     "void rows(int n, const int ptr[n + 1], const unsigned f[n], unsigned value[n + 1]) {\n"
+     "  unsigned next[n + 1];\n"
+     "  for (int i = 0; i < n; i++)\n"
+     "    next[i] = f[i] + 1;\n"
+     "  for (int i = 0; i < n; i++) {\n"
+     "    ft_no_deps(value);\n"
+     "    for (int k = ptr[i]; k < ptr[i + 1]; k++)\n"
+     "      value[k] = value[k] * next[i] + 1;\n"
+     "    for (int k = ptr[i] + 1; k < ptr[i + 1]; k++)\n"
+     "      value[k] ^= value[k - 1];\n"
+     "  }\n"
+     "}\n"},
+
+    {"reorder", "void guarded(long m, long n, long d, const int on[n], unsigned y[m][n + 1]) {\n"
+                "  for (long i = 0; i < m; i++)\n"
+                "    if (d > 0 && i < n) {\n"
+                "      unsigned t[1 + n / d];\n"
+                "      for (long j = 0; j <= n / d; j++)\n"
+                "        t[j] = y[i][j] + on[i];\n"
+                "      if (on[0] != 1)\n"
+                "        for (long j = 0; j <= n / d; j++)\n"
+                "          y[i][j] = t[n / d - j];\n"
+                "    } else {\n"
+                "      for (long j = 0; j < (i * i & 7) && j < n; j++)\n"
+                "        y[i][j] += i;\n"
+                "    }\n"
+                "}\n"},
+
+    {"cache", "void bits(long n, const unsigned x[2 * n + 16], unsigned y[4 * n + 16], unsigned "
+              "z[n + 1]) {\n"
+              "  for (long i = 0; i < n; i++)\n"
+              "    for (long k = 0; k < 3; k++) {\n"
+              "      y[(i << 2) + k] = x[i & -4] + x[(i & 12) + k] * x[i ^ 1];\n"
+              "      z[i >> 1] += x[ft_abs(i - n / 2) + (k > 0)];\n"
+              "    }\n"
+              "}\n"},
+
+    {"auto_schedule", "void leading(int m, int n, int pad, const unsigned *a, unsigned *c) {\n"
+                      "  int ld = n + pad % 3;\n"
+                      "  for (int i = 0; i < m; i++)\n"
+                      "    for (int j = 0; j < n; j++)\n"
+                      "      c[i * ld + j] += a[j * m + i];\n"
+                      "  for (int i = 1; i < m; i++)\n"
+                      "    for (int j = n - 1; j >= 0; j--)\n"
+                      "      c[i * ld + j] ^= c[(i - 1) * ld + n - 1 - j];\n"
+                      "}\n"},
+
+    {"compute_at", "void copies(int m, int n, const short x[m][n], short y[m][n]) {\n"
+                   "  short *t = calloc((m + 1) * (n + 1), sizeof *t);\n"
+                   "  for (int i = 0; i < m; i++)\n"
+                   "    memcpy(t + (i + 1) * (n + 1), x[i], n * sizeof *t);\n"
+                   "  for (int i = 0; i < m; i++) {\n"
+                   "    for (int j = 0; j < n; j++)\n"
+                   "      y[i][j] = t[i * (n + 1) + j] - t[(i + 1) * (n + 1) + j + 1];\n"
+                   "    if (n > 1)\n"
+                   "      memmove(y[i] + 1, y[i], (n - 1) * sizeof *t);\n"
+                   "  }\n"
+                   "  free(t);\n"
+                   "}\n"},
+
+    {"cache_reduction", "bool extremes(int m, int n, const float x[m][n], float most[n], double "
+                        "sums[3], bool all[m]) {\n"
+                        "  bool any = false;\n"
+                        "  for (int i = 0; i < m; i++)\n"
+                        "    for (int j = 0; j < n; j++) {\n"
+                        "      all[i] &= x[i][j] < 2;\n"
+                        "      any |= x[i][j] != x[i][j];\n"
+                        "      if (x[i][j] > 0)\n"
+                        "        most[j] = fmaxf(most[j], x[i][j]);\n"
+                        "      sums[(i + j) % 3] += x[i][j];\n"
+                        "    }\n"
+                        "  return any;\n"
+                        "}\n"},
 };
 
 Shape idiom_kernel(Random *random) {
