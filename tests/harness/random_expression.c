@@ -172,7 +172,8 @@ static const char *float_operand(Generator *g, RandomArray target, bool is_added
     return format(a, "0.125%s * %s", f, x);
   if (g->options.differentiable)
     return format(a, "tanh(0.125 * %s)", x);
-  return format(a, "fmin%s(fmax%s(%s, -2), 2)", f, f, x);
+  // Unscaled, a value that feeds itself can be chaotic, and then one rounding changes all of it.
+  return format(a, "0.125%s * fmin%s(fmax%s(%s, -2), 2)", f, f, f, x);
 }
 
 static const char *float_term(Generator *g, RandomArray target, bool is_added) {
