@@ -4,6 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+// A hash is a weighted sum, so it stays the same when the system gains an unknown.
+static uint32_t weight_of(int unknown) {
+  uint32_t x = (uint32_t)(unknown + 1) * 0x9e3779b1u;
+  return (x ^ x >> 15) * 0x85ebca6bu | 1;
+}
+
 // Dividing by the coefficients' common factor rounds the constant down, which is what makes the
 // method see that the unknowns are integers.
 void inequalities_add(Inequalities *system, Inequality row) {
@@ -18,9 +24,13 @@ void inequalities_add(Inequalities *system, Inequality row) {
       row.coefficients[j] /= (int32_t)divisor;
     row.constant = floor_div(row.constant, divisor);
   }
+  row.hash = 0;
+  for (int j = 0; j < system->unknowns; j++)
+    row.hash += (uint32_t)row.coefficients[j] * weight_of(j);
   for (int i = 0; i < system->count; i++) {
     Inequality *twin = &system->rows[i];
-    if (memcmp(twin->coefficients, row.coefficients, sizeof row.coefficients) == 0) {
+    if (twin->hash == row.hash &&
+        memcmp(twin->coefficients, row.coefficients, sizeof row.coefficients) == 0) {
       twin->constant = min64(twin->constant, row.constant);
       return;
     }

@@ -10,6 +10,7 @@ enum { MAX_UNKNOWNS = 24, MAX_INEQUALITIES = 96 };
 typedef struct {
   int64_t constant;
   int32_t coefficients[MAX_UNKNOWNS];
+  uint32_t hash; // of the coefficients; inequalities_add sets it
 } Inequality;
 
 typedef struct {
