@@ -13,6 +13,9 @@ typedef struct {
   size_t struct_size;
   const char *struct_name; // "struct point", where `element` is FT_VOID
   bool is_const, is_restrict;
+  // The scalar's or the element's type in C, where that is not ft_type_name's: "long long", an
+  // enum, "const float *". It lacks the `const` of `is_const`. Else null.
+  const char *type_name;
 } Param;
 
 // Memory outside the kernel, seen as an array: var[i][j] is at base + offset + i*strides[0] +
@@ -50,7 +53,8 @@ typedef const struct Func {
   Type result;
   LIST(Param) params;
   LIST(Buffer) buffers;
-  const char *definitions; // C text of the struct types that the signature names; may be null
+  const char *definitions; // C text of the structs and enums that the signature names; may be null
+  const char *result_name; // like a Param's `type_name`, while the result is an integer
   StringList files;        // that it was parsed from
   Stmt *root;              // a <Func>
   int next_id;

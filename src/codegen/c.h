@@ -70,7 +70,8 @@ bool c_is_infix(LowExpr *e);
 const char *c_function(CWriter *w, LowFunc *f, const char *head, const char *name);
 
 // c_signature.c
-// In C, with its arrays' extents; or as C++ can read it, with plain pointers.
+// In C, with its arrays' extents; or as C++ can read it, with plain pointers for rows whose
+// extents are not constants.
 const char *c_signature(Arena *a, Func *f, bool for_cpp);
 bool is_from_openmp(Outside *callee);
 // The comment that opens both files.

@@ -32,33 +32,63 @@ static const char *brackets(Arena *a, Param param) {
   Text t = {a};
   for (int i = 0; i < param.extents.count; i++) {
     const char *extent = param.extents.at[i] ? extent_text(a, param.extents.at[i], false) : "";
-    if (!extent)
+    if (!extent && (i || param.extents.count == 1))
       return NULL;
+    extent = extent ? extent : ""; // the first is no part of the type
     const char *qualifier = i || !param.is_restrict ? "" : *extent ? "restrict " : "restrict";
     text_printf(&t, "[%s%s]", qualifier, extent);
   }
   return text_string(&t);
 }
 
+// The extents of a row, if C++ has a type for it; else empty.
+static const char *constant_row(Arena *a, Param param) {
+  const char *row = "";
+  for (int i = 1; i < param.extents.count; i++) {
+    if (!param.extents.at[i] || param.extents.at[i]->kind != EXPR_CONST)
+      return "";
+    row = format(a, "%s[%s]", row, extent_text(a, param.extents.at[i], false));
+  }
+  return row;
+}
+
+static const char *element_text(Arena *a, Param param) {
+  const char *type = param.type_name     ? param.type_name
+                     : param.struct_name ? param.struct_name
+                                         : ft_type_name(param.element);
+  return format(a,
+                !param.is_const               ? "%s"
+                : param.element == FT_POINTER ? "%sconst"
+                                              : "const %s",
+                type);
+}
+
 // C++ has keywords that C allows as names, so there the names are comments.
 static const char *param_text(Arena *a, Param param, bool for_cpp) {
   const char *name = for_cpp ? format(a, "/* %s */", param.var->name) : param.var->name;
   if (param.var->type != FT_POINTER)
-    return format(a, "%s %s", ft_type_name(param.var->type), name);
-  const char *element = format(a, "%s%s", param.is_const ? "const " : "",
-                               param.struct_name ? param.struct_name : ft_type_name(param.element));
+    return format(a, "%s %s", param.type_name ? param.type_name : ft_type_name(param.var->type),
+                  name);
+  const char *element = element_text(a, param);
   const char *extents = for_cpp ? NULL : brackets(a, param);
   if (extents)
     return format(a, "%s %s%s", element, name, extents);
   const char *qualifier = !param.is_restrict ? "" : for_cpp ? "__restrict " : "restrict ";
-  return format(a, "%s *%s%s%s", element, qualifier, for_cpp && !*qualifier ? " " : "", name);
+  const char *pointer = format(a, "*%s%s%s", qualifier, for_cpp && !*qualifier ? " " : "", name);
+  const char *row = constant_row(a, param);
+  return *row ? format(a, "%s (%s)%s", element, pointer, row)
+              : format(a, "%s %s", element, pointer);
+}
+
+static const char *result_text(Func *f) {
+  return f->result_name && type_is_integer(f->result) ? f->result_name : ft_type_name(f->result);
 }
 
 const char *c_signature(Arena *a, Func *f, bool for_cpp) {
   StringList params = {0};
   EACH (param, f->params)
     PUSH(a, params, param_text(a, param, for_cpp));
-  return format(a, "%s %s(%s)", ft_type_name(f->result), f->name,
+  return format(a, "%s %s(%s)", result_text(f), f->name,
                 params.count ? join(a, params, ", ") : "void");
 }
 

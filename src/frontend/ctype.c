@@ -136,9 +136,29 @@ const char *ctype_spelling(Unit *u, CType *type) {
   return unit_string(u, clang_getTypeSpelling(type->clang));
 }
 
+// "enum mode", or the typedef of an unnamed one. Null for any other type, and for an enum that a
+// plain list of its constants would give another size.
+static const char *enum_name(Unit *u, CType *type) {
+  CXCursor declaration = clang_getTypeDeclaration(type->clang);
+  if (type->clang.kind != CXType_Enum || type->size != 4 || clang_Cursor_isAnonymous(declaration))
+    return NULL;
+  return unit_string(u, clang_getTypeSpelling(clang_getCursorType(declaration)));
+}
+
+// C tells these from the types of <stdint.h> that have their size and sign.
+static const char *distinct_scalar_name(Unit *u, CType *type) {
+  switch (type->clang.kind) {
+  case CXType_Char_S:
+  case CXType_Char_U: return "char";
+  case CXType_LongLong: return "long long";
+  case CXType_ULongLong: return "unsigned long long";
+  default: return enum_name(u, type);
+  }
+}
+
 typedef struct {
   Unit *unit;
-  Map defined;
+  Map defined, defined_enums;
   Text text;
 } Definitions;
 
@@ -156,14 +176,42 @@ static void define(Definitions *d, CType *type) {
     text_printf(&d->text, "%s%s;\n", record->name, body);
 }
 
+static void define_enum(Definitions *d, CType *type, const char *name) {
+  Arena *a = d->unit->arena;
+  if (map_get_string(&d->defined_enums, name))
+    return;
+  map_put_string(a, &d->defined_enums, name, name);
+  StringList constants = {0};
+  EACH (member, cursor_children(d->unit, clang_getTypeDeclaration(type->clang))) {
+    if (member.kind != CXCursor_EnumConstantDecl)
+      continue;
+    Value value = value_wrap(type->scalar, clang_getEnumConstantDeclUnsignedValue(member));
+    PUSH(
+        a, constants,
+        format(a, "%s = %" PRId64, unit_string(d->unit, clang_getCursorSpelling(member)), value.i));
+  }
+  if (strncmp(name, "enum ", strlen("enum ")) != 0)
+    text_printf(&d->text, "typedef enum { %s } %s;\n", join(a, constants, ", "), name);
+  else
+    text_printf(&d->text, "%s { %s };\n", name, join(a, constants, ", "));
+}
+
+static const char *scalar_name(Definitions *d, CType *type) {
+  const char *name = distinct_scalar_name(d->unit, type);
+  if (name && type->clang.kind == CXType_Enum)
+    define_enum(d, type, name);
+  return name ? name : ft_type_name(type->scalar);
+}
+
 static const char *declare(Definitions *d, CType *type, const char *declarator) {
   Arena *a = d->unit->arena;
   const char *qualifier = type->is_const ? "const " : "";
   switch (type->kind) {
-  case C_SCALAR: return format(a, "%s%s %s", qualifier, ft_type_name(type->scalar), declarator);
+  case C_SCALAR: return format(a, "%s%s %s", qualifier, scalar_name(d, type), declarator);
   case C_POINTER:
     return declare(d, type->target,
-                   format(a, type->target->kind == C_ARRAY ? "(*%s)" : "*%s", declarator));
+                   format(a, type->target->kind == C_ARRAY ? "(*%s%s)" : "*%s%s",
+                          *declarator ? qualifier : "", declarator));
   case C_ARRAY:
     return declare(d, type->target,
                    type->length < 0 ? format(a, "%s[]", declarator)
@@ -204,10 +252,16 @@ static const char *members(Definitions *d, CType *type) {
   return text_string(&text);
 }
 
+const char *ctype_exact_name(Unit *u, CType *type) {
+  if (type->kind != C_POINTER)
+    return distinct_scalar_name(u, type);
+  const char *name = declare(&(Definitions){u, .text = {u->arena}}, type, "");
+  return name[strlen(name) - 1] == '*' ? arena_string(u->lasting, name) : NULL;
+}
+
 const char *ctype_definitions(Unit *u, CTypeList types) {
   Definitions d = {u, .text = {u->lasting}};
   EACH (type, types)
-    if (type->record->name)
-      define(&d, type);
+    declare(&d, type, "");
   return d.text.length ? text_string(&d.text) : NULL;
 }

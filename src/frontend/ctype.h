@@ -41,6 +41,9 @@ bool ctype_is_pointer(CType *type); // or an array
 CType *ctype_element(CType *type);
 bool ctype_same(CType *x, CType *y); // qualifiers aside
 const char *ctype_spelling(Unit *u, CType *type);
-// Definitions in C of the structs that these types need.
+// A scalar or pointer type as a declaration must have it to match the source's, less its own
+// `const`. Null if that is what ft_type_name gives.
+const char *ctype_exact_name(Unit *u, CType *type);
+// Definitions in C of the structs and enums that these types need.
 typedef LIST(CType *) CTypeList;
 const char *ctype_definitions(Unit *u, CTypeList types);

@@ -42,8 +42,12 @@ static Operand add_pointer(Translator *t, Node *where, Function *kernel, Decl *d
   CType *element = memory->type;
   memory->buffer.base = expr_symbol(a, symbol);
   memory->buffer.is_restrict = is_restrict(t, kernel, t->func->params.count);
-  Param param = {symbol, element->scalar, shape, .is_const = array->is_const,
-                 .is_restrict = memory->buffer.is_restrict};
+  Param param = {symbol,
+                 element->scalar,
+                 shape,
+                 .is_const = array->is_const,
+                 .is_restrict = memory->buffer.is_restrict,
+                 .type_name = ctype_exact_name(t->unit, element)};
   if (element->kind == C_STRUCT) {
     param.struct_size = element->size > 0 ? element->size : 0;
     param.struct_name = element->record->name;
@@ -66,8 +70,10 @@ static void translate_signature(Translator *t, Function *kernel) {
     refuse_node(t, where,
                 "a kernel can only return a number; write other results through a parameter");
   t->func->result = kernel->result->scalar;
+  t->func->result_name = ctype_exact_name(t->unit, kernel->result);
 
-  CTypeList structs = {0};
+  CTypeList types = {0};
+  PUSH(t->scratch, types, kernel->result);
   EACH (decl, kernel->params) {
     where->cursor = decl->cursor;
     if (!*decl->name)
@@ -75,14 +81,14 @@ static void translate_signature(Translator *t, Function *kernel) {
     if (decl->type->kind == C_STRUCT)
       refuse_node(t, where, "a kernel cannot take a struct by value; pass a pointer to `%s`",
                   decl->name);
+    PUSH(t->scratch, types, decl->type);
     Operand argument;
     if (ctype_is_pointer(decl->type)) {
       argument = add_pointer(t, where, kernel, decl);
-      if (argument.ref.object->type->kind == C_STRUCT)
-        PUSH(t->scratch, structs, argument.ref.object->type);
     } else {
       require_supported_type(t, where, decl->type);
       Var *symbol = func_add_scalar(t->arena, t->func, decl->name, decl->type->scalar);
+      LAST(t->func->params).type_name = ctype_exact_name(t->unit, decl->type);
       argument = (Operand){expr_symbol(t->arena, symbol)};
       if (symbol->type == FT_U32) // which shows that `i + 1` does not wrap where `i < n`
         assume_here(t, expr_compare(t->arena, FT_OP_LE, expr_index(t->arena, argument.value),
@@ -93,7 +99,7 @@ static void translate_signature(Translator *t, Function *kernel) {
         refuse_node(t, extent, "this extent has a call or a side effect; pass it as a parameter");
     bind_parameter(t, where, decl, argument);
   }
-  t->func->definitions = ctype_definitions(t->unit, structs);
+  t->func->definitions = ctype_definitions(t->unit, types);
 }
 
 // C lets a store change only objects of its own type, signed or not, unless it stores bytes.

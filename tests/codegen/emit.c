@@ -68,6 +68,35 @@ Test(emit, header_serves_c_and_cpp) {
   ft_context_free(ctx);
 }
 
+Test(emit, the_signature_is_the_source_s) {
+  static const char types[] = "enum mode { UP, DOWN = -3 }; typedef enum { A, B } side;\n"
+                              "struct tag { char text[4]; long long id; side s; };\n";
+  static const char head[] =
+      "long long f(const char *s, unsigned long long *y, char c, signed char d, size_t n, bool b,\n"
+      "  enum mode m, const side *sides, struct tag *t, const float *const *rows, float w[][3])";
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  const char *folder = temporary_folder(a);
+  ft_program *program = ft_parse(
+      ctx, format(a, "%s%s { return *y = s[0] + m + t->id + rows[0][0]; }", types, head), NULL);
+  cr_assert(program, "%s", ft_error_message(ctx));
+  cr_assert_eq(ft_emit_file(program, FT_EMIT_HEADER, NULL, format(a, "%s/k.h", folder)), FT_OK);
+  cr_assert_eq(ft_emit_file(program, FT_EMIT_C, NULL, format(a, "%s/k.c", folder)), FT_OK);
+  const char *user = format(a,
+                            "#ifdef FT_HAVE_TYPES\n%s#endif\n#include FILE\n#ifdef "
+                            "__cplusplus\nextern \"C\"\n#endif\n%s;\n",
+                            types, head);
+  file_write(ctx, format(a, "%s/main.c", folder), user, strlen(user));
+  const char *problem = run_quietly(
+      a, format(a,
+                "cd '%s' && c='gcc -Wall -Wextra -fsyntax-only' && $c -DFILE='\"k.c\"' main.c && "
+                "for x in c c++; do for d in -D -U; do "
+                "$c -x $x ${d}FT_HAVE_TYPES -DFILE='\"k.h\"' main.c || exit; done; done",
+                folder));
+  cr_assert_null(problem, "%s", problem);
+  ft_context_free(ctx);
+}
+
 Test(emit, a_failed_write_leaves_the_old_file) {
   ft_context *ctx = ft_context_new();
   Arena *a = arena_new(ctx);
