@@ -44,7 +44,7 @@ static double value_at(const Point *point, Expr *e) {
   if (e->kind == EXPR_OP)
     return estimate_op(e->op, value_at(point, e->args.at[0]),
                        e->args.count > 1 ? value_at(point, LAST(e->args)) : 0);
-  if (e->kind != EXPR_SYMBOL)
+  if (e->kind != EXPR_SYMBOL && e->kind != EXPR_LOAD)
     return NAN;
   for (int i = 0; i < point->count; i++)
     if (point->iterators[i] == e->var)
@@ -71,7 +71,9 @@ static bool is_known(const Auto *au, Expr *e) {
   EACH (arg, e->args)
     if (!is_known(au, arg))
       return false;
-  return e->kind != EXPR_LOAD && (e->kind != EXPR_SYMBOL || !map_get(&au->guessed, e->var));
+  if (e->kind == EXPR_LOAD) // of a struct's field, which has a size only if the user gave one
+    return map_get(&au->sizes, e->var);
+  return e->kind != EXPR_SYMBOL || !map_get(&au->guessed, e->var);
 }
 
 static bool is_guessed_quotient(const Auto *au, Expr *e) {

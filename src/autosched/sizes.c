@@ -1,6 +1,7 @@
 // The typical value of each integer parameter: from the user's hints, or else a guess.
 #include "ast/walk.h"
 #include "autosched/estimate.h"
+#include "support/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,6 +19,21 @@ static void set_size(Arena *a, Map *sizes, Var *var, double value) {
   map_put(a, sizes, var, MAKE(a, double, value));
 }
 
+// The field that `a.rows` or `a->rows` names is the array `a_rows`.
+static Var *size_named(Arena *a, Func *f, const char *name) {
+  int param = func_param_named(f, name);
+  if (param >= 0)
+    return f->params.at[param].var;
+  Text field = {a};
+  for (const char *c = name; *c; c++)
+    if (!strchr("[]-", *c))
+      text_add_bytes(&field, strchr(".>", *c) ? "_" : c, 1);
+  EACH (buffer, f->buffers)
+    if (buffer.is_field && !strcmp(buffer.var->name, text_string(&field)))
+      return buffer.var;
+  return NULL;
+}
+
 static void read_hints(Arena *a, Func *f, const char *text, Map *sizes) {
   static const char gaps[] = " \t,;";
   ft_context *ctx = arena_context(a);
@@ -25,14 +41,14 @@ static void read_hints(Arena *a, Func *f, const char *text, Map *sizes) {
     size_t length = strcspn(text, " \t,;=");
     const char *name = arena_substring(a, text, length),
                *equals = text + length + strspn(text + length, " \t");
-    int param = func_param_named(f, name);
-    if (param < 0 || !type_is_integer(f->params.at[param].var->type))
+    Var *size = size_named(a, f, name);
+    if (!size || !type_is_integer(size->type))
       fail(ctx, FT_INVALID, "`%s` has no integer parameter `%s`", f->name, name);
     char *end = NULL;
     long long value = *equals == '=' ? strtoll(equals + 1, &end, 10) : 0;
     if (!end || end == equals + 1 || !strchr(gaps, *end))
       fail(ctx, FT_INVALID, "the size of `%s` must be written as in `%s=1024`", name, name);
-    set_size(a, sizes, f->params.at[param].var, (double)value);
+    set_size(a, sizes, size, (double)value);
     text = end;
   }
 }

@@ -150,6 +150,14 @@ const char *known_sizes(const Invocation *in) {
       sizes = formatted("%s%s%s=%" PRId64, sizes, *sizes ? " " : "",
                         ft_program_param_name(in->program, i), value);
   }
+  const char **args = option_texts(in, "--arg");
+  for (int i = 0; args[i]; i++) {
+    Binding field = split_binding(in, "--arg", args[i]);
+    ft_arg number;
+    if (param_named(in->program, field.name) < 0 && parse_number(field.value, false, &number) &&
+        number.value.i > 0)
+      sizes = formatted("%s%s%s=%" PRId64, sizes, *sizes ? " " : "", field.name, number.value.i);
+  }
   return sizes;
 }
 
