@@ -93,7 +93,8 @@ typedef struct ft_agreement {
 // Runs the unscheduled loops, with strict arithmetic and every subscript and assumption checked,
 // and then the kernel, and compares what they leave. The arguments end as they began. The status is
 // FT_MISMATCH if they disagree, and FT_OUT_OF_BOUNDS if the loops leave a declared extent or a
-// tensor. docs/calls.md gives the tolerance. `agreement` may be null.
+// tensor. It is FT_UNPROVED if the loops differ from run to run. docs/calls.md gives the tolerance.
+// `agreement` may be null.
 FT_API ft_status ft_call_verify(ft_call *call, ft_kernel *kernel, ft_agreement *agreement);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static Tag *copy_tag(Translator *t, Tag *tag, bool keeps_labels) {
+static struct Tag *copy_tag(Translator *t, Tag *tag, bool keeps_labels) {
   struct Tag *copy = arena_copy(t->arena, tag, 1, sizeof *tag);
   copy->labels = keeps_labels ? tag->labels : (StringList){0};
   return copy;
@@ -43,8 +43,9 @@ static void emit_loop(Translator *t, Node *where, Tag *tag, Expr *count, Ref to,
   emit_copy(t, where, copy_tag(t, tag, false), ref_offset(t, where, to, position),
             from ? &source : NULL, byte);
   nested_close(t, &body);
-  emit_stmt(t, stmt_for(t->arena, copy_tag(t, tag, true), iterator, expr_int(t->arena, 0), count,
-                        body.list));
+  struct Tag *own_tag = copy_tag(t, tag, true);
+  own_tag->loop_name = tag->hidden ? NULL : from ? "memcpy" : "memset";
+  emit_stmt(t, stmt_for(t->arena, own_tag, iterator, expr_int(t->arena, 0), count, body.list));
 }
 
 static void copy_struct(Translator *t, Node *where, Tag *tag, Ref to, const Ref *from, Expr *byte) {

@@ -42,6 +42,7 @@ typedef struct {
   LIST(Roundings) roundings; // of both, once they are needed
   ft_compare_options options;
   ft_agreement agreement;
+  StringList impure; // the outside functions that may keep a state
 } Verifier;
 
 static Output output_of(Verifier *v, Saved saved) {
@@ -233,11 +234,38 @@ static ft_difference compare_measured(Verifier *v, int k) {
   return all;
 }
 
+static bool note_impure(void *data, Expr *e) {
+  Verifier *v = data;
+  if (e->kind != EXPR_CALL || e->callee->pure)
+    return true;
+  if (!CONTAINS(v->impure, e->callee->name))
+    PUSH(v->arena, v->impure, e->callee->name);
+  return true;
+}
+
+// A difference means nothing if the loops differ from themselves, as they do if they call rand().
+static void require_repeatable(Verifier *v, int k) {
+  walk_stmt(&(Walker){.expr = note_impure, .data = v}, v->call->func->root);
+  if (!v->impure.count)
+    return;
+  Output first = v->expected.at[k];
+  Output second = collect(v, variant_run_reference(v->call, v->reference)).at[k];
+  for (int64_t i = 0; i < first.count; i++)
+    if (!same_bits(first, second, i))
+      fail(v->call->ctx, FT_UNPROVED,
+           "nothing can be verified: two runs of the unscheduled loops differ at %s, since they "
+           "call `%s`; pass the values that change in an array",
+           element_name(v, first, i), join(v->arena, v->impure, "`, `"));
+}
+
 static void compare(Verifier *v, int k) {
   Output expected = v->expected.at[k], actual = v->actual.at[k];
   ft_difference d;
-  if (!ft_compare(expected.type, expected.data, actual.data, expected.count, &v->options, &d) &&
-      (v->options.fp & FT_FP_STRICT) != FT_FP_STRICT)
+  bool agrees =
+      ft_compare(expected.type, expected.data, actual.data, expected.count, &v->options, &d);
+  if (!agrees)
+    require_repeatable(v, k);
+  if (!agrees && (v->options.fp & FT_FP_STRICT) != FT_FP_STRICT)
     d = compare_measured(v, k);
   if (d.count)
     disagree(v, k, d);

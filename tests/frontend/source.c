@@ -167,7 +167,7 @@ Test(source, the_tree_is_what_was_written) {
        "If Store<S Store:S While@i.1 Store<"},
       {"void g(int); void f(int n, int *y) { ft_assert(n); A: ft_assume(n); E: g(n); Z: memset(y, "
        "0, 4 * n); P: y++; }",
-       "Assert Assume:A Eval:E For:Z Store ReduceTo:P"},
+       "Assert Assume:A Eval:E For:Z@memset.1 Store ReduceTo:P"},
   };
   ft_context *ctx = ft_context_new();
   for (int i = 0; i < COUNT_OF(cases); i++)

@@ -156,3 +156,31 @@ Test(kernels, verify_and_bench) {
   cr_expect(speedup == theirs / ours && bytes == 7 * 4);
   json_decref(report);
 }
+
+Test(kernels, fields_are_hints) {
+  save("field.c", "struct m { int rows; float *at; };\n"
+                  "void f(struct m *a) { for (int i = 0; i < a->rows; i++) a->at[i] *= 2; }\n");
+  EXPECT_RUN("ftc compile field.c --auto --arg a.rows=9000000 --emit sched -o /dev/stdout", 0,
+             "9000000 trips");
+  EXPECT_RUN("ftc compile field.c --auto --arg 'a->rows=2' --emit sched -o /dev/stdout", 0,
+             "vectorize(@i, 2)");
+  EXPECT_RUN("ftc verify field.c --auto --arg a.rows=256", 0, "256 values agree");
+}
+
+Test(kernels, verify_fails_if_it_shows_nothing) {
+  save("noise.c", "#include <stdlib.h>\n"
+                  "void f(int n, float y[n]) { for (int i = 0; i < n; i++) y[i] = rand(); }\n");
+  EXPECT_RUN("ftc verify noise.c --arg n=9", 1, "they call `rand`");
+  EXPECT_RUN("ftc verify noise.c --arg n=9 --strict-fp", 1, "they call `rand`");
+  save("stuck.c",
+       "float f(int n) { float s = 1 << 24; for (int i = 0; i < n; i++) s += 1; return s; }\n");
+  save("stuck.sched", "vectorize(@i)\n");
+  EXPECT_RUN("ftc verify stuck.c -s stuck.sched --arg n=1000000", 1, "no result could be verified");
+}
+
+Test(kernels, block_operations_have_names) {
+  save("block.c", "void f(int n, float *restrict x, float *y) {\n"
+                  "  memset(x, 0, n * sizeof *x); memcpy(y, x, n * sizeof *x); }\n");
+  EXPECT_RUN("ftc select block.c '@memset'", 0, "<For>");
+  EXPECT_RUN("ftc compile block.c --auto --emit sched -o /dev/stdout", 0, "@memcpy");
+}

@@ -73,7 +73,10 @@ static void print_report(const Bench *b) {
   int threads = omp_get_max_threads();
   printf("%s, with up to %d thread%s\n", call_text(b->program, b->call), threads,
          threads == 1 ? "" : "s");
-  printf("%sverified: %s\n\n", b->agreement.unverified ? "partly " : "",
+  printf("%sverified: %s\n\n",
+         verified_nothing(b->agreement) ? "not "
+         : b->agreement.unverified      ? "partly "
+                                        : "",
          agreement_text(b->agreement));
   printf("%-9s %10s %7s %9s %9s %8s\n", "", "median", "spread", counts_floats ? "GFLOP/s" : "GOP/s",
          "GB/s", "samples");

@@ -147,6 +147,7 @@ json_t *call_json(const ft_program *program, const ft_call *call);
 // Ends the process unless the kernel agrees with the unscheduled loops.
 ft_agreement verify_kernel(const Invocation *in, const ft_program *program, ft_call *call,
                            ft_kernel *kernel);
+bool verified_nothing(ft_agreement agreement); // there are results, and all are unverified
 const char *agreement_text(ft_agreement agreement);
 json_t *agreement_json(const ft_program *program, const ft_call *call, ft_agreement agreement);
 void warn_of_fallback(void);

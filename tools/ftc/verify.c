@@ -37,6 +37,8 @@ ft_agreement verify_kernel(const Invocation *in, const ft_program *program, ft_c
             "ftc: warning: %" PRId64 " of the results differ and are NOT verified, since rounding "
             "alone changes them as much; --strict-fp decides them\n",
             agreement.unverified);
+  if (!agreement.compared)
+    fputs("ftc: warning: this call has no results, so only its subscripts were checked\n", stderr);
   if (2 * agreement.not_finite > agreement.compared)
     fputs("ftc: warning: most results are NaN or infinite, which shows little; give inputs with "
           "--arg\n",
@@ -59,15 +61,19 @@ const char *agreement_text(ft_agreement agreement) {
                    values, agreement.worst, agreement.sensitive ? sensitive : "");
 }
 
+bool verified_nothing(ft_agreement agreement) {
+  return agreement.unverified && agreement.unverified == agreement.compared;
+}
+
 json_t *agreement_json(const ft_program *program, const ft_call *call, ft_agreement agreement) {
   json_t *report = call_json(program, call);
-  json_object_update_new(report, json_pack("{sb sI sI sI sI so sb}", "verified", true, "compared",
-                                           (json_int_t)agreement.compared, "different",
-                                           (json_int_t)agreement.different, "not_finite",
-                                           (json_int_t)agreement.not_finite, "sensitive",
-                                           (json_int_t)agreement.sensitive, "worst",
-                                           json_number(agreement.worst), "used_fallback",
-                                           agreement.used_fallback));
+  json_object_update_new(
+      report,
+      json_pack("{sb sI sI sI sI so sb}", "verified", !verified_nothing(agreement), "compared",
+                (json_int_t)agreement.compared, "different", (json_int_t)agreement.different,
+                "not_finite", (json_int_t)agreement.not_finite, "sensitive",
+                (json_int_t)agreement.sensitive, "worst", json_number(agreement.worst),
+                "used_fallback", agreement.used_fallback));
   json_object_set_new(report, "unverified", json_integer(agreement.unverified));
   return report;
 }
@@ -79,9 +85,12 @@ static int verify(Invocation *in) {
   ft_agreement agreement = verify_kernel(in, program, call, kernel);
   if (has_option(in, "--json"))
     print_json(agreement_json(program, call, agreement));
-  else
+  else if (!verified_nothing(agreement))
     printf("%s: %s: %s\n", agreement.unverified ? "partly verified" : "ok",
            call_text(program, call), agreement_text(agreement));
+  if (verified_nothing(agreement))
+    give_up("%s: no result could be verified; add --strict-fp, or try smaller sizes",
+            call_text(program, call));
   return EXIT_DONE;
 }
 
