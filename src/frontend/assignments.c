@@ -66,6 +66,29 @@ static Expr *compound_value(Translator *t, Node *node, Ref target, Expr *operand
   return expr_binary(a, node->op, expr_cast(a, type, old), expr_cast(a, type, operand));
 }
 
+// Whether a store to `target` may change what `e` reads. Two arrays of the caller's may be one.
+static bool may_be_overwritten(Translator *t, Expr *e, Object *target) {
+  Object *source = e->kind == EXPR_LOAD ? map_get(&t->owners, e->var) : NULL;
+  if (source == target)
+    return true;
+  if (source && !source->is_tracked && !target->is_tracked &&
+      (source->kind == OBJECT_UNION || target->kind == OBJECT_UNION ||
+       (source->kind == OBJECT_BUFFER && target->kind == OBJECT_BUFFER)))
+    return true;
+  EACH (arg, e->args)
+    if (may_be_overwritten(t, arg, target))
+      return true;
+  return false;
+}
+
+// The value of an assignment is read back from its target, so that must stay where it is.
+static Ref pin_target(Translator *t, Ref target) {
+  EACH (subscript, target.index)
+    if (may_be_overwritten(t, subscript, target.object))
+      return ref_stabilize(t, target.object->name, target);
+  return target;
+}
+
 static Operand assign_scalar(Translator *t, Node *node, Ref target, bool is_used) {
   Node *right = node->parts.at[1];
   Object *outer = t->assigning;
@@ -74,8 +97,8 @@ static Operand assign_scalar(Translator *t, Node *node, Ref target, bool is_used
   Expr *value = translate_value(t, right);
   t->assigning = NULL;
 
-  if (is_used && exprs_use(target.index, target.object->var))
-    target = ref_stabilize(t, target.object->name, target);
+  if (is_used && !node->is_postfix)
+    target = pin_target(t, target);
   Expr *old = is_used && node->is_postfix
                   ? stabilize(t, target.object->name, ref_load(t, node, target))
                   : NULL;
@@ -101,6 +124,8 @@ Operand translate_assignment(Translator *t, Node *node, bool is_used) {
   if (node->op)
     return advance_pointer(t, node, target, is_used);
 
+  if (is_used && left->type->kind == C_STRUCT)
+    target = ref_stabilize(t, target.object->name, target);
   Operand value = {0};
   if (left->type->kind != C_POINTER || target.object->kind != OBJECT_LOCAL ||
       !translate_allocation(t, right, target.object, &value.ref))

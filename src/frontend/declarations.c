@@ -8,6 +8,7 @@ typedef struct {
   Ref ref;
   CType *type;
   int64_t next;
+  int64_t offset; // in bytes
 } Level;
 typedef LIST(Level) LevelList;
 
@@ -23,9 +24,11 @@ static Level next_member(Translator *t, Node *where, Level *level) {
   int64_t position = level->next++;
   if (level->type->kind == C_ARRAY)
     return (Level){ref_offset(t, where, ref_decay(level->ref), expr_int(t->arena, position)),
-                   level->type->target};
+                   level->type->target,
+                   .offset = level->offset + position * level->type->target->size};
   Field *field = level->type->record->fields.at[position];
-  return (Level){ref_member(t, where, level->ref, field), field->type};
+  return (Level){ref_member(t, where, level->ref, field), field->type,
+                 .offset = level->offset + field->offset};
 }
 
 // Makes the member that the designators name the next one.
@@ -49,9 +52,27 @@ static void designate(Translator *t, LevelList *levels, Node *item) {
 
 static void initialize(Translator *t, Node *where, Level whole, Node *value);
 
+// The bytes of a list's members that have a value.
+typedef struct {
+  LIST(Interval) ranges;
+  int64_t end;
+} Filled;
+
+// A second list for a member would have to clear what the first one set.
+static void note_filled(Translator *t, Filled *filled, Level member, Node *item) {
+  Interval own = {member.offset, member.offset + member.type->size};
+  if (item->kind == NODE_LIST && own.low < filled->end)
+    EACH (range, filled->ranges)
+      if (range.low < own.high && own.low < range.high)
+        refuse_node(t, item, "this overrides an earlier initialiser; remove that one");
+  PUSH(t->scratch, filled->ranges, own);
+  filled->end = own.high > filled->end ? own.high : filled->end;
+}
+
 // Inner braces may be left out: a value that is not a list goes to the first member that it fits.
 static void initialize_members(Translator *t, Node *where, Level whole, Node *list) {
   LevelList levels = {0};
+  Filled filled = {0};
   PUSH(t->scratch, levels, whole);
   EACH (item, list->parts) {
     if (item->kind == NODE_DESIGNATED) {
@@ -70,6 +91,7 @@ static void initialize_members(Translator *t, Node *where, Level whole, Node *li
              is_aggregate(member.type) &&
              !(member.type->kind == C_STRUCT && ctype_same(member.type, item->type)));
     levels.count--;
+    note_filled(t, &filled, member, item);
     initialize(t, where, member, item);
   }
 }
@@ -155,6 +177,14 @@ void translate_declaration(Translator *t, Node *node) {
   else
     translate_initializer(t, node, object, decl->type, decl->initializer);
   note_if_constant(t, decl, object);
+}
+
+void declare_skipped(Translator *t, Node *node) {
+  Decl *decl = node->decl;
+  if (!decl->is_static)
+    map_put(t->scratch, &t->objects, decl,
+            decl->type->kind == C_POINTER ? declare_pointer(t, node, decl, false)
+                                          : declare_variable(t, node, decl, helper_tag(t)));
 }
 
 void bind_parameter(Translator *t, Node *where, Decl *param, Operand argument) {

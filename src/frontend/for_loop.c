@@ -48,9 +48,17 @@ static Counters find_counters(Translator *t, Node *node, AssignedList assigned, 
   return counters;
 }
 
+// Signed arithmetic is taken not to overflow, which an unsigned counter may.
+static Expr *as_unsigned(Arena *a, Expr *wide) {
+  if (!is_ring_operation(wide))
+    return expr_cast(a, FT_U64, wide);
+  return expr_fold(a, wide->op,
+                   EXPRS(as_unsigned(a, wide->args.at[0]), as_unsigned(a, wide->args.at[1])));
+}
+
 static Expr *counter_value(Translator *t, Counter counter, Expr *wide) {
   Type type = counter.scalar->type->scalar;
-  return type == FT_U64 ? expr_cast(t->arena, type, wide) : expr_fit(t->arena, type, wide);
+  return type == FT_U64 ? as_unsigned(t->arena, wide) : expr_fit(t->arena, type, wide);
 }
 
 // The first value of the counter that this one has traded places with; null if there is none.
@@ -65,6 +73,20 @@ static Expr *swapped_with(Counters *counters, int i) {
   return NULL;
 }
 
+static bool has_large_constant(Expr *e) {
+  EACH (arg, e->args)
+    if (has_large_constant(arg))
+      return true;
+  return e->kind == EXPR_CONST && type_is_integer(e->type) &&
+         (e->value.i > MAX_COEFFICIENT || e->value.i < -MAX_COEFFICIENT);
+}
+
+// A closed form is taken not to overflow, which the state of a random generator does.
+static bool is_meant_to_wrap(const Counter *counter, Expr *step) {
+  return counter->scalar->type->scalar == FT_U64 &&
+         (has_large_constant(counter->initial) || has_large_constant(step));
+}
+
 // At the end of the body: what each counter has gained in this trip.
 static void measure_counters(Translator *t, Loop *loop, Counters *counters) {
   for (int i = 0; i < counters->list.count; i++) {
@@ -75,7 +97,7 @@ static void measure_counters(Translator *t, Loop *loop, Counters *counters) {
                    expr_is_linear_in(t->arena, widen_integer(t, value), counters->symbols.at[i],
                                      &coefficient, &step) &&
                    coefficient == 1 && !expr_uses(step, loop->symbol) && is_stable(t, step) &&
-                   !stmts_change(*t->out, step);
+                   !stmts_change(*t->out, step) && !is_meant_to_wrap(counter, step);
     EACH (symbol, counters->symbols)
       is_even = is_even && !expr_uses(step, symbol);
     counter->step = is_even ? step : expr_int(t->arena, 0);
@@ -95,6 +117,19 @@ static Expr *after_trips(Translator *t, Counter counter, Expr *trips) {
   return expr_add(t->arena, counter.initial, expr_mul(t->arena, trips, counter.step));
 }
 
+typedef struct {
+  VarList symbols;
+  ExprList values;
+} ClosedForms;
+
+static Expr *close_unsigned(const Rewriter *r, Expr *e) {
+  ClosedForms *forms = r->data;
+  for (int i = 0; e->type == FT_U64 && expr_is_op(e, FT_OP_CAST) && i < forms->symbols.count; i++)
+    if (expr_is_symbol(e->args.at[0], forms->symbols.at[i]))
+      return as_unsigned(r->arena, forms->values.at[i]);
+  return e;
+}
+
 static StmtList close_counters(Translator *t, Counters counters, StmtList body, Expr *trip) {
   if (!counters.list.count)
     return body;
@@ -102,6 +137,8 @@ static StmtList close_counters(Translator *t, Counters counters, StmtList body, 
   EACH (counter, counters.list)
     PUSH(t->scratch, values, after_trips(t, counter, trip));
   t->has_closed_forms = true;
+  ClosedForms forms = {counters.symbols, values};
+  body = rewrite_stmts(&(Rewriter){t->arena, &forms, close_unsigned}, body);
   return stmts_substitute_all(t->arena, body, counters.symbols, values);
 }
 

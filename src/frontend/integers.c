@@ -4,11 +4,17 @@
 // here it is widened where the enclosing loops and conditions show that it does not.
 #include "frontend/translator.h"
 
+#include <math.h>
+
 bool is_nonnegative(Translator *t, Expr *wide) {
   if (wide->kind == EXPR_CONST)
     return wide->value.i >= 0;
   Expr *cond = expr_compare(t->arena, FT_OP_GE, wide, expr_int(t->arena, 0));
   return facts_prove(t->scratch, facts_here(t), cond);
+}
+
+bool is_ring_operation(Expr *e) {
+  return expr_is_op(e, FT_OP_ADD) || expr_is_op(e, FT_OP_SUB) || expr_is_op(e, FT_OP_MUL);
 }
 
 static bool lies_in(Translator *t, Expr *wide, Type type, Type known_type) {
@@ -26,6 +32,43 @@ static bool has_unsigned_operation(Expr *e) {
     return true;
   EACH (arg, e->args)
     if (has_unsigned_operation(arg))
+      return true;
+  return false;
+}
+
+// Roughly the most that an integer can be. A 64-bit iterator has room for any number of trips that
+// can be run, and any other 64-bit value only for small addends.
+static double magnitude(Translator *t, Expr *e) {
+  if (e->kind == EXPR_CONST)
+    return fabs((double)e->value.i);
+  Expr *highest = e->kind == EXPR_SYMBOL ? map_get(&t->highest, e->var) : NULL;
+  if (highest)
+    return is_known_at_entry(highest) ? fmin(magnitude(t, highest), 0x1p40) : 0x1p40;
+  double most = ft_type_size(e->type) < 8 ? (double)type_highest(e->type).u : 0x1p62;
+  if (e->kind != EXPR_OP || ft_type_size(e->type) < 8 || !type_is_integer(e->args.at[0]->type))
+    return most;
+  switch (e->op) {
+  case FT_OP_ADD:
+  case FT_OP_SUB: return magnitude(t, e->args.at[0]) + magnitude(t, e->args.at[1]);
+  case FT_OP_MUL: return magnitude(t, e->args.at[0]) * magnitude(t, e->args.at[1]);
+  case FT_OP_CAST:
+  case FT_OP_FIT: return magnitude(t, e->args.at[0]);
+  default: return most;
+  }
+}
+
+// Whether unsigned arithmetic in it may pass 2^63, as a hash's does. Widened, it would have the
+// right bits, but would be taken not to overflow; so nothing may be concluded from its sign or
+// size.
+static bool may_wrap(Translator *t, Expr *e) {
+  if (e->kind != EXPR_OP || ft_type_size(e->type) < 8 || !type_is_integer(e->type))
+    return false;
+  if (e->type == FT_U64 && is_ring_operation(e))
+    return magnitude(t, e) >= 0x1p63;
+  bool keeps_bits =
+      is_ring_operation(e) || e->op == FT_OP_NEG || e->op == FT_OP_CAST || e->op == FT_OP_SELECT;
+  EACH (arg, keeps_bits ? e->args : (ExprList){0})
+    if (may_wrap(t, arg))
       return true;
   return false;
 }
@@ -74,12 +117,15 @@ Expr *widen_integer(Translator *t, Expr *e) {
   if (!has_unsigned_operation(e))
     return expr_index(a, e);
   Expr *wide = NULL;
-  bool is_ring = e->op == FT_OP_ADD || e->op == FT_OP_SUB || e->op == FT_OP_MUL;
+  bool is_ring = is_ring_operation(e);
   if (e->op == FT_OP_CAST || e->op == FT_OP_FIT) {
     wide = widen_conversion(t, e);
   } else if (e->op == FT_OP_SELECT) {
     wide = expr_select(a, e->args.at[0], widen_integer(t, e->args.at[1]),
                        widen_integer(t, e->args.at[2]));
+  } else if (!is_ring && e->op != FT_OP_NEG &&
+             (may_wrap(t, e->args.at[0]) || may_wrap(t, LAST(e->args)))) {
+    wide = expr_cast(a, FT_I64, e);
   } else if (e->args.count == 2 && ft_type_size(e->type) >= 4 &&
              (is_ring || type_is_unsigned(e->type))) {
     Expr *x = widen_integer(t, e->args.at[0]), *y = widen_integer(t, e->args.at[1]);
@@ -90,7 +136,8 @@ Expr *widen_integer(Translator *t, Expr *e) {
 
 // Data stays narrow, since that fills a vector with more lanes.
 Expr *compare_values(Translator *t, Op op, Expr *x, Expr *y) {
-  if (type_is_integer(x->type) && is_stable(t, x) && is_stable(t, y)) {
+  if (type_is_integer(x->type) && is_stable(t, x) && is_stable(t, y) && !may_wrap(t, x) &&
+      !may_wrap(t, y)) {
     Expr *wide_x = widen_integer(t, x), *wide_y = widen_integer(t, y);
     if (x->type != FT_U64 || op == FT_OP_EQ || op == FT_OP_NE ||
         (is_nonnegative(t, wide_x) && is_nonnegative(t, wide_y)))

@@ -6,6 +6,7 @@ typedef struct {
   Translator *t;
   Map seen; // for each Decl, its Assigned; or the Decl, if the loop declares it
   AssignedList list;
+  bool follows_continue; // in a step clause, which the body reaches by several paths
 } Scan;
 
 static bool reads_array(Node *node) {
@@ -13,6 +14,13 @@ static bool reads_array(Node *node) {
     if (part && reads_array(part))
       return true;
   return node->has_effects || (node->kind == NODE_DEREFERENCE && node->type->kind == C_SCALAR);
+}
+
+static bool reads_assigned(Scan *scan, Node *node) {
+  EACH (part, node->parts)
+    if (part && reads_assigned(scan, part))
+      return true;
+  return node->kind == NODE_NAME && map_get(&scan->seen, node->decl);
 }
 
 static void note_assignment(Scan *scan, Node *node, bool may_skip) {
@@ -31,7 +39,8 @@ static void note_assignment(Scan *scan, Node *node, bool may_skip) {
   Node *amount = increment_amount(node, &sign);
   variable->assignments++;
   variable->is_reset |= !amount;
-  variable->is_uneven |= !amount || may_skip || reads_array(amount);
+  variable->is_uneven |= !amount || may_skip || reads_array(amount) ||
+                         (scan->follows_continue && reads_assigned(scan, amount));
 }
 
 static void scan_assignments(Scan *scan, Node *node, bool may_skip) {
@@ -52,8 +61,10 @@ static void scan_assignments(Scan *scan, Node *node, bool may_skip) {
 
 static AssignedList find_assigned(Translator *t, Node *loop) {
   Scan scan = {t};
-  for (int part = LOOP_CONDITION; part <= LOOP_BODY; part++)
-    scan_assignments(&scan, loop->parts.at[part], false);
+  scan_assignments(&scan, loop->parts.at[LOOP_CONDITION], false);
+  scan_assignments(&scan, loop->parts.at[LOOP_BODY], false);
+  scan.follows_continue = loop->parts.at[LOOP_BODY]->has_continue;
+  scan_assignments(&scan, loop->parts.at[LOOP_STEP], false);
   return scan.list;
 }
 

@@ -46,23 +46,67 @@ static void translate_block(Translator *t, Node *node) {
   states_join(t, NULL, &block, &block);
 }
 
-// The statements of a `switch` from some case on, until one leaves it. Returns whether one did.
-static bool translate_until_break(Translator *t, NodeList statements) {
-  EACH (part, statements) {
-    if (part->kind == NODE_BREAK)
-      return true;
-    if (part->kind == NODE_BLOCK && part->has_break && !part->labels.count)
-      return translate_until_break(t, part->parts);
-    if (part->has_break)
-      refuse_node(t, part,
-                  "this leaves a `switch` from inside another statement; put the rest of "
-                  "the case under `else`");
-    if (part->kind != NODE_CASE)
-      translate_statement(t, part);
-    if (part->kind == NODE_RETURN || part->kind == NODE_CONTINUE)
-      return true;
+static bool ends_in_break(Node *node) {
+  return node->kind == NODE_BREAK || (node->kind == NODE_BLOCK && node->parts.count &&
+                                      !node->labels.count && ends_in_break(LAST(node->parts)));
+}
+
+static void translate_until_break(Translator *t, NodeList statements);
+
+// In a `switch`, `if (c) break; rest` is `if (c) {} else rest`.
+static void translate_breaking_if(Translator *t, Node *node, NodeList rest) {
+  if (node->kind != NODE_IF ||
+      (!ends_in_break(node->parts.at[1]) && !ends_in_break(LAST(node->parts))))
+    refuse_node(t, node,
+                "this leaves a `switch` from inside another statement; put the rest of "
+                "the case under `else`");
+  if (t->open_lists.count > MAX_STMT_DEPTH)
+    fail_at(t->unit->ctx, FT_LIMIT, cursor_place(t->unit, node->cursor),
+            "statements are nested more than %d deep, counting each `break` in an `if`",
+            MAX_STMT_DEPTH);
+  Expr *cond = translate_condition(t, node->parts.at[0]);
+  Nested paths[2];
+  for (int i = 0; i < 2; i++) {
+    NodeList statements = {0};
+    if (i + 1 < node->parts.count)
+      PUSH(t->scratch, statements, node->parts.at[i + 1]);
+    APPEND(t->scratch, statements, rest);
+    nested_open(t, &paths[i], i ? expr_not(t->arena, cond) : cond);
+    translate_until_break(t, statements);
+    nested_close(t, &paths[i]);
   }
-  return false;
+  emit_stmt(t, stmt_if(t->arena, node_tag(t, node), cond, paths[0].list, paths[1].list));
+  states_join(t, cond, &paths[0], &paths[1]);
+}
+
+// The statements of a `switch` from some case on, until one leaves it.
+static void translate_until_break(Translator *t, NodeList statements) {
+  for (int i = 0; i < statements.count; i++) {
+    Node *part = statements.at[i];
+    NodeList rest = SLICE(statements, i + 1, statements.count);
+    if (part->kind == NODE_BREAK)
+      return;
+    if (part->kind == NODE_BLOCK && part->has_break && !part->labels.count) {
+      statements = LIST_COPY(t->scratch, part->parts);
+      APPEND(t->scratch, statements, rest);
+      i = -1;
+    } else if (part->has_break) {
+      translate_breaking_if(t, part, rest);
+      return;
+    } else if (part->kind != NODE_CASE) {
+      translate_statement(t, part);
+    }
+    if (part->kind == NODE_RETURN || part->kind == NODE_CONTINUE)
+      return;
+  }
+}
+
+static void translate_case(Translator *t, NodeList body, int first) {
+  EACH (skipped, SLICE(body, 0, first))
+    EACH (part, skipped->kind == NODE_COMMA ? skipped->parts : (NodeList){0})
+      if (part->kind == NODE_DECLARE)
+        declare_skipped(t, part);
+  translate_until_break(t, SLICE(body, first, body.count));
 }
 
 static Expr *case_matches(Translator *t, Node *mark, Expr *value) {
@@ -84,7 +128,7 @@ static void translate_cases(Translator *t, Node *node, Expr *value, int next, in
   if (!cond) {
     for (int i = 0; i < body.count; i++)
       if (body.at[i]->kind == NODE_CASE && !body.at[i]->parts.count)
-        translate_until_break(t, SLICE(body, i, body.count));
+        translate_case(t, body, i);
     return;
   }
   if (depth > MAX_STMT_DEPTH)
@@ -92,7 +136,7 @@ static void translate_cases(Translator *t, Node *node, Expr *value, int next, in
             "this `switch` has more than %d cases; use a table", MAX_STMT_DEPTH);
   Nested paths[2];
   nested_open(t, &paths[0], cond);
-  translate_until_break(t, SLICE(body, next, body.count));
+  translate_case(t, body, next);
   nested_close(t, &paths[0]);
   nested_open(t, &paths[1], NULL);
   translate_cases(t, node, value, next, depth + 1);

@@ -77,9 +77,7 @@ Expr *worth_tracking(Translator *t, Expr *e) {
 Expr *stabilize(Translator *t, const char *name, Expr *e) {
   if (!e || worth_tracking(t, e))
     return e;
-  bool is_arithmetic =
-      expr_is_op(e, FT_OP_ADD) || expr_is_op(e, FT_OP_SUB) || expr_is_op(e, FT_OP_MUL);
-  if (!is_arithmetic || e->type != FT_I64 || !fits_budget(e, &(int){MAX_TRACKED_SIZE}))
+  if (!is_ring_operation(e) || e->type != FT_I64 || !fits_budget(e, &(int){MAX_TRACKED_SIZE}))
     return emit_snapshot(t, name, e);
   Expr *x = stabilize(t, name, e->args.at[0]), *y = stabilize(t, name, e->args.at[1]);
   return expr_binary(t->arena, e->op, x, y);

@@ -181,6 +181,10 @@ Facts *facts_here(Translator *t);
 
 // integers.c
 
+// In unsigned arithmetic, a larger coefficient is a hash's, and is meant to wrap.
+enum { MAX_COEFFICIENT = 1 << 26 };
+
+bool is_ring_operation(Expr *e); // a sum, a difference or a product
 // An integer as FT_I64, affine wherever that is exact.
 Expr *widen_integer(Translator *t, Expr *e);
 bool is_nonnegative(Translator *t, Expr *wide);
@@ -277,6 +281,8 @@ Operand translate_assignment(Translator *t, Node *node, bool is_used);
 // declarations.c
 
 void translate_declaration(Translator *t, Node *node);
+// One that a `switch` jumps over: the variable exists, and has no value.
+void declare_skipped(Translator *t, Node *node);
 void bind_parameter(Translator *t, Node *where, Decl *param, Operand argument);
 // Gives an object the value of an initialiser; a table is filled in at once.
 void translate_initializer(Translator *t, Node *where, Object *object, CType *type, Node *value);

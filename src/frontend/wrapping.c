@@ -6,13 +6,6 @@
 // parameters, which is worked out in `double` so that it cannot overflow itself.
 #include "frontend/translator.h"
 
-// A larger coefficient is a hash's, and is meant to wrap.
-enum { MAX_COEFFICIENT = 1 << 26 };
-
-static bool is_ring_operation(Expr *e) {
-  return expr_is_op(e, FT_OP_ADD) || expr_is_op(e, FT_OP_SUB) || expr_is_op(e, FT_OP_MUL);
-}
-
 // An FT_I64 expression with the same low 32 bits.
 static Expr *unwrapped(Translator *t, Expr *e) {
   Arena *a = t->arena;

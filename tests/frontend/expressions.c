@@ -142,3 +142,39 @@ static Sample bit_counts[] = {
 Test(expressions, bit_counts) {
   CHECK_SAMPLES(bit_counts);
 }
+
+static Sample switches[] = {
+    {SOURCE(void breaks_in_ifs(int n, const int x[n], int y[n]) {
+       for (int i = 0; i < n; i++)
+         switch (i % 4) {
+         case 0: { if (x[i] > 1) { y[i] = 5; break; } else y[i]++; }
+         case 1: if (x[i] & 1) y[i] *= 2; else break; if (x[i] > 2) continue; y[i] += 2; break;
+         case 2: if (y[i]) { if (y[i] > 3) break; y[i] = 0; break; }
+         default: y[i]--;
+         }
+     }), .loops = "F"},
+    {SOURCE(void shared_declarations(int n, const int x[n], int y[n]) {
+       for (int i = 0; i < n; i++)
+         switch (i % 2) {
+           const int *p;
+         case 0:; int t = 3; p = x; y[i] = t * p[i]; break;
+         default: t = 4; p = y; y[i] = t * p[i];
+         }
+     })},
+};
+
+Test(expressions, switches) {
+  CHECK_SAMPLES(switches);
+}
+
+Test(expressions, an_assignment_has_its_value_even_if_it_changes_its_subscript) {
+  ft_context *ctx = ft_context_new();
+  ft_program *program = ft_parse(ctx, "int f(int *a, int *b) { return a[b[0]] = b[2] + 1; }", NULL);
+  ft_kernel *k = ft_compile(program, NULL);
+  cr_assert(k, "%s", ft_error_message(ctx));
+  int x[] = {0, 9, 0};
+  ft_outcome outcome;
+  cr_assert_eq(ft_kernel_call(k, (ft_value[]){{.p = x}, {.p = x}}, &outcome), FT_OK);
+  cr_expect_eq(outcome.result.i, 1);
+  ft_context_free(ctx);
+}

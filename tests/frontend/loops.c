@@ -155,3 +155,15 @@ Test(loops, schedule_as_plain_ones_do) {
           for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) { if (x[i][j] == 1) break; y[i] += j; }
         }), "parallelize(@i)");
 }
+
+static Sample continued[] = {
+    {SOURCE(int amount_by_path(int n, const int x[n], int y[2 * n]) {
+       int k = 0, d = 0;
+       for (int i = 0; i < n; i++, k += d) { d = 1; y[k] = i; if (x[i] & 1) continue; d = 2; }
+       return k;
+     }), .loops = "F"},
+};
+
+Test(loops, a_step_clause_sees_the_path_that_reached_it) {
+  CHECK_SAMPLES(continued);
+}

@@ -1,5 +1,6 @@
-// Subscripts in `unsigned` arithmetic, which are taken not to wrap once the entry has seen to it.
-#include "harness/check.h"
+// Subscripts in `unsigned` arithmetic, which are taken not to wrap once the entry has seen to it;
+// and hashes, which are meant to.
+#include "against_c.h"
 
 #include <string.h>
 
@@ -43,4 +44,36 @@ Test(wrapping, a_subscript_that_does_wrap_takes_the_fallback) {
     }
   }
   ft_context_free(ctx);
+}
+
+static Sample hashes[] = {
+    {SOURCE(uint64_t weyl(int n, int y[8], float f[n]) {
+       uint64_t state = 0;
+       for (int i = 0; i < n; i++) {
+         state += 0x61c8864680b583eb; y[state % 7] += i; f[i] = state >> 11;
+         if (state > 0x8000000000000000) y[7]++;
+       }
+       return state / 3;
+     }), .loops = "F"},
+    {SOURCE(uint64_t given_step(int n, const int x[1], int y[7]) {
+       uint64_t state = 0, step = (uint64_t)(x[0] | 1) * 0x61c8864680b583eb;
+       for (int i = 0; i < n; i++) { state += step; y[state % 7] += state > step; }
+       return state / 3;
+     })},
+    {SOURCE(void signed_hash(int n, int y[16], int z[n]) {
+       for (int i = 0; i < n; i++) {
+         long h = (long)((uint64_t)i * 6364136223846793005);
+         z[i] = h < 0; y[8 + h % 7]++; y[8 + (h >> 60)]++; y[(uint64_t)h % 8]++;
+       }
+     })},
+    {SOURCE(void cubes(int n, int y[8]) {
+       for (int i = 0; i < n; i++) {
+         size_t v = (size_t)i * 100000 + 3000000;
+         y[v * v * v % 7]++; y[7] += v * v * v > 1UL << 62;
+       }
+     })},
+};
+
+Test(wrapping, arithmetic_in_64_bits_may_pass_the_sign_bit) {
+  CHECK_SAMPLES(hashes);
 }
