@@ -159,6 +159,19 @@ static Ref block_operand(Translator *t, Node *node) {
   return ref_stabilize(t, pointer.object->name, pointer);
 }
 
+// Each field is an array of its own, so nothing can run from one into the next. The last field of
+// the caller's struct may be longer than it is declared.
+static void require_within_field(Translator *t, Node *where, Object *object, Expr *count) {
+  Expr *size = object->field ? product_of(t, object->shape) : NULL;
+  int64_t wanted, held;
+  if (!size || !expr_is_int(count, &wanted) || !expr_is_int(size, &held) || wanted <= held)
+    return;
+  if (object->kind == OBJECT_LOCAL || object->field != LAST(object->parent->type->record->fields))
+    refuse_node(t, where,
+                "this runs past the field `%s`; take the whole struct, or each field in turn",
+                object->field->name);
+}
+
 static Ref declare_array(Translator *t, const char *name, CType *type, Expr *count, Tag *tag) {
   ExprList shape = {0};
   PUSH(t->arena, shape, count);
@@ -177,6 +190,9 @@ Ref translate_memory_call(Translator *t, Node *node) {
   else
     from = ref_dereference(t, node, block_operand(t, node->parts.at[1]), type);
   Expr *count = element_count(t, node, translate_index(t, node->parts.at[2]), type);
+  require_within_field(t, node, to.object, count);
+  if (from.object)
+    require_within_field(t, node, from.object, count);
 
   if (builtin == BUILTIN_MEMMOVE) {
     Ref moved = declare_array(t, "moved", type, count, helper_tag(t));

@@ -117,6 +117,7 @@ static bool find_iterator(Translator *t, Node *loop, Node *node, AssignedList as
   c->stride = sign > 0 ? step : expr_fold(t->arena, FT_OP_NEG, EXPRS(step));
   c->may_reverse = step->kind != EXPR_CONST &&
                    type_is_signed(without_casts(amount)->type->scalar) && !is_nonnegative(t, step);
+  c->direction = type_is_unsigned(without_casts(amount)->type->scalar) ? sign : 0;
   return is_stable(t, step) || can_be_read_ahead(t, step);
 }
 
@@ -305,6 +306,8 @@ static bool probe(Translator *t, Node *loop, AssignedList assigned, Counting *c,
     return false;
   c->end = solve(t, c, test, true);
   t->assumed = outside;
+  if (c->stride && c->direction == -c->step) // it gets to its bound by wrapping
+    return false;
   return c->end && check_wrapping(t, c);
 }
 

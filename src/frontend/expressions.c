@@ -86,7 +86,15 @@ static Expr *translate_operator(Translator *t, Node *node) {
 }
 
 static Expr *translate_sizeof(Translator *t, Node *node) {
-  Ref array = translate_lvalue(t, node->parts.at[0]);
+  // In `p = malloc(n * sizeof *p)`, the pointer has a type but no target yet.
+  Node *operand = node->parts.at[0];
+  Node *name = operand->kind == NODE_DEREFERENCE ? operand->parts.at[0] : NULL;
+  if (name && name->kind == NODE_NAME && name->decl->type->kind == C_POINTER &&
+      !name->decl->is_static) {
+    Expr *count = product_of(t, object_of_decl(t, name, name->decl)->target_shape);
+    return expr_scale(t->arena, count, ctype_element(operand->type)->size);
+  }
+  Ref array = translate_lvalue(t, operand);
   return expr_scale(t->arena, product_of(t, array.shape), array.object->type->size);
 }
 

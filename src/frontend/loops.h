@@ -36,6 +36,7 @@ typedef struct {
   int64_t step;      // or just its sign, if there is a `stride`:
   Expr *stride;      // the size of a step that is not a constant
   bool may_reverse;  // the stride is of a signed type, and may be negative
+  int direction;     // in which a stride of an unsigned type moves it; else 0
   Expr *no_wrap;     // what must be checked for that to be all; may be null
   bool tests_first;  // the condition is `i-- > 0`
 } Counting;

@@ -170,3 +170,16 @@ bool cursor_has_range(Unit *u, CXCursor designated) {
   const char *at = handle ? file_of(u, handle)->text + offset : "";
   return memmem(at, strcspn(at, "="), "...", strlen("..."));
 }
+
+bool cursor_has_cleanup(Unit *u, CXCursor variable) {
+  EACH (child, clang_Cursor_hasAttrs(variable) ? cursor_children(u, variable) : (CursorList){0}) {
+    CXFile handle;
+    unsigned offset;
+    clang_getSpellingLocation(clang_getCursorLocation(child), &handle, NULL, NULL, &offset);
+    const char *name = handle ? file_of(u, handle)->text + offset : "";
+    if (clang_isAttribute(child.kind) &&
+        memmem(name, identifier_length(name), "cleanup", strlen("cleanup")))
+      return true;
+  }
+  return false;
+}

@@ -65,7 +65,8 @@ Ref pointer_read(Translator *t, Node *where, Ref variable) {
     return *pointer->fixed;
   if (pointer->state.is_ambiguous && !pointer->decl->switches)
     pointer->decl->switches = t->guessed_wrong = true;
-  if (pointer->state.is_ambiguous && t->guessed_wrong)
+  // This walk will be made again, so a null pointer stands in; it may be copied to others.
+  if ((pointer->state.is_ambiguous || !pointer->state.target) && t->guessed_wrong)
     return (Ref){.shape = pointer->target_shape};
   if (pointer->state.is_ambiguous)
     refuse_node(t, where, "`%s` points into arrays of different types; use a pointer for each",
@@ -269,7 +270,7 @@ Expr *translate_pointer_operator(Translator *t, Node *node) {
                     : NULL;
   if (equal)
     return node->op == FT_OP_EQ ? equal : expr_not(a, equal);
-  if (t->guessed_wrong && may_be_apart)
+  if (t->guessed_wrong && (may_be_apart || !x.object))
     return expr_number(a, node->op == FT_OP_SUB ? FT_I64 : FT_BOOL, 0);
   int dimension = x.object && x.object == y.object ? ref_dimension(x) : -1;
   if (dimension < 0)

@@ -142,7 +142,8 @@ static Node *read_binary(Reader *r, CXCursor cursor) {
 static Node *read_cast(Reader *r, CXCursor cursor, CursorList children) {
   Node *node = node_new(r, NODE_CAST, cursor), *operand = read_node(r, LAST(children));
   // <float.h> writes its limits as long doubles, cast to their type.
-  if (operand->type->clang.kind == CXType_LongDouble && node->type->kind == C_SCALAR) {
+  if (operand->type->clang.kind == CXType_LongDouble && node->type->kind == C_SCALAR &&
+      !operand->has_effects) {
     Node *constant = read_constant(r, cursor);
     if (constant)
       return constant;
@@ -220,11 +221,12 @@ static Node *read_call(Reader *r, CXCursor cursor) {
                             "by its name");
   Node *node = node_new(r, NODE_CALL, cursor);
   Function *f = node->function = read_function(r, callee, cursor);
-  if (!f->builtin && !strncmp(f->name, "__builtin_", strlen("__builtin_")))
-    return require_constant(r, cursor); // such as INFINITY
-  node->has_effects = f->builtin == BUILTIN_NONE || f->builtin >= BUILTIN_ASSERT;
   EACH (argument, SLICE(children, 1, children.count))
     node_add(r, node, read_node(r, argument));
+  // Such as INFINITY. Clang gives a value even if that drops a side effect.
+  if (!f->builtin && !strncmp(f->name, "__builtin_", strlen("__builtin_")))
+    return node->has_effects ? unknown_expression(r, cursor) : require_constant(r, cursor);
+  node->has_effects |= f->builtin == BUILTIN_NONE || f->builtin >= BUILTIN_ASSERT;
   return node;
 }
 

@@ -74,11 +74,26 @@ Decl *read_decl(Reader *r, CXCursor declaration) {
   return decl;
 }
 
+static bool has_variable_extent(CType *type) {
+  return ctype_is_pointer(type) &&
+         (type->length == LENGTH_VARIABLE || has_variable_extent(type->target));
+}
+
 static Node *read_declarations(Reader *r, CXCursor cursor) {
   Node *group = node_new(r, NODE_COMMA, cursor);
   EACH (child, cursor_children(r->unit, cursor)) {
+    // The extents of a variable-length type are evaluated where it is named.
+    if (child.kind == CXCursor_TypedefDecl &&
+        has_variable_extent(ctype_of(r->unit, clang_getCursorType(child))))
+      EACH (part, cursor_children(r->unit, child))
+        if (clang_isExpression(part.kind))
+          node_add(r, group, read_node(r, part));
     if (child.kind != CXCursor_VarDecl)
       continue;
+    if (cursor_has_cleanup(r->unit, child))
+      return node_unsupported(
+          r, child,
+          "the attribute `cleanup` is not in the kernel language; make the call yourself");
     Node *node = node_new(r, NODE_DECLARE, child);
     node->decl = read_decl(r, child);
     EACH (extent, node->decl->extents)

@@ -38,6 +38,8 @@ Ref ref_decay(Ref array) {
 
 int ref_dimension(Ref pointer) {
   Object *object = pointer.object;
+  if (!object)
+    return -1;
   int last = object->extents.count - 1, outer = outer_rank(object);
   if (last < outer)
     return -1;

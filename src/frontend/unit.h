@@ -44,5 +44,7 @@ Place cursor_place(Unit *u, CXCursor cursor);
 void find_for_clauses(Unit *u, CXCursor loop, bool present[3]);
 // Whether `#pragma omp parallel for` stands before the statement.
 bool follows_parallel_pragma(Unit *u, CXCursor statement);
+// Whether a variable has GNU's attribute `cleanup`.
+bool cursor_has_cleanup(Unit *u, CXCursor variable);
 // Whether a designated initialiser has GNU's form `[first ... last]`.
 bool cursor_has_range(Unit *u, CXCursor designated);

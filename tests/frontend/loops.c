@@ -164,6 +164,18 @@ static Sample continued[] = {
      }), .loops = "F"},
 };
 
+static Sample wrapping_steps[] = {
+    {SOURCE(int adds_a_huge_step(int n, const int x[1], int y[n + 1]) {
+       unsigned step = x[0] & 1 ? -1 : -2; int i;
+       for (i = n; i > 0; i += step) y[i]++;
+       return i;
+     }), .loops = "W"},
+};
+
+Test(loops, an_unsigned_step_may_go_backward) {
+  CHECK_SAMPLES(wrapping_steps);
+}
+
 Test(loops, a_step_clause_sees_the_path_that_reached_it) {
   CHECK_SAMPLES(continued);
 }

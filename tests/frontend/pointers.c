@@ -200,3 +200,30 @@ Test(pointers, a_field_may_be_overwritten) {
   cr_assert_eq(result.i, 3);
   ft_context_free(ctx);
 }
+
+static Sample chosen_then_moved[] = {
+    {SOURCE(void walks(int n, int x[n], int y[n]) {
+       int *p, *end;
+       if (n & 1) p = x; else p = y;
+       for (int i = 0; i < n; i++) *p++ = i;
+       if (n & 2) { p = x; end = x + n; } else { p = y; end = y + n; }
+       for (; p < end; p++) *p += 2;
+     })},
+    {SOURCE(static int walk_sum(int n, const int *p) { int s = 0; while (n--) s += *p++; return s; }
+     int passes_its_choice(int n, int x[n], int y[n]) {
+       int *p = x;
+       if (n & 1) p = y;
+       return walk_sum(n, p);
+     })},
+    {SOURCE(int rows_on_the_heap(int n, int m) {
+       int k = m + 1;
+       typedef int unused[k++];
+       int (*g)[m + 1] = malloc((n + 1) * sizeof *g);
+       for (int i = 0; i <= n; i++) for (int j = 0; j <= m; j++) g[i][j] = i * k + j;
+       return g[n][m] + g[n / 2][0];
+     })},
+};
+
+Test(pointers, chosen_then_moved) {
+  CHECK_SAMPLES(chosen_then_moved);
+}
