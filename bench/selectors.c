@@ -42,7 +42,7 @@ static double median_seconds(ft_schedule *s, const char *selector) {
   double seconds[ROUNDS];
   for (int k = 0; k < ROUNDS; k++) {
     double start = bench_now();
-    bench_require(ft_schedule_find(s, selector, NULL, 0) > 0, "a selector has no match");
+    bench_require(ft_schedule_find_all(s, selector, NULL, 0) > 0, "a selector has no match");
     seconds[k] = bench_now() - start;
   }
   return bench_median(seconds, ROUNDS);

@@ -57,8 +57,8 @@ FT_API ft_status ft_schedule_probe(ft_schedule *s, ft_schedule_fn *steps, void *
 
 // Counts the statements that a selector matches, and stores a selector for each of the first
 // `capacity`, in source order. A malformed selector gives -1 and is reported in the context.
-FT_API int ft_schedule_find(ft_schedule *s, const char *selector, const char **matches,
-                            int capacity);
+FT_API int ft_schedule_find_all(ft_schedule *s, const char *selector, const char **matches,
+                                int capacity);
 
 // Gives a statement a label, taking it from any other that has it. Returns the statement.
 FT_API const char *ft_label(ft_schedule *s, const char *stmt, const char *name);

@@ -166,7 +166,7 @@ SIGNATURES = {
     "ft_schedule_begin": "v p",
     "ft_schedule_commit": "i p",
     "ft_schedule_abort": "v p",
-    "ft_schedule_find": "i pspi",
+    "ft_schedule_find_all": "i pspi",
     "ft_read_script": "s ps",
     "ft_apply_script": "i pss",
     "ft_apply_step": "i pspipi",

@@ -140,11 +140,11 @@ class Schedule:
     def find(self, selector: str) -> list[str]:
         """A selector for each statement that matches, in source order."""
         with self._open() as s:
-            count = lib.ft_schedule_find(s, encode(selector), None, 0)
+            count = lib.ft_schedule_find_all(s, encode(selector), None, 0)
             if count < 0:
                 raise error_in(lib.ft_schedule_context(s))
             matches = (ctypes.c_char_p * count)()
-            lib.ft_schedule_find(s, encode(selector), matches, count)
+            lib.ft_schedule_find_all(s, encode(selector), matches, count)
             return [decode(match) for match in matches]
 
     def choose(self, name: str, values: Iterable[int]) -> int:

@@ -252,7 +252,7 @@ const char *schedule_selector(ft_schedule *s, int id) {
   return s->selectors.at[id];
 }
 
-int ft_schedule_find(ft_schedule *s, const char *selector, const char **matches, int capacity) {
+int ft_schedule_find_all(ft_schedule *s, const char *selector, const char **matches, int capacity) {
   if (!s)
     return -1;
   GUARD(s->ctx, -1);

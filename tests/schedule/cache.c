@@ -56,8 +56,8 @@ Test(cache, copies_take_the_marks_of_the_uses) {
                NULL),
       NULL);
   cr_assert(ft_cache(s, "L", "y"));
-  cr_assert_eq(ft_schedule_find(s, "$cache.fill.0{$cache{L}}", NULL, 0), 0);
-  cr_assert_eq(ft_schedule_find(s, "$cache.flush.0{$cache{L}}", NULL, 0), 1);
+  cr_assert_eq(ft_schedule_find_all(s, "$cache.fill.0{$cache{L}}", NULL, 0), 0);
+  cr_assert_eq(ft_schedule_find_all(s, "$cache.flush.0{$cache{L}}", NULL, 0), 1);
   ft_context_free(ctx);
 }
 

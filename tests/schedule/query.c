@@ -18,7 +18,7 @@ Test(query, dependences) {
   const char *statement;
   cr_assert_eq(ft_schedule_dependences(s, "L", NULL, 0), 3);
   cr_assert_eq(ft_schedule_dependences(s, "L", found, 3), 3);
-  ft_schedule_find(s, "A", &statement, 1);
+  ft_schedule_find_all(s, "A", &statement, 1);
   cr_expect_str_eq(found[0].var, "a");
   cr_expect_str_eq(found[0].source, statement);
   cr_expect(found[0].kind == FT_DEPENDENCE_FLOW && found[0].certain && !found[0].reduction);

@@ -74,7 +74,7 @@ Test(schedule, bad_arguments) {
   expect_invalid(s, "no transaction");
   cr_assert_null(ft_split(NULL, "Li", 2).inner);
   cr_assert_null(ft_schedule_new(NULL, NULL));
-  cr_assert_eq(ft_schedule_find(s, "<", NULL, 0), -1);
+  cr_assert_eq(ft_schedule_find_all(s, "<", NULL, 0), -1);
 }
 
 Test(schedule, transactions_nest) {
@@ -121,7 +121,7 @@ Test(schedule, the_log_replays) {
   ft_schedule *s = schedule_of(MATMUL);
   ft_stmt_pair halves = ft_fission(s, "Li", FT_AFTER, "Z");
   const char *loops[3];
-  cr_assert_eq(ft_schedule_find(s, "<For>->>Lk | Lk", loops, 3), 3);
+  cr_assert_eq(ft_schedule_find_all(s, "<For>->>Lk | Lk", loops, 3), 3);
   ft_loop_pair tiled[3];
   ft_tile(s, loops, 3, (int64_t[]){2, 8, 4}, tiled);
   ft_reorder_with(s, FT_LIST(tiled[2].inner, tiled[1].inner),

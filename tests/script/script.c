@@ -145,8 +145,8 @@ Test(script, a_refusal_keeps_earlier_steps_and_sticks) {
 Test(script, a_label_given_again_moves) {
   ft_context *ctx = ft_context_new();
   ft_schedule *s = applied(ctx, "o, p = split(Li, 4)\no, q = split(Lj, 2)");
-  cr_expect_eq(ft_schedule_find(s, "o", NULL, 0), 1);
-  cr_expect_eq(ft_schedule_find(s, "o&$split.0{Lj}", NULL, 0), 1);
+  cr_expect_eq(ft_schedule_find_all(s, "o", NULL, 0), 1);
+  cr_expect_eq(ft_schedule_find_all(s, "o&$split.0{Lj}", NULL, 0), 1);
   ft_context_free(ctx);
 }
 
@@ -181,7 +181,7 @@ Test(script, steps_by_name) {
   const char *results[2];
   cr_assert_eq(ft_apply_step(s, "split", FT_LIST("Li", "nparts=2"), results, 2), 2);
   cr_expect_eq(ft_apply_step(s, "reorder", FT_LIST("Lj", results[1]), NULL, 0), 0);
-  cr_expect_eq(ft_schedule_find(s, "$split.1{Li}<-Lj", NULL, 0), 1);
+  cr_expect_eq(ft_schedule_find_all(s, "$split.1{Li}<-Lj", NULL, 0), 1);
   cr_expect_eq(ft_apply_step(s, "splat", NULL, 0, NULL, 0), -1);
   cr_expect(strstr(ft_schedule_message(s), "did you mean `split`?"));
   ft_context_free(ctx);
