@@ -2,6 +2,7 @@
 #include "suite/suite.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -11,14 +12,30 @@
 
 const char *const baseline_names[BASELINES] = {"gcc", "clang", "polly", "polly-omp"};
 
-#define CLANG_FLAGS "clang-19", "-fveclib=libmvec"
+#define CLANG_FLAGS "clang-19", "-fveclib=libmvec", "-fno-crash-diagnostics"
 #define POLLY_FLAGS CLANG_FLAGS, "-mllvm", "-polly", "-mllvm", "-polly-vectorizer=stripmine"
 
 static const char *const commands[BASELINES][16] = {
     {"gcc"}, {CLANG_FLAGS}, {POLLY_FLAGS}, {POLLY_FLAGS, "-mllvm", "-polly-parallel"}};
 
+// Polly crashes on some kernels, with pages of backtrace, so messages go to the file `log`.
+static bool succeeds(const char *const *command, const char *log) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_TRUNC,
+                                   0666);
+  pid_t child;
+  int status = posix_spawnp(&child, command[0], &actions, NULL, (char *const *)command, environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (status == 0 && waitpid(child, &status, 0) == child && status == 0)
+    return true;
+  fprintf(stderr, "a baseline did not build: see %s\n", log);
+  return false;
+}
+
 static bool compile(const Case *c, int which, const char *library) {
-  char object[1100];
+  char object[1100], log[1100];
+  snprintf(log, sizeof log, "%s.log", library);
   snprintf(object, sizeof object, "%s.o", library);
   // Linked apart, without -ffast-math, which would make the whole process flush tiny numbers to 0.
   const char *stages[2][32] = {{"timeout", "60", [20] = "-O3", "-march=native", "-ffast-math",
@@ -28,14 +45,7 @@ static bool compile(const Case *c, int which, const char *library) {
   for (const char *const *word = commands[which]; *word; word++)
     stages[0][count++] = *word;
   memmove(stages[0] + count, stages[0] + 20, 12 * sizeof **stages);
-  for (int i = 0; i < 2; i++) {
-    pid_t child;
-    int status;
-    if (posix_spawnp(&child, stages[i][0], NULL, NULL, (char *const *)stages[i], environ) != 0 ||
-        waitpid(child, &status, 0) != child || status != 0)
-      return false;
-  }
-  return true;
+  return succeeds(stages[0], log) && succeeds(stages[1], log);
 }
 
 static ffi_type *foreign_type(const ft_program *program, int param) {
