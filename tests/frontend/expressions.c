@@ -122,6 +122,7 @@ static Sample declarations[] = {
        if (!t || u == NULL) { perror("malloc"); abort(); }
        if (t) *t = 2; else perror("malloc");
        for (int i = 0; i < n; i++) y[i] *= *t;
+       free(t); free(u);
      })},
 };
 

@@ -220,7 +220,9 @@ static Sample chosen_then_moved[] = {
        typedef int unused[k++];
        int (*g)[m + 1] = malloc((n + 1) * sizeof *g);
        for (int i = 0; i <= n; i++) for (int j = 0; j <= m; j++) g[i][j] = i * k + j;
-       return g[n][m] + g[n / 2][0];
+       int sum = g[n][m] + g[n / 2][0];
+       free(g);
+       return sum;
      })},
 };
 
