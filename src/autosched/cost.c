@@ -64,6 +64,12 @@ static double copies(const Plan *plan, LoopSet varies) {
          (has_loop(varies, plan->vector) ? plan->vectors : 1);
 }
 
+// The vectors of a tile that can take over part of their work from the row before.
+static double followers(const Site *site, const Plan *plan) {
+  bool shares = plan->vector == site->count - 1 && plan->unrolled == site->count - 2;
+  return shares ? (plan->rows - 1) * plan->vectors : 0;
+}
+
 // For how many tiles in a row something that varies with these loops stays the same.
 static double lifetime(const Site *site, const Plan *plan, LoopSet varies) {
   double tiles = 1;
@@ -125,7 +131,8 @@ static double memory_cycles(const Site *site, const Plan *plan, double *register
     bool is_kept = stream->reduces || stream->is_read_only;
     double count =
         copies(plan, stream->varies) / (is_kept ? lifetime(site, plan, stream->varies) : 1);
-    loads += count * stream->loads * (plan_packs(plan, i) ? 1 : access_weight(plan, stream, false));
+    loads += (count * stream->loads - followers(site, plan) * stream->shared_loads) *
+             (plan_packs(plan, i) ? 1 : access_weight(plan, stream, false));
     stores += count * stream->stores * access_weight(plan, stream, true) *
               (lanes_collide(plan, stream) ? 2 : 1);
     if (plan->rows > 1 && has_loop(stream->varies, plan->vector) &&
@@ -151,6 +158,7 @@ double tile_cycles(const Auto *au, const Site *site, const Plan *plan) {
     arithmetic += cycles * copies(plan, work.varies) / fmin(lifetime(site, plan, work.varies), 4);
     chain += cycles;
   }
+  arithmetic -= followers(site, plan) * site->shared_cycles;
   EACH (sum, site->sums) {
     double life = lifetime(site, plan, sum.varies);
     double accumulators = (has_loop(sum.varies, plan->unrolled) ? plan->rows : 1) * plan->vectors;

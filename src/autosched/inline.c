@@ -1,8 +1,9 @@
 // A local array is worth its store and loads only if they save more than a few operations.
 #include "ast/walk.h"
 #include "autosched/estimate.h"
+#include "autosched/site.h"
 
-enum { ROUND_TRIP_CYCLES = 3 };
+enum { ROUND_TRIP_CYCLES = 3, TYPICAL_ROWS = 4 };
 
 typedef struct {
   Var *var; // null to count loads of every array
@@ -21,6 +22,22 @@ static int loads_in(Stmt *s, Var *var) {
   return loads.count;
 }
 
+// The part of a statement's loads of `var` that is left once a register tile's rows share them.
+static double unshared_part(const Auto *au, Stmt *s, Var *var) {
+  Stmt *loop = NULL;
+  EACH (around, auto_path(au, s->tag->id))
+    loop = around->kind == FT_STMT_FOR ? around : loop;
+  const Site *site = loop && loop != s ? site_of(au, loop) : NULL;
+  if (!site || !site_shares_rows(au, site))
+    return 1;
+  double loads = 0, shared = 0;
+  EACH (stream, site->streams) {
+    loads += stream.var == var ? stream.loads : 0;
+    shared += stream.var == var ? stream.shared_loads : 0;
+  }
+  return shared ? 1 - shared / loads * (TYPICAL_ROWS - 1) / TYPICAL_ROWS : 1;
+}
+
 static void consider(Auto *au, Stmt *def) {
   Stmt *store = NULL;
   double reads = 0;
@@ -30,8 +47,10 @@ static void consider(Auto *au, Stmt *def) {
         return;
       store = s;
     }
-    if (loads_in(s, def->var))
-      reads += loads_in(s, def->var) * estimate_executions(au, s->tag->id);
+    int loads = loads_in(s, def->var);
+    if (loads)
+      reads += loads * (loads > 1 ? unshared_part(au, s, def->var) : 1) *
+               estimate_executions(au, s->tag->id);
   }
   // A plain copy is there for its layout, or to keep values that are about to be overwritten.
   if (!store || store->value->kind == EXPR_LOAD || auto_is_settled(au, store->tag->id))

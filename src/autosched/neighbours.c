@@ -21,10 +21,22 @@ bool stays_memory_bound(const Auto *au, Stmt *s) {
   return estimate_cycles(au, s) < MOST_CYCLES_PER_BYTE / 8.0 * estimate_footprint(au, s, NULL);
 }
 
+static bool exceeds_last_cache(const Auto *au, double bytes) {
+  return bytes >= 1.25 * (double)au->target->l3_bytes;
+}
+
 bool overflows_caches(const Auto *au) {
   Stmt *root = auto_func(au)->root;
-  return estimate_footprint(au, root, NULL) >= 1.25 * (double)au->target->l3_bytes &&
-         stays_memory_bound(au, root);
+  return exceeds_last_cache(au, estimate_footprint(au, root, NULL)) && stays_memory_bound(au, root);
+}
+
+bool arguments_overflow_caches(const Auto *au) {
+  Func *f = auto_func(au);
+  double bytes = 0;
+  EACH (var, vars_free(au->arena, f->root->body))
+    if (var->kind == VAR_BUFFER)
+      bytes += estimate_footprint(au, f->root, var);
+  return exceeds_last_cache(au, bytes);
 }
 
 Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second) {

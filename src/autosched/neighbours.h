@@ -15,6 +15,8 @@ bool is_memory_bound(const Auto *au, Stmt *loop);
 bool stays_memory_bound(const Auto *au, Stmt *s);
 // Whether that holds for the whole kernel, and its data is too much for the last cache.
 bool overflows_caches(const Auto *au);
+// Whether its arguments alone are too much for the last cache, however its locals end up.
+bool arguments_overflow_caches(const Auto *au);
 // A large array that both loops use, if both are bound by memory and unmarked; or null.
 Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second);
 

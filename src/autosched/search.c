@@ -330,7 +330,8 @@ static bool can_give_rows(const Search *search, int l) {
   bool holds = false;
   for (int other = search->first; other < site->count; other++)
     holds |= !is_free(site, other);
-  return is_free(site, l) && pays && holds;
+  return is_free(site, l) &&
+         ((pays && holds) || (l == site->count - 2 && site_shares_rows(search->au, site)));
 }
 
 // No wider than a short loop needs.

@@ -1,8 +1,9 @@
 #include "autosched/site.h"
 #include "ast/digits.h"
+#include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "autosched/estimate.h"
-
+#include "autosched/neighbours.h"
 #include "support/number.h"
 
 #include <math.h>
@@ -164,12 +165,16 @@ static void note_type(Site *site, Type type) {
     site->type = type;
 }
 
-static void read_expr(Reader *r, Expr *e, bool in_subscript) {
-  if (!e || !e->args.count)
-    return;
-  EACH (old, r->seen)
+static bool is_among(ExprList list, Expr *e) {
+  EACH (old, list)
     if (expr_equal(old, e))
-      return;
+      return true;
+  return false;
+}
+
+static void read_expr(Reader *r, Expr *e, bool in_subscript) {
+  if (!e || !e->args.count || is_among(r->seen, e))
+    return;
   if (r->seen.count < 256)
     PUSH(r->au->arena, r->seen, e);
   if (e->kind == EXPR_LOAD) {
@@ -260,6 +265,43 @@ static void read_stmts(Reader *r, StmtList list) {
   }
 }
 
+static bool stays_the_same(Stmt *loop, Expr *e) {
+  EACH (arg, e->args)
+    if (!stays_the_same(loop, arg))
+      return false;
+  return e->kind != EXPR_LOAD || !stmts_write(loop->body, e->var);
+}
+
+static bool spans_rows(const Site *site) {
+  EACH (stream, site->streams)
+    for (int d = 0; d < stream.var->rank; d++)
+      if (stream.dims[d].coefficients[site->count - 2] != 0 &&
+          stream.dims[d].high > stream.dims[d].low)
+        return true;
+  return false;
+}
+
+static void note_overlap_of_rows(Reader *r) {
+  Arena *a = r->au->arena;
+  Site *site = r->site;
+  Stmt *row = site->loops[site->count - 2].stmt;
+  LoopSet both = 3U << (site->count - 2);
+  ExprList values = {0};
+  EACH (e, r->seen)
+    if ((varies_with(r, e) & both) == both && expr_reads_memory(e) && stays_the_same(row, e))
+      PUSH(a, values, simplify_expr(a, NULL, e));
+  Expr *next = expr_add(a, expr_symbol(a, row->var), expr_int(a, row->step));
+  EACH (e, values) {
+    if (!is_among(values, simplify_expr(a, NULL, expr_substitute(a, e, row->var, next))))
+      continue;
+    site->rows_overlap = true;
+    if (e->kind == EXPR_LOAD)
+      stream_for(r, e->var, e->args)->shared_loads++;
+    else
+      site->shared_cycles += op_cycles(e, true);
+  }
+}
+
 static void add_loop(Reader *r, StmtList path) {
   Arena *a = r->au->arena;
   Stmt *s = LAST(path);
@@ -313,6 +355,8 @@ Site *site_of(const Auto *au, Stmt *loop) {
   site->executions = estimate_executions(au, site->loops[0].stmt->tag->id);
   site->is_innermost = !stmts_contain_kind(loop->body, FT_STMT_FOR);
   read_stmts(&r, loop->body);
+  if (site->count > 1 && site->is_innermost && spans_rows(site))
+    note_overlap_of_rows(&r);
   if (!type_is_float(site->type))
     site->type = integer_lane_type(site);
   return site->stmts.count ? site : NULL;
@@ -335,6 +379,12 @@ void site_classify(const Auto *au, Site *site) {
       loop->free_from--;
     }
   }
+}
+
+// Several short rows at once defeat the hardware's prefetching, and cannot be streamed. Out of
+// memory that costs more than sharing saves.
+bool site_shares_rows(const Auto *au, const Site *site) {
+  return site->rows_overlap && !arguments_overflow_caches(au);
 }
 
 double stream_stride(const Stream *stream, int loop) {

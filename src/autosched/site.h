@@ -43,6 +43,7 @@ typedef struct {
   LoopSet varies;
   LoopSet unit;      // loops along which it is certain to be dense, whatever the parameters
   int loads, stores; // at different subscripts
+  int shared_loads;  // those that the next row makes too; see Site
   bool reduces;      // it is only the target of <ReduceTo>s
   bool is_read_only; // in the whole kernel
   bool stays_put;    // a copy of it has been refused
@@ -72,6 +73,10 @@ typedef struct {
   Type type;       // the widest that it computes in
   LoopSet guards;  // the loops along which a test that is not linear decides whether it runs
   LoopSet borders; // the loops at whose ends its own linear tests go the other way
+  // A row is a trip of the last loop but one. In a stencil, the next row repeats some of its loads
+  // and of its arithmetic, and rows that are unrolled together do those once.
+  bool rows_overlap;
+  double shared_cycles; // on vectors
 
   bool is_innermost;
   bool has_float_sum;
@@ -80,6 +85,8 @@ typedef struct {
 // Null if the loop has no work of its own.
 Site *site_of(const Auto *au, Stmt *loop);
 void site_classify(const Auto *au, Site *site);
+// Whether its rows overlap, and are worth unrolling together for that.
+bool site_shares_rows(const Auto *au, const Site *site);
 
 // How far a stream moves in one trip of a loop, in elements; NaN if it jumps about.
 double stream_stride(const Stream *stream, int loop);

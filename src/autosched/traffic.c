@@ -12,6 +12,7 @@ typedef struct {
   double
       restart_bytes; // what the start of each contiguous run wastes, as bytes that could have come
   bool has_few_sets; // rows a power of two apart compete for them
+  bool is_last;
 } Cache;
 
 // The stream at each level; index `count` is the register tile alone.
@@ -46,6 +47,13 @@ static double run_length(const Extents *extents, int count) {
          extents->at[level].bytes <= PREFETCHED_STREAMS * (extents->at[level].run + 63))
     level--;
   return fmax(extents->at[level].run, 64);
+}
+
+// From memory it follows one row in a page. A tile that steps along several leaves it no pattern.
+static bool interleaves_rows(const Plan *plan, const Stream *stream, const Extents *extents) {
+  double stride = extents->at[plan->count].row_stride;
+  return has_loop(stream->varies, plan->unrolled) && has_loop(stream->varies, plan->vector) &&
+         stride && stride < PAGE_BYTES;
 }
 
 static int pack_level_of(const Plan *plan, int stream) {
@@ -97,7 +105,10 @@ static double fill_cycles(const Site *site, const Plan *plan, const Extents *ext
     double bytes = site->executions * extents[i].at[level].bytes * (stream->stores ? 1.7 : 1);
     for (int outer = 0; outer < level; outer++)
       bytes *= level_trips(site, plan, outer);
-    cycles += bytes * (1 + cache->restart_bytes / run_length(&extents[i], plan->count));
+    double run = run_length(&extents[i], plan->count);
+    if (cache->is_last && interleaves_rows(plan, stream, &extents[i]))
+      run = fmin(run, extents[i].at[plan->count].row_stride);
+    cycles += bytes * (1 + cache->restart_bytes / run);
   }
   return cycles * cache->cycles_per_byte;
 }
@@ -106,7 +117,7 @@ double traffic_cycles(const Auto *au, const Site *site, const Plan *plan) {
   Target *t = au->target;
   const Cache caches[] = {{0.8 * (double)t->l1_bytes, 1 / 48.0, 128, true},
                           {0.7 * (double)t->l2_bytes, 1 / 20.0, 256, true},
-                          {0.4 * (double)t->l3_bytes, 1 / 10.0, 768, false}};
+                          {0.4 * (double)t->l3_bytes, 1 / 10.0, 768, .is_last = true}};
   const Cache tlb = {MAPPED_PAGES * PAGE_BYTES, (double)PAGE_WALK_CYCLES / PAGE_BYTES};
   Extents extents[site->streams.count + 1], pages[site->streams.count + 1];
   for (int level = 0; level <= plan->count; level++) {

@@ -105,6 +105,30 @@ static const char stages[] = SOURCE(
       for (int x = 0; x < w; x++) out[y][x] = squared[y][x] * 2;
   });
 
+Test(autosched, rows_of_a_stencil_share_work_while_in_cache) {
+  const char *smooth = SOURCE(
+    void smooth(int h, int w, const float in[h + 2][w + 2], float out[h][w]) {
+      float across[h + 2][w];
+      for (int y = 0; y < h + 2; y++)
+        for (int x = 0; x < w; x++) across[y][x] = (in[y][x] + in[y][x + 1] + in[y][x + 2]) * 2;
+      for (int y = 0; y < h; y++)
+        for (int x = 0; x < w; x++) out[y][x] = across[y][x] + across[y + 1][x] - across[y + 2][x];
+    });
+  const char *sizes[] = {"h=0 w=5", "h=1 w=1", "h=7 w=9", "h=9 w=7", "h=37 w=41"};
+  for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
+    RULE(smooth, "auto_schedule(sizes=\"h=400 w=1000\")", sizes[i], "inline(across)",
+         "rows along y");
+  RULE(smooth, "auto_schedule(sizes=\"h=40000 w=2000\")", NULL, "compute_at(across", "!rows along");
+}
+
+Test(autosched, short_rows_come_from_memory_one_at_a_time) {
+  const char *dots = SOURCE(void dots(int m, int n, const float a[m][n], const float x[n], float y[m]) {
+    for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) y[i] += a[i][j] * x[j];
+  });
+  RULE(dots, "auto_schedule(sizes=\"m=1000 n=200\")", "m=9 n=17", "rows along i");
+  RULE(dots, "auto_schedule(sizes=\"m=400000 n=200\")", "m=9 n=17", "!rows along i");
+}
+
 Test(autosched, stages_are_inlined_or_computed_by_strips) {
   RULE(stages, "auto_schedule(sizes=\"h=4000 w=2000\")", "h=70 w=19", "inline(squared)",
        "compute_at(across");
