@@ -4,8 +4,9 @@
 
 #include <math.h>
 
-enum { PARENTS = 4, POOL = 64, ATTEMPTS = 2000, RANDOM_CHANGES = 3, DRAW_EVERY = 6 };
-static const double optimism = 1; // in standard deviations
+enum { PARENTS = 4, POOL = 64, ATTEMPTS = 2000, RANDOM_CHANGES = 3, DRAW_EVERY = 6, PATIENCE = 20 };
+static const double optimism = 1;      // in standard deviations
+static const double least_gain = 0.05; // anything less may be noise
 
 static int random_below(Search *s, int count) {
   s->random++;
@@ -132,9 +133,26 @@ static bool propose_by_model(Search *s, Arena *a, Point *best) {
   return isfinite(best_score);
 }
 
+static bool has_stalled(const Search *s) {
+  double best = INFINITY;
+  int idle = 0;
+  EACH (o, s->observations) {
+    bool gains = o.cost < best * (1 - least_gain);
+    best = gains ? o.cost : best;
+    idle = gains ? 0 : idle + 1;
+  }
+  return idle >= PATIENCE;
+}
+
+// Draws at random reach what the present best stands in the way of. Once breeding gains nothing,
+// the parents are merely the luckiest timings, and draws get most of the trials.
+static bool is_time_to_draw(const Search *s) {
+  int trial = s->observations.count;
+  return s->at_random || (has_stalled(s) ? trial % 4 != 0 : trial % DRAW_EVERY == 0);
+}
+
 bool search_propose(Search *s, Arena *a, Point *point) {
-  // Some draws at random reach what the present best stands in the way of.
-  bool found = !s->at_random && s->observations.count % DRAW_EVERY && propose_by_model(s, a, point);
+  bool found = !is_time_to_draw(s) && propose_by_model(s, a, point);
   for (int attempt = 0; !found && attempt < ATTEMPTS; attempt++)
     found = is_open(s, *point = draw(s, a));
   if (found)
