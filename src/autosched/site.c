@@ -265,13 +265,6 @@ static void read_stmts(Reader *r, StmtList list) {
   }
 }
 
-static bool stays_the_same(Stmt *loop, Expr *e) {
-  EACH (arg, e->args)
-    if (!stays_the_same(loop, arg))
-      return false;
-  return e->kind != EXPR_LOAD || !stmts_write(loop->body, e->var);
-}
-
 static bool spans_rows(const Site *site) {
   EACH (stream, site->streams)
     for (int d = 0; d < stream.var->rank; d++)
@@ -288,7 +281,7 @@ static void note_overlap_of_rows(Reader *r) {
   LoopSet both = 3U << (site->count - 2);
   ExprList values = {0};
   EACH (e, r->seen)
-    if ((varies_with(r, e) & both) == both && expr_reads_memory(e) && stays_the_same(row, e))
+    if ((varies_with(r, e) & both) == both && expr_reads_memory(e) && !stmts_change(row->body, e))
       PUSH(a, values, simplify_expr(a, NULL, e));
   Expr *next = expr_add(a, expr_symbol(a, row->var), expr_int(a, row->step));
   EACH (e, values) {
