@@ -1,6 +1,6 @@
 # finetile_add_kernel(NAME [SOURCE] FILE.c
 #                     [FUNCTION name] [SCHEDULE FILE.sched] [STRICT_FP]
-#                     [AUTO [SIZES NAME=VALUE...]] [CPU name] [TRIPLE triple]
+#                     [AUTO [SIZES NAME=VALUE...]] [THREADS count] [CPU name] [TRIPLE triple]
 #                     [DEFINITIONS NAME=VALUE...] [INCLUDE_DIRECTORIES folder...])
 #
 # Runs ftc during the build, and makes the static library NAME. Whatever links it can include
@@ -9,7 +9,8 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.21)
 
 function(finetile_add_kernel name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "AUTO;STRICT_FP" "SOURCE;FUNCTION;SCHEDULE;CPU;TRIPLE"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "AUTO;STRICT_FP"
+                        "SOURCE;FUNCTION;SCHEDULE;THREADS;CPU;TRIPLE"
                         "SIZES;DEFINITIONS;INCLUDE_DIRECTORIES")
   set(source ${arg_SOURCE} ${arg_UNPARSED_ARGUMENTS})
   list(LENGTH source source_count)
@@ -32,6 +33,9 @@ function(finetile_add_kernel name)
   endif()
   if(DEFINED arg_FUNCTION)
     list(APPEND options -f "${arg_FUNCTION}")
+  endif()
+  if(DEFINED arg_THREADS)
+    list(APPEND options --threads "${arg_THREADS}")
   endif()
   if(DEFINED arg_CPU)
     list(APPEND options --cpu "${arg_CPU}")

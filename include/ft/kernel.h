@@ -45,7 +45,11 @@ typedef struct ft_options {
   const char *cache_folder;
   uint64_t cache_limit;
   const char *script_name; // the file that messages about `script` name
-  void *reserved[8];
+  // How many threads to plan for; 1 gives serial code, whatever the schedule or a pragma says. The
+  // default is the target's cores for ft_compile, and FT_TYPICAL_CORES for ft_emit. How many share
+  // a parallel loop when it runs is up to OpenMP.
+  int threads;
+  void *reserved[7];
 } ft_options;
 
 // Schedules the program as the options say, and compiles it. Where nothing schedules it, loops

@@ -19,7 +19,8 @@ typedef struct ft_schedule_options {
   unsigned fp;             // the FT_FP flags that steps keep to
   int verbose;             // at 2, the program is printed after every step
   const ft_target *target; // for defaults such as a vector's width; null for the host
-  void *reserved[4];
+  int threads;             // to plan for, in place of the target's cores; 0 keeps those
+  void *reserved[3];
 } ft_schedule_options;
 
 // If `program` came from a schedule, this one goes on from there. `options` may be null.

@@ -6,6 +6,10 @@
 
 typedef enum ft_arch { FT_ARCH_X86_64 = 1, FT_ARCH_AARCH64 } ft_arch;
 
+// The cores that are planned for where the machine that will run the code is not known, and the
+// most threads that can be asked for.
+enum { FT_TYPICAL_CORES = 4, FT_MAX_THREADS = 4096 };
+
 // Only the library makes these, and they last as long as the context. New fields go at the end.
 typedef struct ft_target {
   ft_arch arch;

@@ -32,7 +32,12 @@ ft_source_options = _struct(
     reserved=pointer * 4,
 )
 ft_schedule_options = _struct(
-    "ft_schedule_options", fp=c_uint, verbose=c_int, target=pointer, reserved=pointer * 4
+    "ft_schedule_options",
+    fp=c_uint,
+    verbose=c_int,
+    target=pointer,
+    threads=c_int,
+    reserved=pointer * 3,
 )
 ft_options = _struct(
     "ft_options",
@@ -51,7 +56,8 @@ ft_options = _struct(
     cache_folder=text,
     cache_limit=c_uint64,
     script_name=text,
-    reserved=pointer * 8,
+    threads=c_int,
+    reserved=pointer * 7,
 )
 ft_axes = _struct("ft_axes", at=POINTER(c_int), count=c_int)
 ft_gemm_options = _struct(

@@ -21,6 +21,7 @@ class Options(TypedDict, total=False):
     check_bounds: bool
     specialize: Iterable[str]
     cpu: str
+    threads: int
     cache_folder: Path
     verbose: int
 
@@ -30,6 +31,7 @@ def _fill(
     check_bounds: bool = False,
     specialize: Iterable[str] = (),
     cpu: str | None = None,
+    threads: int = 0,
     cache_folder: Path | None = None,
     verbose: int = 0,
 ) -> Any:
@@ -39,6 +41,7 @@ def _fill(
         check_bounds=check_bounds,
         specialize=encode_optional(names or None),
         cpu=encode_optional(cpu),
+        threads=threads,
         cache_folder=encode_optional(cache_folder),
         verbose=verbose,
     )
@@ -129,5 +132,7 @@ def compile(
     program = source if isinstance(source, Program) else parse(source, function)
     fields = _fill(**options)
     if isinstance(schedule, Tuned):
-        schedule = schedule.search(program, fp=FP(fields.fp), cpu=options.get("cpu")).script
+        schedule = schedule.search(
+            program, fp=FP(fields.fp), cpu=options.get("cpu"), threads=fields.threads
+        ).script
     return Kernel(program, schedule, fields)

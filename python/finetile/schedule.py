@@ -72,10 +72,11 @@ class Schedule:
     It returns None, a selector or a tuple of them. A refused step raises, and changes nothing.
     """
 
-    def __init__(self, source: Source, *, fp: FP = FP.DEFAULT) -> None:
+    def __init__(self, source: Source, *, fp: FP = FP.DEFAULT, threads: int = 0) -> None:
         program = as_program(source)._handle
+        options = ft_schedule_options(fp=fp, threads=threads)
         with program.context:
-            address = lib.ft_schedule_new(program.address, ctypes.byref(ft_schedule_options(fp)))
+            address = lib.ft_schedule_new(program.address, ctypes.byref(options))
             self._handle: Handle | None = Handle(program.context, address, lib.ft_schedule_free)
 
     @contextmanager

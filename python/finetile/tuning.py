@@ -62,7 +62,9 @@ class Tuned:
     seed: int = 0
     libraries: Iterable[Path] = ()  # that define the kernel's outside functions
 
-    def search(self, source: Source, *, fp: FP = FP.DEFAULT, cpu: str | None = None) -> Tuning:
+    def search(
+        self, source: Source, *, fp: FP = FP.DEFAULT, cpu: str | None = None, threads: int = 0
+    ) -> Tuning:
         program = as_program(source)
         context = program._handle.context
         options = ft_tune_options(
@@ -73,6 +75,7 @@ class Tuned:
             seed=self.seed,
         )
         options.compile.fp, options.compile.cpu = fp, encode_optional(cpu)
+        options.compile.threads = threads
         stops: list[BaseException] = []
 
         def should_stop(_: object = None) -> bool:

@@ -36,21 +36,22 @@ Func *honor_pragmas(Pass *p, Func *f) {
 
 // The marks of the loops around.
 typedef struct {
-  bool in_team, in_vector;
+  bool is_one_thread; // in a team, or in serial code
+  bool in_vector;
 } Surroundings;
 
 static void settle(const Rewriter *r, Stmt *s, StmtList *out) {
   Surroundings around = *(Surroundings *)r->data;
   if (s->kind == FT_STMT_FOR) {
     LoopMarks marks = s->marks;
-    if (around.in_team || around.in_vector)
+    if (around.is_one_thread || around.in_vector)
       marks.parallel = 0;
     if (marks.vector_width &&
         (around.in_vector || marks.vector_width == 1 || lane_obstacle(r->arena, s).why))
       marks.vector_width = 0;
     if (marks.parallel != s->marks.parallel || marks.vector_width != s->marks.vector_width)
       s = stmt_with_marks(r->arena, s, marks);
-    around.in_team |= marks.parallel != 0;
+    around.is_one_thread |= marks.parallel != 0;
     around.in_vector |= marks.vector_width != 0;
   }
   PUSH(r->arena, *out, rewrite_parts(&(Rewriter){r->arena, &around, .stmt = settle}, s));
@@ -58,6 +59,7 @@ static void settle(const Rewriter *r, Stmt *s, StmtList *out) {
 
 // Of nested parallel or vector loops the outermost keeps its mark, as under OpenMP.
 Func *settle_marks(Pass *p, Func *f) {
-  Rewriter rewriter = {p->arena, &(Surroundings){0}, .stmt = settle};
+  Rewriter rewriter = {p->arena, &(Surroundings){.is_one_thread = p->options.serial},
+                       .stmt = settle};
   return func_with_root(p->arena, f, rewrite_parts(&rewriter, f->root), f->next_id);
 }

@@ -28,7 +28,8 @@ ft_options options_copy(Arena *a, const ft_options *options) {
 }
 
 Target *options_target(ft_context *ctx, const ft_options *options) {
-  return target_named(ctx, options->triple, options->cpu);
+  return target_for_threads(ctx, target_named(ctx, options->triple, options->cpu),
+                            options->threads);
 }
 
 static void free_program(void *program) {
@@ -112,8 +113,9 @@ ft_program *plan_schedule(Arena *a, ft_program *program, const ft_options *optio
          "'%s' was scheduled under looser floating-point rules than these; give the FT_FP flags to "
          "ft_schedule_new too",
          program->func->name);
+  bool follows_pragmas = options->threads != 1 && !is_scheduled(program);
   bool has_steps = options->script || options->schedule ||
-                   (!is_scheduled(program) && has_pragmas(program->func->root->body));
+                   (follows_pragmas && has_pragmas(program->func->root->body));
   if (has_steps && !is_baseline)
     return run_steps(a, program, options);
   ft_program *same = program_share(a, program);
@@ -127,5 +129,6 @@ const Lowered *plan_lower(Arena *a, const ft_program *scheduled, const ft_option
   return lower_program(a, scheduled, options_target(arena_context(a), options),
                        (LowerOptions){.check_bounds = options->check_bounds,
                                       .poison = options->poison,
+                                      .serial = options->threads == 1,
                                       .baseline = options->effort == FT_EFFORT_BASELINE});
 }

@@ -53,8 +53,8 @@ ft_schedule *ft_schedule_new(ft_program *program, const ft_schedule_options *opt
   if (program->script && chosen.fp & ~program->fp & FT_FP_NO_REASSOCIATE)
     fail(ctx, FT_INVALID, "the program comes from steps that were free to reassociate");
   chosen.fp |= program->fp;
-  if (!chosen.target)
-    chosen.target = target_host(ctx);
+  chosen.target =
+      target_for_threads(ctx, chosen.target ? chosen.target : target_host(ctx), chosen.threads);
   Arena *a = arena_new(ctx);
   arena_hold(a, program->arena);
   ft_schedule *s = schedule_at(MAKE(a, struct Version, a, program->func),

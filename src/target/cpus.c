@@ -49,7 +49,7 @@ ft_target target_of_family(const CpuFamily *family, const char *cpu) {
                  .l1_bytes = 32 << 10,
                  .l2_bytes = family->l2_kib << 10,
                  .l3_bytes = 8 << 20,
-                 .cores = 4};
+                 .cores = FT_TYPICAL_CORES};
   t.has_fma = target_has(&t, "fma");
   t.has_masked_memory = target_has(&t, "avx");
   t.has_gather = target_has(&t, "avx2");

@@ -133,6 +133,24 @@ Target *target_named(ft_context *ctx, const char *triple, const char *cpu) {
   return t;
 }
 
+Target *target_for_threads(ft_context *ctx, Target *t, int threads) {
+  if (threads < 0 || threads > FT_MAX_THREADS)
+    fail(ctx, FT_INVALID, "the option `threads` is %d, which is not between 0 and %d", threads,
+         FT_MAX_THREADS);
+  if (!threads || threads == t->cores)
+    return t;
+  SCRATCH(a, ctx);
+  NamedTargets *named = context_state(ctx, new_named_targets);
+  const char *name = format(a, "%s with %d cores", t->cpu, threads);
+  ft_target *resized = map_get_string(&named->by_cpu, name);
+  if (!resized) {
+    resized = arena_copy(named->arena, t, 1, sizeof *t);
+    resized->cores = threads;
+    map_put_string(named->arena, &named->by_cpu, arena_string(named->arena, name), resized);
+  }
+  return resized;
+}
+
 const ft_target *ft_target_named(ft_context *ctx, const char *triple, const char *cpu) {
   if (!ctx)
     return NULL;

@@ -10,6 +10,8 @@ typedef const ft_target Target;
 // As ft_target_host and ft_target_named.
 Target *target_host(ft_context *ctx);
 Target *target_named(ft_context *ctx, const char *triple, const char *cpu);
+// The same machine with a core for each of the threads that were asked for, or `t` if that is 0.
+Target *target_for_threads(ft_context *ctx, Target *t, int threads);
 
 bool target_is_native(Target *t);
 // `feature` is one of sse4.2, avx, avx2, fma, avx512 (F, VL, BW and DQ together) and neon.

@@ -47,7 +47,8 @@ static void set_up(Tuner *t, ft_program *program, ft_call *call) {
   ft_program *base = plan_schedule(a, program, &first_steps);
   t->plain = program_share(a, program);
   *t->plain = (ft_program){t->plain->arena, program->original, program->original, program->fp};
-  const Workload *workload = workload_new(a, call, o->libraries, omp_get_max_threads());
+  int threads = o->compile.threads ? o->compile.threads : omp_get_max_threads();
+  const Workload *workload = workload_new(a, call, o->libraries, threads);
   t->space = space_new(a, base, &o->compile, workload->sizes, workload->threads);
   t->judge = (Judge){a, worker_new(a, o->worker, workload), program->fp | o->compile.fp};
   t->judge.worker->options = o;

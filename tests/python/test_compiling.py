@@ -44,8 +44,8 @@ def test_the_kernel_may_be_named():
     assert ft.compile("int f(void) { return 1; } int g(void) { return 2; }", function="g")() == 2
     with pytest.raises(TypeError, match="not 'g'"):
         ft.compile(ft.parse(ADD), function="g")
-    with pytest.raises(TypeError, match="no option 'threads'"):
-        ft.compile(ADD, threads=2)
+    with pytest.raises(TypeError, match="no option 'cores'"):
+        ft.compile(ADD, cores=2)
 
 
 def test_errors_have_places():
@@ -159,3 +159,14 @@ def test_derivatives_without_pytorch():
 @pytest.mark.parametrize("example", examples_in_docs(with_torch=False), ids=lambda _: "")
 def test_docs(example):
     exec(example, {})
+
+
+def test_threads_to_plan_for():
+    script = ft.auto({"n": 1 << 24})
+    assert "parallelize" in ft.compile(ADD, script, threads=3).log
+    assert "parallelize" not in ft.compile(ADD, script, threads=1).log
+    schedule = ft.Schedule(ADD, threads=7)
+    schedule.apply("split(Li, nparts=cores)")
+    assert "nparts=7" in schedule.log
+    with pytest.raises(ft.Error, match="`threads` is -1"):
+        ft.compile(ADD, threads=-1)

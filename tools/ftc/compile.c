@@ -32,6 +32,7 @@ static int write_simplified(Invocation *in, ft_format format, const char *path) 
     bad_usage(in, "--simplify is only for --emit sdfg and --emit dot");
   ft_program *program = load_program(in);
   ft_options options = compile_options(in);
+  options.threads = options.threads ? options.threads : FT_TYPICAL_CORES; // as ft_emit has it
   ft_dataflow *graph = ft_dataflow_new(schedule_program(in, program, options),
                                        &(ft_dataflow_options){.simplify = true, .fp = options.fp});
   save_text(in, path ? path : "-",

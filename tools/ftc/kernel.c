@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+void omp_set_num_threads(int count);
+
 const Option source_options[] = {
     {"--function", 'f', "NAME", "the kernel, if the file has several"},
     {"--define", 'D', "NAME=VALUE", "define a macro", .repeats = true},
@@ -24,6 +26,7 @@ const Option schedule_options[] = {
     {"--no-reassociate", 0, NULL, "never reorder a floating-point reduction"},
     {"--exact-math", 0, NULL, "give libm's results in vector code too"},
     {"--cpu", 0, "NAME", "make code for this CPU, such as x86-64-v3"},
+    {"--threads", 0, "N", "plan for so many threads; 1 gives serial code"},
     {"--verbose", 'v', NULL, "print the program and its IR; twice, every step"},
     {0}};
 
@@ -60,6 +63,13 @@ static void schedule_automatically(ft_schedule *s, void *in) {
   ft_auto_schedule(s, &(ft_auto_options){.sizes = *sizes ? sizes : NULL});
 }
 
+static int thread_count(const Invocation *in) {
+  int64_t threads = option_integer(in, "--threads", 0);
+  if (has_option(in, "--threads") && (threads < 1 || threads > FT_MAX_THREADS))
+    bad_usage(in, "--threads takes a number from 1 to %d", FT_MAX_THREADS);
+  return (int)threads;
+}
+
 ft_options compile_options(Invocation *in) {
   ft_options options = {.schedule = has_option(in, "--auto") ? schedule_automatically : NULL,
                         .user = in,
@@ -67,7 +77,8 @@ ft_options compile_options(Invocation *in) {
                         .check_bounds = has_option(in, "--check-bounds"),
                         .cpu = option_text(in, "--cpu"),
                         .triple = option_text(in, "--target"),
-                        .cache_folder = option_text(in, "--cache")};
+                        .cache_folder = option_text(in, "--cache"),
+                        .threads = thread_count(in)};
   options.fp = (has_option(in, "--strict-fp") ? FT_FP_STRICT : 0) |
                (has_option(in, "--no-fma") ? FT_FP_NO_FMA : 0) |
                (has_option(in, "--no-reassociate") ? FT_FP_NO_REASSOCIATE : 0) |
@@ -88,9 +99,10 @@ ft_program *schedule_program(const Invocation *in, ft_program *program, ft_optio
   const ft_target *target = ft_target_named(in->ctx, options.triple, options.cpu);
   if (!target)
     give_up_with(in->ctx);
-  ft_schedule *s = ft_schedule_new(
-      program,
-      &(ft_schedule_options){.fp = options.fp, .verbose = options.verbose, .target = target});
+  ft_schedule *s = ft_schedule_new(program, &(ft_schedule_options){.fp = options.fp,
+                                                                   .verbose = options.verbose,
+                                                                   .target = target,
+                                                                   .threads = options.threads});
   if (options.script)
     ft_apply_script(s, options.script, options.script_name);
   if (options.schedule)
@@ -106,6 +118,8 @@ ft_program *load_scheduled_program(Invocation *in) {
 }
 
 ft_kernel *compile_kernel(const Invocation *in, ft_program *program, ft_options options) {
+  if (options.threads) // it is run as it was planned
+    omp_set_num_threads(options.threads);
   show_progress("compiling %s", ft_program_name(program));
   ft_kernel *kernel = ft_compile(program, &options);
   if (!kernel)
