@@ -1,8 +1,8 @@
 // The sizes of saves and tapes: bounds of an expression over the loops of a path, in terms of what
 // can be evaluated where the path starts.
+#include "arith/bound.h"
 #include "ast/invariant.h"
 #include "ast/rewrite.h"
-#include "ast/simplify.h"
 #include "ast/walk.h"
 #include "autodiff/diff.h"
 
@@ -11,94 +11,53 @@
 // A constant bound that is larger only reflects a type's range, and is of no use for an extent.
 enum { MAX_CONSTANT_BOUND = 1 << 12 };
 
+// Where an extent will be evaluated: before the first statement of the path, or by the caller.
 typedef struct {
   Diff *diff;
   StmtList path;
   bool for_param;
-  Facts *facts; // at the end of the path
-} Bounder;
+} Allocation;
 
-static Stmt *loop_of(const Bounder *b, Expr *e) {
-  EACH (s, b->path)
+static Stmt *loop_of(const Allocation *at, Expr *e) {
+  EACH (s, at->path)
     if (s->kind == FT_STMT_FOR && expr_is_symbol(e, s->var))
       return s;
   return NULL;
 }
 
 // An array is not read early, since its subscript may be valid only further in.
-static bool is_available(const Bounder *b, Expr *e) {
+static bool is_available(const Allocation *at, Expr *e) {
   if (e->kind == EXPR_LOAD)
-    return !b->for_param && settled_value(b->diff, e->var) && !stmt_find_def(b->path.at[0], e->var);
+    return !at->for_param && settled_value(at->diff, e->var) &&
+           !stmt_find_def(at->path.at[0], e->var);
   EACH (arg, e->args)
-    if (type_is_float(arg->type) || !is_available(b, arg))
+    if (type_is_float(arg->type) || !is_available(at, arg))
       return false;
   if (expr_is_op(e, FT_OP_SHL) || expr_is_op(e, FT_OP_SHR))
     return e->args.at[1]->kind == EXPR_CONST;
-  return e->kind != EXPR_CALL && !loop_of(b, e);
-}
-
-static Expr *bound(const Bounder *b, Expr *e, bool upper);
-
-static Expr *iterator_bound(const Bounder *b, Stmt *loop, bool upper) {
-  if (upper != (loop->step > 0))
-    return bound(b, loop->begin, upper);
-  return bound(b, expr_offset(b->diff->arena, loop->end, upper ? -1 : 1), upper);
-}
-
-static Expr *operator_bound(const Bounder *b, Expr *e, bool upper) {
-  Arena *a = b->diff->arena;
-  Expr *x = e->args.at[e->op == FT_OP_SELECT], *y = LAST(e->args);
-  int64_t divisor;
-  if (e->op == FT_OP_DIV || e->op == FT_OP_FLOOR_DIV || e->op == FT_OP_CEIL_DIV) {
-    x = expr_is_int(y, &divisor) && divisor > 0 ? bound(b, x, upper) : NULL;
-    return x ? expr_fold(a, e->op, EXPRS(x, y)) : NULL;
-  }
-  if (e->op != FT_OP_MIN && e->op != FT_OP_MAX && e->op != FT_OP_SELECT)
-    return NULL;
-  Op outward = upper ? FT_OP_MAX : FT_OP_MIN, op = e->op == FT_OP_SELECT ? outward : e->op;
-  x = bound(b, x, upper);
-  y = bound(b, y, upper);
-  if (x && y)
-    return expr_fold(a, op, EXPRS(x, y));
-  return op == outward ? NULL : x ? x : y;
+  return e->kind != EXPR_CALL && !loop_of(at, e);
 }
 
 // What a scalar holds, if that does not come from memory; else null.
-static Expr *known_value(const Bounder *b, Expr *e) {
+static Expr *known_value(const Allocation *at, Expr *e) {
   Expr *load =
       expr_is_op(e, FT_OP_CAST) && type_holds(FT_I64, e->args.at[0]->type) ? e->args.at[0] : e;
-  Expr *value = load->kind == EXPR_LOAD ? settled_value(b->diff, load->var) : NULL;
-  return value && expr_is_settled(b->diff, value) ? expr_index(b->diff->arena, value) : NULL;
+  Expr *value = load->kind == EXPR_LOAD ? settled_value(at->diff, load->var) : NULL;
+  return value && expr_is_settled(at->diff, value) ? expr_index(at->diff->arena, value) : NULL;
 }
 
 static Expr *atom_bound(const Bounder *b, Expr *e, bool upper) {
-  Arena *a = b->diff->arena;
-  if (is_available(b, e))
+  Arena *a = b->arena;
+  if (is_available(b->data, e))
     return invariant_at_entry(a, e);
-  Stmt *loop = loop_of(b, e);
-  Expr *value = known_value(b, e);
-  Expr *found = loop                 ? iterator_bound(b, loop, upper)
-                : value              ? bound(b, value, upper)
-                : e->kind == EXPR_OP ? operator_bound(b, e, upper)
-                                     : NULL;
+  Stmt *loop = loop_of(b->data, e);
+  Expr *value = loop ? bound_of_iterator(a, loop, upper) : known_value(b->data, e);
+  Expr *found = value ? bound_of(b, value, upper) : bound_of_operator(b, e, upper);
   if (found)
     return found;
   Interval range = expr_interval(a, b->facts, e);
   int64_t limit = upper ? range.high : range.low;
   return limit >= -MAX_CONSTANT_BOUND && limit <= MAX_CONSTANT_BOUND ? expr_int(a, limit) : NULL;
-}
-
-static Expr *bound(const Bounder *b, Expr *e, bool upper) {
-  Arena *a = b->diff->arena;
-  Linear form = linear_of(a, e);
-  Expr *sum = expr_int(a, form.constant);
-  EACH (term, form.terms) {
-    Expr *part = atom_bound(b, term.atom, upper == (term.coefficient > 0));
-    if (!part)
-      return NULL;
-    sum = expr_add(a, sum, expr_scale(a, part, term.coefficient));
-  }
-  return sum;
 }
 
 static Expr *not_negative(Diff *d, Expr *e) {
@@ -113,9 +72,10 @@ static Expr *not_negative(Diff *d, Expr *e) {
 }
 
 static Expr *extent_below(Diff *d, Expr *e, int64_t most, StmtList path, bool for_param) {
-  Bounder b = {d, path, for_param, facts_at(d->arena, path_to(d, LAST(path)))};
-  Expr *found = bound(&b, e, true);
-  if (most <= MAX_CONSTANT_BOUND && !is_available(&b, e))
+  Allocation at = {d, path, for_param};
+  Bounder b = {d->arena, facts_at(d->arena, path_to(d, LAST(path))), atom_bound, &at};
+  Expr *found = bound_of(&b, e, true);
+  if (most <= MAX_CONSTANT_BOUND && !is_available(&at, e))
     found = expr_int(d->arena, most);
   return found ? not_negative(d, found) : NULL;
 }

@@ -1,29 +1,18 @@
 #include "dataflow/measure.h"
+#include "arith/evaluate.h"
 
 #include <math.h>
 
+static bool symbol_value(const void *values, Expr *e, Value *value) {
+  const double *known = e->kind == EXPR_SYMBOL ? map_get(values, e->var) : NULL;
+  if (!known || !(fabs(*known) < 0x1p63))
+    return false;
+  value->i = (int64_t)*known;
+  return true;
+}
+
 double measure_value(const Measure *s, Expr *e) {
-  if (!e || e->kind == EXPR_LOAD)
-    return NAN;
-  if (e->kind == EXPR_CONST)
-    return (double)e->value.i;
-  if (e->kind == EXPR_SYMBOL) {
-    const double *value = map_get(&s->values, e->var);
-    return value ? *value : NAN;
-  }
-  double x = measure_value(s, e->args.at[0]),
-         y = e->args.count > 1 ? measure_value(s, e->args.at[1]) : 0;
-  Value result;
-  if (isnan(x) || isnan(y))
-    return NAN;
-  if (e->op == FT_OP_CAST || e->op == FT_OP_FIT)
-    return x;
-  if (e->op == FT_OP_MUL)
-    return x * y;
-  if (fabs(x) > 0x1p61 || fabs(y) > 0x1p61)
-    return NAN;
-  op_apply(e->op, e->args.at[0]->type, (Value[]){{.i = (int64_t)x}, {.i = (int64_t)y}}, &result);
-  return (double)result.i;
+  return evaluate_real((Evaluator){symbol_value, &s->values}, e);
 }
 
 void measure_set(Measure *s, Var *symbol, double value) {
@@ -55,10 +44,10 @@ typedef struct {
   double first[MAX_RANK], length[MAX_RANK], step[MAX_RANK], stride[MAX_RANK];
   double volume;
   Size size;
-} Box;
+} SizedBox;
 
 // The cells of the box, or the accesses if they are fewer; and the cache lines that they lie in.
-static Size box_size(const Measure *s, const Box *box) {
+static Size box_size(const Measure *s, const SizedBox *box) {
   double cell = (double)ft_type_size(box->data->var->type), line = s->line;
   double cells = 1, lines = cell, pitch = cell; // `lines` is a gapless run while it fills `pitch`
   for (int d = box->data->shape.count - 1; d >= 0; d--) {
@@ -78,8 +67,8 @@ static Size box_size(const Measure *s, const Box *box) {
   return (Size){cells * cell, isnan(lines) ? cells * cell : fmin(fmax(lines, line), cells * line)};
 }
 
-static Box box_of(const Measure *s, Memlet *m, double unknown) {
-  Box box = {m->data, .volume = measure_value(s, m->volume)};
+static SizedBox box_of(const Measure *s, Memlet *m, double unknown) {
+  SizedBox box = {m->data, .volume = measure_value(s, m->volume)};
   for (int d = 0; d < m->data->shape.count; d++) {
     double length = measure_length(s, m->subset[d]);
     box.first[d] = measure_value(s, m->subset[d].first);
@@ -92,8 +81,8 @@ static Box box_of(const Measure *s, Memlet *m, double unknown) {
 }
 
 // Makes `x` the box around both, unless that is larger than the two apart.
-static bool absorb(const Measure *s, Box *x, const Box *y) {
-  Box both = *x;
+static bool absorb(const Measure *s, SizedBox *x, const SizedBox *y) {
+  SizedBox both = *x;
   both.volume += y->volume;
   for (int d = 0; d < x->data->shape.count; d++) {
     // Places that depend on data are taken to be the same.
@@ -115,9 +104,9 @@ static bool absorb(const Measure *s, Box *x, const Box *y) {
 // Neighbours in a stencil share a box, while a row and a column of one matrix keep their own.
 Size measure_memlets(const Measure *s, MemletList list, double unknown) {
   SCRATCH(a, arena_context(s->arena));
-  LIST(Box) boxes = {0};
+  LIST(SizedBox) boxes = {0};
   EACH (m, list) {
-    Box box = box_of(s, m, unknown);
+    SizedBox box = box_of(s, m, unknown);
     if (!m->data->shape.count || !box.size.bytes)
       continue;
     for (int n = 0; n < boxes.count; n++) {

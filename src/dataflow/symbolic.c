@@ -1,4 +1,5 @@
-// Symbolic expressions, and their bounds by interval arithmetic.
+// Symbolic expressions, and their bounds.
+#include "arith/bound.h"
 #include "dataflow/memlet.h"
 
 // A bound that has grown deeper than this says too little for what it costs.
@@ -55,69 +56,10 @@ Expr *symbolic_condition(Arena *a, Expr *e) {
   return CONTAINS(args, NULL) ? NULL : expr_op(a, e->op, args);
 }
 
-typedef struct {
-  Arena *arena;
-  Facts *facts;
-  Var *symbol;
-  Range range;
-} Sweep;
-
-static Expr *bound(const Sweep *s, Expr *e, bool upper);
-
-static Expr *bound_product(const Sweep *s, Expr *x, Expr *y, bool upper) {
-  Arena *a = s->arena;
-  if (expr_uses(y, s->symbol))
-    return expr_uses(x, s->symbol) ? NULL : bound_product(s, y, x, upper);
-  Expr *same = bound(s, x, upper), *other = bound(s, x, !upper);
-  if (same && facts_prove(a, s->facts, expr_compare(a, FT_OP_GE, y, expr_int(a, 0))))
-    return expr_mul(a, same, y);
-  if (!same || !other)
-    return NULL;
-  return (upper ? expr_max : expr_min)(a, expr_mul(a, same, y), expr_mul(a, other, y));
-}
-
-static Expr *bound_atom(const Sweep *s, Expr *e, bool upper) {
-  Arena *a = s->arena;
-  if (!expr_uses(e, s->symbol))
-    return e;
-  if (e->kind == EXPR_SYMBOL)
-    return upper ? s->range.last : s->range.first;
-  if (e->args.count != 2)
-    return NULL;
-  Expr *x = e->args.at[0], *y = e->args.at[1];
-  if (e->op == FT_OP_MUL)
-    return bound_product(s, x, y, upper);
-  if (is_remainder(e->op)) {
-    int64_t most = y->value.i - 1;
-    return expr_int(a, upper ? most : e->op == FT_OP_REM ? -most : 0);
-  }
-  if (!is_quotient(e->op) && e->op != FT_OP_MIN && e->op != FT_OP_MAX)
-    return NULL;
-  x = bound(s, x, upper);
-  y = bound(s, y, upper);
-  if (x && y)
-    return expr_fold(a, e->op, EXPRS(x, y));
-  return e->op != (upper ? FT_OP_MIN : FT_OP_MAX) ? NULL : x ? x : y;
-}
-
-static Expr *bound(const Sweep *s, Expr *e, bool upper) {
-  if (!expr_uses(e, s->symbol))
-    return e;
-  Linear form = linear_of(s->arena, e);
-  Expr *sum = expr_int(s->arena, form.constant);
-  EACH (term, form.terms) {
-    Expr *atom = bound_atom(s, term.atom, upper == (term.coefficient > 0));
-    if (!atom)
-      return NULL;
-    sum = expr_add(s->arena, sum, expr_scale(s->arena, atom, term.coefficient));
-  }
-  return sum;
-}
-
 Expr *symbolic_bound(Arena *a, Facts *facts, Expr *e, Var *symbol, Range range, bool upper) {
   if (!expr_uses(e, symbol))
     return e;
-  Expr *result = bound(&(Sweep){a, facts, symbol, range}, e, upper);
+  Expr *result = bound_over_range(a, facts, e, symbol, range.first, range.last, upper);
   result = result ? simplify_expr(a, facts, result) : NULL;
   return result && result->depth <= MAX_BOUND_DEPTH && expr_is_symbolic(result) ? result : NULL;
 }

@@ -1,6 +1,7 @@
 // Finds what each operation touches and how much work it does, by running its loops without data.
 // An innermost loop whose subscripts are linear is taken in one step. A branch that depends on data
 // counts as both of its sides, and a subscript that does as its whole dimension.
+#include "arith/evaluate.h"
 #include "ast/simplify.h"
 #include "ast/walk.h"
 #include "opsched/timeline.h"
@@ -48,33 +49,24 @@ typedef struct {
   int64_t steps, ranges;
 } Meter;
 
-static bool evaluate(const Meter *m, Expr *e, Value *result) {
-  if (e->kind == EXPR_CONST) {
-    *result = e->value;
-    return true;
-  }
+static bool iterator_value(const void *meter, Expr *e, Value *value) {
+  const Meter *m = meter;
   for (int i = m->depth - 1; i >= 0 && e->kind == EXPR_SYMBOL; i--) {
     if (m->iterators[i] == e->var) {
-      result->i = m->values[i];
+      value->i = m->values[i];
       return true;
     }
   }
-  Value operands[3];
-  if (e->kind != EXPR_OP)
-    return false;
-  for (int i = 0; i < e->args.count; i++)
-    if (!evaluate(m, e->args.at[i], &operands[i]))
-      return false;
-  if (e->op == FT_OP_SELECT)
-    *result = operands[operands[0].i ? 1 : 2];
-  else if (op_info(e->op)->op_class == CLASS_SPECIAL)
-    return value_convert(e->type, e->args.at[0]->type, operands[0], result);
-  return e->op == FT_OP_SELECT || op_apply(e->op, e->args.at[0]->type, operands, result);
+  return false;
+}
+
+static bool is_known_now(const Meter *m, Expr *e, Value *value) {
+  return evaluate((Evaluator){iterator_value, m}, e, value);
 }
 
 static int64_t known(const Meter *m, Stmt *s, Expr *e) {
   Value value;
-  if (!evaluate(m, e, &value))
+  if (!is_known_now(m, e, &value))
     timeline_refuse_unknown(m->timeline, s, e);
   return value.i;
 }
@@ -192,7 +184,7 @@ static bool locate(Meter *m, Stream *stream, int64_t *address) {
   *address = stream->storage->address + stream->offset;
   for (int d = 0; d < stream->index.count; d++) {
     Value at = {0};
-    bool has_value = evaluate(m, stream->index.at[d], &at);
+    bool has_value = is_known_now(m, stream->index.at[d], &at);
     if (!has_value && (stream->extents[d] < 0 || !expr_reads_memory(stream->index.at[d])))
       timeline_refuse_unknown(m->timeline, m->operation->stmt, stream->index.at[d]);
     stream->low[d] = min64(stream->low[d], has_value ? at.i : 0);
@@ -251,7 +243,7 @@ static void meter_list(Meter *m, NodeList list) {
     Value taken;
     if (node->stmt->kind == FT_STMT_FOR) {
       meter_loop(m, node);
-    } else if (node->stmt->kind == FT_STMT_IF && evaluate(m, node->stmt->cond, &taken)) {
+    } else if (node->stmt->kind == FT_STMT_IF && is_known_now(m, node->stmt->cond, &taken)) {
       meter_list(m, taken.i ? node->body : node->orelse);
     } else {
       meter_list(m, node->body);

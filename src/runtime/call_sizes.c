@@ -2,6 +2,7 @@
 // out.
 //
 // The interpreter will not do here. It takes every argument as present and right, and it allocates.
+#include "arith/evaluate.h"
 #include "ast/print.h"
 #include "ast/walk.h"
 #include "runtime/call.h"
@@ -61,34 +62,8 @@ void *call_address(const ft_call *call, Expr *load) {
   return memory.base && is_inside ? memory.base + cell.i * size : NULL;
 }
 
-static bool evaluate_op(const ft_call *call, Expr *e, Value *value) {
-  Value operands[3];
-  Type type = e->args.at[0]->type;
-  if (!call_evaluate(call, e->args.at[0], &operands[0]))
-    return false;
-  switch (e->op) {
-  case FT_OP_SELECT: return call_evaluate(call, e->args.at[operands[0].i ? 1 : 2], value);
-  case FT_OP_AND:
-  case FT_OP_OR:
-    *value = operands[0];
-    return (value->i != 0) == (e->op == FT_OP_OR) || call_evaluate(call, e->args.at[1], value);
-  case FT_OP_CAST:
-  case FT_OP_FIT:
-    *value = operands[0];
-    return e->type == type || value_convert(e->type, type, operands[0], value);
-  default:
-    for (int i = 1; i < e->args.count; i++)
-      if (!call_evaluate(call, e->args.at[i], &operands[i]))
-        return false;
-    return op_apply(e->op, type, operands, value);
-  }
-}
-
-bool call_evaluate(const ft_call *call, Expr *e, Value *value) {
-  if (e->kind == EXPR_CONST) {
-    *value = e->value;
-    return true;
-  }
+static bool argument_value(const void *data, Expr *e, Value *value) {
+  const ft_call *call = data;
   if (e->kind == EXPR_SYMBOL) {
     int param = param_of(call, e->var);
     *value = param >= 0 ? call->values[param] : (Value){0};
@@ -99,7 +74,11 @@ bool call_evaluate(const ft_call *call, Expr *e, Value *value) {
     *value = address ? value_load(e->type, address) : (Value){0};
     return address;
   }
-  return e->kind == EXPR_OP && evaluate_op(call, e, value);
+  return false;
+}
+
+bool call_evaluate(const ft_call *call, Expr *e, Value *value) {
+  return evaluate((Evaluator){argument_value, call}, e, value);
 }
 
 int64_t call_integer(const ft_call *call, Expr *e) {

@@ -3,55 +3,6 @@
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 
-static Expr *bound_over_loop(Arena *a, Expr *e, Stmt *loop, bool upper);
-
-static Expr *bound_of_extremum(Arena *a, Expr *e, Stmt *loop, bool upper) {
-  Expr *x = bound_over_loop(a, e->args.at[0], loop, upper);
-  Expr *y = bound_over_loop(a, e->args.at[1], loop, upper);
-  if (x && y)
-    return expr_fold(a, e->op, EXPRS(x, y));
-  bool either_will_do = upper == (e->op == FT_OP_MIN);
-  return !either_will_do ? NULL : x ? x : y;
-}
-
-static Expr *bound_of_atom(Arena *a, Expr *e, Stmt *loop, bool upper) {
-  if (!expr_uses(e, loop->var))
-    return e;
-  if (e->kind == EXPR_SYMBOL)
-    return upper != (loop->step > 0) ? loop->begin : expr_offset(a, loop->end, upper ? -1 : 1);
-  if (expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX))
-    return bound_of_extremum(a, e, loop, upper);
-  int64_t divisor;
-  if (e->kind != EXPR_OP || e->args.count != 2 || !expr_is_int(e->args.at[1], &divisor) ||
-      divisor <= 0)
-    return NULL;
-  if (e->op == FT_OP_FLOOR_MOD || e->op == FT_OP_REM)
-    return expr_int(a, upper ? divisor - 1 : e->op == FT_OP_REM ? 1 - divisor : 0);
-  if (e->op != FT_OP_FLOOR_DIV && e->op != FT_OP_CEIL_DIV && e->op != FT_OP_DIV)
-    return NULL;
-  Expr *dividend = bound_over_loop(a, e->args.at[0], loop, upper);
-  return dividend ? expr_fold(a, e->op, EXPRS(dividend, e->args.at[1])) : NULL;
-}
-
-static Expr *bound_over_loop(Arena *a, Expr *e, Stmt *loop, bool upper) {
-  Linear form = linear_of(a, e);
-  Expr *sum = expr_int(a, form.constant);
-  EACH (term, form.terms) {
-    Expr *bound = bound_of_atom(a, term.atom, loop, upper == (term.coefficient > 0));
-    if (!bound)
-      return NULL;
-    sum = expr_add(a, sum, expr_scale(a, bound, term.coefficient));
-  }
-  return linear_expr(a, linear_of(a, sum));
-}
-
-Expr *bound_over_loops(Arena *a, Expr *e, StmtList loops, bool upper) {
-  for (int i = loops.count - 1; i >= 0 && e; i--)
-    if (expr_uses(e, loops.at[i]->var))
-      e = bound_over_loop(a, e, loops.at[i], upper);
-  return e;
-}
-
 static void add_least(Arena *a, Expr *e, ExprList *pieces) {
   enum { MOST_PIECES = 32 };
   Linear form = linear_of(a, e);

@@ -1,11 +1,8 @@
 // Quick reasoning about the bounds of loops, for steps that move or rebuild them.
 #pragma once
 
-#include "ast/simplify.h"
+#include "arith/bound.h"
 
-// An expression that is never less (or never more) than `e`, and does not use the iterators of
-// these nested loops. Null if none is found.
-Expr *bound_over_loops(Arena *a, Expr *e, StmtList loops, bool upper);
 // The expressions of which `e` is the least, with sums distributed over minima.
 ExprList least_of(Arena *a, Expr *e);
 // Whether it may be evaluated outside its guards. Unlike expr_is_speculable, allows scalar locals.
