@@ -1,6 +1,6 @@
 # Each bench/NAME.c is a program, build/bench/bin/NAME, built with the timing code in common/. A folder
 # with a CMakeLists.txt of its own calls add_benchmark itself. scripts/bench runs them.
-add_library(bench_common STATIC common/bench.c)
+add_library(bench_common STATIC common/bench.c ${PROJECT_SOURCE_DIR}/src/support/svg.c)
 target_include_directories(bench_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_common PUBLIC finetile m)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 PAGE = Path("docs/architecture.md")
 CLIENTS = ["include", "tools", "python", "bench", "examples"]
 PLUG_INS = {Path("tools/tuner/mpi.c"): "src/tuner"}
+LENT = {(Path("bench/common/bench.h"), Path("src/support/svg.h"))}
 
 
 def table(heading: str) -> list[list[str]]:
@@ -30,7 +31,7 @@ def includes(file: Path) -> list[tuple[int, Path]]:
     found = []
     for number, line in enumerate(file.read_text().splitlines(), 1):
         if match := re.match(r'\s*#\s*include\s*[<"](.*?)[>"]', line):
-            places = (Path(os.path.normpath(Path(at, match[1]))) for at in (file.parent, "src"))
+            places = (Path(os.path.normpath(Path(at, match[1]))) for at in (file.parent, "src", "."))
             found.append((number, next(filter(Path.is_file, places), Path(match[1]))))
     return found
 
@@ -59,7 +60,8 @@ def check_layers() -> Iterator[str]:
             continue
         allowed = layers[: layers.index(folder) + 1] if folder in layers else []
         for line, header in includes(file):
-            if header.parts[0] == "src" and folder_of(header) not in allowed:
+            is_inner = header.parts[0] == "src" and (file, header) not in LENT
+            if is_inner and folder_of(header) not in allowed:
                 yield f"{file}:{line}: error: {folder} may not use {folder_of(header)}"
             for dependency in sorted({inner.parts[0] for inner in reached(header, set())}):
                 if (owner := owners.get(dependency, folder)) != folder:

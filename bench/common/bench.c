@@ -84,3 +84,18 @@ void bench_require(bool condition, const char *message) {
 const char *bench_verdict(bool met) {
   return met ? "ok" : "MISSED";
 }
+
+static void put_in_file(void *file, const char *text) {
+  fputs(text, file);
+}
+
+Svg bench_picture(const char *path) {
+  FILE *file = fopen(path, "w");
+  bench_require(file, path);
+  return (Svg){put_in_file, file};
+}
+
+void bench_save_picture(Svg *svg, const char *path) {
+  svg_end(svg);
+  bench_require(!ferror(svg->out) && fclose(svg->out) == 0, path);
+}

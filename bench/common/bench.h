@@ -2,6 +2,8 @@
 // the median of ratios between samples that were taken next to each other.
 #pragma once
 
+#include "src/support/svg.h"
+
 #include <ft/ft.h>
 
 extern const char bench_source_dir[];
@@ -34,3 +36,7 @@ float *bench_floats(size_t count, unsigned seed);
 void bench_require(bool condition, const char *message);
 // "ok" or "MISSED", for a figure with a target. A miss is reported, and is not a failure.
 const char *bench_verdict(bool met);
+
+// A picture that is drawn into a new file, and its end.
+Svg bench_picture(const char *path);
+void bench_save_picture(Svg *svg, const char *path);

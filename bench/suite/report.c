@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -86,52 +87,48 @@ static void write_json(const Result *results, int count, const char *path) {
   json_decref(kernels);
 }
 
-enum { LEFT = 110, OCTAVE = 54, OCTAVES = 11, ROW = 16, TOP = 50 };
+enum { LEFT = 110, RIGHT = 700, SHARES = 790, WIDTH = 960, ROW = 16, TOP = 54, GROUP_GAP = 8 };
+static const SvgPen best_pen = {"black", .width = 2};
 
-// The axis starts at one half.
-static double x_of(double speedup) {
-  return LEFT + OCTAVE * fmin(fmax(log2(speedup) + 1, 0), OCTAVES);
-}
-
-static void draw_bar(FILE *svg, const Result *r, const char *colour, int y) {
-  double from = x_of(1), to = x_of(over_gcc(r));
-  fprintf(svg, "<text x='%d' y='%d' text-anchor='end'>%s</text>\n", LEFT - 6, y + 11, r->name);
-  fprintf(svg, "<rect x='%.1f' y='%d' width='%.1f' height='12' fill='%s'/>\n", fmin(from, to),
-          y + 1, fabs(to - from), colour);
-  fprintf(svg, "<path d='M%.1f %dv14' stroke='black' stroke-width='2'/>\n", x_of(over_best(r)), y);
-  fprintf(svg, "<text x='%.1f' y='%d'>%.1fx</text>\n", fmax(from, to) + 5, y + 11, over_gcc(r));
-  fprintf(svg, "<text x='%d' y='%d' text-anchor='end'>%.0f%%</text>\n",
-          LEFT + OCTAVE * OCTAVES + 80, y + 11, 100 * r->roofline_share);
+static void draw_bar(Svg *svg, const Result *r, SvgPen pen, int y) {
+  int one = svg_at(&svg->x, 1), end = svg_at(&svg->x, over_gcc(r));
+  int best = svg_at(&svg->x, over_best(r));
+  char figure[32];
+  svg_text(svg, LEFT - 6, y + 11, SVG_RIGHT, r->name);
+  svg_bar(svg, end < one ? end : one, y + 1, abs(end - one), 12, pen);
+  svg_line(svg, best, y, best, y + 14, best_pen);
+  snprintf(figure, sizeof figure, "%.1fx", over_gcc(r));
+  svg_text(svg, (end < one ? one : end) + 5, y + 11, 0, figure);
+  snprintf(figure, sizeof figure, "%.0f%%", 100 * r->roofline_share);
+  svg_text(svg, SHARES, y + 11, SVG_RIGHT, figure);
 }
 
 static void write_chart(const Result *results, int count, const char *path) {
-  FILE *svg = fopen(path, "w");
-  bench_require(svg, path);
-  int height = TOP + ROW * count + 8 * GROUPS + 10, width = LEFT + OCTAVE * OCTAVES + 90, y = TOP;
-  fprintf(svg,
-          "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' font-family='sans-serif' "
-          "font-size='11'>\n"
-          "<rect width='100%%' height='100%%' fill='white'/>\n"
-          "<text x='%d' y='18' font-size='13'>Speed-up of auto_schedule over gcc (bar) and over "
-          "the best baseline (tick)</text>\n"
-          "<text x='%d' y='%d' text-anchor='end'>of roofline</text>\n",
-          width, height, LEFT, width - 10, TOP - 8);
-  for (int octave = 1; octave < OCTAVES; octave++)
-    fprintf(
-        svg,
-        "<path d='M%d %dV%d' stroke='#ddd'/><text x='%d' y='%d' text-anchor='middle'>%dx</text>\n",
-        LEFT + OCTAVE * octave, TOP - 4, height - 10, LEFT + OCTAVE * octave, TOP - 8,
-        1 << (octave - 1));
-  for (int g = 0; g < GROUPS; g++, y += 8) {
+  int y = TOP, bottom = TOP + ROW * count + GROUP_GAP * GROUPS;
+  Svg svg = bench_picture(path);
+  svg.x = (SvgAxis){0.5, 1024, LEFT, RIGHT, "speed-up", 2, .unit = "x"};
+  svg.y = (SvgAxis){.from = bottom, TOP - 4};
+  svg.legend_x = SHARES + 24;
+  svg.legend_y = TOP + 11;
+  svg_begin(&svg, WIDTH, (int)fmax(bottom + 50, TOP + SVG_ROW * (GROUPS + 3)),
+            "The speed-up of auto_schedule");
+  svg_axes(&svg);
+  svg_text(&svg, SHARES, TOP - 8, SVG_RIGHT | SVG_GREY, "of roofline");
+  svg_legend_text(&svg, SVG_BOLD, "Over gcc");
+  for (int g = 0; g < GROUPS; g++, y += GROUP_GAP) {
+    SvgPen pen = {.fill = groups[g].colour};
+    svg_legend(&svg, SVG_BAR, pen, groups[g].name);
     for (const Result *r = results; r < results + count; r++) {
       if (strcmp(r->group, groups[g].name) == 0 && over_gcc(r)) {
-        draw_bar(svg, r, groups[g].colour, y);
+        draw_bar(&svg, r, pen, y);
         y += ROW;
       }
     }
   }
-  fprintf(svg, "</svg>\n");
-  bench_require(fclose(svg) == 0, path);
+  svg_legend_text(&svg, SVG_BOLD, "Over the best");
+  svg_line(&svg, svg.legend_x + 9, svg.legend_y - 11, svg.legend_x + 9, svg.legend_y + 3, best_pen);
+  svg_legend(&svg, SVG_LINE, (SvgPen){0}, "of all baselines");
+  bench_save_picture(&svg, path);
 }
 
 void report_summary(const Result *results, int count, const char *stem) {

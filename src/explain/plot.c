@@ -6,37 +6,29 @@
 #include <math.h>
 #include <stdlib.h>
 
-// In pixels, which are whole so that the text does not depend on the locale's decimal point.
-enum { WIDTH = 760, HEIGHT = 400, LEFT = 78, RIGHT = 570, TOP = 16, BOTTOM = 350, LEGEND = 590 };
+enum { WIDTH = 760, HEIGHT = 420, LEFT = 78, RIGHT = 570, TOP = 40, BOTTOM = 370, LEGEND = 590 };
 
 static const char *const colours[LEVELS] = {"#009e73", "#0072b2", "#e69f00", "#cc3311"};
 
-typedef struct {
-  double low, high; // powers of ten
-} Axis;
+static const char peak_colour[] = "#303030";
 
 typedef struct {
   int x, y;
 } Point;
 
 typedef struct {
-  Text text;
+  Arena *arena;
+  Svg svg; // its rates are in billions
   const ft_explanation *e;
-  Axis x, y;
   LIST(Point) numbers; // where those of nests have been put
 } Plot;
 
-static void include(Axis *axis, double value) {
-  axis->low = fmin(axis->low, floor(log10(value) - 0.05));
-  axis->high = fmax(axis->high, ceil(log10(value) + 0.05));
-}
-
 static int x_of(const Plot *p, double ops_per_byte) {
-  return LEFT + (int)((RIGHT - LEFT) * (log10(ops_per_byte) - p->x.low) / (p->x.high - p->x.low));
+  return svg_at(&p->svg.x, ops_per_byte);
 }
 
 static int y_of(const Plot *p, double rate) {
-  return BOTTOM - (int)((BOTTOM - TOP) * (log10(rate) - p->y.low) / (p->y.high - p->y.low));
+  return svg_at(&p->svg.y, rate / 1e9);
 }
 
 static int mark_count(const ft_explanation *e) {
@@ -53,51 +45,22 @@ static bool is_plotted(const ft_loop_report *loop) {
          isnormal(loop->moved_bytes[FT_LEVEL_L1]) && isnormal(loop->moved_bytes[FT_LEVEL_L3]);
 }
 
-static void label(Plot *p, int x, int y, const char *attributes, const char *text) {
-  text_printf(&p->text, "<text x=\"%d\" y=\"%d\" %s>", x, y, attributes);
-  markup_add(&p->text, text);
-  text_add(&p->text, "</text>\n");
-}
-
-static void line(Plot *p, int x0, int y0, int x1, int y1, const char *colour, const char *style) {
-  text_printf(&p->text, "<path d=\"M%d %dL%d %d\" stroke=\"%s\" %s/>\n", x0, y0, x1, y1, colour,
-              style);
-}
-
-static void draw_axes(Plot *p) {
-  Arena *a = p->text.arena;
-  for (int power = (int)p->x.low; power <= p->x.high; power++) {
-    int x = x_of(p, pow(10, power));
-    line(p, x, TOP, x, BOTTOM, "#e0e0e0", "");
-    label(p, x, BOTTOM + 17, "text-anchor=\"middle\"", format(a, "%g", pow(10, power)));
-  }
-  for (int power = (int)p->y.low; power <= p->y.high; power++) {
-    int y = y_of(p, pow(10, power));
-    line(p, LEFT, y, RIGHT, y, "#e0e0e0", "");
-    label(p, LEFT - 8, y + 4, "text-anchor=\"end\"", format(a, "%g", pow(10, power - 9)));
-  }
-  label(p, (LEFT + RIGHT) / 2, BOTTOM + 40, "text-anchor=\"middle\"", "operations per byte");
-  label(p, -(TOP + BOTTOM) / 2, 20, "text-anchor=\"middle\" transform=\"rotate(-90)\"",
-        "billions of operations per second");
-}
-
-static void draw_roof(Plot *p, const ft_roof *roof, const char *style) {
+static void draw_roof(Plot *p, const ft_roof *roof, SvgPen pen) {
   int top = y_of(p, roof->ops_per_second), first_ridge = RIGHT;
   for (int level = 0; level < LEVELS; level++) {
     double bandwidth = roof->bytes_per_second[level];
-    double start = fmax(pow(10, p->x.low), pow(10, p->y.low) / bandwidth);
+    double start = fmax(p->svg.x.low, p->svg.y.low * 1e9 / bandwidth);
     int ridge = x_of(p, roof->ops_per_second / bandwidth);
-    line(p, x_of(p, start), y_of(p, start * bandwidth), ridge, top, colours[level], style);
+    pen.stroke = colours[level];
+    svg_line(&p->svg, x_of(p, start), y_of(p, start * bandwidth), ridge, top, pen);
     first_ridge = ridge < first_ridge ? ridge : first_ridge;
   }
-  line(p, first_ridge, top, RIGHT, top, "#303030", style);
+  pen.stroke = peak_colour;
+  svg_line(&p->svg, first_ridge, top, RIGHT, top, pen);
 }
 
-static void draw_mark(Plot *p, int x, int y, const char *colour, bool is_measured) {
-  text_printf(
-      &p->text,
-      "<circle cx=\"%d\" cy=\"%d\" r=\"5\" stroke=\"%s\" stroke-width=\"2\" fill=\"%s\"/>\n", x, y,
-      colour, is_measured ? colour : "white");
+static SvgPen mark_pen(const char *colour, bool is_measured) {
+  return (SvgPen){colour, is_measured ? colour : "white", 2};
 }
 
 // A number moves right until it is clear of the others.
@@ -109,96 +72,88 @@ static void draw_number(Plot *p, Point at, int number) {
       n = -1;
     }
   }
-  PUSH(p->text.arena, p->numbers, at);
-  label(p, at.x, at.y, "font-weight=\"bold\"", format(p->text.arena, "%d", number));
+  PUSH(p->arena, p->numbers, at);
+  svg_text(&p->svg, at.x, at.y, SVG_BOLD, format(p->arena, "%d", number));
 }
 
 static void draw_nest(Plot *p, const ft_loop_report *nest, int number) {
-  Arena *a = p->text.arena;
+  Arena *a = p->arena;
   int y = y_of(p, rate_of(nest)), last = mark_count(p->e) - 1, right = LEFT;
-  text_add(&p->text, "<g><title>");
-  markup_add(&p->text, format(a, "%s: %s", nest->name, quantity(a, rate_of(nest), "op/s")));
-  text_add(&p->text, "</title>\n");
-  line(p, x_of(p, nest->ops / nest->moved_bytes[0]), y,
-       x_of(p, nest->ops / nest->moved_bytes[last]), y, "#909090", "");
+  svg_begin_tip(&p->svg, format(a, "%s: %s", nest->name, quantity(a, rate_of(nest), "op/s")));
+  svg_line(&p->svg, x_of(p, nest->ops / nest->moved_bytes[0]), y,
+           x_of(p, nest->ops / nest->moved_bytes[last]), y, (SvgPen){"#909090"});
   for (int cache = 0; cache <= last; cache++) {
     int x = x_of(p, nest->ops / nest->moved_bytes[cache]);
-    draw_mark(p, x, y, colours[level_behind(p->e, cache)], nest->seconds > 0);
+    svg_dot(&p->svg, x, y, 5, mark_pen(colours[level_behind(p->e, cache)], nest->seconds > 0));
     right = x > right ? x : right;
   }
   draw_number(p, (Point){right + 9, y + 14}, number);
-  text_add(&p->text, "</g>\n");
+  svg_end_tip(&p->svg);
 }
 
 static void draw_legend(Plot *p, const ft_roof *roof, bool has_serial, bool has_doubles) {
-  Arena *a = p->text.arena;
-  int y = TOP + 10;
-  label(p, LEGEND, y, "font-weight=\"bold\"",
-        format(a, "Roofs for %d thread%s", roof->threads, roof->threads == 1 ? "" : "s"));
-  for (int level = -1; level < LEVELS; level++) {
-    y += 22;
-    line(p, LEGEND, y - 4, LEGEND + 18, y - 4, level < 0 ? "#303030" : colours[level],
-         "stroke-width=\"2\"");
-    label(p, LEGEND + 26, y, "",
-          level < 0 ? quantity(a, roof->ops_per_second, "op/s")
-                    : format(a, "%s, %s", level_names[level],
-                             quantity(a, roof->bytes_per_second[level], "B/s")));
-  }
-  if (has_doubles) {
-    y += 22;
-    line(p, LEGEND, y - 4, LEGEND + 18, y - 4, "#303030", "");
-    label(p, LEGEND + 26, y, "", "on doubles");
-  }
-  if (has_serial) {
-    y += 22;
-    line(p, LEGEND, y - 4, LEGEND + 18, y - 4, "#303030", "stroke-dasharray=\"4\"");
-    label(p, LEGEND + 26, y, "", "one thread");
-  }
+  Arena *a = p->arena;
+  Svg *svg = &p->svg;
+  svg->legend_x = LEGEND;
+  svg->legend_y = TOP + 10;
+  svg_legend_text(svg, SVG_BOLD,
+                  format(a, "Roofs for %d thread%s", roof->threads, roof->threads == 1 ? "" : "s"));
+  svg_legend(svg, SVG_LINE, (SvgPen){peak_colour, .width = 2},
+             quantity(a, roof->ops_per_second, "op/s"));
+  for (int level = 0; level < LEVELS; level++)
+    svg_legend(
+        svg, SVG_LINE, (SvgPen){colours[level], .width = 2},
+        format(a, "%s, %s", level_names[level], quantity(a, roof->bytes_per_second[level], "B/s")));
+  if (has_doubles)
+    svg_legend(svg, SVG_LINE, (SvgPen){peak_colour}, "on doubles");
+  if (has_serial)
+    svg_legend(svg, SVG_LINE, (SvgPen){peak_colour, .is_dashed = true}, "one thread");
   bool is_measured = !isnan(p->e->loops.at[0].seconds);
-  label(p, LEGEND, y += 40, "font-weight=\"bold\"", "Nests, by number");
-  draw_mark(p, LEGEND + 9, (y += 22) - 4, "#707070", is_measured);
-  label(p, LEGEND + 26, y, "", is_measured ? "as measured" : "at their limits");
-  label(p, LEGEND, y + 22, "fill=\"#606060\"", "A mark for the traffic");
-  label(p, LEGEND, y + 38, "fill=\"#606060\"", "with each level.");
+  svg->legend_y += SVG_ROW;
+  svg_legend_text(svg, SVG_BOLD, "Nests, by number");
+  svg_legend(svg, SVG_DOT, mark_pen("#707070", is_measured),
+             is_measured ? "as measured" : "at their limits");
+  svg_legend_text(svg, SVG_GREY, "A mark for the traffic");
+  svg_legend_text(svg, SVG_GREY, "with each level.");
 }
 
 const char *explain_plot(Arena *a, const ft_explanation *e) {
-  const ft_roof *roof = roof_over(e, e->loops.at);
-  Plot p = {{a}, e, {INFINITY, -INFINITY}, {INFINITY, -INFINITY}};
+  const ft_roof *roof = roof_over(e, e->loops.at), *serial = &e->roofline.serial;
+  Text text = {a};
+  Plot p = {a, markup_picture(&text), e};
+  Svg *svg = &p.svg;
+  svg->x = (SvgAxis){.from = LEFT, RIGHT, "operations per byte", 10};
+  svg->y = (SvgAxis){.from = BOTTOM, TOP, "billions of operations per second", 10};
   bool has_serial = false, has_doubles = e->loops.at[0].traffic->double_ops > 0;
-  include(&p.y, roof->ops_per_second);
-  include(&p.y, e->roofline.serial.ops_per_second / 8);
+  svg_include(&svg->y, roof->ops_per_second / 1e9);
+  svg_include(&svg->y, serial->ops_per_second / 8e9);
   for (int level = 0; level < LEVELS; level++) {
-    include(&p.x, roof->ops_per_second / roof->bytes_per_second[level]);
-    include(&p.x, e->roofline.serial.ops_per_second / e->roofline.serial.bytes_per_second[level]);
+    svg_include(&svg->x, roof->ops_per_second / roof->bytes_per_second[level]);
+    svg_include(&svg->x, serial->ops_per_second / serial->bytes_per_second[level]);
   }
   EACH (loop, e->loops) {
     for (int cache = 0; cache < mark_count(e) && is_plotted(&loop); cache++) {
-      include(&p.x, loop.ops / loop.moved_bytes[cache]);
-      include(&p.y, rate_of(&loop));
+      svg_include(&svg->x, loop.ops / loop.moved_bytes[cache]);
+      svg_include(&svg->y, rate_of(&loop) / 1e9);
       has_serial |= roof_over(e, &loop)->threads < roof->threads;
     }
   }
-  text_printf(&p.text,
-              "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" width=\"%d\" "
-              "role=\"img\" aria-label=\"Roofline plot\" font-family=\"sans-serif\" "
-              "font-size=\"13\">\n<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
-              WIDTH, HEIGHT, WIDTH);
-  draw_axes(&p);
+  svg_begin(svg, WIDTH, HEIGHT, "Roofline plot");
+  svg_axes(svg);
   if (has_serial)
-    draw_roof(&p, &e->roofline.serial, "stroke-dasharray=\"4\"");
+    draw_roof(&p, serial, (SvgPen){.is_dashed = true});
   if (has_doubles) {
     double peak = roof->ops_per_second / 2;
-    line(&p, (int)fmax(x_of(&p, peak / roof->bytes_per_second[0]), LEFT), y_of(&p, peak), RIGHT,
-         y_of(&p, peak), "#303030", "");
+    svg_line(svg, x_of(&p, peak / roof->bytes_per_second[0]), y_of(&p, peak), RIGHT, y_of(&p, peak),
+             (SvgPen){peak_colour});
   }
-  draw_roof(&p, roof, "stroke-width=\"2\"");
+  draw_roof(&p, roof, (SvgPen){.width = 2});
   for (int position = 1, number = 1; position < e->loops.count; number++) {
     if (is_plotted(&e->loops.at[position]))
       draw_nest(&p, &e->loops.at[position], number);
     position += nest_at(e, position).count;
   }
   draw_legend(&p, roof, has_serial, has_doubles);
-  text_add(&p.text, "</svg>\n");
-  return text_string(&p.text);
+  svg_end(svg);
+  return text_string(&text);
 }

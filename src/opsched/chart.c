@@ -8,13 +8,7 @@
 #include <string.h>
 
 // In pixels.
-enum { WIDTH = 960, MARGIN = 12, TOP = 40, ROW = 22, LANE_GAP = 8, BOTTOM = 46, LETTER = 7 };
-
-static void add_label(Text *t, int64_t x, int64_t y, const char *attributes, const char *text) {
-  text_printf(t, "<text x=\"%" PRId64 "\" y=\"%" PRId64 "\"%s>", x, y, attributes);
-  markup_add(t, text);
-  text_add(t, "</text>\n");
-}
+enum { WIDTH = 960, MARGIN = 12, TOP = 40, ROW = 22, LANE_GAP = 8, BOTTOM = 70, LEGEND = 140 };
 
 typedef struct {
   const ChartBar *bar;
@@ -52,69 +46,62 @@ static Layout lay_out(Arena *a, const Chart *chart) {
   l.tops[0] = TOP;
   for (int i = 0; i < chart->lanes.count; i++) {
     l.tops[i + 1] = l.tops[i] + ROW * (int)max64(1, row_ends[i].count) + LANE_GAP;
-    l.left = (int)max64(l.left, 2 * MARGIN + (LETTER + 1) * strnlen(chart->lanes.at[i], 32));
+    l.left = (int)max64(l.left, 2 * MARGIN + (SVG_LETTER + 1) * strnlen(chart->lanes.at[i], 32));
   }
   return l;
 }
 
-// Whole pixels, so that the text does not depend on the locale's decimal point.
-static int64_t x_of(const Layout *l, int64_t time) {
-  return l->left + (int64_t)((double)time * (WIDTH - 2 * MARGIN - l->left) / (double)l->span);
+static SvgPen pen_of(int colour, bool marked) {
+  static const char *const colours[] = {"#9ecae1", "#fdd0a2", "#a1d99b", "#dadaeb",
+                                        "#fcbba1", "#fff3a8", "#b2e2e2", "#d9d9d9"};
+  return (SvgPen){marked ? "#c00000" : "#707070",
+                  colour < 0 ? NULL : colours[colour % COUNT_OF(colours)], 1 + marked};
 }
 
-static void draw_axis(Text *t, const Layout *l, int bottom) {
-  int64_t step = 1;
-  for (int i = 0; step * 12 < l->span; i++)
-    step = i % 3 == 1 ? step * 5 / 2 : step * 2;
-  for (int64_t time = 0; time <= l->span; time += step) {
-    text_printf(t, "<path d=\"M%" PRId64 " %dV%d\" stroke=\"#d0d0d0\"/>\n", x_of(l, time), TOP - 4,
-                bottom);
-    add_label(t, x_of(l, time), bottom + 14, " text-anchor=\"middle\"",
-              format(t->arena, "%" PRId64, time));
-  }
-}
-
-static void draw_bar(Text *t, const Layout *l, Stacked s) {
-  static const char *const colours[] = {"9ecae1", "fdd0a2", "a1d99b", "dadaeb",
-                                        "fcbba1", "fff3a8", "b2e2e2", "d9d9d9"};
-  const ChartBar *bar = s.bar;
-  int64_t x = x_of(l, bar->begin), width = max64(1, x_of(l, bar->end) - x);
-  int y = l->tops[bar->lane] + ROW * s.row;
-  text_printf(t,
-              "<rect x=\"%" PRId64 "\" y=\"%d\" width=\"%" PRId64
-              "\" height=\"%d\" fill=\"#%s\" stroke=\"%s\"><title>",
-              x, y, width, ROW - 3, colours[bar->colour % COUNT_OF(colours)],
-              bar->marked ? "#c00000\" stroke-width=\"2" : "#707070");
-  markup_add(t, format(t->arena, "%s, %" PRId64 " to %" PRId64 "%s%s", bar->label, bar->begin,
-                       bar->end, bar->detail ? ": " : "", bar->detail ? bar->detail : ""));
-  text_add(t, "</title></rect>\n");
-  size_t room = (width - 1) / LETTER;
+static void draw_bar(Arena *a, Svg *svg, const ChartBar *bar, int y) {
+  int x = svg_at(&svg->x, (double)bar->begin);
+  int width = (int)max64(1, svg_at(&svg->x, (double)bar->end) - x);
+  svg_begin_tip(svg, format(a, "%s, %" PRId64 " to %" PRId64 "%s%s", bar->label, bar->begin,
+                            bar->end, bar->detail ? ": " : "", bar->detail ? bar->detail : ""));
+  svg_bar(svg, x, y, width, ROW - 3, pen_of(bar->colour, bar->marked));
+  size_t room = (width - 1) / SVG_LETTER;
   while (room && room < strlen(bar->label) && (bar->label[room] & 0xc0) == 0x80)
     room--;
   if (room >= 3 || room >= strlen(bar->label))
-    add_label(t, x + 3, y + 14, "", format(t->arena, "%.*s", (int)room, bar->label));
+    svg_text(svg, x + 3, y + 14, SVG_FIXED, format(a, "%.*s", (int)room, bar->label));
+  svg_end_tip(svg);
 }
 
 const char *chart_svg(Arena *result, const Chart *chart) {
   SCRATCH(a, arena_context(result));
   Layout l = lay_out(a, chart);
-  int bottom = l.tops[chart->lanes.count];
+  int bottom = l.tops[chart->lanes.count],
+      right = WIDTH - (chart->legend.count ? LEGEND : 2 * MARGIN);
+  int height = (int)max64(bottom + BOTTOM, TOP + SVG_ROW * (chart->legend.count + 3));
   Text t = {a};
-  text_printf(&t,
-              "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-              "font-family=\"monospace\" font-size=\"11\">\n"
-              "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
-              WIDTH, bottom + BOTTOM);
-  add_label(&t, MARGIN, 22, " font-size=\"14\" font-weight=\"bold\"", chart->title);
-  draw_axis(&t, &l, bottom);
+  Svg svg = markup_picture(&t);
+  svg.x = (SvgAxis){0, (double)l.span, l.left, right, chart->unit, .is_whole = true};
+  svg.y = (SvgAxis){.from = bottom, TOP - 4};
+  svg_begin(&svg, WIDTH, height, chart->title);
+  svg_axes(&svg);
   for (int i = 0; i < chart->lanes.count; i++)
-    add_label(&t, MARGIN, l.tops[i] + 14, " font-weight=\"bold\"", chart->lanes.at[i]);
-  for (int marked = 0; marked < 2; marked++)
-    for (int i = 0; i < chart->bars.count; i++)
-      if (l.bars[i].bar->marked == marked)
-        draw_bar(&t, &l, l.bars[i]);
-  add_label(&t, MARGIN, bottom + BOTTOM - 10, " fill=\"#505050\"", chart->caption);
-  text_add(&t, "</svg>\n");
+    svg_text(&svg, MARGIN, l.tops[i] + 14, SVG_FIXED | SVG_BOLD, chart->lanes.at[i]);
+  bool has_marked = false;
+  for (int marked = 0; marked < 2; marked++) {
+    for (Stacked *s = l.bars; s < l.bars + chart->bars.count; s++) {
+      has_marked |= s->bar->marked;
+      if (s->bar->marked == marked)
+        draw_bar(a, &svg, s->bar, l.tops[s->bar->lane] + ROW * s->row);
+    }
+  }
+  svg.legend_x = right + MARGIN;
+  svg.legend_y = TOP + 14;
+  for (int i = 0; i < chart->legend.count; i++)
+    svg_legend(&svg, SVG_BAR, pen_of(i, false), chart->legend.at[i]);
+  if (has_marked)
+    svg_legend(&svg, SVG_BAR, pen_of(-1, true), "critical path");
+  svg_text(&svg, MARGIN, height - 10, SVG_GREY, chart->caption);
+  svg_end(&svg);
   return arena_string(result, text_string(&t));
 }
 

@@ -8,13 +8,14 @@ typedef struct {
   int64_t begin, end;
   const char *label, *detail; // `detail` may be null
   int colour;                 // bars with the same number look alike
-  bool marked;                // outlined, as on a critical path
+  bool marked;                // outlined, for it is on the critical path
 } ChartBar;
 
 typedef struct {
-  const char *title, *caption;
+  const char *title, *caption, *unit; // of time
   StringList lanes;
   LIST(ChartBar) bars; // those that overlap in one lane are stacked
+  StringList legend;   // what the first colours mean
 } Chart;
 
 const char *chart_svg(Arena *result, const Chart *chart);

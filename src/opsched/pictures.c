@@ -18,7 +18,8 @@ const char *ft_problem_svg(ft_problem *problem, const int64_t *times) {
     fail_again(ctx);
   SCRATCH(a, ctx);
   const Problem *p = &problem->data;
-  Chart chart = {format(a, "Makespan %" PRId64, makespan), "A bar is a hold on a resource."};
+  Chart chart = {format(a, "Makespan %" PRId64, makespan),
+                 "A bar is a hold on a resource. Those of one operation have one colour.", "time"};
   EACH (resource, p->resources)
     PUSH(a, chart.lanes, format(a, "%s (%" PRId64 ")", resource.name, resource.capacity));
   EACH (hold, p->holds) {
@@ -44,11 +45,12 @@ const char *ft_modulo_svg(ft_modulo *modulo) {
   modulo_require_schedule(modulo);
   SCRATCH(a, arena_context(modulo->arena));
   int stages = modulo_stages(modulo), iterations = (int)min64(stages + 1, MOST_ITERATIONS);
-  Chart chart = {
-      format(a, "II %d, %d stages", modulo->ii, stages),
-      format(a, "Modelled cycles of %d iterations, each in its own colour.", iterations)};
+  Chart chart = {format(a, "II %d, %d stages", modulo->ii, stages),
+                 format(a, "The modelled cycles of the first %d iterations.", iterations),
+                 "cycles"};
   int lanes[MAX_MACHINE_PARTS] = {0}; // of each unit that is used, from 1
   for (int iteration = 0; iteration < iterations; iteration++) {
+    PUSH(a, chart.legend, format(a, "iteration %d", iteration));
     EACH (operation, modulo->operations) {
       EACH (use, operation.class->uses) {
         if (!lanes[use.unit]) {

@@ -144,10 +144,9 @@ static const char *write_json(Arena *a, const Timeline *t) {
 static Chart chart_of(Arena *a, const Timeline *t) {
   Chart chart = {
       format(a, "%s on %s: %" PRId64 " cycles", t->func->name, t->machine->name, t->makespan),
-      format(a,
-             "%s Transfers are blue, computation orange, and the critical path has a red outline.",
-             disclaimer),
-      machine_context_names(a, t->machine)};
+      disclaimer, "cycles", machine_context_names(a, t->machine)};
+  PUSH(a, chart.legend, "transfer");
+  PUSH(a, chart.legend, "computation");
   EACH (o, t->operations)
     EACH (take, o->takes)
       if (take.resource < chart.lanes.count)

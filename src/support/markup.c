@@ -1,12 +1,13 @@
 #include "support/markup.h"
 
-#include <string.h>
+static void add_to_text(void *text, const char *piece) {
+  text_add(text, piece);
+}
+
+Svg markup_picture(Text *t) {
+  return (Svg){add_to_text, t};
+}
 
 void markup_add(Text *t, const char *text) {
-  for (; *text; text++) {
-    if (strchr("<>&\"", *text))
-      text_printf(t, "&#%d;", *text);
-    else
-      text_add_bytes(t, (unsigned char)*text < ' ' && *text != '\t' ? " " : text, 1);
-  }
+  svg_put_escaped(&(Svg){add_to_text, t}, text);
 }

@@ -209,7 +209,7 @@ Test(tune, ftc_tunes_is_interrupted_and_resumes) {
   cr_expect_eq(json_integer_value(json_object_get(report, "trials")), trials + 2);
   cr_expect_geq(json_real_value(json_object_get(report, "speedup")), 1);
   json_decref(report);
-  cr_expect_eq(strtol(shell("grep -c '<circle' k.svg")->out, NULL, 10), trials + 2);
+  cr_expect_eq(strtol(shell("grep -c '<circle.* r=.3' k.svg")->out, NULL, 10), trials + 2);
   EXPECT_RUN("ftc tune k.c --arg n=9", 2, "-o OUT.sched");
   EXPECT_RUN("ftc tune k.c --arg n=9 -o k.c", 1, "same file");
   EXPECT_RUN("ftc tune k.c --arg n=9 -o none/k.sched", 1, "folder");
