@@ -3,7 +3,7 @@
 #include "analysis/pairs.h"
 
 #include "analysis/express.h"
-#include "ast/print.h"
+#include "program/print.h"
 #include "support/text.h"
 
 // Distances beyond this count as unbounded. And once a dependence is known to be possible, only so

@@ -6,7 +6,7 @@
 //     both are a[1], with n = 3
 #include "analysis/dependence.h"
 
-#include "ast/print.h"
+#include "program/print.h"
 #include "support/text.h"
 
 #include <inttypes.h>

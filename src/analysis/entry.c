@@ -5,9 +5,9 @@
 #include "analysis/express.h"
 #include "analysis/hoist.h"
 #include "analysis/scan.h"
-#include "ast/digits.h"
+#include "arith/digits.h"
+#include "arith/simplify.h"
 #include "ast/rewrite.h"
-#include "ast/simplify.h"
 #include "ast/walk.h"
 
 // Adds one dimension's share to both ends of the range, which are included so far.

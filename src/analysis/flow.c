@@ -7,7 +7,7 @@
 
 #include "analysis/express.h"
 #include "analysis/projection.h"
-#include "ast/print.h"
+#include "program/print.h"
 #include "support/number.h"
 #include "support/text.h"
 

@@ -2,7 +2,7 @@
 #include "analysis/proof.h"
 
 #include "analysis/solver.h"
-#include "ast/simplify.h"
+#include "arith/simplify.h"
 #include "ast/walk.h"
 
 static bool prove_at(Arena *a, Func *f, Stmt *at, bool in_trip, Expr *cond) {

@@ -3,8 +3,8 @@
 // cells that the kernel will. Inner loops in which the subscript is linear are not run.
 #include "analysis/scan.h"
 
+#include "arith/simplify.h"
 #include "ast/rewrite.h"
-#include "ast/simplify.h"
 #include "ast/walk.h"
 #include "support/text.h"
 

@@ -1,7 +1,7 @@
 // Decides formulas, with the definitions of their columns, and within a budget.
 #pragma once
 
-#include "analysis/eliminate.h"
+#include "analysis/integer_point.h"
 #include "analysis/model.h"
 
 typedef struct {

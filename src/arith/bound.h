@@ -2,7 +2,7 @@
 // the expression, and a lower one never more. Each function returns null if it finds none.
 #pragma once
 
-#include "ast/simplify.h"
+#include "arith/simplify.h"
 
 // `atom` bounds one term of a sum. It returns the term itself if that may stay in the result, and
 // leaves to bound_of_operator those of which it knows nothing more.

@@ -1,7 +1,7 @@
 // Puts the backward program in the shape that a person would have written, and schedules expect.
 // All of it only reorders the terms of sums.
+#include "arith/simplify.h"
 #include "ast/rewrite.h"
-#include "ast/simplify.h"
 #include "ast/walk.h"
 #include "autodiff/diff.h"
 #include "support/text.h"

@@ -1,7 +1,7 @@
 // The backward program: for each list, what it must recompute, and then the adjoints of its
 // statements from last to first.
+#include "arith/simplify.h"
 #include "ast/rewrite.h"
-#include "ast/simplify.h"
 #include "ast/walk.h"
 #include "autodiff/sweep.h"
 

@@ -1,6 +1,6 @@
 // Copies of parts of arrays.
+#include "arith/simplify.h"
 #include "ast/rewrite.h"
-#include "ast/simplify.h"
 #include "autodiff/diff.h"
 
 Box box_whole(Diff *d, ExprList extents) {

@@ -3,8 +3,8 @@
 //
 // To find that trip by comparing with the result would be wrong: two schedules may round the same
 // expression differently, and then no trip would get the gradient.
+#include "arith/simplify.h"
 #include "ast/rewrite.h"
-#include "ast/simplify.h"
 #include "ast/walk.h"
 #include "autodiff/diff.h"
 #include "autodiff/partials.h"

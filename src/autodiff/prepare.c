@@ -1,9 +1,9 @@
 // Rewrites that keep a kernel's meaning and give it the form that reverse mode works on.
 #include "analysis/entry.h"
 #include "analysis/proof.h"
-#include "ast/digits.h"
+#include "arith/digits.h"
+#include "arith/simplify.h"
 #include "ast/rewrite.h"
-#include "ast/simplify.h"
 #include "ast/structure.h"
 #include "ast/walk.h"
 #include "autodiff/diff.h"

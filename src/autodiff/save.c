@@ -1,7 +1,7 @@
 // Saves: helpers that keep a value which is later overwritten. A save is a local in the scope of
 // the variable that it saves, with a dimension for each loop in between, so it is never
 // overwritten.
-#include "ast/simplify.h"
+#include "arith/simplify.h"
 #include "ast/walk.h"
 #include "autodiff/diff.h"
 

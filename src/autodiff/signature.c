@@ -1,10 +1,10 @@
 // The inputs and outputs of a differentiation, and the parameters that it adds for them.
 #include "analysis/proof.h"
-#include "ast/recover.h"
-#include "ast/simplify.h"
-#include "ast/verify.h"
+#include "arith/simplify.h"
 #include "ast/walk.h"
 #include "autodiff/diff.h"
+#include "program/verify.h"
+#include "recover/recover.h"
 #include "support/text.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "autosched/auto.h"
 #include "analysis/dependence.h"
 #include "analysis/proof.h"
-#include "ast/print.h"
 #include "ast/structure.h"
 #include "ast/walk.h"
+#include "program/print.h"
 #include "schedule/choice.h"
 
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 #include "autosched/site.h"
-#include "ast/digits.h"
+#include "arith/digits.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "autosched/estimate.h"

@@ -4,7 +4,7 @@
 #include "ast/walk.h"
 #include "autosched/estimate.h"
 #include "autosched/plan.h"
-#include "schedule/bounds.h"
+#include "schedule/rewrite/loop_bounds.h"
 #include "support/number.h"
 
 #include <ft/affine.h>

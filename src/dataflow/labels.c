@@ -1,8 +1,8 @@
 // Expressions, memlets and nodes as text for people.
 #include "ast/matmul.h"
-#include "ast/print.h"
 #include "ast/rewrite.h"
 #include "dataflow/graph.h"
+#include "program/print.h"
 #include "support/text.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 // Descriptors of data, and memlets: which cells of it something accesses, and how often.
 #pragma once
 
+#include "arith/simplify.h"
 #include "ast/func.h"
-#include "ast/simplify.h"
 
 #include <ft/dataflow.h>
 

@@ -1,7 +1,7 @@
 // Tasklets for DaCe are in C++, where division, remainder and conversions are C's. Each is printed
 // from a copy of its expressions in which accesses have become uses of connectors.
-#include "ast/print.h"
 #include "dataflow/sdfg.h"
+#include "program/print.h"
 #include "support/json.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 // time at the machine's best rates. The longest of those is what limits it.
 #include "explain/explain.h"
 #include "ast/walk.h"
+#include "measure/profile.h"
 #include "runtime/kernel.h"
-#include "runtime/profile.h"
 #include "selector/selector.h"
 #include "support/file.h"
 

@@ -1,6 +1,6 @@
 // An explanation as one page, with no script and nothing to fetch.
-#include "ast/print.h"
 #include "explain/explain.h"
+#include "program/print.h"
 #include "support/markup.h"
 
 #include <string.h>

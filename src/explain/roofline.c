@@ -1,6 +1,6 @@
 // Measures the machine's limits with three kernels that do nothing else.
 #include "explain/explain.h"
-#include "runtime/clock.h"
+#include "support/clock.h"
 #include "support/number.h"
 
 #include <ft/source.h>

@@ -1,8 +1,8 @@
 // Translates the kernel itself: its signature, and its body until no guess has proved wrong.
-#include "ast/recover.h"
-#include "ast/verify.h"
 #include "ast/walk.h"
 #include "frontend/translator.h"
+#include "program/verify.h"
+#include "recover/recover.h"
 #include "support/text.h"
 
 #include <string.h>

@@ -11,8 +11,8 @@
 // A guess that proves wrong is noted in the syntax tree, and the walk is made again.
 #pragma once
 
+#include "arith/simplify.h"
 #include "ast/func.h"
-#include "ast/simplify.h"
 #include "frontend/syntax.h"
 
 typedef struct Object Object;

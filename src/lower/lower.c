@@ -1,6 +1,6 @@
 // The passes, in order.
-#include "lower/entry.h"
-#include "schedule/copy_marks.h"
+#include "lower/translate/entry.h"
+#include "schedule/storage/copy_marks.h"
 #include "support/number.h"
 
 static StmtList simplify(Pass *p, StmtList list) {

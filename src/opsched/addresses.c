@@ -1,5 +1,5 @@
 // Gives variables addresses, and finds the hazards between operations whose addresses overlap.
-#include "ast/simplify.h"
+#include "arith/simplify.h"
 #include "opsched/timeline.h"
 #include "support/number.h"
 

@@ -2,7 +2,7 @@
 // An innermost loop whose subscripts are linear is taken in one step. A branch that depends on data
 // counts as both of its sides, and a subscript that does as its whole dimension.
 #include "arith/evaluate.h"
-#include "ast/simplify.h"
+#include "arith/simplify.h"
 #include "ast/walk.h"
 #include "opsched/timeline.h"
 #include "support/number.h"

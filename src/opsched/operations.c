@@ -1,10 +1,10 @@
 // Cuts a kernel into operations. An operation is a whole statement that runs in one context, and is
 // one transfer or else only computes. The loops and branches around operations are written out.
-#include "ast/print.h"
+#include "arith/simplify.h"
 #include "ast/rewrite.h"
-#include "ast/simplify.h"
 #include "ast/walk.h"
 #include "opsched/timeline.h"
+#include "program/print.h"
 #include "support/number.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 // Gives each operation its context, its length in cycles and the resources that it holds.
-#include "ast/print.h"
 #include "opsched/timeline.h"
+#include "program/print.h"
 #include "support/number.h"
 
 #include <math.h>

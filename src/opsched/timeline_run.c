@@ -1,9 +1,9 @@
 // Runs a timeline on the host. Each operation becomes a function of its own, whose locals are
 // arguments that point into a copy of their tier. So a hazard that was missed gives a wrong result.
-#include "ast/interpret.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "opsched/timeline.h"
+#include "program/interpret.h"
 
 typedef struct {
   const Storage *storage;

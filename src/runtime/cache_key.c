@@ -1,10 +1,10 @@
 // The key of a cached kernel. Two compilations with one key must give the same code and the same
 // messages, so beside the program's text it has all that the text leaves out.
-#include "ast/print.h"
 #include "ast/walk.h"
+#include "program/print.h"
 #include "runtime/disk_cache.h"
 #include "runtime/image.h"
-#include "runtime/plan.h"
+#include "runtime/options.h"
 #include "support/map.h"
 #include "support/text.h"
 

@@ -1,8 +1,8 @@
 // From a program to a kernel: schedule, lower, translate and link, or take the code from the disk.
-#include "ast/print.h"
+#include "program/print.h"
 #include "runtime/disk_cache.h"
 #include "runtime/kernel.h"
-#include "runtime/plan.h"
+#include "runtime/options.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // Programs as files: the table of formats, and what makes each.
-#include "ast/print.h"
 #include "codegen/codegen.h"
 #include "dataflow/graph.h"
-#include "runtime/plan.h"
+#include "program/print.h"
+#include "runtime/options.h"
 
 #include <ft/emit.h>
 #include <string.h>

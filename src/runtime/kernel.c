@@ -1,7 +1,7 @@
 // Kernels: loading their code, and calling it.
 #include "runtime/kernel.h"
-#include "codegen/jit.h"
-#include "runtime/plan.h"
+#include "codegen/llvm/jit.h"
+#include "runtime/options.h"
 
 ft_kernel *kernel_new(ft_program *program, const ft_options *options) {
   Arena *a = arena_new(arena_context(program->arena));

@@ -5,7 +5,7 @@
 // kernel keeps alive. Finding a version takes no lock: the lists only grow, at their heads.
 #include "ast/walk.h"
 #include "runtime/kernel.h"
-#include "runtime/plan.h"
+#include "runtime/options.h"
 #include "support/context.h"
 #include "support/map.h"
 #include "support/text.h"

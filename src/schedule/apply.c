@@ -1,7 +1,7 @@
 // The one way in which a step is applied. It works in an arena of its own, which becomes the
 // schedule's next version if all goes well, and is otherwise given back.
-#include "ast/print.h"
-#include "ast/verify.h"
+#include "program/print.h"
+#include "program/verify.h"
 #include "schedule/arguments.h"
 #include "schedule/marks.h"
 #include "schedule/state.h"

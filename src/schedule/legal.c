@@ -3,8 +3,8 @@
 #include "analysis/entry.h"
 #include "analysis/proof.h"
 #include "ast/walk.h"
-#include "schedule/privatize.h"
 #include "schedule/state.h"
+#include "schedule/storage/privatize.h"
 
 void refuse_dependence(Step *step, Dependence d, const char *note) {
   Arena *a = step->scratch;

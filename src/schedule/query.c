@@ -1,8 +1,8 @@
 // The public queries, which put the analysis's answers into selectors and text.
 #include "analysis/dependence.h"
 #include "analysis/footprint.h"
-#include "ast/print.h"
 #include "ast/walk.h"
+#include "program/print.h"
 #include "schedule/state.h"
 #include "selector/selector.h"
 

@@ -1,5 +1,5 @@
 // The schedule object. Programs are immutable, so a transaction or a fork only notes a version.
-#include "ast/print.h"
+#include "program/print.h"
 #include "schedule/state.h"
 #include "selector/selector.h"
 #include "target/target.h"

@@ -2,10 +2,10 @@
 #include "schedule/step.h"
 
 #include "ast/invariant.h"
-#include "ast/print.h"
 #include "ast/rewrite.h"
 #include "ast/structure.h"
 #include "ast/walk.h"
+#include "program/print.h"
 #include "support/map.h"
 #include "support/number.h"
 

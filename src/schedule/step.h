@@ -6,8 +6,8 @@
 // the call. The function refuses by failing, and whatever it had done by then is dropped.
 #pragma once
 
+#include "arith/simplify.h"
 #include "ast/func.h"
-#include "ast/simplify.h"
 #include "support/text.h"
 
 #include <ft/schedule.h>

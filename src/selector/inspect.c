@@ -1,7 +1,7 @@
 // The public view of a program's statements. It is made on first use, and strings are kept once
 // they are made, so asking again takes no more memory.
-#include "ast/print.h"
-#include "ast/simplify.h"
+#include "arith/simplify.h"
+#include "program/print.h"
 #include "selector/outline.h"
 #include "support/number.h"
 

@@ -1,5 +1,5 @@
 // Selecting statements, and what to say when one is needed and none or several match.
-#include "ast/print.h"
+#include "program/print.h"
 #include "selector/outline.h"
 #include "selector/selector.h"
 #include "support/map.h"

@@ -1,6 +1,6 @@
 // Finding the variable that a step is given, by its name or by a selector for its declaration.
-#include "ast/print.h"
 #include "ast/walk.h"
+#include "program/print.h"
 #include "selector/selector.h"
 #include "support/text.h"
 

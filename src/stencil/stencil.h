@@ -7,7 +7,7 @@
 //     computation.c  storage, accesses and values
 #pragma once
 
-#include "ast/builder.h"
+#include "builder/builder.h"
 #include "support/text.h"
 
 #include <ft/stencil.h>

@@ -1,4 +1,4 @@
-#include "svg.h"
+#include "support/svg.h"
 
 #include <math.h>
 #include <stdarg.h>

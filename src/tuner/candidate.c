@@ -1,7 +1,7 @@
 // Schedules and compiles a point, within a time limit. A few points take a hundred times as long as
 // the rest. Every pass allocates as it goes, and unwinds cleanly when memory runs out, so once the
 // time is up the context's allocator says that it has. Only LLVM and isl cannot be cut short so.
-#include "runtime/clock.h"
+#include "support/clock.h"
 #include "support/context.h"
 #include "tuner/tuner.h"
 

@@ -1,6 +1,6 @@
 // The best of many noisy timings is partly luck. So the best few are timed again to choose one, and
 // that one is timed a third time: it wins only if it beats the start in most of those rounds.
-#include "runtime/clock.h"
+#include "support/clock.h"
 #include "tuner/tuner.h"
 
 #include <math.h>

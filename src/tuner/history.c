@@ -1,8 +1,8 @@
 // Keeps the trials that share this search's key. Rank 0 alone reads and writes the record, so other
 // machines need not see the file; it writes every rank's trials, each under that rank's own key.
-#include "ast/print.h"
-#include "runtime/clock.h"
-#include "runtime/plan.h"
+#include "program/print.h"
+#include "runtime/options.h"
+#include "support/clock.h"
 #include "tuner/tuner.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 //
 // A machine's speed wanders, so a time is only ever compared with one taken next to it.
 #include "tuner/judge.h"
-#include "runtime/clock.h"
+#include "support/clock.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // The worker's side: runs objects on a private copy of the arguments, and times them.
 #include "codegen/codegen.h"
-#include "codegen/jit.h"
-#include "runtime/clock.h"
+#include "codegen/llvm/jit.h"
+#include "support/clock.h"
 #include "tuner/protocol.h"
 
 #include <dlfcn.h>

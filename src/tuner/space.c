@@ -1,7 +1,7 @@
 // Builds the schedule at a point. Every route goes through the public steps, so whatever is
 // accepted is legal, and its log replays.
 #include "tuner/space.h"
-#include "runtime/plan.h"
+#include "runtime/options.h"
 #include "schedule/state.h"
 #include "tuner/shares.h"
 

@@ -1,6 +1,6 @@
 // ft_tune: the starting point, then trials until the budget is nearly spent, then the final.
-#include "runtime/clock.h"
-#include "runtime/plan.h"
+#include "runtime/options.h"
+#include "support/clock.h"
 #include "tuner/tuner.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 // Feeds the worker, waits for it, and ends it.
 #include "tuner/worker.h"
-#include "runtime/clock.h"
 #include "runtime/kernel.h"
+#include "support/clock.h"
 #include "support/map.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 // region keeps its offset in a page, so the worker sees the same aliasing and the same alignment.
 #include "tuner/workload.h"
 #include "ast/walk.h"
-#include "runtime/snapshot.h"
+#include "call/snapshot.h"
 #include "support/number.h"
 #include "tuner/protocol.h"
 

@@ -1,7 +1,7 @@
 // A call's arguments, copied into a memory file for the worker, and the outputs that come back.
 #pragma once
 
-#include "runtime/snapshot.h"
+#include "call/snapshot.h"
 
 #include <ft/compare.h>
 

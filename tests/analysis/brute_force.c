@@ -2,10 +2,10 @@
 #include "analysis/dependence.h"
 #include "analysis/entry.h"
 #include "analysis/proof.h"
-#include "ast/print.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "kernels.h"
+#include "program/print.h"
 
 #include <string.h>
 

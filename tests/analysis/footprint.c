@@ -1,7 +1,7 @@
 // Footprints and entry tests, as text.
 #include "analysis/entry.h"
-#include "ast/print.h"
 #include "kernels.h"
+#include "program/print.h"
 #include "support/text.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "kernels.h"
 
-#include "ast/interpret.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
+#include "program/interpret.h"
 #include "selector/selector.h"
 #include "support/text.h"
 

@@ -1,7 +1,7 @@
 // Conditions, coverage, liveness and last writers.
 #include "analysis/proof.h"
-#include "ast/print.h"
 #include "kernels.h"
+#include "program/print.h"
 #include "support/text.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "arith/bound.h"
 #include "arith/evaluate.h"
-#include "ast/print.h"
+#include "program/print.h"
 #include "support/number.h"
 
 #include <criterion/criterion.h>

@@ -1,6 +1,6 @@
-#include "ast/print.h"
 #include "ast/walk.h"
 #include "harness/check.h"
+#include "program/print.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
-#include "ast/simplify.h"
-#include "ast/interpret.h"
-#include "ast/print.h"
+#include "arith/simplify.h"
+#include "program/interpret.h"
+#include "program/print.h"
 #include "support/number.h"
 
 #include <criterion/criterion.h>

@@ -1,6 +1,6 @@
 #include "autodiff/differences.h"
-#include "ast/interpret.h"
 #include "harness/trial.h"
+#include "program/interpret.h"
 #include "support/map.h"
 #include "support/text.h"
 

@@ -1,8 +1,8 @@
 // Objects and C for AArch64, run under qemu-user by a generated program that holds the arguments
 // and writes back the results.
-#include "ast/print.h"
 #include "codegen/corpus.h"
 #include "harness/check.h"
+#include "program/print.h"
 #include "support/file.h"
 #include "support/text.h"
 

@@ -1,6 +1,6 @@
 #include "codegen/corpus.h"
-#include "ast/interpret.h"
 #include "harness/check.h"
+#include "program/interpret.h"
 #include "support/text.h"
 
 #include <float.h>

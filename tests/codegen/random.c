@@ -1,10 +1,10 @@
 // Random kernels, with vectors of random widths and with threads wherever those are accepted, give
 // the interpreter's results as emitted C and as objects.
-#include "ast/interpret.h"
 #include "ast/walk.h"
 #include "harness/check.h"
 #include "harness/emitted.h"
 #include "harness/random_kernel.h"
+#include "program/interpret.h"
 #include "support/text.h"
 
 #include <stdlib.h>

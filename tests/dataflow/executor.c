@@ -1,6 +1,6 @@
 #include "dataflow/executor.h"
-#include "ast/interpret.h"
 #include "harness/check.h"
+#include "program/interpret.h"
 #include "support/text.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "against_c.h"
-#include "ast/interpret.h"
 #include "ast/walk.h"
 #include "harness/paths.h"
 #include "harness/trial.h"
+#include "program/interpret.h"
 #include "support/file.h"
 #include "support/text.h"
 

@@ -1,7 +1,7 @@
 // A step that is called illegal names two iterations that clash. This runs the program with the
 // witness's parameters, and watches for the first of them and then the second to touch one cell.
-#include "ast/interpret.h"
 #include "fuzzer.h"
+#include "program/interpret.h"
 #include "schedule/legal.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 // The verdict on one chain.
-#include "ast/interpret.h"
 #include "fuzzer.h"
 #include "harness/emitted.h"
+#include "program/interpret.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,10 +1,10 @@
 // A race seldom shows in a short run, and on a busy machine never. So this interprets the program
 // as lowering leaves it once the teams have their private copies and atomics, and watches for two
 // trips of a parallel loop to touch one cell.
-#include "ast/interpret.h"
 #include "fuzzer.h"
-#include "lower/passes.h"
-#include "schedule/copy_marks.h"
+#include "lower/passes/passes.h"
+#include "program/interpret.h"
+#include "schedule/storage/copy_marks.h"
 
 #include <inttypes.h>
 

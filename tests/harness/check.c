@@ -1,6 +1,6 @@
 #include "harness/check.h"
-#include "ast/interpret.h"
 #include "harness/trial.h"
+#include "program/interpret.h"
 #include "support/text.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 #include "harness/trial.h"
-#include "ast/interpret.h"
+#include "program/interpret.h"
 #include "support/text.h"
 
 #include <ft/compare.h>

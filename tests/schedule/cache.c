@@ -1,7 +1,7 @@
 // cache, cache_reduction and rfactor.
-#include "ast/print.h"
 #include "harness/check.h"
-#include "schedule/copy_marks.h"
+#include "program/print.h"
+#include "schedule/storage/copy_marks.h"
 #include "selector/selector.h"
 
 static const char matmul[] = SOURCE(

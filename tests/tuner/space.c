@@ -1,7 +1,7 @@
 // Points of the space around the automatic schedule, chosen by hand and with nothing timed.
 #include "tuner/space.h"
 #include "harness/check.h"
-#include "runtime/plan.h"
+#include "runtime/options.h"
 
 #include <string.h>
 

@@ -1,0 +1,175 @@
+// A kernel as one C file. It names its target's features itself, so it is as fast under `cc -O2` as
+// under `-march=native`; with FT_PORTABLE, or on another architecture, it is plain GNU C.
+#include "codegen/c/c.h"
+#include "codegen/c/split_vectors.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// Lowering leaves values that nothing reads, and the author's code may have harmless oddities.
+static const char quiet_warnings[] =
+    "pragmas unknown-warning-option unknown-pragmas psabi unused-parameter unused-variable "
+    "unused-but-set-variable unused-label unused-value unused-function uninitialized "
+    "maybe-uninitialized type-limits tautological-compare bool-compare array-bounds "
+    "stringop-overflow stringop-overread aggressive-loop-optimizations restrict overflow "
+    "constant-conversion sign-compare self-assign ignored-attributes";
+
+static void write_warnings(Text *t) {
+  for (const char *at = quiet_warnings; *at; at += strspn(at, " ")) {
+    int length = (int)strcspn(at, " ");
+    text_printf(t, "#pragma GCC diagnostic ignored \"-W%.*s\"\n", length, at);
+    at += length;
+  }
+}
+
+// The features as the `target` attribute lists them.
+static const char *attribute_features(Arena *a, Target *target) {
+  char *features = arena_string(a, target->features);
+  for (char *space = features; (space = strchr(space, ' '));)
+    *space = ',';
+  return format(a, "%s%s", features,
+                target_has(target, "avx512") ? "f,avx512vl,avx512bw,avx512dq" : "");
+}
+
+static void write_target(CWriter *w, Text *t) {
+  bool is_x86 = w->target->arch == FT_ARCH_X86_64;
+  text_printf(t,
+              "// Define FT_PORTABLE to run on any CPU, with the same results up to rounding.\n"
+              "#if defined(%s) && !defined(FT_PORTABLE)\n#define FT_NATIVE 1\n",
+              is_x86 ? "__x86_64__" : "__aarch64__");
+  if (w->uses_intrinsics && is_x86)
+    text_add(t, "// Without <stdlib.h>, whose names the kernel may use for its own.\n"
+                "#define _MM_MALLOC_H_INCLUDED\n#define __MM_MALLOC_H\n");
+  if (w->uses_intrinsics)
+    text_printf(t, "#include <%s>\n", is_x86 ? "immintrin.h" : "arm_neon.h");
+  if (is_x86 && *w->target->features)
+    text_printf(t, "#define FT_TARGET __attribute__((target(\"%s\")))\n",
+                attribute_features(w->arena, w->target));
+  else
+    text_add(t, "#define FT_TARGET\n");
+  text_add(t, "#else\n#define FT_NATIVE 0\n#define FT_TARGET\n#endif\n"
+              "#define FT_INLINE static inline __attribute__((always_inline)) FT_TARGET\n\n");
+}
+
+static void write_prelude(CWriter *w, Text *t) {
+  text_add(t, c_banner(w->arena, w->lowered, w->target));
+  text_add(t, "// Compile with GCC 12, Clang or later: -O2 -fopenmp, and without -ffast-math.\n\n");
+  if (w->lowered->fp & FT_FP_NO_FMA)
+    text_add(t, "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n"
+                "#pragma GCC optimize(\"fp-contract=off\")\n#endif\n\n");
+  text_add(t, "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n");
+  write_target(w, t);
+  write_warnings(t);
+  text_add(t, "\n");
+}
+
+// Without OpenMP a parallel region is its one thread, wherever the caller is, and needs no lock.
+static void declare_callee(Text *t, Outside *callee) {
+  if (!is_from_openmp(callee)) {
+    text_printf(t, "%s;\n", callee->prototype);
+    return;
+  }
+  const char *alone = callee->result == FT_VOID         ? "(void)0"
+                      : strstr(callee->name, "threads") ? "1"
+                                                        : "0";
+  text_printf(t, "#ifdef _OPENMP\n%s;\n#else\n#define %s() %s\n#endif\n", callee->prototype,
+              callee->name, alone);
+}
+
+// As bytes, since a table of structs has no one type.
+static void define_table(CWriter *w, Text *t, const Buffer *buffer) {
+  const char *name = c_global_name(w, format(w->arena, "%s_table", buffer->var->name));
+  map_put(w->arena, &w->names, buffer->data, name);
+  text_printf(t, "static const _Alignas(64) unsigned char %s[] = {", name);
+  const unsigned char *bytes = buffer->data;
+  for (size_t i = 0; i < buffer->data_size; i++)
+    text_printf(t, "%s0x%02x,", i % 16 ? " " : "\n  ", bytes[i]);
+  text_add(t, buffer->data_size ? "\n};\n" : "0};\n");
+}
+
+static void take(CWriter *w, const char *name) {
+  map_put_string(w->arena, &w->taken, name, name);
+}
+
+static const char *declare_outside(CWriter *w) {
+  Text t = {w->arena};
+  take(w, w->lowered->source->name);
+  EACH (param, w->lowered->source->params)
+    take(w, param.var->name);
+  EACH (callee, w->lowered->callees) {
+    take(w, callee->name);
+    declare_callee(&t, callee);
+  }
+  EACH (buffer, w->lowered->globals) {
+    if (!buffer->data && !map_get_string(&w->written, buffer->global)) {
+      map_put_string(w->arena, &w->written, buffer->global, buffer);
+      take(w, buffer->global);
+      text_printf(&t, "extern const unsigned char %s[];\n", buffer->global);
+    }
+  }
+  EACH (buffer, w->lowered->globals)
+    if (buffer->data && !map_get(&w->names, buffer->data))
+      define_table(w, &t, buffer);
+  return text_string(&t);
+}
+
+// They are named while the typed entry's parameters are taken, so that those cannot hide them.
+static void name_functions(CWriter *w) {
+  Func *source = w->lowered->source;
+  EACH (f, w->lowered->funcs)
+    map_put(w->arena, &w->names, f,
+            c_global_name(w, format(w->arena, "%s_%s", source->name, f->name)));
+  EACH (param, source->params)
+    map_put_string(w->arena, &w->taken, param.var->name, NULL);
+}
+
+static void write_typed_entry(CWriter *w, Text *t) {
+  Func *f = w->lowered->source;
+  Arena *a = w->arena;
+  StringList args = {0};
+  EACH (param, f->params)
+    PUSH(a, args,
+         format(a, "%s%s", param.var->type == FT_POINTER ? "(void *)" : "", param.var->name));
+  text_printf(t, "%s {\n", c_signature(a, f, false));
+  if (f->result != FT_VOID) {
+    text_printf(t, "  %s ft_result = 0;\n", ft_type_name(f->result));
+    PUSH(a, args, "(void *)&ft_result");
+  }
+  const char *call =
+      format(a, "%s(%s)", (const char *)map_get(&w->names, w->lowered->entry), join(a, args, ", "));
+  text_printf(t, w->lowered->failures.count ? "  if (%s > 0)\n    __builtin_trap();\n" : "  %s;\n",
+              call);
+  text_add(t, f->result != FT_VOID ? "  return ft_result;\n}\n" : "}\n");
+}
+
+static void add_part(Text *t, const char *part) {
+  if (part && *part)
+    text_printf(t, "%s\n", part);
+}
+
+const char *c_source(Arena *a, const Lowered *lowered, Target *target) {
+  CWriter w = {a, target, lowered, {a}, {a}, {a}};
+  c_choose_masks(&w);
+  w.lowered = lowered = split_vectors(a, lowered, target->vector_bytes, w.mask_bytes);
+  c_choose_masks(&w);
+  const char *declarations = declare_outside(&w);
+  name_functions(&w);
+  EACH (f, lowered->funcs) {
+    const char *head =
+        format(a, "static FT_TARGET %s%s", f->is_cold ? "__attribute__((noinline)) " : "",
+               ft_type_name(f->result));
+    text_add(&w.functions, c_function(&w, f, head, map_get(&w.names, f)));
+  }
+
+  Text t = {a};
+  write_prelude(&w, &t);
+  add_part(&t, lowered->source->definitions);
+  if (map_get_string(&w.written, "ft_allocate_i64"))
+    text_add(&t, "void *malloc(size_t size);\nvoid free(void *block);\n");
+  add_part(&t, declarations);
+  add_part(&t, text_string(&w.types));
+  text_add(&t, text_string(&w.helpers));
+  text_add(&t, text_string(&w.functions));
+  write_typed_entry(&w, &t);
+  return text_string(&t);
+}

@@ -1,0 +1,147 @@
+// The functions that a module exports: the typed entry, which has the signature of the C function,
+// and for the JIT the inner entry, which takes an array of values and returns a code.
+#include "codegen/llvm/llvm.h"
+
+#include <string.h>
+
+// The type in which a Value holds one of this type.
+static Type holder_of(Type type) {
+  return type_is_float(type) ? FT_F64 : type == FT_POINTER ? FT_POINTER : FT_I64;
+}
+
+static LLVMValueRef value_address(Translator *t, LLVMValueRef values, int position) {
+  return LLVMBuildGEP2(t->builder, llvm_scalar(t, FT_I64), values,
+                       VALUES(llvm_int(t, FT_I64, position)), "");
+}
+
+static LLVMValueRef load_value(Translator *t, Type type, LLVMValueRef address) {
+  LLVMValueRef held = LLVMBuildLoad2(t->builder, llvm_scalar(t, holder_of(type)), address, "");
+  if (type == FT_BOOL)
+    return LLVMBuildIsNotNull(t->builder, held, "");
+  if (type_is_float(type))
+    return LLVMBuildFPCast(t->builder, held, llvm_scalar(t, type), "");
+  return LLVMBuildTruncOrBitCast(t->builder, held, llvm_scalar(t, type), "");
+}
+
+static void store_value(Translator *t, Type type, LLVMValueRef x, LLVMValueRef address) {
+  LLVMTypeRef holder = llvm_scalar(t, holder_of(type));
+  if (type_is_float(type))
+    x = LLVMBuildFPCast(t->builder, x, holder, "");
+  else if (type != FT_POINTER)
+    x = LLVMBuildIntCast2(t->builder, x, holder, type_is_signed(type), "");
+  LLVMBuildStore(t->builder, x, address);
+}
+
+// Narrow parameters are not taken to arrive widened, since not every ABI promises that.
+static LLVMValueRef begin_typed_entry(Translator *t, Func *f) {
+  LLVMTypeRef *params = NEW_ARRAY(t->arena, LLVMTypeRef, f->params.count);
+  for (int i = 0; i < f->params.count; i++)
+    params[i] = llvm_scalar(t, f->params.at[i].var->type);
+  const char *name = t->for_jit ? JIT_TYPED : f->name;
+  if (LLVMGetNamedFunction(t->module, name) || LLVMGetNamedGlobal(t->module, name))
+    fail(arena_context(t->arena), FT_UNSUPPORTED,
+         "the kernel cannot be named '%s', because its code uses the library's '%s'", name, name);
+  LLVMValueRef entry =
+      llvm_begin_function(t, name, llvm_scalar(t, f->result), params, f->params.count);
+  LLVMSetLinkage(entry, LLVMExternalLinkage);
+  if (llvm_extension(t, f->result))
+    LLVMAddAttributeAtIndex(entry, LLVMAttributeReturnIndex, llvm_extension(t, f->result));
+  for (int i = 0; i < f->params.count; i++) {
+    const char *param = f->params.at[i].var->name;
+    LLVMSetValueName2(LLVMGetParam(entry, i), param, strlen(param));
+  }
+  return entry;
+}
+
+// Goes on where the call has succeeded.
+static void handle_failure(Translator *t, LLVMValueRef code, Type result) {
+  LLVMBuilderRef b = t->builder;
+  LLVMBasicBlockRef failed = llvm_new_block(t, "failed"), done = llvm_new_block(t, "done");
+  LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSGT, code, llvm_int(t, FT_I32, 0), ""), failed, done);
+  llvm_enter_block(t, failed);
+  if (t->for_jit) {
+    llvm_call_outside(t, JIT_FAILED, FT_VOID, VALUES(llvm_outside_global(t, JIT_SELF), code));
+    LLVMBuildRet(b, result == FT_VOID ? NULL : LLVMConstNull(llvm_scalar(t, result)));
+  } else {
+    llvm_intrinsic(t, "llvm.trap", NULL, 0, NULL, 0);
+    LLVMBuildUnreachable(b);
+  }
+  llvm_enter_block(t, done);
+}
+
+static void define_typed_entry(Translator *t, const Lowered *lowered) {
+  Func *f = lowered->source;
+  LLVMValueRef entry = begin_typed_entry(t, f);
+  LLVMValueRef *args = NEW_ARRAY(t->arena, LLVMValueRef, f->params.count + 1);
+  int count = f->params.count;
+  LLVMGetParams(entry, args);
+  LLVMValueRef result = llvm_slot(t, llvm_scalar(t, FT_I64), "result");
+  if (f->result != FT_VOID)
+    args[count++] = result;
+  LLVMValueRef code = llvm_call(t, map_get(&t->values, lowered->entry), args, count);
+  if (lowered->failures.count)
+    handle_failure(t, code, f->result);
+  if (f->result == FT_VOID) {
+    LLVMSetTailCall(code, count == f->params.count);
+    LLVMBuildRetVoid(t->builder);
+    return;
+  }
+  LLVMTypeRef stored = llvm_scalar(t, f->result == FT_BOOL ? FT_U8 : f->result);
+  LLVMValueRef value = LLVMBuildLoad2(t->builder, stored, result, "");
+  LLVMBuildRet(t->builder,
+               f->result == FT_BOOL ? LLVMBuildIsNotNull(t->builder, value, "") : value);
+}
+
+static void define_inner_entry(Translator *t, const Lowered *lowered) {
+  Func *f = lowered->source;
+  LLVMTypeRef pointer = llvm_scalar(t, FT_POINTER);
+  LLVMValueRef entry =
+      llvm_begin_function(t, JIT_INNER, llvm_scalar(t, FT_I32), TYPES(pointer, pointer));
+  LLVMSetLinkage(entry, LLVMExternalLinkage);
+  LLVMValueRef *args = NEW_ARRAY(t->arena, LLVMValueRef, f->params.count + 1);
+  int count = 0;
+  for (; count < f->params.count; count++)
+    args[count] = load_value(t, f->params.at[count].var->type,
+                             value_address(t, LLVMGetParam(entry, 0), count));
+  if (f->result != FT_VOID)
+    args[count++] = LLVMGetParam(entry, 1);
+  LLVMBuildRet(t->builder, llvm_call(t, map_get(&t->values, lowered->entry), args, count));
+  PUSH(t->arena, t->hasty, entry);
+}
+
+// With no result and no way to fail, the lowered entry takes the same arguments as the C function,
+// and a caller ignores its code. Each function less saves compile time.
+static void export_as_typed_entry(Translator *t, LLVMValueRef entry) {
+  LLVMSetValueName2(entry, JIT_TYPED, strlen(JIT_TYPED));
+  LLVMSetLinkage(entry, LLVMExternalLinkage);
+  // A caller built with -fsanitize=function reads the bytes before it, which may start a mapping.
+  LLVMSetPrefixData(entry, LLVMConstNull(LLVMArrayType2(llvm_scalar(t, FT_U64), 2)));
+}
+
+void llvm_define_entries(Translator *t, const Lowered *lowered) {
+  if (!t->for_jit) {
+    define_typed_entry(t, lowered);
+    return;
+  }
+  // Both entries then run the same code, and it is compiled once.
+  LLVMValueRef entry = map_get(&t->values, lowered->entry);
+  LLVMRemoveEnumAttributeAtIndex(entry, LLVMAttributeFunctionIndex,
+                                 LLVMGetEnumAttributeKind(llvm_attribute(t, "alwaysinline", 0)));
+  LLVMAddAttributeAtIndex(entry, LLVMAttributeFunctionIndex, llvm_attribute(t, "noinline", 0));
+  define_inner_entry(t, lowered);
+  if (lowered->source->result == FT_VOID && !lowered->failures.count)
+    export_as_typed_entry(t, entry);
+  else
+    define_typed_entry(t, lowered);
+}
+
+void llvm_define_forwarder(Translator *t, Func *f) {
+  LLVMValueRef entry = begin_typed_entry(t, f);
+  LLVMValueRef args = llvm_slot(t, LLVMArrayType2(llvm_scalar(t, FT_I64), f->params.count), "args");
+  LLVMValueRef result = llvm_slot(t, llvm_scalar(t, FT_I64), "result");
+  for (int i = 0; i < f->params.count; i++)
+    store_value(t, f->params.at[i].var->type, LLVMGetParam(entry, i), value_address(t, args, i));
+  llvm_call_outside(t, JIT_FORWARD, FT_VOID,
+                    VALUES(llvm_outside_global(t, JIT_SELF), args, result));
+  LLVMBuildRet(t->builder, f->result == FT_VOID ? NULL : load_value(t, f->result, result));
+}

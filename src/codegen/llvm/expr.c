@@ -1,0 +1,155 @@
+// Low expressions as LLVM values.
+#include "codegen/llvm/llvm.h"
+
+#include <string.h>
+
+static LLVMValueRef constant(Translator *t, Type type, Value value) {
+  if (type == FT_POINTER)
+    return LLVMConstNull(llvm_scalar(t, type));
+  return type_is_float(type) ? llvm_float(t, (LowType){type, 1}, value.f)
+                             : llvm_int(t, type, value.i);
+}
+
+static LLVMValueRef read_register(Translator *t, Reg *reg) {
+  LLVMValueRef value = map_get(&t->values, reg);
+  if (!value)
+    fail(arena_context(t->arena), FT_INTERNAL, "register '%s' is not declared", reg->name);
+  return reg->is_mutable ? LLVMBuildLoad2(t->builder, llvm_type(t, reg->type), value, reg->name)
+                         : value;
+}
+
+static LLVMValueRef global_address(Translator *t, const Buffer *buffer) {
+  const void *data = buffer->data ? buffer->data : t->for_jit ? buffer->initial : NULL;
+  if (!data)
+    return llvm_outside_global(t, buffer->global);
+  LLVMValueRef table = map_get(&t->values, data);
+  if (table)
+    return table;
+  LLVMValueRef bytes = LLVMConstStringInContext2(t->context, data, buffer->data_size, true);
+  table = LLVMAddGlobal(t->module, LLVMTypeOf(bytes), "ft.table");
+  LLVMSetInitializer(table, bytes);
+  LLVMSetGlobalConstant(table, true);
+  LLVMSetLinkage(table, LLVMPrivateLinkage);
+  LLVMSetAlignment(table, 64);
+  map_put(t->arena, &t->values, data, table);
+  return table;
+}
+
+// Lowering may step outside an array and back, so only the baseline's addresses are `inbounds`.
+LLVMValueRef llvm_address(Translator *t, Type element, LowExprList args) {
+  LLVMValueRef pointer = llvm_expr(t, args.at[0]);
+  LLVMValueRef offset = llvm_expr(t, args.at[1]);
+  LLVMTypeRef type = llvm_scalar(t, element == FT_VOID || element == FT_BOOL ? FT_U8 : element);
+  return (t->is_baseline ? LLVMBuildInBoundsGEP2 : LLVMBuildGEP2)(t->builder, type, pointer,
+                                                                  &offset, 1, "");
+}
+
+LLVMValueRef llvm_mask(Translator *t, LowExprList args, int lanes) {
+  return args.count > 2 ? llvm_expr(t, args.at[2])
+                        : LLVMConstAllOnes(llvm_type(t, (LowType){FT_BOOL, lanes}));
+}
+
+static LLVMValueRef load(Translator *t, LowExpr *e) {
+  LLVMTypeRef type = llvm_type(t, e->type);
+  LLVMValueRef address = llvm_address(t, e->type.scalar, e->args);
+  bool is_gather = e->kind == LOW_GATHER;
+  int alignment = !is_gather && e->alignment ? e->alignment : (int)ft_type_size(e->type.scalar);
+  if (is_gather || e->args.count > 2) {
+    LLVMValueRef mask = llvm_mask(t, e->args, e->type.lanes);
+    return llvm_intrinsic(
+        t, is_gather ? "llvm.masked.gather" : "llvm.masked.load", TYPES(type, LLVMTypeOf(address)),
+        VALUES(address, llvm_int(t, FT_I32, alignment), mask, LLVMConstNull(type)));
+  }
+  LLVMValueRef value = LLVMBuildLoad2(t->builder, type, address, "");
+  LLVMSetAlignment(value, alignment);
+  return value;
+}
+
+static LLVMValueRef iota(Translator *t, LowType type) {
+  LLVMValueRef *lanes = NEW_ARRAY(t->arena, LLVMValueRef, type.lanes);
+  for (int i = 0; i < type.lanes; i++)
+    lanes[i] = llvm_int(t, type.scalar, i);
+  return LLVMConstVector(lanes, type.lanes);
+}
+
+static LLVMValueRef broadcast(Translator *t, LowType type, LLVMValueRef scalar) {
+  LLVMValueRef none = LLVMGetPoison(llvm_type(t, type));
+  LLVMValueRef first = LLVMBuildInsertElement(t->builder, none, scalar, llvm_int(t, FT_I32, 0), "");
+  return LLVMBuildShuffleVector(t->builder, first, none,
+                                LLVMConstNull(llvm_type(t, (LowType){FT_I32, type.lanes})), "");
+}
+
+static LLVMValueRef reinterpret(Translator *t, LowExpr *e, LLVMValueRef x) {
+  LLVMOpcode opcode = e->args.at[0]->type.scalar == FT_POINTER ? LLVMPtrToInt : LLVMBitCast;
+  return LLVMBuildCast(t->builder, opcode, x, llvm_type(t, e->type), "");
+}
+
+static LLVMValueRef call_outside(Translator *t, LowExpr *e, LLVMValueRef *args) {
+  LLVMValueRef call = llvm_call_named(t, e->callee->name, llvm_type(t, e->type), args,
+                                      e->args.count, strstr(e->callee->prototype, "..."));
+  for (int i = 0; i < e->args.count; i++) {
+    LLVMAttributeRef extension = llvm_extension(t, e->args.at[i]->type.scalar);
+    if (extension)
+      LLVMAddCallSiteAttribute(call, i + 1, extension);
+  }
+  // The user may have registered another function under a name that LLVM thinks it knows.
+  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, llvm_attribute(t, "nobuiltin", 0));
+  return call;
+}
+
+static LLVMValueRef allocate(Translator *t, LLVMValueRef bytes) {
+  LLVMValueRef call = llvm_call_outside(t, "malloc", FT_POINTER, VALUES(bytes));
+  LLVMAddCallSiteAttribute(call, LLVMAttributeReturnIndex, llvm_attribute(t, "noalias", 0));
+  return call;
+}
+
+static LLVMValueRef atomic(Translator *t, LowExpr *e) {
+  const LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
+  LLVMValueRef address = llvm_address(t, e->type.scalar, e->args);
+  LLVMValueRef *args = llvm_exprs(t, SLICE(e->args, 2, e->args.count));
+  if (e->kind == LOW_FETCH_ADD)
+    return LLVMBuildAtomicRMW(t->builder, LLVMAtomicRMWBinOpAdd, address, args[0], relaxed, false);
+  LLVMValueRef pair =
+      LLVMBuildAtomicCmpXchg(t->builder, address, args[0], args[1], relaxed, relaxed, false);
+  return LLVMBuildExtractValue(t->builder, pair, 0, "");
+}
+
+// The kinds that need only the values of their operands.
+static LLVMValueRef combine(Translator *t, LowExpr *e, LLVMValueRef *args) {
+  switch (e->kind) {
+  case LOW_OP: return llvm_op(t, e, args);
+  case LOW_BITCAST: return reinterpret(t, e, args[0]);
+  case LOW_BROADCAST: return broadcast(t, e->type, args[0]);
+  case LOW_SHUFFLE: return llvm_shuffle(t, args[0], args[1], e->picks, e->type.lanes);
+  case LOW_EXTRACT: return LLVMBuildExtractElement(t->builder, args[0], args[1], "");
+  case LOW_INSERT: return LLVMBuildInsertElement(t->builder, args[0], args[2], args[1], "");
+  case LOW_ANY:
+    return llvm_intrinsic(t, "llvm.vector.reduce.or", TYPES(LLVMTypeOf(args[0])), args, 1);
+  case LOW_CALL: return call_outside(t, e, args);
+  case LOW_INVOKE: return llvm_call(t, map_get(&t->values, e->func), args, e->args.count);
+  case LOW_ALLOCATE: return allocate(t, args[0]);
+  default: fail(arena_context(t->arena), FT_INTERNAL, "no code for low expression %d", e->kind);
+  }
+}
+
+LLVMValueRef llvm_expr(Translator *t, LowExpr *e) {
+  switch (e->kind) {
+  case LOW_CONST: return constant(t, e->type.scalar, e->value);
+  case LOW_REG: return read_register(t, e->reg);
+  case LOW_GLOBAL: return global_address(t, e->buffer);
+  case LOW_ADDRESS: return llvm_address(t, e->element, e->args);
+  case LOW_LOAD:
+  case LOW_GATHER: return load(t, e);
+  case LOW_IOTA: return iota(t, e->type);
+  case LOW_FETCH_ADD:
+  case LOW_COMPARE_SWAP: return atomic(t, e);
+  default: return combine(t, e, llvm_exprs(t, e->args));
+  }
+}
+
+LLVMValueRef *llvm_exprs(Translator *t, LowExprList list) {
+  LLVMValueRef *values = NEW_ARRAY(t->arena, LLVMValueRef, list.count);
+  for (int i = 0; i < list.count; i++)
+    values[i] = llvm_expr(t, list.at[i]);
+  return values;
+}

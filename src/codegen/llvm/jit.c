@@ -1,0 +1,205 @@
+// A context has one JIT. Each loaded object gets a library of its own in it, so objects may share
+// names, and one name may mean different outside functions to different kernels. The C API cannot
+// remove a library; a resource tracker empties it, and it waits for the next object.
+#include "codegen/llvm/jit.h"
+#include "codegen/llvm/llvm.h"
+#include "codegen/vector_math.h"
+#include "support/context.h"
+#include "support/text.h"
+
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/Object.h>
+#include <stdio.h>
+#include <string.h>
+
+void GOMP_parallel(void (*start)(void *), void *data, unsigned threads, unsigned flags);
+void GOMP_atomic_start(void);
+void GOMP_atomic_end(void);
+int omp_get_max_threads(void);
+int omp_get_num_threads(void);
+int omp_get_thread_num(void);
+
+// These must come from one runtime, so they are bound together when this library is loaded. Looked
+// up later, some might come from another that has been loaded since, such as PyTorch's copy.
+static const JitSymbol openmp[] = {{"GOMP_parallel", (uintptr_t)GOMP_parallel},
+                                   {"GOMP_atomic_start", (uintptr_t)GOMP_atomic_start},
+                                   {"GOMP_atomic_end", (uintptr_t)GOMP_atomic_end},
+                                   {"omp_get_max_threads", (uintptr_t)omp_get_max_threads},
+                                   {"omp_get_num_threads", (uintptr_t)omp_get_num_threads},
+                                   {"omp_get_thread_num", (uintptr_t)omp_get_thread_num}};
+
+typedef struct Library {
+  struct Jit *jit;
+  LLVMOrcJITDylibRef dylib;
+  LLVMOrcResourceTrackerRef tracker; // while it is in use
+  struct Library *next_idle;
+} Library;
+
+typedef struct Jit {
+  Arena *arena;
+  LLVMOrcLLJITRef handle;
+  LLVMOrcExecutionSessionRef session;
+  Library *idle;
+  int library_count;
+  char complaint[512]; // the latest error that no call was there to return
+} Jit;
+
+static void note_complaint(void *data, LLVMErrorRef error) {
+  Jit *jit = data;
+  char *message = LLVMGetErrorMessage(error);
+  snprintf(jit->complaint, sizeof jit->complaint, "%s", message);
+  LLVMDisposeErrorMessage(message);
+}
+
+static void dispose_jit(void *handle) {
+  LLVMConsumeError(LLVMOrcDisposeLLJIT(handle));
+}
+
+static void *new_jit(Arena *a) {
+  llvm_start();
+  Jit *jit = MAKE(a, Jit, a);
+  llvm_check(arena_context(a), LLVMOrcCreateLLJIT(&jit->handle, NULL), "start its JIT");
+  arena_defer(a, dispose_jit, jit->handle);
+  jit->session = LLVMOrcLLJITGetExecutionSession(jit->handle);
+  LLVMOrcExecutionSessionSetErrorReporter(jit->session, note_complaint, jit);
+  return jit;
+}
+
+static void return_library(void *data) {
+  Library *library = data;
+  LLVMConsumeError(LLVMOrcResourceTrackerRemove(library->tracker));
+  LLVMOrcReleaseResourceTracker(library->tracker);
+  LLVMConsumeError(LLVMOrcJITDylibClear(library->dylib));
+  library->next_idle = library->jit->idle;
+  library->jit->idle = library;
+}
+
+static Library *borrow_library(Arena *a) {
+  Jit *jit = context_state(arena_context(a), new_jit);
+  Library *library = jit->idle;
+  if (library) {
+    jit->idle = library->next_idle;
+  } else {
+    library = MAKE(jit->arena, Library, jit);
+    const char *name = format(a, "kernel %d", ++jit->library_count);
+    library->dylib = LLVMOrcExecutionSessionCreateBareJITDylib(jit->session, name);
+  }
+  library->tracker = LLVMOrcJITDylibCreateResourceTracker(library->dylib);
+  arena_defer(a, return_library, library);
+  return library;
+}
+
+typedef struct {
+  LLVMMemoryBufferRef buffer;
+  LLVMBinaryRef binary;
+  LLVMSymbolIteratorRef symbol;
+  LLVMSectionIteratorRef section;
+} ObjectReader;
+
+static void close_reader(void *data) {
+  ObjectReader *r = data;
+  LLVMDisposeSymbolIterator(r->symbol);
+  LLVMDisposeSectionIterator(r->section);
+  LLVMDisposeBinary(r->binary);
+  LLVMDisposeMemoryBuffer(r->buffer);
+}
+
+static StringList undefined_symbols(Arena *a, Bytes object) {
+  ObjectReader *r = NEW(a, ObjectReader);
+  arena_defer(a, close_reader, r);
+  r->buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(object.at, object.size, "kernel");
+  char *message = NULL;
+  r->binary = LLVMCreateBinary(r->buffer, NULL, &message);
+  LLVMDisposeMessage(message);
+  if (!r->binary)
+    fail(arena_context(a), FT_INVALID, "the kernel's code is not an object file");
+  StringList names = {0};
+  r->symbol = LLVMObjectFileCopySymbolIterator(r->binary);
+  r->section = LLVMObjectFileCopySectionIterator(r->binary);
+  for (; !LLVMObjectFileIsSymbolIteratorAtEnd(r->binary, r->symbol);
+       LLVMMoveToNextSymbol(r->symbol)) {
+    LLVMMoveToContainingSection(r->section, r->symbol);
+    const char *name = LLVMGetSymbolName(r->symbol);
+    if (LLVMObjectFileIsSectionIteratorAtEnd(r->binary, r->section) && *name &&
+        strcmp(name, "_GLOBAL_OFFSET_TABLE_") != 0)
+      PUSH(a, names, name);
+  }
+  return names;
+}
+
+static uintptr_t resolve(ft_context *ctx, const char *name, JitSymbolList given) {
+  EACH (symbol, given)
+    if (strcmp(symbol.name, name) == 0)
+      return symbol.address;
+  for (int i = 0; i < COUNT_OF(openmp); i++)
+    if (strcmp(openmp[i].name, name) == 0)
+      return openmp[i].address;
+  void *address = outside_symbol(ctx, name).address;
+  if (!address)
+    address = libmvec_symbol(ctx, name);
+  if (!address)
+    fail(ctx, FT_UNSUPPORTED,
+         "the kernel uses '%s', which this process does not export; link its library, or give its "
+         "address to ft_register_function or ft_register_global",
+         name);
+  return (uintptr_t)address;
+}
+
+static void define_imports(Arena *a, Library *library, StringList names, JitSymbolList given) {
+  if (!names.count)
+    return;
+  LLVMOrcCSymbolMapPair *pairs = NEW_ARRAY(a, LLVMOrcCSymbolMapPair, names.count);
+  for (int i = 0; i < names.count; i++)
+    pairs[i].Sym = (LLVMJITEvaluatedSymbol){resolve(arena_context(a), names.at[i], given),
+                                            {LLVMJITSymbolGenericFlagsExported}};
+  for (int i = 0; i < names.count; i++)
+    pairs[i].Name = LLVMOrcExecutionSessionIntern(library->jit->session, names.at[i]);
+  LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(pairs, names.count);
+  LLVMErrorRef error = LLVMOrcJITDylibDefine(library->dylib, unit);
+  if (error)
+    LLVMOrcDisposeMaterializationUnit(unit);
+  llvm_check(arena_context(a), error, "define the kernel's imports");
+}
+
+typedef struct {
+  LLVMErrorRef error;
+  uintptr_t address;
+} Lookup;
+
+static void note_lookup(LLVMErrorRef error, LLVMOrcCSymbolMapPairs found, size_t count,
+                        void *data) {
+  *(Lookup *)data = (Lookup){error, count ? found[0].Sym.Address : 0};
+}
+
+// The JIT has no threads, so the answer has come when the call returns.
+static uintptr_t look_up(ft_context *ctx, Library *library, const char *name) {
+  Jit *jit = library->jit;
+  LLVMOrcCJITDylibSearchOrderElement order = {library->dylib,
+                                              LLVMOrcJITDylibLookupFlagsMatchAllSymbols};
+  LLVMOrcCLookupSetElement symbol = {LLVMOrcExecutionSessionIntern(jit->session, name),
+                                     LLVMOrcSymbolLookupFlagsRequiredSymbol};
+  Lookup lookup = {0};
+  jit->complaint[0] = '\0';
+  LLVMOrcExecutionSessionLookup(jit->session, LLVMOrcLookupKindStatic, &order, 1, &symbol, 1,
+                                note_lookup, &lookup);
+  LLVMOrcReleaseSymbolStringPoolEntry(symbol.Name);
+  if (!lookup.address && !jit->complaint[0])
+    llvm_check(ctx, lookup.error, "link the kernel");
+  LLVMConsumeError(lookup.error);
+  if (!lookup.address)
+    fail(ctx, FT_INTERNAL, "LLVM could not link the kernel: %s", jit->complaint);
+  return lookup.address;
+}
+
+void jit_load(Arena *a, Bytes object, JitSymbolList given, JitSymbolList wanted) {
+  ft_context *ctx = arena_context(a);
+  Library *library = borrow_library(a);
+  SCRATCH(scratch, ctx);
+  define_imports(scratch, library, undefined_symbols(scratch, object), given);
+  LLVMMemoryBufferRef copy =
+      LLVMCreateMemoryBufferWithMemoryRangeCopy(object.at, object.size, "kernel");
+  llvm_check(ctx, LLVMOrcLLJITAddObjectFileWithRT(library->jit->handle, library->tracker, copy),
+             "load the kernel");
+  for (int i = 0; i < wanted.count; i++)
+    wanted.at[i].address = look_up(ctx, library, wanted.at[i].name);
+}

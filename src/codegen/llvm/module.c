@@ -1,0 +1,300 @@
+// One module's way through LLVM: translated, verified, optimized and emitted.
+//
+// LLVM prints or exits when it meets an unknown CPU, a bad pipeline, broken IR or an error without
+// a handler. So CPUs come from our table, pipelines are constants, every module is verified first,
+// and diagnostics are caught.
+#include "codegen/llvm/llvm.h"
+#include "support/context.h"
+#include "support/startup.h"
+#include "support/text.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+// Lowering has vectorized, unrolled and hoisted; LLVM tidies up and selects instructions.
+static const char short_pipeline[] =
+    "always-inline,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+    "simplifycfg,loop-mssa(licm),early-cse,adce)";
+
+static const char *const pipelines[] = {[FT_EFFORT_NORMAL] = short_pipeline,
+                                        [FT_EFFORT_LOW] = "function(sroa)",
+                                        [FT_EFFORT_BASELINE] = "default<O3>"};
+
+static const LLVMCodeGenOptLevel levels[] = {[FT_EFFORT_NORMAL] = LLVMCodeGenLevelDefault,
+                                             [FT_EFFORT_LOW] = LLVMCodeGenLevelNone,
+                                             [FT_EFFORT_BASELINE] = LLVMCodeGenLevelAggressive};
+
+// Every target is listed now, so that libclang never adds to the list while a thread reads it.
+static void register_targets(void) {
+  startup_lock();
+  LLVMInitializeAllTargetInfos();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
+  startup_unlock();
+}
+
+void llvm_start(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, register_targets);
+}
+
+void llvm_check(ft_context *ctx, LLVMErrorRef error, const char *doing) {
+  if (!error)
+    return;
+  char reason[1024], *message = LLVMGetErrorMessage(error);
+  snprintf(reason, sizeof reason, "%s", message);
+  LLVMDisposeErrorMessage(message);
+  fail(ctx, FT_INTERNAL, "LLVM could not %s: %s", doing, reason);
+}
+
+static void dispose_message(void *message) {
+  LLVMDisposeMessage(message);
+}
+
+// A string of LLVM's, freed with the arena.
+static const char *adopt_message(Arena *a, char *message) {
+  arena_defer(a, dispose_message, message);
+  return message;
+}
+
+// ---- Target machines, which a context keeps because they are slow to make ----
+
+typedef struct {
+  Target *target;
+  ft_effort effort;
+  bool for_jit;
+  LLVMTargetMachineRef handle;
+  const char *cpu, *features;
+} Machine;
+
+typedef struct {
+  Arena *arena;
+  const char *host_cpu, *host_features;
+  const char *host_lacks; // those of its features that start with a minus
+  LIST(Machine) machines;
+} Machines;
+
+static void *new_machines(Arena *a) {
+  llvm_start();
+  Machines *all = MAKE(a, Machines, a);
+  all->host_cpu = adopt_message(a, LLVMGetHostCPUName());
+  all->host_features = adopt_message(a, LLVMGetHostCPUFeatures());
+  StringList lacking = {0};
+  for (const char *at = all->host_features; *at; at += strspn(at, ",")) {
+    size_t length = strcspn(at, ",");
+    if (*at == '-')
+      PUSH(a, lacking, arena_substring(a, at, length));
+    at += length;
+  }
+  all->host_lacks = join(a, lacking, ",");
+  return all;
+}
+
+// A named CPU may have extensions that our table does not list. Code that is to run here must do
+// without those that this machine lacks.
+static Machine describe_machine(Machines *all, LlvmOptions options) {
+  Machine m = {options.target, options.effort, options.for_jit};
+  bool is_native = target_is_native(options.target);
+  m.cpu = is_native ? all->host_cpu : options.target->cpu;
+  m.features = is_native ? all->host_features : options.for_jit ? all->host_lacks : "";
+  return m;
+}
+
+static void dispose_machine(void *machine) {
+  LLVMDisposeTargetMachine(machine);
+}
+
+static Machine machine_for(Arena *a, LlvmOptions options) {
+  ft_context *ctx = arena_context(a);
+  Machines *all = context_state(ctx, new_machines);
+  EACH (m, all->machines)
+    if (m.target == options.target && m.effort == options.effort && m.for_jit == options.for_jit)
+      return m;
+  Machine m = describe_machine(all, options);
+  LLVMTargetRef backend;
+  char *message;
+  if (LLVMGetTargetFromTriple(m.target->triple, &backend, &message))
+    fail(ctx, FT_UNSUPPORTED, "LLVM has no back end for %s: %s", m.target->triple,
+         adopt_message(a, message));
+  m.handle = LLVMCreateTargetMachine(backend, m.target->triple, m.cpu, m.features, levels[m.effort],
+                                     LLVMRelocPIC, LLVMCodeModelSmall);
+  arena_defer(all->arena, dispose_machine, m.handle);
+  PUSH(all->arena, all->machines, m);
+  return m;
+}
+
+const char *llvm_cpu_name(ft_context *ctx, Target *target) {
+  return describe_machine(context_state(ctx, new_machines), (LlvmOptions){.target = target}).cpu;
+}
+
+const char *llvm_describe(Arena *a, Target *target) {
+  Machine m = describe_machine(context_state(arena_context(a), new_machines),
+                               (LlvmOptions){.target = target, .for_jit = true});
+  unsigned major, minor, patch;
+  LLVMGetVersion(&major, &minor, &patch);
+  return format(a, "LLVM %u.%u.%u %s %s %s", major, minor, patch, target->triple, m.cpu,
+                m.features);
+}
+
+// ---- Modules ----
+
+typedef struct {
+  Translator translator;
+  LlvmOptions options;
+  Machine machine;
+  char diagnostic[512]; // the first error that LLVM reported
+} Module;
+
+static void note_diagnostic(LLVMDiagnosticInfoRef info, void *data) {
+  Module *m = data;
+  if (LLVMGetDiagInfoSeverity(info) != LLVMDSError || m->diagnostic[0])
+    return;
+  char *text = LLVMGetDiagInfoDescription(info);
+  snprintf(m->diagnostic, sizeof m->diagnostic, "%s", text);
+  LLVMDisposeMessage(text);
+}
+
+static void dispose_module(void *data) {
+  Translator *t = data;
+  LLVMDisposeBuilder(t->builder);
+  LLVMDisposeBuilder(t->slots);
+  LLVMDisposeModule(t->module);
+  LLVMContextDispose(t->context);
+}
+
+static Module *module_new(Arena *a, const char *name, LlvmOptions options) {
+  Module *m = MAKE(a, Module, .options = options, .machine = machine_for(a, options));
+  LLVMContextRef context = LLVMContextCreate();
+  Translator *t = &m->translator;
+  *t = (Translator){.arena = a,
+                    .context = context,
+                    .module = LLVMModuleCreateWithNameInContext(name, context),
+                    .builder = LLVMCreateBuilderInContext(context),
+                    .slots = LLVMCreateBuilderInContext(context),
+                    .target = options.target,
+                    .cpu = m->machine.cpu,
+                    .features = m->machine.features,
+                    .kernel_name = name,
+                    .is_baseline = options.effort == FT_EFFORT_BASELINE,
+                    .for_jit = options.for_jit};
+  arena_defer(a, dispose_module, t);
+  LLVMContextSetDiagnosticHandler(context, note_diagnostic, m);
+  LLVMContextSetDiscardValueNames(context, options.format == LLVM_OBJECT && !options.print_ir);
+  if (options.for_jit) // its symbol would look like an undefined one
+    LLVMSetSourceFileName(t->module, "", 0);
+  LLVMSetTarget(t->module, options.target->triple);
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(m->machine.handle);
+  LLVMSetModuleDataLayout(t->module, layout);
+  LLVMDisposeTargetData(layout);
+  return m;
+}
+
+static void verify(Translator *t) {
+  char *message = NULL;
+  bool is_broken = LLVMVerifyModule(t->module, LLVMReturnStatusAction, &message);
+  adopt_message(t->arena, message);
+  if (is_broken)
+    fail(arena_context(t->arena), FT_INTERNAL, "the IR made for '%s' is not valid: %s",
+         t->kernel_name, message);
+}
+
+// LLVM's quick code generator for AVX2 folds a load into the blend that selects between two
+// scalars. That reads 16 bytes, and faults at the end of an array. It folds nothing through a
+// `freeze`.
+static void keep_loads_out_of_blends(LLVMBuilderRef builder, LLVMBasicBlockRef block) {
+  for (LLVMValueRef i = LLVMGetFirstInstruction(block); i; i = LLVMGetNextInstruction(i)) {
+    LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(i));
+    if (!LLVMIsASelectInst(i) || (kind != LLVMFloatTypeKind && kind != LLVMDoubleTypeKind))
+      continue;
+    LLVMPositionBuilderBefore(builder, i);
+    for (unsigned k = 1; k <= 2; k++)
+      if (LLVMIsALoadInst(LLVMGetOperand(i, k)))
+        LLVMSetOperand(i, k, LLVMBuildFreeze(builder, LLVMGetOperand(i, k), ""));
+  }
+}
+
+static void prepare_for_haste(Translator *t, LLVMValueRef f) {
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block;
+       block = LLVMGetNextBasicBlock(block))
+    keep_loads_out_of_blends(t->builder, block);
+}
+
+static void optimize(Module *m) {
+  Translator *t = &m->translator;
+  LLVMPassBuilderOptionsRef tuning = LLVMCreatePassBuilderOptions();
+  LLVMPassBuilderOptionsSetLoopVectorization(tuning, true);
+  LLVMPassBuilderOptionsSetLoopInterleaving(tuning, true);
+  LLVMPassBuilderOptionsSetSLPVectorization(tuning, true);
+  LLVMErrorRef error =
+      LLVMRunPasses(t->module, pipelines[m->options.effort], m->machine.handle, tuning);
+  LLVMDisposePassBuilderOptions(tuning);
+  llvm_check(arena_context(t->arena), error, "optimize the kernel");
+  if (m->options.effort == FT_EFFORT_LOW)
+    for (LLVMValueRef f = LLVMGetFirstFunction(t->module); f; f = LLVMGetNextFunction(f))
+      prepare_for_haste(t, f);
+  // From here on `optnone` only selects the quick code generator. It pays where someone waits.
+  if (!t->for_jit || t->is_baseline)
+    return;
+  EACH (f, t->hasty) {
+    prepare_for_haste(t, f);
+    LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, llvm_attribute(t, "noinline", 0));
+    LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, llvm_attribute(t, "optnone", 0));
+  }
+}
+
+static void dispose_buffer(void *buffer) {
+  LLVMDisposeMemoryBuffer(buffer);
+}
+
+static Bytes emit_code(Module *m, Arena *out) {
+  Translator *t = &m->translator;
+  ft_context *ctx = arena_context(out);
+  LLVMCodeGenFileType type = m->options.format == LLVM_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
+  LLVMMemoryBufferRef buffer;
+  char *message;
+  if (LLVMTargetMachineEmitToMemoryBuffer(m->machine.handle, t->module, type, &message, &buffer))
+    fail(ctx, FT_INTERNAL, "LLVM could not emit code: %s", adopt_message(t->arena, message));
+  arena_defer(t->arena, dispose_buffer, buffer);
+  if (m->diagnostic[0])
+    fail(ctx, FT_INTERNAL, "LLVM could not compile '%s': %s", t->kernel_name, m->diagnostic);
+  size_t size = LLVMGetBufferSize(buffer);
+  return (Bytes){arena_substring(out, LLVMGetBufferStart(buffer), size), size};
+}
+
+static Bytes module_finish(Module *m, Arena *out) {
+  Translator *t = &m->translator;
+  verify(t);
+  optimize(m);
+  if (!m->options.print_ir && m->options.format != LLVM_IR)
+    return emit_code(m, out);
+  const char *ir = adopt_message(t->arena, LLVMPrintModuleToString(t->module));
+  if (m->options.print_ir)
+    print_verbose(arena_context(out), ir);
+  return m->options.format == LLVM_IR ? (Bytes){arena_string(out, ir), strlen(ir)}
+                                      : emit_code(m, out);
+}
+
+Bytes llvm_compile(Arena *a, const Lowered *lowered, LlvmOptions options) {
+  SCRATCH(scratch, arena_context(a));
+  Module *m = module_new(scratch, lowered->source->name, options);
+  m->translator.fp = lowered->fp;
+  EACH (f, lowered->funcs)
+    llvm_define(&m->translator, f);
+  llvm_define_entries(&m->translator, lowered);
+  return module_finish(m, a);
+}
+
+Bytes llvm_compile_forwarder(Arena *a, Func *f, Target *target) {
+  SCRATCH(scratch, arena_context(a));
+  Module *m = module_new(scratch, f->name, (LlvmOptions){.target = target, .for_jit = true});
+  llvm_define_forwarder(&m->translator, f);
+  return module_finish(m, a);
+}

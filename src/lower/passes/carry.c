@@ -1,0 +1,84 @@
+// A recurrence such as y[i] = a * y[i - 1] + x[i] loads what the trip before has just stored, and
+// waits for memory to hand it back. This keeps the value in a scalar as well. That is legal if the
+// store is the loop's only write that can reach the array, and the first trip is sure to make the
+// load.
+#include "lower/passes/passes.h"
+#include "support/text.h"
+
+// Only a buffer that is among the aliased ones can be changed through another.
+static bool is_only_write(const Pass *p, Stmt *loop, Stmt *store) {
+  EACH (s, stmts_flatten(p->arena, loop->body))
+    if (stmt_is_write(s) && s != store &&
+        (s->var == store->var ||
+         (CONTAINS(p->aliased, s->var) && CONTAINS(p->aliased, store->var))))
+      return false;
+  return true;
+}
+
+static bool stored_a_trip_ago(Arena *a, Stmt *loop, Stmt *store, Expr *load) {
+  if (load->var != store->var || !exprs_use(store->index, loop->var))
+    return false;
+  Expr *earlier = expr_offset(a, expr_symbol(a, loop->var), -loop->step);
+  for (int d = 0; d < load->args.count; d++) {
+    Expr *gap =
+        expr_sub(a, load->args.at[d], expr_substitute(a, store->index.at[d], loop->var, earlier));
+    if (expr_reads_memory(store->index.at[d]) || expr_reads_memory(load->args.at[d]) ||
+        !expr_is(simplify_expr(a, NULL, gap), 0))
+      return false;
+  }
+  return true;
+}
+
+// The store is statement `at` of the body, and the load stands in it or before it.
+static Stmt *carry(Pass *p, Stmt *loop, int at, Expr *load) {
+  Arena *a = p->arena;
+  Stmt *store = loop->body.at[at];
+  Tag *tag = tag_hidden(&p->tags, store->tag);
+  Var *var = var_new(a, VAR_LOCAL, format(a, "%s_last", store->var->name), store->var->type, 0);
+  Expr *last = expr_load(a, var, (ExprList){0});
+
+  StmtList body = SLICE(loop->body, 0, at);
+  PUSH(a, body, stmt_store(a, tag, var, (ExprList){0}, stmt_stored_value(a, store)));
+  body = stmts_replace_exprs(a, body, EXPRS(load), EXPRS(last));
+  PUSH(a, body, stmt_store(a, store->tag, store->var, store->index, last));
+  APPEND(a, body, SLICE(loop->body, at + 1, loop->body.count));
+
+  Stmt *first =
+      stmt_store(a, tag, var, (ExprList){0}, expr_substitute(a, load, loop->var, loop->begin));
+  Expr *runs = expr_compare(a, loop->step > 0 ? FT_OP_LT : FT_OP_GT, loop->begin, loop->end);
+  return stmt_if(
+      a, tag, runs,
+      STMTS(stmt_var_def(a, tag, var, (ExprList){0}), first, stmt_with_body(a, loop, body)),
+      (StmtList){0});
+}
+
+static Stmt *carry_in(Pass *p, Stmt *loop) {
+  for (int at = 0; at < loop->body.count; at++) {
+    Stmt *store = loop->body.at[at];
+    if (!stmt_is_write(store) || !store->index.count || store->marks.reduce ||
+        stmt_find_def(loop, store->var))
+      continue;
+    EACH (load, certain_loads(p->arena, SLICE(loop->body, 0, at + 1)))
+      if (stored_a_trip_ago(p->arena, loop, store, load) && is_only_write(p, loop, store))
+        return carry(p, loop, at, load);
+  }
+  return loop;
+}
+
+static void visit(const Rewriter *r, Stmt *s, StmtList *out) {
+  enum { LARGEST_BODY = 64 };
+  if (s->marks.vector_width) {
+    PUSH(r->arena, *out, s);
+    return;
+  }
+  bool is_plain = s->kind == FT_STMT_FOR && !s->marks.parallel && s->marks.unroll != UNROLL_FULL &&
+                  s->size <= LARGEST_BODY && !stmts_contain_kind(s->body, FT_STMT_FOR) &&
+                  !stmts_jump_out(s->body) && !stmts_have_effects(s->body) &&
+                  !expr_reads_memory(s->begin);
+  PUSH(r->arena, *out, is_plain ? carry_in(r->data, s) : rewrite_parts(r, s));
+}
+
+StmtList carry_recurrences(Pass *p, StmtList list) {
+  return p->options.check_bounds ? list
+                                 : rewrite_stmts(&(Rewriter){p->arena, p, .stmt = visit}, list);
+}

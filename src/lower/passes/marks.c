@@ -1,0 +1,65 @@
+// Settles which marks will be carried out. Dropping one is always legal, as marks never change what
+// a loop computes.
+#include "analysis/dependence.h"
+#include "lower/passes/passes.h"
+#include "schedule/lanes.h"
+#include "schedule/storage/privatize.h"
+
+// The pragma is the author's word on arrays that are passed in. Its clauses are lost, though, so
+// locals must prove to be private or reductions.
+static bool shares_a_local(Pass *p, Func *f, Stmt *loop) {
+  EACH (var, vars_written(p->arena, loop->body)) {
+    DependenceQuery query = carried_by(p->arena, f, loop, 0);
+    query.only = var;
+    query.ignore_reductions = true;
+    if (var->kind == VAR_LOCAL && dependence_may_exist(p->arena, &query))
+      return true;
+  }
+  return false;
+}
+
+Func *honor_pragmas(Pass *p, Func *f) {
+  Arena *a = p->arena;
+  EACH (s, stmts_flatten(a, f->root->body)) {
+    if (s->kind != FT_STMT_FOR || !s->wants_threads)
+      continue;
+    Func *private = privatize_scalars(a, f, s->tag->id);
+    Stmt *loop = stmt_find(private->root, s->tag->id);
+    if (shares_a_local(p, private, loop))
+      continue;
+    loop = stmt_with_marks(a, loop, (LoopMarks){.parallel = FT_OPENMP});
+    f = func_with_root(a, private, stmt_replace(a, private->root, s->tag->id, STMTS(loop)),
+                       private->next_id);
+  }
+  return f;
+}
+
+// The marks of the loops around.
+typedef struct {
+  bool is_one_thread; // in a team, or in serial code
+  bool in_vector;
+} Surroundings;
+
+static void settle(const Rewriter *r, Stmt *s, StmtList *out) {
+  Surroundings around = *(Surroundings *)r->data;
+  if (s->kind == FT_STMT_FOR) {
+    LoopMarks marks = s->marks;
+    if (around.is_one_thread || around.in_vector)
+      marks.parallel = 0;
+    if (marks.vector_width &&
+        (around.in_vector || marks.vector_width == 1 || lane_obstacle(r->arena, s).why))
+      marks.vector_width = 0;
+    if (marks.parallel != s->marks.parallel || marks.vector_width != s->marks.vector_width)
+      s = stmt_with_marks(r->arena, s, marks);
+    around.is_one_thread |= marks.parallel != 0;
+    around.in_vector |= marks.vector_width != 0;
+  }
+  PUSH(r->arena, *out, rewrite_parts(&(Rewriter){r->arena, &around, .stmt = settle}, s));
+}
+
+// Of nested parallel or vector loops the outermost keeps its mark, as under OpenMP.
+Func *settle_marks(Pass *p, Func *f) {
+  Rewriter rewriter = {p->arena, &(Surroundings){.is_one_thread = p->options.serial},
+                       .stmt = settle};
+  return func_with_root(p->arena, f, rewrite_parts(&rewriter, f->root), f->next_id);
+}

@@ -1,0 +1,78 @@
+// A cache line that gets both streaming and ordinary stores costs a trip to memory and back. So a
+// long vector loop streams only whole lines, and the trips before and after those store in the
+// usual way. Trips keep their order, so this is legal.
+#include "lower/passes/passes.h"
+#include "support/number.h"
+
+// The address of the first streaming store that goes along the loop; or null.
+static Expr *streamed_address(Arena *a, Stmt *loop) {
+  EACH (s, loop->body) {
+    int64_t stride;
+    bool is_simple = s->streaming && s->index.count && !stmt_find_def(loop, s->var) &&
+                     expr_is_linear_in(a, LAST(s->index), loop->var, &stride, NULL) && stride == 1;
+    EACH (subscript, s->index)
+      is_simple &= expr_is_speculable(subscript);
+    if (is_simple)
+      return expr_new(a,
+                      (struct ft_expr){EXPR_ADDRESS, FT_POINTER, .var = s->var, .args = s->index});
+  }
+  return NULL;
+}
+
+static void store_plainly(const Rewriter *r, Stmt *s, StmtList *out) {
+  struct ft_stmt plain = *rewrite_parts(r, s);
+  plain.streaming = false;
+  PUSH(r->arena, *out, stmt_new(r->arena, plain));
+}
+
+// The loop over `count` of its trips, from `first`.
+static Stmt *part_of(Arena *a, Stmt *loop, Expr *first, Expr *count) {
+  Expr *at = expr_add(a, expr_symbol(a, loop->var), first);
+  return stmt_counted(a, loop->tag, loop->var, count, loop->marks,
+                      stmts_substitute(a, loop->body, loop->var, at));
+}
+
+static Stmt *plain_part(Pass *p, Facts *known, Stmt *loop, Expr *from, Expr *trips, LoopHook *cut) {
+  Arena *a = p->arena;
+  Var *first = var_iterator(a, "first"), *count = var_iterator(a, "count");
+  struct ft_stmt plain = *part_of(a, loop, expr_symbol(a, first), expr_symbol(a, count));
+  plain.body = rewrite_stmts(&(Rewriter){a, .stmt = store_plainly}, plain.body);
+  plain.marks.unroll = 0;
+  Stmt *part = stmt_binding(a, loop->tag, first, from, STMTS(cut(p, known, stmt_new(a, plain))));
+  return stmt_binding(a, loop->tag, count, trips, STMTS(part));
+}
+
+static Expr *trips_to_line(Arena *a, Expr *address, int64_t per_line) {
+  Expr *bits = expr_new(a, (struct ft_expr){EXPR_OP, FT_I64, FT_OP_CAST, .args = EXPRS(address)});
+  Expr *cell = expr_floor_div(a, bits, (int64_t)ft_type_size(address->var->type));
+  return expr_floor_mod(a, expr_scale(a, cell, -1), per_line);
+}
+
+Stmt *stream_whole_lines(Pass *p, Facts *known, Stmt *loop, LoopHook *cut) {
+  Arena *a = p->arena;
+  Expr *address =
+      loop->marks.vector_width && !loop->marks.parallel ? streamed_address(a, loop) : NULL;
+  if (!address)
+    return cut(p, known, loop);
+  int64_t per_line = max64(p->target->cache_line / (int64_t)ft_type_size(address->var->type), 1);
+  Var *head = var_iterator(a, "head"), *side = var_iterator(a, "side");
+  Expr *before = expr_symbol(a, head), *zero = expr_int(a, 0);
+  Expr *lines = expr_floor_div(a, expr_sub(a, loop->end, before), per_line);
+  Expr *streamed = expr_scale(a, lines, per_line), *after = expr_add(a, before, streamed);
+
+  // The two ends share their code. A miss at the last would hold up every store behind it.
+  Expr *is_head = expr_compare(a, FT_OP_EQ, expr_symbol(a, side), zero);
+  Stmt *end = plain_part(p, known, loop, expr_select(a, is_head, zero, after),
+                         expr_select(a, is_head, before, expr_sub(a, loop->end, after)), cut);
+  Stmt *prefetch =
+      stmt_new(a, (struct ft_stmt){FT_STMT_EVAL, loop->tag,
+                                   .value = expr_substitute(a, address, loop->var, after)});
+  prefetch = stmt_if(a, loop->tag, expr_compare(a, FT_OP_LT, after, loop->end), STMTS(prefetch),
+                     (StmtList){0});
+  Stmt *middle = cut(p, known, part_of(a, loop, before, streamed));
+  middle = stmt_if(a, loop->tag, is_head, STMTS(prefetch, middle), (StmtList){0});
+  Stmt *sides =
+      stmt_counted(a, loop->tag, side, expr_int(a, 2), (LoopMarks){0}, STMTS(end, middle));
+  Expr *ahead = trips_to_line(a, expr_substitute(a, address, loop->var, zero), per_line);
+  return stmt_binding(a, loop->tag, head, expr_min(a, ahead, loop->end), STMTS(sides));
+}

@@ -1,0 +1,188 @@
+// Puts a team around each parallel loop, and makes safe the reductions that its trips share.
+//
+// The step has shown that two trips meet in a cell only to reduce into it, in any order. Each
+// thread then reduces into a private copy of the cells, which it adds in at the end; or else every
+// update is atomic.
+#include "analysis/dependence.h"
+#include "analysis/footprint.h"
+#include "lower/passes/passes.h"
+#include "support/text.h"
+
+enum {
+  FEW_CELLS = 4, // that are quicker to add in by atomics than under a lock
+  // Where subscripts come from data, a copy must not have many more cells than the loop has trips.
+  FREE_CELLS = 4096,
+  CELLS_PER_TRIP = 256,
+};
+
+typedef struct {
+  Pass *pass;
+  Func *func;
+} Teams;
+
+// The statements of a team.
+typedef struct {
+  StmtList before, loop, after;
+} Team;
+
+typedef struct {
+  Var *var;
+  Stmt *reduce;   // null if the variable cannot have a private copy
+  Footprint box;  // of the copy
+  Expr *is_small; // null, or a test that the copy is worth its cost
+} Shared;
+typedef LIST(Shared) SharedList;
+
+static void mark_atomic(const Rewriter *r, Stmt *s, StmtList *out) {
+  if (s->kind == FT_STMT_REDUCE_TO && s->var == r->data)
+    s = stmt_with_marks(r->arena, s, (LoopMarks){.reduce = REDUCE_ATOMIC});
+  PUSH(r->arena, *out, rewrite_parts(r, s));
+}
+
+static StmtList make_atomic(Arena *a, StmtList list, Var *var) {
+  return rewrite_stmts(&(Rewriter){a, (void *)var, .stmt = mark_atomic}, list);
+}
+
+static ExprList from_origin(Arena *a, ExprList index, void *data) {
+  const Footprint *box = data;
+  ExprList moved = {0};
+  for (int d = 0; d < index.count; d++)
+    PUSH(a, moved, expr_sub(a, index.at[d], box->spans[d].origin));
+  return moved;
+}
+
+static ExprList box_extents(Arena *a, const Shared *shared) {
+  ExprList extents = {0};
+  for (int d = 0; d < shared->var->rank; d++) {
+    Expr *extent = shared->box.spans[d].extent;
+    if (shared->box.guard && !expr_is_int(extent, NULL))
+      extent = expr_select(a, shared->box.guard, extent, expr_int(a, 0));
+    PUSH(a, extents, extent);
+  }
+  return extents;
+}
+
+// As a double, which cannot overflow.
+static Expr *cell_count(Arena *a, ExprList extents) {
+  Expr *count = expr_number(a, FT_F64, 1);
+  EACH (extent, extents)
+    count = expr_mul(a, count, expr_cast(a, FT_F64, extent));
+  return count;
+}
+
+// Runs `s` for each value of the symbols in `cell`.
+static Stmt *over_box(Pass *p, ExprList cell, ExprList extents, int width, Stmt *s) {
+  for (int d = cell.count - 1; d >= 0; d--) {
+    LoopMarks marks = {.vector_width = d == cell.count - 1 ? width : 0};
+    s = stmt_counted(p->arena, s->tag, cell.at[d]->var, extents.at[d], marks, STMTS(s));
+  }
+  return s;
+}
+
+static void add_private_copy(Pass *p, Team *team, Shared *shared) {
+  Arena *a = p->arena;
+  Stmt *reduce = shared->reduce;
+  Var *var = shared->var;
+  Var *copy = var_new(a, VAR_LOCAL, format(a, "%s_own", var->name), reduce->value->type, var->rank);
+  ExprList extents = box_extents(a, shared), cell = {0}, target = {0};
+  for (int d = 0; d < var->rank; d++) {
+    PUSH(a, cell, expr_symbol(a, var_iterator(a, "cell")));
+    PUSH(a, target, expr_add(a, shared->box.spans[d].origin, cell.at[d]));
+  }
+  Expr *count = cell_count(a, extents);
+  bool is_few = count->kind == EXPR_CONST && count->value.f <= FEW_CELLS;
+  int width = is_few ? 0 : target_lanes(p->target, copy->type);
+
+  Stmt *clear = stmt_store(a, reduce->tag, copy, cell, reduction_neutral(a, reduce));
+  PUSH(a, team->before, stmt_var_def(a, reduce->tag, copy, extents));
+  PUSH(a, team->before, over_box(p, cell, extents, width, clear));
+  team->loop = stmts_redirect(a, team->loop, var, copy, from_origin, &shared->box);
+
+  Stmt *flush = flush_partial(p, reduce, target, expr_load(a, copy, cell));
+  StmtList flushes = stmt_list(a, over_box(p, cell, extents, width, flush));
+  if (is_few)
+    APPEND(a, team->after, make_atomic(a, flushes, var));
+  else
+    PUSH(a, team->after, stmt_block(a, reduce->tag, (LoopMarks){.reduce = REDUCE_ATOMIC}, flushes));
+}
+
+static Stmt *make_team(Pass *p, Stmt *loop, SharedList all, bool all_are_small) {
+  Arena *a = p->arena;
+  Team team = {.loop = stmt_list(a, loop)};
+  EACH (shared, all) {
+    if (shared.reduce && (all_are_small || !shared.is_small))
+      add_private_copy(p, &team, &shared);
+    else
+      team.loop = make_atomic(a, team.loop, shared.var);
+  }
+  APPEND(a, team.before, team.loop);
+  APPEND(a, team.before, team.after);
+  return stmt_block(a, loop->tag, (LoopMarks){.parallel = loop->marks.parallel}, team.before);
+}
+
+static Shared plan_sharing(Teams *t, Stmt *loop, Var *var) {
+  Arena *a = t->pass->arena;
+  Shared shared = {var};
+  Stmt *reduce = sole_reduction(STMTS(loop), var, t->pass->fp);
+  if (!reduce || loop->marks.reduce == REDUCE_ATOMIC)
+    return shared;
+  if (var->rank) {
+    shared.box = footprint_of(a, t->func, STMTS(loop), var, ACCESS_ALL);
+    if (shared.box.is_empty || !shared.box.is_bounded)
+      return shared;
+  }
+  shared.reduce = reduce;
+  if (!var->rank || shared.box.is_exact || shared.box.member ||
+      loop->marks.reduce == REDUCE_PRIVATE)
+    return shared;
+  Expr *count = cell_count(a, box_extents(a, &shared));
+  Expr *trips = expr_cast(a, FT_F64, loop_trips(a, loop));
+  Expr *limit = expr_add(a, expr_number(a, FT_F64, FREE_CELLS),
+                         expr_mul(a, expr_number(a, FT_F64, CELLS_PER_TRIP), trips));
+  if (count->kind != EXPR_CONST || count->value.f > FREE_CELLS)
+    shared.is_small = expr_compare(a, FT_OP_LE, count, limit);
+  return shared;
+}
+
+// The variables in whose cells two trips may meet.
+static SharedList find_shared(Teams *t, Stmt *loop) {
+  Arena *a = t->pass->arena;
+  VarList seen = {0};
+  SharedList all = {0};
+  EACH (s, stmts_flatten(a, loop->body)) {
+    if (s->kind != FT_STMT_VAR_DEF && s->kind != FT_STMT_REDUCE_TO)
+      continue;
+    if (CONTAINS(seen, s->var))
+      continue;
+    PUSH(a, seen, s->var);
+    if (s->kind == FT_STMT_VAR_DEF)
+      continue;
+    DependenceQuery query = carried_by(a, t->func, loop, t->pass->fp);
+    query.only = s->var;
+    query.ignore_reductions = false;
+    if (dependence_may_exist(a, &query))
+      PUSH(a, all, plan_sharing(t, loop, s->var));
+  }
+  return all;
+}
+
+static void start_team(const Rewriter *r, Stmt *s, StmtList *out) {
+  Teams *t = r->data;
+  Arena *a = r->arena;
+  if (s->kind != FT_STMT_FOR || !s->marks.parallel) {
+    PUSH(a, *out, rewrite_parts(r, s));
+    return;
+  }
+  SharedList all = find_shared(t, s);
+  Expr *all_are_small = NULL;
+  EACH (shared, all)
+    all_are_small = expr_and(a, all_are_small, shared.is_small);
+  Stmt *team = make_team(t->pass, s, all, true);
+  if (all_are_small)
+    team = stmt_if(a, s->tag, all_are_small, STMTS(team), STMTS(make_team(t->pass, s, all, false)));
+  PUSH(a, *out, team);
+}
+
+StmtList start_teams(Pass *p, Func *f) {
+  return rewrite_stmts(&(Rewriter){p->arena, &(Teams){p, f}, .stmt = start_team}, f->root->body);
+}

@@ -1,0 +1,154 @@
+// The entry: it works out where each buffer starts, and calls the scheduled loops or the plain
+// ones. Those are functions of their own, so that their pointers can be `restrict`.
+#include "lower/translate/entry.h"
+#include "support/text.h"
+
+static LowExpr *add_entry_param(Translator *t, const char *name, Type type, Type element,
+                                bool is_const) {
+  LowType scalar = {type, 1};
+  Reg *reg =
+      MAKE(t->arena, Reg, new_reg(t, name, scalar)->name, scalar, element, .is_const = is_const);
+  PUSH(t->arena, t->routine->params, reg);
+  return low_reg(t->arena, reg);
+}
+
+static void add_result(Translator *t, Type type) {
+  t->result = var_new(t->arena, VAR_BUFFER, "result", type, 0);
+  LowExpr *pointer = add_entry_param(t, "result", FT_POINTER, memory_type(type), false);
+  bind_var(t, t->result, (Binding){.value = pointer});
+}
+
+// A struct that the kernel does not look at may be missing, and then its fields count as 0.
+static Expr *guard_load(const Rewriter *r, Expr *e) {
+  Arena *a = r->arena;
+  const Buffer *buffer = e->kind == EXPR_LOAD ? func_buffer(r->data, e->var) : NULL;
+  if (!buffer || !buffer->base)
+    return e;
+  Expr *is_there = expr_binary(a, FT_OP_NE, rewrite_expr(r, buffer->base),
+                               expr_const(a, FT_POINTER, (Value){0}));
+  return expr_select(a, is_there, e, expr_const(a, e->type, (Value){0}));
+}
+
+static LowExpr *evaluate_early(Translator *t, Func *f, Expr *e) {
+  return lower_expr(t, rewrite_expr(&(Rewriter){t->arena, (void *)f, guard_load}, e));
+}
+
+// What describes a buffer is read once.
+static ExprList fix_shape(Translator *t, Func *f, Var *var, ExprList shape) {
+  Arena *a = t->arena;
+  ExprList fixed = {0};
+  EACH (e, shape) {
+    if (e && expr_reads_memory(e)) {
+      Var *symbol = var_iterator(a, format(a, "%s_size", var->name));
+      bind_var(t, symbol, (Binding){.value = let_value(t, symbol->name, evaluate_early(t, f, e))});
+      e = expr_symbol(a, symbol);
+    }
+    PUSH(a, fixed, e);
+  }
+  return fixed;
+}
+
+static LowExpr *global_address(Translator *t, const Buffer *buffer) {
+  const Buffer *listed = NULL;
+  EACH (other, t->module->globals)
+    if (other->global == buffer->global && other->data == buffer->data)
+      listed = other;
+  if (!listed)
+    PUSH(t->arena, t->module->globals, listed = buffer);
+  return low_new(t->arena, (struct LowExpr){LOW_GLOBAL, {FT_POINTER, 1}, .buffer = listed});
+}
+
+static void bind_buffers(Translator *t, Func *f, bool with_extents) {
+  Arena *a = t->arena;
+  VarList written = vars_written(a, f->root->body);
+  for (int i = 0; i < f->buffers.count; i++) {
+    const Buffer *buffer = &f->buffers.at[i];
+    Var *var = buffer->var;
+    if (map_get(&t->routine->bindings, var))
+      continue;
+    LowExpr *base = buffer->base ? evaluate_early(t, f, buffer->base) : global_address(t, buffer);
+    LowExpr *offset = buffer->offset ? evaluate_early(t, f, buffer->offset) : low_int(a, 0);
+    Type type = memory_type(var->type);
+    Binding binding = {.value = let_pointer(t, var->name, type, !CONTAINS(written, var),
+                                            low_address(a, base, type, offset))};
+    binding.buffer = buffer;
+    binding.strides = fix_shape(t, f, var, buffer->strides);
+    binding.record = buffer->recovered ? 0 : record_length(buffer->extents, buffer->strides);
+    if (with_extents && !buffer->recovered)
+      binding.extents = fix_shape(t, f, var, buffer->extents);
+    if (with_extents && buffer->length)
+      binding.span = fix_shape(
+          t, f, var, EXPRS(buffer->offset ? buffer->offset : expr_int(a, 0), buffer->length));
+    bind_var(t, var, binding);
+  }
+}
+
+static bool streams(Arena *a, StmtList list) {
+  EACH (s, stmts_flatten(a, list))
+    if (s->streaming)
+      return true;
+  return false;
+}
+
+static LowExpr *call_version(Translator *t, const Version *version, const char *name,
+                             bool is_cold) {
+  EACH (buffer, version->func->buffers)
+    binding_of(t, buffer.var)->is_restrict = !CONTAINS(version->aliased, buffer.var);
+  t->has_streaming = streams(t->arena, version->body);
+  LowStmtList outer = open_routine(t);
+  translate_stmts(t, assign_homes(t->arena, version->body, &t->homes));
+  return let_value(t, "status", close_routine(t, outer, name, is_cold));
+}
+
+static void put_fallback(Translator *t, LowExpr *passed, const Version *fallback,
+                         const char *name) {
+  Arena *a = t->arena;
+  LowStmtList outer = open_list(t);
+  LowExpr *status = call_version(t, fallback, name, true);
+  LowExpr *is_done = low_binary(a, FT_OP_EQ, status, low_number(a, FT_I32, LOW_DONE));
+  put_stmt(t, (struct LowStmt){
+                  LOW_RETURN,
+                  .value = low_select(a, is_done, low_number(a, FT_I32, LOW_FELL_BACK), status)});
+  LowStmtList body = close_list(t, outer);
+  put_stmt(t,
+           (struct LowStmt){LOW_IF, .value = low_not(a, passed), .body = body, .unlikely = true});
+}
+
+void translate_entry(Translator *t, const Version *fast, const Version *fallback,
+                     const Version *exact, const EntryTests *tests) {
+  Arena *a = t->arena;
+  Routine *routine = t->routine = NEW(a, Routine);
+  Func *f = fallback->func;
+  t->stmt = f->root;
+  for (int i = 0; i < f->params.count; i++) {
+    Param param = f->params.at[i];
+    Type element = param.var->type == FT_POINTER ? memory_type(param.element) : FT_VOID;
+    Binding binding = {
+        .value = add_entry_param(t, param.var->name, param.var->type, element, param.is_const)};
+    bind_var(t, param.var, binding);
+    bind_var(t, fast->func->params.at[i].var, binding);
+    if (f->exact)
+      bind_var(t, f->exact->params.at[i].var, binding);
+  }
+  if (f->result != FT_VOID)
+    add_result(t, f->result);
+
+  // What the entry reads for its own use is not the kernel's to answer for.
+  LowerOptions options = t->options;
+  if (f->exact) { // first, since the other tests may read through subscripts that would wrap
+    t->options.check_bounds = false;
+    bind_buffers(t, f->exact, options.check_bounds);
+    t->options = options;
+    put_fallback(t, lower_expr(t, f->premise), exact, "wrapping");
+  }
+  t->options.check_bounds = false;
+  bind_buffers(t, f, options.check_bounds);
+  bind_buffers(t, fast->func, options.check_bounds);
+  LowExpr *passed = translate_entry_tests(t, f, tests);
+  t->options = options;
+  if (passed)
+    put_fallback(t, passed, fallback, "plain");
+  put_stmt(t, (struct LowStmt){LOW_RETURN, .value = call_version(t, fast, "body", false)});
+  t->module->entry = MAKE(a, LowFunc, "entry", routine->params, FT_I32, prune_low(a, t->out));
+  PUSH(a, t->module->funcs, t->module->entry);
+}

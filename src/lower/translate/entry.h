@@ -1,0 +1,43 @@
+// The entry of a kernel, which finds the buffers and chooses between the scheduled loops and the
+// plain ones.
+#pragma once
+
+#include "analysis/entry.h"
+#include "lower/translate/translate.h"
+
+// What is accessed of one buffer.
+typedef struct {
+  Var *var;
+  BufferRange all, written;
+} Reach;
+
+// Two buffers that must not overlap where either is written.
+typedef struct {
+  const Reach *x, *y;
+  bool allows_in_place;
+} Pair;
+
+typedef struct {
+  StmtList scans;
+  Expr *subscripts_fit; // null if there is nothing to test
+  LIST(Pair) pairs;
+  // Buffers of the scheduled function that may share memory with another even if the tests pass.
+  VarList aliased;
+} EntryTests;
+
+// What must be tested before `scheduled` may run in place of `original`.
+EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled);
+// Null if there are no tests.
+LowExpr *translate_entry_tests(Translator *t, Func *original, const EntryTests *tests);
+// The buffers that may share memory when nothing has been tested.
+VarList buffers_aliased(Arena *a, Func *f);
+
+typedef struct {
+  Func *func;
+  StmtList body;
+  VarList aliased;
+} Version;
+
+// Writes the module's functions. `exact` is used if the fallback has a premise.
+void translate_entry(Translator *t, const Version *fast, const Version *fallback,
+                     const Version *exact, const EntryTests *tests);

@@ -1,0 +1,210 @@
+// The tests at entry. Steps took different buffers to have no cell in common, and recovered
+// subscripts to lie within their extents; here that is checked for each call.
+#include "lower/translate/entry.h"
+
+// Ranges are clamped to this many elements either way, so that addresses do not wrap.
+#define FARTHEST ((int64_t)1 << 57)
+
+// An outside function may reach any buffer, through a global or a pointer that it is given.
+static bool find_escape(void *data, Expr *e) {
+  if (e->kind == EXPR_CALL) {
+    *(bool *)data |= !e->callee->pure;
+    EACH (arg, e->args)
+      *(bool *)data |= arg->type == FT_POINTER && arg->kind != EXPR_ADDRESS;
+  }
+  return true;
+}
+
+static bool buffers_escape(Func *f) {
+  bool escapes = false;
+  walk_stmt(&(Walker){.expr = find_escape, .data = &escapes}, f->root);
+  return escapes;
+}
+
+typedef struct {
+  bool is_used, is_written;
+  bool is_wild; // its subscripts may leave their extents, so its range says nothing
+} Usage;
+
+static Usage *usage_of(Arena *a, Func *f) {
+  Usage *usage = NEW_ARRAY(a, Usage, f->buffers.count);
+  VarList read = vars_read(a, f->root->body), written = vars_written(a, f->root->body);
+  for (int i = 0; i < f->buffers.count; i++) {
+    usage[i].is_written = CONTAINS(written, f->buffers.at[i].var);
+    usage[i].is_used = usage[i].is_written || CONTAINS(read, f->buffers.at[i].var);
+  }
+  return usage;
+}
+
+static bool may_clash(Func *f, const Usage *usage, int i, int k) {
+  const Buffer *x = &f->buffers.at[i], *y = &f->buffers.at[k];
+  bool are_fields =
+      x->is_field && y->is_field && x->base && y->base && expr_equal(x->base, y->base);
+  return usage[i].is_used && usage[k].is_used && (usage[i].is_written || usage[k].is_written) &&
+         !x->is_restrict && !y->is_restrict && !x->data && !y->data && !are_fields;
+}
+
+static void note_aliased(Arena *a, VarList *aliased, Func *f, int i) {
+  if (!CONTAINS(*aliased, f->buffers.at[i].var))
+    PUSH(a, *aliased, f->buffers.at[i].var);
+}
+
+VarList buffers_aliased(Arena *a, Func *f) {
+  VarList aliased = {0};
+  Usage *usage = usage_of(a, f);
+  bool escape = buffers_escape(f);
+  for (int i = 0; i < f->buffers.count; i++)
+    for (int k = 0; k < f->buffers.count; k++)
+      if (escape || (k != i && may_clash(f, usage, i, k)))
+        note_aliased(a, &aliased, f, i);
+  return aliased;
+}
+
+static const Reach *find_reach(Pass *p, Func *f, const Buffer *buffer, bool is_written,
+                               EntryTests *tests) {
+  Arena *a = p->arena;
+  Reach *reach = MAKE(a, Reach, buffer->var, buffer_range(&p->tags, f, buffer, ACCESS_ALL, true));
+  APPEND(a, tests->scans, reach->all.scan);
+  if (is_written && reach->all.is_known) {
+    reach->written = reach->all;
+    if (stmts_read(f->root->body, buffer->var)) {
+      BufferRange written = buffer_range(&p->tags, f, buffer, ACCESS_WRITES, false);
+      reach->written = written.is_known ? written : reach->all;
+    }
+  }
+  return reach;
+}
+
+// Where a test cannot be made, no step was allowed to rely on it.
+static void plan_subscript_tests(Pass *p, Func *f, Usage *usage, EntryTests *tests) {
+  for (int i = 0; i < f->buffers.count; i++) {
+    if (!f->buffers.at[i].recovered || !usage[i].is_used)
+      continue;
+    EntryTest test = subscripts_within_extents(&p->tags, f, &f->buffers.at[i]);
+    usage[i].is_wild = expr_is(test.holds, 0);
+    if (test.holds->kind != EXPR_CONST) {
+      APPEND(p->arena, tests->scans, test.scan);
+      tests->subscripts_fit = expr_and(p->arena, tests->subscripts_fit, test.holds);
+    }
+  }
+}
+
+EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
+  Arena *a = p->arena;
+  EntryTests tests = {.aliased =
+                          buffers_escape(original) ? buffers_aliased(a, scheduled) : (VarList){0}};
+  Usage *usage = usage_of(a, original);
+  const Reach **reach = NEW_ARRAY(a, const Reach *, original->buffers.count);
+  plan_subscript_tests(p, original, usage, &tests);
+  for (int i = 0; i < original->buffers.count; i++) {
+    for (int k = 0; k < i; k++) {
+      if (!may_clash(original, usage, i, k))
+        continue;
+      for (int at = k; at <= i; at += i - k)
+        if (!reach[at])
+          reach[at] =
+              find_reach(p, original, &original->buffers.at[at], usage[at].is_written, &tests);
+      Pair pair = {reach[k], reach[i]};
+      bool is_testable =
+          pair.x->all.is_known && pair.y->all.is_known && !usage[i].is_wild && !usage[k].is_wild;
+      pair.allows_in_place = is_testable && pair.x->var->type == pair.y->var->type &&
+                             pair.x->var->rank == pair.y->var->rank &&
+                             scheduled->buffers.at[k].var == pair.x->var &&
+                             scheduled->buffers.at[i].var == pair.y->var &&
+                             may_run_in_place(a, original, scheduled, pair.x->var, pair.y->var);
+      if (is_testable)
+        PUSH(a, tests.pairs, pair);
+      if (!is_testable || pair.allows_in_place) {
+        note_aliased(a, &tests.aliased, scheduled, k);
+        note_aliased(a, &tests.aliased, scheduled, i);
+      }
+    }
+  }
+  return tests;
+}
+
+// In bytes. An empty one ends before every other begins.
+typedef struct {
+  LowExpr *begin, *end;
+} Bytes;
+
+static LowExpr *address_of(Translator *t, Var *var) {
+  return low_cast(t->arena, FT_I64, low_bitcast(t->arena, FT_U64, binding_of(t, var)->value));
+}
+
+static LowExpr *byte_address(Translator *t, const Buffer *buffer, LowExpr *element) {
+  Arena *a = t->arena;
+  element = low_binary(a, FT_OP_MAX, low_binary(a, FT_OP_MIN, element, low_int(a, FARTHEST)),
+                       low_int(a, -FARTHEST));
+  LowExpr *size = low_int(a, (int64_t)ft_type_size(buffer->var->type));
+  return low_add(a, address_of(t, buffer->var), low_mul(a, element, size));
+}
+
+static const Bytes *bytes_of(Translator *t, Func *f, Var *var, const BufferRange *range,
+                             Map *done) {
+  Arena *a = t->arena;
+  const Bytes *known = map_get(done, range);
+  if (known)
+    return known;
+  const Buffer *buffer = func_buffer(f, var);
+  Expr *zero = expr_int(a, 0), *offset = buffer->offset ? buffer->offset : zero;
+  LowExpr *begin = let_value(
+      t, "first",
+      lower_expr(t, expr_select(a, range->accessed, expr_sub(a, range->begin, offset), zero)));
+  LowExpr *end = let_value(
+      t, "limit",
+      lower_expr(t, expr_select(a, range->accessed, expr_sub(a, range->end, offset), zero)));
+  LowExpr *is_empty = low_binary(a, FT_OP_GE, begin, end);
+  Bytes *bytes = NEW(a, Bytes);
+  bytes->begin = let_value(t, "begin", byte_address(t, buffer, begin));
+  bytes->end = let_value(
+      t, "end", low_select(a, is_empty, low_int(a, INT64_MIN), byte_address(t, buffer, end)));
+  map_put(a, done, range, bytes);
+  return bytes;
+}
+
+static LowExpr *writes_miss(Translator *t, Func *f, const Reach *writer, const Reach *other,
+                            Map *done) {
+  Arena *a = t->arena;
+  if (!writer->written.is_known)
+    return NULL;
+  const Bytes *x = bytes_of(t, f, writer->var, &writer->written, done);
+  const Bytes *y = bytes_of(t, f, other->var, &other->all, done);
+  return low_binary(a, FT_OP_OR, low_binary(a, FT_OP_LE, x->end, y->begin),
+                    low_binary(a, FT_OP_LE, y->end, x->begin));
+}
+
+static LowExpr *are_the_same(Translator *t, Var *x, Var *y) {
+  Arena *a = t->arena;
+  LowExpr *same = low_binary(a, FT_OP_EQ, address_of(t, x), address_of(t, y));
+  for (int d = 0; d < x->rank; d++) {
+    Expr *x_stride = binding_of(t, x)->strides.at[d], *y_stride = binding_of(t, y)->strides.at[d];
+    if (!expr_equal(x_stride, y_stride))
+      same = low_and(a, same, lower_expr(t, expr_compare(a, FT_OP_EQ, x_stride, y_stride)));
+  }
+  return same;
+}
+
+LowExpr *translate_entry_tests(Translator *t, Func *original, const EntryTests *tests) {
+  Arena *a = t->arena;
+  if (!tests->pairs.count && !tests->subscripts_fit)
+    return NULL;
+  Map done = {0};
+  StmtList scans = assign_homes(a, tests->scans, &t->homes);
+  translate_stmts(t, scans);
+  // The tests know the results of the scans by their old variables.
+  EACH (s, scans)
+    if (s->kind == FT_STMT_VAR_DEF)
+      bind_var(t, binding_of(t, s->var)->home->source, *binding_of(t, s->var));
+  LowExpr *passed = tests->subscripts_fit
+                        ? let_value(t, "subscripts_fit", lower_expr(t, tests->subscripts_fit))
+                        : NULL;
+  EACH (pair, tests->pairs) {
+    LowExpr *apart = writes_miss(t, original, pair.x, pair.y, &done);
+    apart = low_and(a, apart, writes_miss(t, original, pair.y, pair.x, &done));
+    if (pair.allows_in_place)
+      apart = low_binary(a, FT_OP_OR, apart, are_the_same(t, pair.x->var, pair.y->var));
+    passed = low_and(a, passed, let_value(t, "apart", apart));
+  }
+  return passed;
+}

@@ -1,0 +1,231 @@
+// Finds every use of each local, and from them the cheapest home that serves them all.
+#include "lower/translate/placement.h"
+#include "lower/low_build.h"
+#include "lower/passes/passes.h"
+#include "support/number.h"
+
+enum { MOST_REGISTERS = 128 };
+
+typedef struct {
+  ExprList index;
+  Stmt *vector; // the vector loop around, or null
+  bool reads, writes;
+} Use;
+
+typedef struct {
+  Home home;
+  Var *var;
+  Var *lane; // if it is declared in a vector loop
+  int nesting, serial, writes;
+  bool in_team, is_set_beside, needs_memory;
+  LIST(Use) uses;
+} Local;
+
+typedef struct {
+  Map current; // from a variable of the input to its Local
+  Map serials; // of symbols and locals, in order of declaration
+  LIST(Local *) all;
+  Stmt *vector;
+  int nesting, serial;
+  bool in_team;
+} Planner;
+
+static ExprList note_use(Arena *a, Planner *p, Local *local, ExprList index, bool reads,
+                         bool writes) {
+  index = SLICE(index, 0, index.count);
+  if (local->lane)
+    PUSH(a, index, expr_symbol(a, local->lane));
+  PUSH(a, local->uses, (Use){index, p->vector, reads, writes});
+  local->needs_memory |= p->in_team != local->in_team && local->var->rank;
+  return index;
+}
+
+static Expr *rename_in_expr(const Rewriter *r, Expr *e) {
+  Planner *p = r->data;
+  Local *local =
+      e->kind == EXPR_LOAD || e->kind == EXPR_ADDRESS ? map_get(&p->current, e->var) : NULL;
+  if (!local)
+    return e;
+  local->needs_memory |= e->kind == EXPR_ADDRESS;
+  struct ft_expr renamed = *e;
+  renamed.var = local->var;
+  renamed.args = note_use(r->arena, p, local, e->args, true, false);
+  return expr_new(r->arena, renamed);
+}
+
+static void declare(Arena *a, Planner *p, struct ft_stmt *def) {
+  Local *local = NEW(a, Local);
+  Var *source = def->var;
+  def->index = SLICE(def->index, 0, def->index.count);
+  if (p->vector) {
+    local->lane = p->vector->var;
+    PUSH(a, def->index, expr_int(a, p->vector->marks.vector_width));
+  }
+  def->var = local->var = var_new(a, VAR_LOCAL, source->name, source->type, def->index.count);
+  local->home = (Home){.source = source, .extents = def->index, .lane_dim = -1, .width = 1};
+  local->nesting = p->nesting;
+  local->serial = p->serial;
+  local->in_team = p->in_team;
+  local->needs_memory = def->memory == FT_MEM_HEAP;
+  map_put(a, &p->current, source, local);
+  PUSH(a, p->all, local);
+}
+
+static void note_write(Arena *a, Planner *p, struct ft_stmt *s) {
+  Local *local = map_get(&p->current, s->var);
+  if (!local)
+    return;
+  local->writes++;
+  local->is_set_beside = s->kind == FT_STMT_STORE && p->nesting == local->nesting;
+  local->needs_memory |= p->in_team != local->in_team;
+  s->var = local->var;
+  s->index = note_use(a, p, local, s->index, s->kind == FT_STMT_REDUCE_TO, true);
+}
+
+static void rename_in_stmt(const Rewriter *r, Stmt *s, StmtList *out) {
+  Arena *a = r->arena;
+  Planner *p = r->data;
+  struct ft_stmt t = *rewrite_own_exprs(r, s);
+  t.promises = (PromiseList){0};
+  if (s->kind == FT_STMT_VAR_DEF)
+    declare(a, p, &t);
+  else if (stmt_is_write(s))
+    note_write(a, p, &t);
+  else if (s->var)
+    map_put_int(a, &p->serials, s->var, ++p->serial);
+  Stmt *vector = p->vector;
+  bool in_team = p->in_team;
+  p->vector = s->marks.vector_width ? s : vector;
+  p->in_team |= s->marks.parallel != 0;
+  p->nesting++;
+  t.body = rewrite_stmts(r, s->body);
+  t.orelse = rewrite_stmts(r, s->orelse);
+  p->nesting--;
+  p->in_team = in_team;
+  p->vector = vector;
+  PUSH(a, *out, stmt_new(a, t));
+}
+
+// A subscript that is a constant, or a constant plus the lane.
+static bool split_subscript(Arena *a, Expr *e, int64_t *constant, Expr **lane) {
+  Linear form = linear_of(a, e);
+  *constant = form.constant;
+  *lane = form.terms.count ? form.terms.at[0].atom : NULL;
+  return !form.terms.count || (form.terms.count == 1 && form.terms.at[0].coefficient == 1);
+}
+
+static bool fits_registers(Arena *a, Home *home, Use use) {
+  int lane_dims = 0;
+  for (int d = 0; d < use.index.count; d++) {
+    int64_t at, extent, last;
+    Expr *lane;
+    if (!split_subscript(a, use.index.at[d], &at, &lane) ||
+        !expr_is_int(home->extents.at[d], &extent) || at < 0 || at >= extent)
+      return false;
+    if (!lane)
+      continue;
+    if (!use.vector || !expr_is_symbol(lane, use.vector->var) || lane_dims++)
+      return false;
+    int width = use.vector->marks.vector_width;
+    if (at % width || (expr_is_int(use.vector->end, &last) && last > extent - at))
+      return false;
+    if (home->lane_dim < 0) {
+      home->lane_dim = d;
+      home->width = width;
+    }
+    bool can_transpose = !use.writes && width == lanes_for(width);
+    if (home->width != width || (home->lane_dim != d && !can_transpose))
+      return false;
+  }
+  return true;
+}
+
+static int64_t registers_along(const Home *home, int d) {
+  int64_t extent = 0;
+  expr_is_int(home->extents.at[d], &extent);
+  return d == home->lane_dim ? ceil_div(extent, home->width) : extent;
+}
+
+RegisterCell register_cell(Arena *a, const Home *home, ExprList index) {
+  RegisterCell cell = {0};
+  for (int d = 0; d < index.count; d++) {
+    int64_t at;
+    Expr *lane;
+    split_subscript(a, index.at[d], &at, &lane);
+    if (d == home->lane_dim) {
+      cell.lane = lane ? -1 : (int)(at % home->width);
+      at /= home->width;
+    }
+    int64_t along = registers_along(home, d);
+    cell.number = (int)(cell.number * along + at);
+    cell.step *= (int)along;
+    if (lane && d != home->lane_dim) {
+      cell.step = 1;
+      cell.count = (int)min64(home->width, along - at);
+    }
+  }
+  return cell;
+}
+
+// Whether the expression has one value for as long as the local lives.
+static bool is_older(const Planner *p, Expr *e, const Local *local) {
+  if (e->kind == EXPR_SYMBOL)
+    return map_get_int(&p->serials, e->var) <= local->serial;
+  EACH (arg, e->args)
+    if (!is_older(p, arg, local))
+      return false;
+  return e->kind == EXPR_CONST || e->kind == EXPR_OP;
+}
+
+static void find_lanes_read(Arena *a, const Planner *p, Local *local) {
+  Home *home = &local->home;
+  bool *is_mixed = NEW_ARRAY(a, bool, home->register_count);
+  home->lanes_read = NEW_ARRAY(a, Expr *, home->register_count);
+  EACH (use, local->uses) {
+    RegisterCell cell = register_cell(a, home, use.index);
+    for (int i = 1; i < cell.count; i++) {
+      is_mixed[cell.number + i * cell.step] = true;
+      home->lanes_read[cell.number + i * cell.step] = NULL;
+    }
+    if (!use.reads || is_mixed[cell.number])
+      continue;
+    Expr *count = cell.lane < 0 ? use.vector->end : NULL, *first = home->lanes_read[cell.number];
+    is_mixed[cell.number] =
+        !count || !is_older(p, count, local) || (first && !expr_equal(first, count));
+    home->lanes_read[cell.number] = is_mixed[cell.number] ? NULL : count;
+  }
+}
+
+bool has_spare_lanes(const Home *home, int number, Expr *count) {
+  return home->lanes_read[number] && expr_equal(home->lanes_read[number], count);
+}
+
+static HomeKind choose_home(Arena *a, const Planner *p, Local *local) {
+  Home *home = &local->home;
+  if (local->needs_memory)
+    return HOME_MEMORY;
+  if (!home->source->rank && local->writes == 1 && local->is_set_beside)
+    return HOME_VALUE;
+  EACH (use, local->uses)
+    if (!fits_registers(a, home, use))
+      return HOME_MEMORY;
+  int64_t count = 1;
+  for (int d = 0; d < home->extents.count; d++) {
+    int64_t along = registers_along(home, d);
+    if (along < 1 || along > MOST_REGISTERS || (count *= along) > MOST_REGISTERS)
+      return HOME_MEMORY;
+  }
+  home->register_count = (int)count;
+  find_lanes_read(a, p, local);
+  return HOME_REGISTERS;
+}
+
+StmtList assign_homes(Arena *a, StmtList list, Map *homes) {
+  Planner planner = {0};
+  list = rewrite_stmts(&(Rewriter){a, &planner, rename_in_expr, rename_in_stmt}, list);
+  EACH (local, planner.all) {
+    local->home.kind = choose_home(a, &planner, local);
+    map_put(a, homes, local->var, &local->home);
+  }
+  return list;
+}

@@ -1,0 +1,195 @@
+// The translation from the tree that the passes leave to the low form.
+//
+// Inside a vector loop each statement runs for all lanes before the next. A value that is the same
+// in every lane stays a scalar, and a branch on one stays a branch; other branches become masks.
+#pragma once
+
+#include "lower/low_build.h"
+#include "lower/passes/passes.h"
+#include "lower/translate/placement.h"
+
+// What a variable stands for in one routine.
+typedef struct {
+  int depth;            // of the loops around its declaration; 0 for a parameter
+  LowExpr *value;       // of a symbol, of a HOME_VALUE, or the address of memory
+  RegList regs;         // of HOME_REGISTERS
+  const Home *home;     // of a local
+  ExprList strides;     // of memory
+  ExprList extents;     // to check subscripts against; an entry may be null
+  ExprList span;        // likewise the offset and the length of a buffer that was declared flat
+  const Buffer *buffer; // null for a local
+  int64_t record;       // the last extent, if it is a constant and its cells are adjacent; else 0
+  LowExpr *mask;        // the lanes that were on at its declaration
+  bool is_restrict;     // whether memory is reached through no other variable
+  bool is_const;
+} Binding;
+
+// A function of the module while it is being written.
+typedef struct Routine {
+  struct Routine *caller;
+  RegList params;
+  LowExprList args;
+  Map bindings, scratch;
+  LowStmtList setup; // for the caller to run first
+  LowStmtList prologue, cleanup;
+  int64_t stack_bytes;
+  Reg *status;
+  LowExpr *is_alone; // of a team: whether it was called as a plain function
+  int exit;          // the label before `cleanup`
+  bool can_fail;
+} Routine;
+
+// Where a jump may go. In a vector loop it turns lanes off instead.
+typedef struct JumpTarget {
+  const struct JumpTarget *outer;
+  ft_stmt_kind jump;
+  CallSite *exits;
+  int label;
+  Reg *gone; // the lanes that have jumped
+} JumpTarget;
+
+// A load that has been made for these lanes, and so may be made again for them.
+typedef struct {
+  Expr *load;
+  LowExpr *mask;
+} SafeLoad;
+
+// The mask of a vector loop, which later ones with the same bounds can use.
+typedef struct {
+  Stmt *loop;
+  LowExpr *mask;
+} Tail;
+
+typedef struct {
+  int count; // 1 outside vector loops
+  int width; // of those, the ones that are ever on
+  Var *symbol;
+  Expr *trips;        // of the loop
+  LowExpr *mask;      // null if all are on
+  LowExpr *loop_mask; // the lanes that the loop itself runs
+  // Set by whatever must not run while every lane is off, such as the load of a scalar.
+  bool needs_one;
+} Lanes;
+
+typedef struct {
+  Arena *arena;
+  Target *target;
+  LowerOptions options;
+  Lowered *module;
+  Map homes;
+  Var *result; // a buffer for the kernel's result
+  bool has_streaming;
+  int labels, teams;
+  Routine *routine;
+  // Of the place that has been reached:
+  LowStmtList out;
+  Stmt *stmt;
+  Facts *known;
+  int depth;
+  Lanes lanes;
+  const JumpTarget *targets;
+  LIST(SafeLoad) safe;
+  LIST(Tail) tails;
+} Translator;
+
+// emit.c: statements, and the lists that they go into.
+
+void put_stmt(Translator *t, struct LowStmt s);
+Reg *new_reg(Translator *t, const char *name, LowType type);
+// A register for the value, unless it is as cheap as one. A ramp stays a ramp.
+LowExpr *let_value(Translator *t, const char *name, LowExpr *value);
+LowExpr *let_pointer(Translator *t, const char *name, Type element, bool is_const, LowExpr *value);
+Reg *let_mutable(Translator *t, const char *name, LowExpr *value);
+void set_reg(Translator *t, Reg *reg, LowExpr *value);
+void put_if(Translator *t, LowExpr *cond, LowStmtList body, LowStmtList orelse);
+void put_break_if(Translator *t, LowExpr *cond);
+void put_store(Translator *t, LowExpr *pointer, LowExpr *offset, LowExpr *value, LowExpr *mask);
+LowExpr *call_outside(Translator *t, Outside *callee, LowExprList args);
+
+// What is put between these two goes into a list of its own.
+LowStmtList open_list(Translator *t);
+LowStmtList close_list(Translator *t, LowStmtList outer);
+
+// What is put between these two runs only for those lanes that are on and meet `cond`.
+typedef struct {
+  LowStmtList outer;
+  Lanes lanes;
+} Masked;
+Masked open_masked(Translator *t, LowExpr *cond);
+void close_masked(Translator *t, Masked masked);
+
+// Calls `action` for each lane that is on, in order, as scalar code.
+typedef void LaneAction(Translator *t, LowExpr *lane, void *data);
+void for_each_lane(Translator *t, LaneAction *action, void *data);
+
+// routines.c: functions, and the variables that they take from their callers.
+
+Binding *bind_var(Translator *t, Var *var, Binding binding);
+Binding *binding_of(Translator *t, Var *var);
+bool may_be_aliased(Translator *t, Var *var);
+bool reads_aliased(Translator *t, Expr *e);
+int depth_of(Translator *t, Expr *e); // the deepest loop that it may change with
+// What is put between these two is the body of a function; the result is a call of it.
+LowStmtList open_routine(Translator *t);
+LowExpr *close_routine(Translator *t, LowStmtList outer, const char *name, bool is_cold);
+void fail_if(Translator *t, LowExpr *cond, ft_status status, const char *reason);
+void translate_team(Translator *t, Stmt *team);
+void translate_shared_loop(Translator *t, Stmt *loop);
+void translate_locked(Translator *t, Stmt *block);
+
+// locals.c
+void declare_local(Translator *t, Stmt *def);
+
+// values.c
+LowExpr *lower_expr(Translator *t, Expr *e);
+// Any operator on values that have been computed, for the lanes that are on.
+LowExpr *lower_op(Translator *t, Op op, LowExprList args);
+// A type for numbers up to `largest`, narrow enough that a vector of them fits a register.
+Type lane_offset_type(Translator *t, int lanes, int64_t largest);
+// Notes the loads that evaluating `e` is certain to have made. To forget them, restore the count.
+void note_safe_loads(Translator *t, Expr *e);
+
+// cells.c and access.c: memory.
+
+// The cells that one access reaches. If they are the same for all lanes, `pattern` and `offsets`
+// are null.
+typedef struct {
+  Binding *binding;
+  Type type;
+  RegisterCell held;      // for HOME_REGISTERS
+  LowExpr *offset;        // for all lanes
+  const int64_t *pattern; // and a constant for each,
+  LowExpr *offsets;       // or else a vector
+  int64_t before, after;  // cells on either side of each that are known to exist
+} Cells;
+
+Type memory_type(Type type);
+int64_t record_length(ExprList extents, ExprList strides);
+Cells locate_cells(Translator *t, Var *var, ExprList index);
+Linear flat_offset(Translator *t, const Binding *binding, ExprList index);
+void check_subscripts(Translator *t, Var *var, ExprList index);
+bool cells_vary(const Cells *cells);
+bool cells_are_distinct(Translator *t, const Cells *cells);
+LowExpr *cell_offsets(Translator *t, const Cells *cells); // less `offset`
+Cells cells_of_lane(Translator *t, const Cells *cells, LowExpr *lane);
+LowExpr *read_cells(Translator *t, const Cells *cells);
+void write_cells(Translator *t, const Cells *cells, LowExpr *value, bool streaming);
+void translate_prefetch(Translator *t, Expr *address);
+
+// updates.c
+void translate_store(Translator *t, Stmt *s);
+void translate_reduce(Translator *t, Stmt *s);
+
+// shuffles.c
+LowExpr *read_across_registers(Translator *t, const Cells *cells);
+// Translates the stores at the start of the list together if they fill the fields of consecutive
+// records, and returns how many that was; else 0.
+int translate_interleaved(Translator *t, StmtList list);
+
+// control.c
+void translate_stmts(Translator *t, StmtList list);
+// Runs the loop's body for its iterator from `begin` to `end`, which are scalars.
+void translate_range(Translator *t, Stmt *loop, LowExpr *begin, LowExpr *end);
+
+// prune.c: drops registers that are never read and labels that are never reached.
+LowStmtList prune_low(Arena *a, LowStmtList body);

@@ -1,0 +1,134 @@
+// Stores and reductions. Lanes that may meet in a cell take turns, in order, unless they are known
+// to share one and their terms commute: then the terms are combined first.
+#include "lower/translate/translate.h"
+
+typedef struct {
+  Stmt *stmt;
+  Cells cells;
+  LowExpr *value;
+} Update;
+
+static LowExpr *reduced(Translator *t, Stmt *s, LowExpr *old, LowExpr *value) {
+  Arena *a = t->arena;
+  return low_cast(a, s->var->type,
+                  lower_op(t, s->op, LOWS(low_cast(a, value->type.scalar, old), value)));
+}
+
+static Type bits_type(Type type) {
+  size_t size = ft_type_size(type);
+  return size == 1 ? FT_U8 : size == 2 ? FT_U16 : size == 4 ? FT_U32 : FT_U64;
+}
+
+static LowExpr *to_bits(Arena *a, LowExpr *x) {
+  Type type = x->type.scalar;
+  return type_is_float(type) ? low_bitcast(a, bits_type(type), x) : low_cast(a, bits_type(type), x);
+}
+
+static LowExpr *from_bits(Arena *a, Type type, LowExpr *bits) {
+  return type_is_float(type) ? low_bitcast(a, type, bits) : low_cast(a, type, bits);
+}
+
+static void reduce_atomically(Translator *t, Stmt *s, const Cells *cells, LowExpr *value) {
+  Arena *a = t->arena;
+  Type type = cells->type;
+  LowExpr *pointer = cells->binding->value, *offset = let_value(t, "offset", cells->offset);
+  t->lanes.needs_one = true;
+  if (s->op == FT_OP_ADD && type_is_integer(type) && type_is_integer(value->type.scalar)) {
+    LowExpr *add = low_new(
+        a, (struct LowExpr){
+               LOW_FETCH_ADD, {type, 1}, .args = LOWS(pointer, offset, low_cast(a, type, value))});
+    put_stmt(t, (struct LowStmt){LOW_EVAL, .value = add});
+    return;
+  }
+  value = let_value(t, "term", value);
+  Reg *guess = let_mutable(t, "guess", to_bits(a, read_cells(t, cells)));
+  LowStmtList outer = open_list(t);
+  LowExpr *old = low_reg(a, guess),
+          *next = to_bits(a, reduced(t, s, from_bits(a, type, old), value));
+  LowExpr *seen = let_value(t, "seen",
+                            low_new(a, (struct LowExpr){LOW_COMPARE_SWAP, old->type,
+                                                        .args = LOWS(pointer, offset, old, next)}));
+  put_break_if(t, low_binary(a, FT_OP_EQ, seen, old));
+  set_reg(t, guess, seen);
+  put_stmt(t, (struct LowStmt){LOW_LOOP, .body = close_list(t, outer)});
+}
+
+static bool is_atomic(Stmt *s, const Cells *cells) {
+  return s->marks.reduce == REDUCE_ATOMIC && !cells->binding->regs.count;
+}
+
+// For cells that no two lanes share.
+static void update_cells(Translator *t, Stmt *s, Cells cells, LowExpr *value) {
+  if (s->kind == FT_STMT_STORE) {
+    write_cells(t, &cells, value, s->streaming);
+  } else if (is_atomic(s, &cells)) {
+    reduce_atomically(t, s, &cells, value);
+  } else {
+    if (cells.offset)
+      cells.offset = let_value(t, "at", cells.offset);
+    write_cells(t, &cells, reduced(t, s, read_cells(t, &cells), value), false);
+  }
+}
+
+static void update_lane(Translator *t, LowExpr *lane, void *data) {
+  const Update *u = data;
+  update_cells(t, u->stmt, cells_of_lane(t, &u->cells, lane),
+               low_extract(t->arena, u->value, lane));
+}
+
+static void update_in_turn(Translator *t, Stmt *s, Cells cells, LowExpr *value) {
+  if (cells_vary(&cells))
+    cells.offsets = let_value(t, "offsets", cell_offsets(t, &cells));
+  if (cells.offset)
+    cells.offset = let_value(t, "at", cells.offset);
+  cells.pattern = NULL;
+  for_each_lane(t, update_lane, &(Update){s, cells, let_value(t, "terms", value)});
+}
+
+// Halves the vector until one lane is left.
+static LowExpr *combine_lanes(Translator *t, Op op, LowExpr *terms) {
+  Arena *a = t->arena;
+  Type type = terms->type.scalar;
+  terms = low_broadcast(a, terms, t->lanes.count);
+  if (t->lanes.mask)
+    terms = low_select(a, t->lanes.mask, terms, low_const(a, type, op_neutral(op, type)));
+  if (op == FT_OP_OR)
+    return low_any(a, terms);
+  if (op == FT_OP_AND)
+    return low_not(a, low_any(a, low_not(a, terms)));
+  // A NaN is passed over only as the second operand.
+  if (type_is_float(type) && (op == FT_OP_MIN || op == FT_OP_MAX))
+    terms = low_binary(a, op, low_const(a, type, op_neutral(op, type)), terms);
+  for (int half = t->lanes.count / 2; half; half /= 2) {
+    terms = let_value(t, "halves", terms);
+    terms = low_binary(a, op, low_slice(a, terms, 0, half), low_slice(a, terms, half, half));
+  }
+  return terms;
+}
+
+void translate_reduce(Translator *t, Stmt *s) {
+  LowExpr *value = lower_expr(t, s->value);
+  check_subscripts(t, s->var, s->index);
+  Cells cells = locate_cells(t, s->var, s->index);
+  if (t->lanes.count == 1 || (cells_are_distinct(t, &cells) && !is_atomic(s, &cells)))
+    update_cells(t, s, cells, value);
+  else if (!cells_vary(&cells) && reduction_commutes(s, t->module->fp))
+    update_cells(t, s, cells, combine_lanes(t, s->op, value));
+  else
+    update_in_turn(t, s, cells, value);
+}
+
+void translate_store(Translator *t, Stmt *s) {
+  LowExpr *value = lower_expr(t, s->value);
+  Binding *binding = binding_of(t, s->var);
+  if (binding->home && binding->home->kind == HOME_VALUE) {
+    binding->value = let_value(t, s->var->name, value);
+    return;
+  }
+  check_subscripts(t, s->var, s->index);
+  Cells cells = locate_cells(t, s->var, s->index);
+  if (cells_vary(&cells) || !low_is_vector(value))
+    update_cells(t, s, cells, value);
+  else
+    update_in_turn(t, s, cells, value);
+}

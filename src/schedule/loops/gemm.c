@@ -1,0 +1,250 @@
+#include "schedule/loops/gemm.h"
+
+#include "ast/matmul.h"
+#include "ast/rewrite.h"
+#include "ast/walk.h"
+#include "schedule/storage/variable.h"
+
+#include <dlfcn.h>
+
+enum { CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANS = 111, CBLAS_TRANS = 112 };
+
+// The form --------------------------------------------------------------------------------------
+
+// Sorts the factors of a product into those that vary in the nest and the others.
+static void split_product(Arena *a, Stmt *nest, Expr *e, ExprList *varying, Expr **alpha) {
+  if (expr_is_op(e, FT_OP_MUL)) {
+    EACH (factor, e->args)
+      split_product(a, nest, factor, varying, alpha);
+  } else if (expr_is_op(e, FT_OP_NEG)) {
+    *alpha = expr_fold(a, FT_OP_NEG, EXPRS(*alpha));
+    split_product(a, nest, e->args.at[0], varying, alpha);
+  } else if (is_invariant_in(a, STMTS(nest), e)) {
+    *alpha = expr_mul(a, *alpha, e);
+  } else {
+    PUSH(a, *varying, e);
+  }
+}
+
+static bool match_update(Arena *a, Stmt *nest, Stmt *s, Gemm *g) {
+  if (s->kind != FT_STMT_REDUCE_TO || s->op != FT_OP_ADD || !type_is_float(s->var->type) ||
+      s->value->type != s->var->type || expr_uses(s->value, s->var))
+    return false;
+  ExprList varying = {0};
+  Expr *alpha = expr_number(a, s->var->type, 1);
+  split_product(a, nest, s->value, &varying, &alpha);
+  if (varying.count != 2 || varying.at[0]->kind != EXPR_LOAD || varying.at[1]->kind != EXPR_LOAD)
+    return false;
+  *g = (Gemm){.update = s, varying.at[0], varying.at[1], expr_load(a, s->var, s->index), alpha};
+  return true;
+}
+
+static void require_affine(Step *step, const Gemm *g, Expr *load) {
+  Arena *a = step->scratch;
+  if (stmt_find_def(g->loops.at[0], load->var))
+    refuse(step, FT_UNSUPPORTED, g->update,
+           "`%s` is declared inside the nest\n`accumulate_in` or `inline` removes it",
+           load->var->name);
+  if (!load->args.count)
+    refuse(step, FT_UNSUPPORTED, g->update, "`%s` is a scalar\n`accumulate_in` removes it",
+           load->var->name);
+  EACH (subscript, load->args) {
+    Expr *rest = subscript;
+    int64_t coefficient;
+    EACH (loop, g->loops)
+      if (!expr_is_linear_in(a, rest, loop->var, &coefficient, &rest))
+        refuse(step, FT_UNSUPPORTED, g->update, "a subscript of `%s` is not linear",
+               load->var->name);
+    if (!is_invariant_in(a, SLICE(g->loops, 0, 1), rest))
+      refuse(step, FT_UNSUPPORTED, g->update, "a subscript of `%s` changes", load->var->name);
+  }
+  if (load->var->kind == VAR_LOCAL)
+    EACH (extent, func_extents(step->func, load->var))
+      if (stmts_change(step->func->root->body, extent))
+        refuse(step, FT_UNSUPPORTED, g->update, "the extents of `%s` come from memory that changes",
+               load->var->name);
+}
+
+Gemm gemm_recognise(Step *step, Stmt *loop) {
+  Arena *a = step->arena;
+  Gemm g = {0};
+  EACH (s, stmts_flatten(step->scratch, loop->body))
+    if (match_update(a, loop, s, &g))
+      break;
+  if (!g.update)
+    refuse(step, FT_INVALID, loop, "`%s` has no update of floats of the form `c += a * b`",
+           step_name(step, loop));
+  g.loops = stmt_path(a, loop, g.update->tag->id);
+  g.loops.count--;
+  EACH (s, g.loops) {
+    bool is_plain = s->kind == FT_STMT_FOR && s->step == 1;
+    if (is_plain)
+      EACH (bound, EXPRS(s->begin, s->end))
+        is_plain &= expr_is_speculable(bound) && is_invariant_in(a, STMTS(loop), bound);
+    if (!is_plain)
+      refuse(step, FT_UNSUPPORTED, s,
+             "only rectangular loops with a step of 1 may stand around the update");
+  }
+  EACH (load, EXPRS(g.c, g.a, g.b))
+    require_affine(step, &g, load);
+  return g;
+}
+
+// Layout ----------------------------------------------------------------------------------------
+
+// How many elements the access moves in one trip of the loop.
+static Expr *stride_along(Step *step, Expr *load, Stmt *loop) {
+  Arena *a = step->arena;
+  const Buffer *buffer = func_buffer(step->func, load->var);
+  ExprList strides =
+      buffer ? buffer->strides : dense_strides(a, func_extents(step->func, load->var));
+  Expr *stride = expr_int(a, 0);
+  for (int d = 0; d < load->args.count; d++) {
+    int64_t coefficient;
+    expr_is_linear_in(a, load->args.at[d], loop->var, &coefficient, NULL);
+    stride = expr_add(a, stride, expr_scale(a, strides.at[d], coefficient));
+  }
+  return simplify_expr(a, NULL, stride);
+}
+
+static bool is_contiguous(Step *step, Expr *load, Stmt *loop) {
+  return !loop || expr_is(stride_along(step, load, loop), 1);
+}
+
+// The loops, innermost first, that index both `x` and `y` and not `z`.
+static StmtList loops_shared(Arena *a, const Gemm *g, Expr *x, Expr *y, Expr *z) {
+  StmtList shared = {0};
+  for (int i = g->loops.count - 1; i >= 0; i--) {
+    Var *iterator = g->loops.at[i]->var;
+    if (expr_uses(x, iterator) && expr_uses(y, iterator) && !expr_uses(z, iterator))
+      PUSH(a, shared, g->loops.at[i]);
+  }
+  if (!shared.count)
+    PUSH(a, shared, NULL);
+  return shared;
+}
+
+static Expr *unfit_operand(Step *step, const Gemm *g, Stmt **along) {
+  *along = g->n;
+  if (!is_contiguous(step, g->c, g->n))
+    return g->c;
+  if (!is_contiguous(step, g->b, g->n) && !is_contiguous(step, g->b, g->k))
+    return g->b;
+  *along = g->k;
+  if (!is_contiguous(step, g->a, g->k) && !is_contiguous(step, g->a, g->m))
+    return g->a;
+  return NULL;
+}
+
+static bool try_every_choice(Step *step, Gemm *g) {
+  Arena *a = step->scratch;
+  StmtList ms = loops_shared(a, g, g->c, g->a, g->b), ns = loops_shared(a, g, g->c, g->b, g->a);
+  StmtList ks = loops_shared(a, g, g->a, g->b, g->c);
+  if (!ks.at[0] || (!ms.at[0] && !ns.at[0]))
+    refuse(step, FT_INVALID, g->update, "the subscripts are not those of a matrix product");
+  // Backwards, so that a failure leaves the innermost loops chosen.
+  for (int choice = ms.count * ns.count * ks.count - 1; choice >= 0; choice--) {
+    g->m = ms.at[choice % ms.count];
+    g->n = ns.at[choice / ms.count % ns.count];
+    g->k = ks.at[choice / ms.count / ns.count];
+    Stmt *along;
+    if (!unfit_operand(step, g, &along))
+      return true;
+  }
+  return false;
+}
+
+Expr *gemm_choose_loops(Step *step, Gemm *g, Stmt **along) {
+  // A result that is contiguous along m is the product of the operands the other way round.
+  Gemm swapped = *g;
+  swapped.a = g->b;
+  swapped.b = g->a;
+  if (!try_every_choice(step, g) && try_every_choice(step, &swapped))
+    *g = swapped;
+  return unfit_operand(step, g, along);
+}
+
+// The call --------------------------------------------------------------------------------------
+
+static Outside *find_cblas(Step *step, Type type) {
+  static const char *const libraries[] = {"libopenblas.so.0", "libcblas.so.3", "libblas.so.3"};
+  const char *name = type == FT_F32 ? "cblas_sgemm" : "cblas_dgemm", *real = ft_type_name(type);
+  union {
+    void *object;
+    void (*function)(void);
+  } address = {outside_symbol(step->ctx, name).address};
+  for (int i = 0; i < COUNT_OF(libraries) && !address.object; i++) {
+    // It stays loaded, as kernels may outlive the context's other objects, and it starts threads.
+    void *library = dlopen(libraries[i], RTLD_NOW | RTLD_LOCAL);
+    address.object = library ? dlsym(library, name) : NULL;
+    if (address.object && ft_register_function(step->ctx, name, address.function, false))
+      fail_again(step->ctx);
+  }
+  if (!address.object)
+    refuse(step, FT_UNSUPPORTED, NULL,
+           "there is no CBLAS: `%s` is not in this process, OpenBLAS or the system's BLAS", name);
+  const char *prototype =
+      format(step->arena,
+             "void %s(int, int, int, int, int, int, %s, const %s *, int, const %s *, int, %s, "
+             "%s *, int)",
+             name, real, real, real, real, real);
+  return MAKE(step->arena, Outside, name, prototype, FT_VOID);
+}
+
+typedef struct {
+  Expr *transposed, *address, *leading; // as CBLAS takes them
+  Expr *is_valid;
+} Matrix;
+
+static Expr *length_of(Arena *a, Stmt *loop) {
+  return loop ? loop_trips(a, loop) : expr_int(a, 1);
+}
+
+static Expr *is_between(Arena *a, Expr *least, Expr *e) {
+  return expr_and(a, expr_compare(a, FT_OP_GE, e, least),
+                  expr_compare(a, FT_OP_LE, e, expr_int(a, INT32_MAX)));
+}
+
+static Expr *as_int(Arena *a, Expr *e) {
+  return expr_cast(a, FT_I32, e);
+}
+
+static Matrix matrix_of(Step *step, const Gemm *g, Expr *load, Stmt *rows, Stmt *columns) {
+  Arena *a = step->arena;
+  bool is_transposed = !is_contiguous(step, load, columns);
+  Stmt *outer = is_transposed ? columns : rows, *inner = is_transposed ? rows : columns;
+  Expr *leading = outer ? stride_along(step, load, outer) : length_of(a, inner);
+  struct ft_expr first = *load;
+  first.kind = EXPR_ADDRESS;
+  first.type = FT_POINTER;
+  Expr *address = expr_new(a, first);
+  EACH (loop, STMTS(g->m, g->n, g->k))
+    if (loop)
+      address = expr_substitute(a, address, loop->var, loop->begin);
+  return (Matrix){as_int(a, expr_int(a, is_transposed ? CBLAS_TRANS : CBLAS_NO_TRANS)), address,
+                  as_int(a, leading), is_between(a, length_of(a, inner), leading)};
+}
+
+Stmt *gemm_call(Step *step, const Gemm *g, Tag *tag, Stmt *body) {
+  Arena *a = step->arena;
+  Type type = g->c->type;
+  Matrix x = matrix_of(step, g, g->a, g->m, g->k), y = matrix_of(step, g, g->b, g->k, g->n);
+  Matrix z = matrix_of(step, g, g->c, g->m, g->n);
+  ExprList args = {0};
+  APPEND(a, args, EXPRS(as_int(a, expr_int(a, CBLAS_ROW_MAJOR)), x.transposed, y.transposed));
+  Expr *cond = NULL;
+  EACH (loop, STMTS(g->m, g->n, g->k)) {
+    PUSH(a, args, as_int(a, length_of(a, loop)));
+    cond = expr_and(a, cond, is_between(a, expr_int(a, 1), length_of(a, loop)));
+  }
+  APPEND(a, args,
+         EXPRS(g->alpha, x.address, x.leading, y.address, y.leading, expr_number(a, type, 1),
+               z.address, z.leading));
+  EACH (is_valid, EXPRS(x.is_valid, y.is_valid, z.is_valid))
+    cond = expr_and(a, cond, is_valid);
+  // With a zero alpha the library does not read its operands, and would miss a NaN among them.
+  cond = expr_and(a, cond, expr_compare(a, FT_OP_NE, g->alpha, expr_number(a, type, 0)));
+  return stmt_new(a, (struct ft_stmt){FT_STMT_MATMUL, tag, .index = args,
+                                      .cond = simplify_expr(a, NULL, cond), .body = STMTS(body),
+                                      .matmul = MAKE(a, struct MatMul, find_cblas(step, type))});
+}

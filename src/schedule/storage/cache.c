@@ -1,0 +1,247 @@
+// cache(S, var): S works on a local copy of the box of `var` that it uses.
+//
+//     float c_c[6][64];  c_c[..] = c[..] for the cells that S reads;
+//     S, on c_c;         c[..] = c_c[..] for the cells that S writes;
+//
+// Every operation of S keeps its operands and its order, so nothing needs proving but that the
+// copies touch no memory that S could not. Where the cells written depend on data, S notes them in
+// an array of flags as it goes.
+#include "schedule/storage/cache.h"
+
+#include "analysis/proof.h"
+#include "ast/rewrite.h"
+#include "ast/walk.h"
+#include "schedule/legal.h"
+#include "schedule/storage/variable.h"
+
+#include <ft/variables.h>
+
+Footprint require_footprint(Step *step, StmtList region, Var *var, AccessKinds kinds) {
+  Footprint cells = footprint_of(step->arena, step->func, region, var, kinds);
+  if (cells.is_empty)
+    refuse(step, FT_INVALID, region.at[0], "no access to `%s` ever runs here", var->name);
+  if (!cells.is_bounded)
+    refuse(step, FT_UNPROVED, region.at[0],
+           "the subscripts of `%s` have no known bounds\ndeclaring its extents would give them",
+           var->name);
+  return cells;
+}
+
+void declare_copy(Step *step, Window *w, const char *derivation, Stmt *s, const char *suffix) {
+  Arena *a = step->arena;
+  const char *name = step_fresh_name(step, format(a, "%s_%s", w->var->name, suffix));
+  window_declare(w, tag_derive(&step->tags, derivation, s->tag, NULL), name);
+}
+
+void place_copy(Step *step, Stmt *def, const Operand *memory, const Operand *tier) {
+  if (tier->text && !is_identifier(tier->text))
+    refuse(step, FT_INVALID, NULL, "the name of a tier is an identifier");
+  struct ft_stmt placed = *def;
+  placed.memory = (ft_mem_type)memory->number;
+  placed.tier = arena_string(step->arena, tier->text);
+  def = stmt_new(step->arena, placed);
+  require_fit(step, def);
+  step_replace(step, def, STMTS(def));
+  step_result(step, def);
+}
+
+typedef struct {
+  Step *step;
+  Stmt *stmt;
+  StmtList region;
+  Window window;
+  Footprint cells;             // of all the accesses
+  bool loads, stores, reduces; // which kinds there are
+} Cache;
+
+// A box that holds cells which are not accessed may stick out of the one that was found for all the
+// accesses, and so out of the copy.
+static Footprint clipped_to_all(const Cache *c, Footprint part) {
+  Arena *a = c->step->arena;
+  for (int d = 0; d < c->window.var->rank; d++) {
+    Span *span = &part.spans[d], all = c->cells.spans[d];
+    span->begin = simplify_expr(a, c->window.known, expr_max(a, span->begin, all.begin));
+    span->end = simplify_expr(a, c->window.known, expr_min(a, span->end, all.end));
+  }
+  if (c->cells.guard && !(part.guard && expr_equal(part.guard, c->cells.guard)))
+    part.guard = expr_and(a, c->cells.guard, part.guard);
+  return part;
+}
+
+static Footprint cells_of_kind(const Cache *c, AccessKinds kinds) {
+  bool has_others = kinds == ACCESS_READS ? c->stores : c->loads;
+  if (!has_others)
+    return c->cells;
+  Footprint part = footprint_of(c->step->arena, c->step->func, c->region, c->window.var, kinds);
+  if (part.is_empty || (part.is_bounded && footprint_is_known(&part)))
+    return part;
+  if (part.is_bounded)
+    return clipped_to_all(c, part);
+  part = c->cells;
+  part.is_exact = false;
+  part.member = NULL;
+  return part;
+}
+
+// The nest that runs before the statement, or null if none is needed.
+static Stmt *make_fill(const Cache *c) {
+  Step *step = c->step;
+  Var *var = c->window.var;
+  if (!c->loads && !c->reduces)
+    return NULL;
+  if (c->stores && reads_are_covered(step->scratch, step->func, c->region, var))
+    return NULL;
+  Footprint part = cells_of_kind(c, ACCESS_READS);
+  if (part.is_empty)
+    return NULL;
+  if (!footprint_is_known(&part) && !part.is_readable)
+    refuse(step, FT_UNPROVED, c->stmt,
+           "which cells of `%s` are read depends on data, and the others may not be readable\n"
+           "declaring its extents would show that they are",
+           var->name);
+  // A whole box copies faster than one with holes, and nothing can race with a read of an input.
+  if (part.is_readable && !stmts_write(step->func->root->body, var))
+    part.member = NULL;
+  Stmt *fill = window_fill(&c->window, &part);
+  return footprint_is_known(&part) ? copy_with_promises(step->arena, fill, c->stmt, var) : fill;
+}
+
+typedef struct {
+  Tags *tags;
+  Var *local, *flags;
+} Flagging;
+
+static void flag_write(const Rewriter *r, Stmt *s, StmtList *out) {
+  Arena *a = r->arena;
+  const Flagging *f = r->data;
+  // The flag comes first, since the write may change what its own subscripts read.
+  if (stmt_is_write(s) && s->var == f->local)
+    PUSH(a, *out,
+         stmt_store(a, tag_hidden(f->tags, s->tag), f->flags, s->index, expr_bool(a, true)));
+  PUSH(a, *out, rewrite_parts(r, s));
+}
+
+// Makes `body` note the cells that it writes, and returns the variable that they are noted in.
+static Var *track_writes(const Cache *c, const Footprint *part, StmtList *body) {
+  Step *step = c->step;
+  Arena *a = step->arena;
+  Var *local = c->window.def->var;
+  const char *name = step_fresh_name(step, format(a, "%s_written", local->name));
+  Var *flags = var_new(a, VAR_LOCAL, name, FT_BOOL, local->rank);
+  WindowCell cell = window_cell(&c->window);
+  Stmt *clear =
+      stmt_store(a, tag_hidden(&step->tags, c->stmt->tag), flags, cell.inside, expr_bool(a, false));
+  StmtList list = stmt_list(
+      a, stmt_var_def(a, tag_hidden(&step->tags, c->stmt->tag), flags, c->window.extents));
+  PUSH(a, list, window_nest(&c->window, part, &cell, "cache.clear", clear));
+  Rewriter flagger = {a, &(Flagging){&step->tags, local, flags}, .stmt = flag_write};
+  APPEND(a, list, rewrite_stmts(&flagger, *body));
+  *body = list;
+  return flags;
+}
+
+static StmtList add_flush(const Cache *c, StmtList body) {
+  Arena *a = c->step->arena;
+  if (!c->stores && !c->reduces)
+    return body;
+  Footprint part = cells_of_kind(c, ACCESS_WRITES);
+  if (part.is_empty)
+    return body;
+  WindowCell cell = window_cell(&c->window);
+  Expr *was_written = NULL;
+  if (!footprint_is_known(&part))
+    was_written = expr_load(a, track_writes(c, &part, &body), cell.inside);
+  Stmt *flush = window_flush(&c->window, &part, &cell, was_written);
+  return stmts_finally(&c->step->tags, body, copy_with_promises(a, flush, c->stmt, c->window.var));
+}
+
+Stmt *cache_around(Step *step, Stmt *s, Var *var) {
+  Arena *a = step->arena;
+  require_used_from_outside(step, s, var);
+  Cache c = {step, s, region_of(a, s)};
+  if (var->kind == VAR_BUFFER)
+    require_testable(step, c.region);
+  EACH (use, uses_of(step->scratch, c.region, var)) {
+    c.loads |= use.load != NULL;
+    c.stores |= !use.load && use.stmt->kind == FT_STMT_STORE;
+    c.reduces |= !use.load && use.stmt->kind == FT_STMT_REDUCE_TO;
+  }
+  c.cells = require_footprint(step, c.region, var, ACCESS_ALL);
+  c.window = window_over(&step->tags, step->func, c.region, var, &c.cells);
+  declare_copy(step, &c.window, "cache", s, "c");
+
+  StmtList list = stmt_list(a, c.window.def);
+  Stmt *fill = make_fill(&c);
+  if (fill)
+    PUSH(a, list, fill);
+  APPEND(a, list, add_flush(&c, window_redirect(&c.window, c.region)));
+  replace_region(step, c.region, list);
+  return c.window.def;
+}
+
+typedef struct {
+  Var *from, *to;
+  Var *unless; // loads whose subscripts use it stay as they are
+} Renaming;
+
+static Expr *rename_load(const Rewriter *r, Expr *e) {
+  const Renaming *n = r->data;
+  bool moves =
+      e->kind == EXPR_LOAD && e->var == n->from && !(n->unless && exprs_use(e->args, n->unless));
+  return moves ? expr_load(r->arena, n->to, e->args) : e;
+}
+
+static StmtList renamed(Arena *a, Stmt *s, Renaming renaming) {
+  return rewrite_stmts(&(Rewriter){a, &renaming, rename_load}, STMTS(s));
+}
+
+// Cells that S never writes may be read from either place. While the copy is made, the loads that
+// stay behind go by another name.
+static Stmt *cache_along(Step *step, Stmt *s, Var *var, Stmt *loop) {
+  Arena *a = step->arena;
+  if (var->kind != VAR_BUFFER || stmts_write(STMTS(s), var))
+    refuse(step, FT_INVALID, s, "`along` is for an argument that the statement only reads");
+  if (!stmt_find(s, loop->tag->id) || s->kind == FT_STMT_FUNC)
+    refuse(step, FT_INVALID, loop, "`along` must be a loop in a statement inside the function");
+  Buffer rest = *func_buffer(step->func, var);
+  rest.var = var_new(a, VAR_BUFFER, var->name, var->type, var->rank);
+  struct Func *f = func_copy(a, step->func);
+  PUSH(a, f->buffers, rest);
+  step->func = f;
+  step_replace(step, s, renamed(a, s, (Renaming){var, rest.var, loop->var}));
+  Stmt *def = cache_around(step, step_current(step, s), var);
+  f = func_copy(a, step->func);
+  f->root = renamed(a, f->root, (Renaming){rest.var, var}).at[0];
+  f->buffers.count--;
+  step->func = f;
+  return step_current(step, def);
+}
+
+static void run(Step *step) {
+  const Operand *args = step->args;
+  Stmt *def = args[4].stmt ? cache_along(step, args[0].stmt, args[1].var, args[4].stmt)
+                           : cache_around(step, args[0].stmt, args[1].var);
+  place_copy(step, def, &step->args[2], &step->args[3]);
+}
+
+Primitive cache_step = {
+    .name = "cache",
+    .help = "Makes a statement work on a local copy of the part of a variable that it uses.",
+    .params = {{"stmt", ARG_STMT},
+               {"var", ARG_VAR},
+               {"memory", ARG_WORD, .optional = true, .words = MEMORY_WORDS},
+               {"tier", ARG_TEXT, .keyword = true},
+               {"along", ARG_LOOP, .keyword = true}},
+    .results = {"copy"},
+    .run = run,
+};
+
+const char *ft_cache_with(ft_schedule *s, const char *stmt, const char *var,
+                          const ft_cache_options *options) {
+  ft_cache_options o = options ? *options : (ft_cache_options){0};
+  return APPLY(s, cache, {stmt}, {var}, {.number = o.memory}, {o.tier}, {o.along}).at[0];
+}
+
+const char *ft_cache(ft_schedule *s, const char *stmt, const char *var) {
+  return ft_cache_with(s, stmt, var, NULL);
+}
