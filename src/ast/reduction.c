@@ -6,7 +6,7 @@
 typedef struct {
   Arena *arena;
   Expr *cell;
-} Target;
+} ReducedCell;
 
 static bool mentions(Expr *e, Expr *cell) {
   EACH (arg, e->args)
@@ -15,12 +15,12 @@ static bool mentions(Expr *e, Expr *cell) {
   return expr_equal(e, cell);
 }
 
-static bool is_cell(const Target *t, Expr *e) {
+static bool is_cell(const ReducedCell *t, Expr *e) {
   return expr_equal(e, expr_cast(t->arena, e->type, t->cell));
 }
 
 // What `e` combines into the cell by `op`, or null. Integer chains such as `s + a + b` regroup.
-static Expr *update_of(const Target *t, Op op, Expr *e) {
+static Expr *update_of(const ReducedCell *t, Op op, Expr *e) {
   bool subtracts = op == FT_OP_ADD && expr_is_op(e, FT_OP_SUB);
   if (!subtracts && !expr_is_op(e, op))
     return NULL;
@@ -67,7 +67,7 @@ static Expr *narrowed(Arena *a, Op op, Type type, Expr *update) {
 }
 
 // `b &= c` and `b |= c` on truth values, which C computes as integers and then converts back.
-static Stmt *as_logical_update(const Target *t, Tag *tag, Expr *value) {
+static Stmt *as_logical_update(const ReducedCell *t, Tag *tag, Expr *value) {
   Arena *a = t->arena;
   bool tests_zero = expr_is_op(value, FT_OP_NE) && expr_is(value->args.at[1], 0);
   if (!tests_zero && !expr_is_op(value, FT_OP_CAST))
@@ -82,7 +82,7 @@ static Stmt *as_logical_update(const Target *t, Tag *tag, Expr *value) {
 }
 
 Stmt *stmt_assign(Arena *a, Tag *tag, Var *var, ExprList index, Expr *value) {
-  Target target = {a, expr_load(a, var, index)};
+  ReducedCell target = {a, expr_load(a, var, index)};
   Stmt *logical = var->type == FT_BOOL ? as_logical_update(&target, tag, value) : NULL;
   if (logical)
     return logical;

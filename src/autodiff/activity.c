@@ -126,7 +126,7 @@ StmtList with_workspaces(Diff *d, StmtList body) {
     Var *gradient = note(d, buffer.var)->derivative;
     if (!gradient || gradient->kind != VAR_LOCAL || !stmts_use(body, gradient))
       continue;
-    Box box;
+    SavedBox box;
     if (!box_around(d, d->func, root->body, buffer.var, ACCESS_ALL, &box))
       cannot(d, root, "the size of `%s` is unknown; declare its extents, or make it an output",
              buffer.var->name);

@@ -3,17 +3,17 @@
 #include "ast/rewrite.h"
 #include "autodiff/diff.h"
 
-Box box_whole(Diff *d, ExprList extents) {
-  Box box = {.end = extents, .extents = extents};
+SavedBox box_whole(Diff *d, ExprList extents) {
+  SavedBox box = {.end = extents, .extents = extents};
   for (int k = 0; k < extents.count; k++)
     PUSH(d->arena, box.begin, expr_int(d->arena, 0));
   box.origin = box.begin;
   return box;
 }
 
-static bool box_from_spans(Diff *d, Footprint print, int rank, Box *box) {
+static bool box_from_spans(Diff *d, Footprint print, int rank, SavedBox *box) {
   Arena *a = d->arena;
-  *box = (Box){.guard = print.guard, .is_exact = print.is_exact};
+  *box = (SavedBox){.guard = print.guard, .is_exact = print.is_exact};
   bool is_usable = print.is_bounded && expr_is_settled(d, print.guard);
   for (int k = 0; is_usable && k < rank; k++) {
     Span span = print.spans[k];
@@ -29,7 +29,7 @@ static bool box_from_spans(Diff *d, Footprint print, int rank, Box *box) {
   return is_usable;
 }
 
-bool box_around(Diff *d, Func *f, StmtList region, Var *var, AccessKinds kinds, Box *box) {
+bool box_around(Diff *d, Func *f, StmtList region, Var *var, AccessKinds kinds, SavedBox *box) {
   Footprint print = footprint_of(d->arena, f, region, var, kinds);
   if (print.is_empty) {
     ExprList zeros = {0};
@@ -68,15 +68,15 @@ StmtList move_to_home(Arena *a, StmtList list, Var *var, const Home *home) {
   return stmts_redirect(a, list, var, home->array, map_to_home, (void *)home);
 }
 
-ExprList box_iterators(Diff *d, const Box *box) {
+ExprList box_iterators(Diff *d, const SavedBox *box) {
   ExprList iterators = {0};
   for (int k = 0; k < box->begin.count; k++)
     PUSH(d->arena, iterators, expr_symbol(d->arena, var_iterator(d->arena, "cell")));
   return iterators;
 }
 
-Stmt *box_loops(Diff *d, const char *derivation, Stmt *source, const Box *box, ExprList iterators,
-                StmtList body) {
+Stmt *box_loops(Diff *d, const char *derivation, Stmt *source, const SavedBox *box,
+                ExprList iterators, StmtList body) {
   Arena *a = d->arena;
   for (int k = iterators.count - 1; k >= 0; k--)
     body = stmt_list(a, stmt_for(a, derive(d, derivation, source), iterators.at[k]->var,
@@ -89,7 +89,8 @@ Stmt *box_loops(Diff *d, const char *derivation, Stmt *source, const Box *box, E
                   (struct ft_stmt){FT_STMT_BLOCK, tag_hidden(&d->tags, source->tag), .body = body});
 }
 
-Stmt *box_copy(Diff *d, const char *derivation, Stmt *source, const Box *box, Home to, Home from) {
+Stmt *box_copy(Diff *d, const char *derivation, Stmt *source, const SavedBox *box, Home to,
+               Home from) {
   Arena *a = d->arena;
   ExprList cell = box_iterators(d, box);
   Stmt *store = stmt_store(a, derive(d, derivation, source), to.array, home_index(a, &to, cell),
@@ -99,13 +100,13 @@ Stmt *box_copy(Diff *d, const char *derivation, Stmt *source, const Box *box, Ho
 
 Stmt *fill_with_zeros(Diff *d, Stmt *source, Var *var, ExprList extents) {
   Arena *a = d->arena;
-  Box box = box_whole(d, extents);
+  SavedBox box = box_whole(d, extents);
   ExprList cell = box_iterators(d, &box);
   Stmt *store = stmt_store(a, derive(d, "zero", source), var, cell, expr_number(a, var->type, 0));
   return box_loops(d, "zero", source, &box, cell, STMTS(store));
 }
 
-void allow_copy(Diff *d, Var *var, const Box *box) {
+void allow_copy(Diff *d, Var *var, const SavedBox *box) {
   Stmt *def = declaration(d, var);
   if (!def || box->is_exact || note(d, var)->is_zeroed)
     return;
@@ -113,7 +114,8 @@ void allow_copy(Diff *d, Var *var, const Box *box) {
   insert_after(d, def, STMTS(fill_with_zeros(d, def, var, def->index)));
 }
 
-Home copy_box(Diff *d, Stmt *source, Var *var, const char *suffix, const Box *box, StmtList *out) {
+Home copy_box(Diff *d, Stmt *source, Var *var, const char *suffix, const SavedBox *box,
+              StmtList *out) {
   Arena *a = d->arena;
   Home copy = {local_like(d, var, suffix, var->rank), .origin = box->origin};
   allow_copy(d, var, box);

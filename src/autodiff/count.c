@@ -31,7 +31,7 @@ static Var *dry_run(Diff *d, Stmt *s, Stmt *counting, Var *counter, StmtList out
   EACH (var, vars_written(a, run)) {
     if (var == counter || stmt_find_def(s, var))
       continue;
-    Box box;
+    SavedBox box;
     if (!box_around(d, d->func, STMTS(LAST(path_to(d, s))), var, ACCESS_ALL, &box))
       cannot(d, s, "to count this loop's trips takes a copy of `%s`; declare its extents",
              var->name);

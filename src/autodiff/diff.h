@@ -159,23 +159,25 @@ typedef struct {
   ExprList origin, extents; // of an array for them
   Expr *guard;              // null, or whether there are any
   bool is_exact;
-} Box;
+} SavedBox;
 
 // False if the cells that the region accesses cannot be bounded. All that a box loads is settled.
-bool box_around(Diff *d, Func *f, StmtList region, Var *var, AccessKinds kinds, Box *box);
-Box box_whole(Diff *d, ExprList extents);
+bool box_around(Diff *d, Func *f, StmtList region, Var *var, AccessKinds kinds, SavedBox *box);
+SavedBox box_whole(Diff *d, ExprList extents);
 ExprList home_index(Arena *a, const Home *home, ExprList index);
 StmtList move_to_home(Arena *a, StmtList list, Var *var, const Home *home);
-ExprList box_iterators(Diff *d, const Box *box);
+ExprList box_iterators(Diff *d, const SavedBox *box);
 // Loops over the box, with those iterators. They are labelled `$derivation{source}`.
-Stmt *box_loops(Diff *d, const char *derivation, Stmt *source, const Box *box, ExprList iterators,
-                StmtList body);
-Stmt *box_copy(Diff *d, const char *derivation, Stmt *source, const Box *box, Home to, Home from);
+Stmt *box_loops(Diff *d, const char *derivation, Stmt *source, const SavedBox *box,
+                ExprList iterators, StmtList body);
+Stmt *box_copy(Diff *d, const char *derivation, Stmt *source, const SavedBox *box, Home to,
+               Home from);
 Stmt *fill_with_zeros(Diff *d, Stmt *source, Var *var, ExprList extents);
 // Sees to it that the whole box may be read, though the kernel may leave cells of a local unset.
-void allow_copy(Diff *d, Var *var, const Box *box);
+void allow_copy(Diff *d, Var *var, const SavedBox *box);
 // Declares a copy of the box and fills it.
-Home copy_box(Diff *d, Stmt *source, Var *var, const char *suffix, const Box *box, StmtList *out);
+Home copy_box(Diff *d, Stmt *source, Var *var, const char *suffix, const SavedBox *box,
+              StmtList *out);
 
 // bounds.c: the sizes of saves and tapes. A path goes down from the place of the declaration.
 

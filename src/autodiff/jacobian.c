@@ -43,7 +43,7 @@ static Stmt *fill_jacobian(Diff *d, const Bodies *bodies, const char *output, co
   Type type = type_common(in.var->type, out.var ? out.var->type : f->result);
   Var *jacobian = func_add_array(a, f, unused_name(d, "jacobian"), type, extents, false, true);
 
-  Box rows = box_whole(d, out.extents), columns = box_whole(d, in.extents);
+  SavedBox rows = box_whole(d, out.extents), columns = box_whole(d, in.extents);
   ExprList row = box_iterators(d, &rows), column = box_iterators(d, &columns);
   StmtList body = stmts_clone(&d->tags, bodies->backward, "jacobian"), code = {0};
   if (out.var)
@@ -67,7 +67,7 @@ static StmtList on_copies(Diff *d, StmtList body) {
   Stmt *root = d->func->root;
   StmtList out = {0};
   EACH (var, vars_written(a, root->body)) {
-    Box box;
+    SavedBox box;
     if (var->kind != VAR_BUFFER)
       continue;
     if (!box_around(d, d->func, root->body, var, ACCESS_ALL, &box))

@@ -221,7 +221,7 @@ static void drop_write(const Rewriter *r, Stmt *s, StmtList *out) {
 }
 
 // The cells of a variable that the code would read if it stood in the marker.
-static Box box_read(Diff *d, const Range *range, Var *var, Stmt *marker) {
+static SavedBox box_read(Diff *d, const Range *range, Var *var, Stmt *marker) {
   Arena *a = d->arena;
   struct Func *f = func_copy(a, d->func);
   StmtList code = range->code;
@@ -237,7 +237,7 @@ static Box box_read(Diff *d, const Range *range, Var *var, Stmt *marker) {
   }
   Stmt *probe = stmt_with_body(a, marker, code);
   f->root = stmt_replace(a, f->root, marker->tag->id, STMTS(probe));
-  Box box;
+  SavedBox box;
   if (!box_around(d, f, STMTS(probe), var, ACCESS_READS, &box))
     cannot(d, marker, "the rule needs a copy of `%s`; declare its extents", var->name);
   box.is_exact = false;
@@ -249,7 +249,7 @@ static StmtList bind_value(Diff *d, const Range *range, Binding b, StmtList code
   Home home = {b.var};
   if (stmts_use(code, b.stand_in) && !is_settled(d, b.var)) {
     Stmt *marker = b.role == VALUE_BEFORE ? range->start : range->end;
-    Box box = box_read(d, range, b.var, marker);
+    SavedBox box = box_read(d, range, b.var, marker);
     StmtList copy = {0};
     home = copy_box(d, range->run.at[0], b.var, b.role == VALUE_BEFORE ? "_before" : "_after", &box,
                     &copy);

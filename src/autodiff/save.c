@@ -93,7 +93,7 @@ static double guess(Expr *extent) {
 }
 
 // Whether the box is smaller than a cell for each read by the statement at the end of the path.
-static bool is_smaller(Diff *d, const Box *box, StmtList path) {
+static bool is_smaller(Diff *d, const SavedBox *box, StmtList path) {
   double cells = 1, reads = 1;
   EACH (extent, box->extents)
     cells *= guess(extent);
@@ -114,7 +114,7 @@ static const Home *take_snapshot(Diff *d, StmtList path, int at, Expr *load) {
   EACH (known, remark(d, loop)->snapshots)
     if (known->var == var)
       return &known->home;
-  Box box;
+  SavedBox box;
   if (!box_around(d, d->func, STMTS(loop), var, ACCESS_READS, &box) ||
       !is_smaller(d, &box, SLICE(path, at, path.count)))
     return NULL;

@@ -63,7 +63,7 @@ bool can_recompute(Diff *d, Var *var) {
 
 bool prefers_recomputing(Diff *d, Var *buffer) {
   Wish wish = note(d, buffer)->wish;
-  Box box;
+  SavedBox box;
   return (wish ? wish == WISH_RECOMPUTE : d->options.tape == FT_TAPE_NOTHING) &&
          can_recompute(d, buffer) &&
          box_around(d, d->func, d->func->root->body, buffer, ACCESS_ALL, &box);
@@ -183,7 +183,7 @@ void tape_decisions(Diff *d) {
 Home shadow_of(Diff *d, Var *buffer, StmtList *out) {
   Arena *a = d->arena;
   Stmt *root = d->func->root;
-  Box box;
+  SavedBox box;
   if (!box_around(d, d->func, root->body, buffer, ACCESS_ALL, &box))
     cannot(d, root, "`%s` is overwritten and its size is unknown; declare its extents",
            buffer->name);

@@ -18,17 +18,17 @@ enum {
 
 typedef struct {
   const char *at, *end;
-} Span;
+} TextRange;
 
 // Of a macro or its call. The last takes in any that are too many.
 typedef struct {
-  Span at[MAX_MACRO_PARAMS];
+  TextRange at[MAX_MACRO_PARAMS];
   int count;
 } Spans;
 
 typedef struct {
   Spans params; // none if it takes no brackets
-  Span body;
+  TextRange body;
 } Macro;
 
 typedef const struct Expansion {
@@ -115,7 +115,7 @@ static const char *read_spans(const char *at, const char *end, Spans *spans) {
     if (!open)
       return at + 1;
     if (open == 1 && strchr("(,", *at) && spans->count < MAX_MACRO_PARAMS)
-      spans->at[spans->count++] = (Span){past_token(at), at};
+      spans->at[spans->count++] = (TextRange){past_token(at), at};
   }
   return end;
 }
@@ -150,7 +150,7 @@ static const Macro *macro_at(const Gauge *g, const char *at, Expansion *in) {
   return in ? NULL : macro;
 }
 
-static const Span *argument_at(const char *at, Expansion *in) {
+static const TextRange *argument_at(const char *at, Expansion *in) {
   size_t length = identifier_length(at);
   for (int i = 0; length && in && i < in->macro->params.count && i < in->args.count; i++) {
     const char *param = in->macro->params.at[i].at;
@@ -166,7 +166,7 @@ static bool is_too_much(const Gauge *g) {
 }
 
 // Returns where it became too much, if it did.
-static const char *weigh_span(Gauge *g, Span span, Expansion *in) {
+static const char *weigh_span(Gauge *g, TextRange span, Expansion *in) {
   if (++g->depth > MAX_MACRO_DEPTH)
     g->weight = MAX_WEIGHT + 1;
   const char *at = skip_inert(span.at), *next = at;
@@ -174,7 +174,7 @@ static const char *weigh_span(Gauge *g, Span span, Expansion *in) {
     at = next;
     next = past_token(at);
     g->expanded += g->depth > 1;
-    const Span *argument = argument_at(at, in);
+    const TextRange *argument = argument_at(at, in);
     const Macro *macro = argument ? NULL : macro_at(g, at, in);
     if (g->depth == 1 && *at == '#' && is_word(next, "define")) {
       define(g, past_token(next), end_of_directive(at));
@@ -205,7 +205,7 @@ void check_nesting(Unit *u) {
   Gauge g = {u->arena, .previous = ';'};
   for (const char *const *option = u->options.defines; option && *option; option++)
     define(&g, *option, strchr(*option, '\0'));
-  const char *at = weigh_span(&g, (Span){u->text, strchr(u->text, '\0')}, NULL);
+  const char *at = weigh_span(&g, (TextRange){u->text, strchr(u->text, '\0')}, NULL);
   if (!is_too_much(&g))
     return;
   int line = line_of(u->text, at);

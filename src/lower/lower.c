@@ -54,7 +54,7 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
 
   Version fast = {scheduled, run_passes(&p, scheduled), tests.aliased};
 
-  Translator t = {a, target, options, module, .lanes = {1, 1}};
+  Lowerer t = {a, target, options, module, .lanes = {1, 1}};
   translate_entry(&t, &fast, &plain, &exact, &tests);
   return module;
 }

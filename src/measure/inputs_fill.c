@@ -36,7 +36,7 @@ static int64_t settled_length(const ft_call *call, const Array *array) {
   return length < 0 ? -1 : length / size;
 }
 
-static int64_t target_extent(const ft_call *call, Target target) {
+static int64_t target_extent(const ft_call *call, ArrayDim target) {
   const Array *array = call_array(call, target.var);
   Expr *declared = func_extents(call->func, target.var).at[target.dim];
   Value extent, stride;

@@ -49,7 +49,7 @@ static void spread(Trace *t, StmtList all) {
 static void note_subscripts(Trace *t, Var *var, ExprList index) {
   for (int d = 0; d < index.count; d++)
     if (carries(t, index.at[d]))
-      PUSH(t->arena, t->role->targets, (Target){var, d});
+      PUSH(t->arena, t->role->targets, (ArrayDim){var, d});
 }
 
 static bool note_access(void *data, Expr *e) {

@@ -8,16 +8,16 @@
 typedef struct {
   Var *var;
   int dim;
-} Target;
+} ArrayDim;
 
 typedef struct {
   bool begins_loop, ends_loop;
-  bool ends_late_loop;  // one that begins at something other than a constant
-  bool is_extent;       // or a stride or an offset
-  LIST(Target) targets; // where its values, or iterators that they bound, are subscripts
-  bool has_neighbours;  // it is read at two different subscripts, as ptr[i] and ptr[i + 1] are
-  bool has_diagonal;    // it is read as a[i][i]
-  bool is_single;       // it is read only at constant subscripts
+  bool ends_late_loop;    // one that begins at something other than a constant
+  bool is_extent;         // or a stride or an offset
+  LIST(ArrayDim) targets; // where its values, or iterators that they bound, are subscripts
+  bool has_neighbours;    // it is read at two different subscripts, as ptr[i] and ptr[i + 1] are
+  bool has_diagonal;      // it is read as a[i][i]
+  bool is_single;         // it is read only at constant subscripts
   bool is_wrapped; // a mask or a remainder cuts it down, as in a hash table, so any value will do
   bool is_output;  // it is only stored or added to
 } Role;

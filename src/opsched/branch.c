@@ -51,7 +51,7 @@ static double room_left(const Search *s, Arc arc) {
   return share < 0.5 ? 2 * share * share : 1 - 2 * (1 - share) * (1 - share);
 }
 
-static Span span_of(const Search *s, Demand demand) {
+static SharedTime span_of(const Search *s, Demand demand) {
   return s->contention->spans.at[demand.span];
 }
 

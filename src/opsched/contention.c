@@ -13,7 +13,7 @@ static int span_number(Arena *a, Contention *c, Hold hold) {
   for (int i = c->spans.count - 1; i >= 0; i--)
     if (same_anchor(c->spans.at[i].begin, hold.begin) && same_anchor(c->spans.at[i].end, hold.end))
       return i;
-  PUSH(a, c->spans, (Span){hold.begin, hold.end});
+  PUSH(a, c->spans, (SharedTime){hold.begin, hold.end});
   return c->spans.count - 1;
 }
 
@@ -106,7 +106,7 @@ Contention *contention_new(Arena *a, const Problem *p) {
 }
 
 static bool order_pair(const Contention *c, Rivals pair, Distances *d, ArcList *forced) {
-  Span x = c->spans.at[pair.first], y = c->spans.at[pair.second];
+  SharedTime x = c->spans.at[pair.first], y = c->spans.at[pair.second];
   Arc ways[] = {span_before(x, y), span_before(y, x), span_before(x, x), span_before(y, y)};
   const Arc *only = NULL;
   for (int i = 0; i < (pair.first == pair.second ? 1 : COUNT_OF(ways)); i++) {
@@ -146,8 +146,8 @@ static int64_t level_at(const CertainPart *parts, int count, int64_t time, int e
 }
 
 // Around the instant `time` the other parts leave the span no room, until the first of them ends.
-static bool avoid_instant(Span span, int number, const CertainPart *parts, int count, int64_t time,
-                          Distances *d, Anchor zero) {
+static bool avoid_instant(SharedTime span, int number, const CertainPart *parts, int count,
+                          int64_t time, Distances *d, Anchor zero) {
   int64_t free_at = INT64_MAX;
   for (int i = 0; i < count; i++)
     if (parts[i].span != number && parts[i].begin <= time && time < parts[i].end)
@@ -165,7 +165,7 @@ static bool fit_load(const Contention *c, Load load, Distances *d, Anchor zero) 
   CertainPart parts[MAX_EXACT_SPANS];
   int count = 0;
   EACH (demand, load.demands) {
-    Span span = c->spans.at[demand.span];
+    SharedTime span = c->spans.at[demand.span];
     CertainPart part = {-distances_gap(d, span.begin, zero), distances_gap(d, zero, span.end),
                         demand.amount, demand.span};
     if (part.begin < part.end)
@@ -176,7 +176,7 @@ static bool fit_load(const Contention *c, Load load, Distances *d, Anchor zero) 
     if (level > load.capacity)
       return false;
     EACH (demand, load.demands) {
-      Span span = c->spans.at[demand.span];
+      SharedTime span = c->spans.at[demand.span];
       if (level + demand.amount > load.capacity && distances_gap(d, span.begin, span.end) > 0 &&
           level_at(parts, count, time, demand.span) + demand.amount > load.capacity &&
           !avoid_instant(span, demand.span, parts, count, time, d, zero))
@@ -204,7 +204,7 @@ static int64_t load_bound(const Contention *c, Load load, const Distances *d, An
   Job jobs[MAX_EXACT_SPANS]; // by falling tail
   int count = 0;
   EACH (demand, load.demands) {
-    Span span = c->spans.at[demand.span];
+    SharedTime span = c->spans.at[demand.span];
     int64_t length = distances_gap(d, span.begin, span.end);
     if (length <= 0 || d->rows[span.end.point][finish.point] == NO_PATH)
       continue;

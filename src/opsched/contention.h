@@ -10,7 +10,7 @@
 // An interval of time that one or more holds share.
 typedef struct {
   Anchor begin, end;
-} Span;
+} SharedTime;
 
 typedef struct {
   int span;
@@ -29,7 +29,7 @@ typedef struct {
 } Rivals;
 
 typedef struct {
-  LIST(Span) spans;
+  LIST(SharedTime) spans;
   LIST(Load) loads; // of the resources that could be overloaded
   LIST(Rivals) rivals;
   LIST(Load) cliques; // spans that are all rivals of each other, as a resource of capacity 1
@@ -38,7 +38,7 @@ typedef struct {
 // The tables of all pairs, of points and of spans, are made only for problems within these.
 enum { MAX_EXACT_POINTS = 512, MAX_EXACT_SPANS = 1024 };
 
-static inline Arc span_before(Span x, Span y) {
+static inline Arc span_before(SharedTime x, SharedTime y) {
   return arc_between(x.end, y.begin);
 }
 

@@ -22,8 +22,8 @@ typedef struct {
   int64_t offset, strides[MAX_RANK], extents[MAX_RANK]; // in bytes; an unknown extent is -1
   int64_t low[MAX_RANK], high[MAX_RANK];
   int64_t last_word, run, sampled;
-} Stream;
-typedef LIST(Stream *) StreamList;
+} AccessTrace;
+typedef LIST(AccessTrace *) StreamList;
 
 typedef struct Node Node;
 typedef LIST(Node *) NodeList;
@@ -78,7 +78,8 @@ static void add_stream(Meter *m, Var *var, ExprList index, bool is_write) {
   EACH (binding, m->operation->bindings) {
     if (binding.storage->var != var)
       continue;
-    Stream *stream = MAKE(m->arena, Stream, binding.storage, index, is_write, .last_word = -1);
+    AccessTrace *stream =
+        MAKE(m->arena, AccessTrace, binding.storage, index, is_write, .last_word = -1);
     ExprList extents = buffer ? buffer->extents : binding.extents;
     ExprList strides = buffer ? buffer->strides : dense_strides(m->arena, extents);
     stream->offset = buffer && buffer->offset ? size * known(m, s, buffer->offset) : 0;
@@ -149,7 +150,7 @@ static BankUse *banks_of(Meter *m, int tier) {
 }
 
 // `count` accesses to one bank. Going back to the word just fetched is no new access.
-static void touch_bank(Meter *m, Stream *stream, MachineBanks banks, int64_t address,
+static void touch_bank(Meter *m, AccessTrace *stream, MachineBanks banks, int64_t address,
                        int64_t count) {
   int64_t word = floor_div(address, banks.word), bank = floor_mod(word, banks.count);
   if (count == 1 && word == stream->last_word)
@@ -162,7 +163,8 @@ static void touch_bank(Meter *m, Stream *stream, MachineBanks banks, int64_t add
   use->accesses += (double)count;
 }
 
-static void touch_banks(Meter *m, Stream *stream, int64_t address, int64_t stride, int64_t count) {
+static void touch_banks(Meter *m, AccessTrace *stream, int64_t address, int64_t stride,
+                        int64_t count) {
   MachineBanks banks = m->timeline->machine->tiers.at[stream->storage->tier].banks;
   if (!banks.count)
     return;
@@ -179,7 +181,7 @@ static void touch_banks(Meter *m, Stream *stream, int64_t address, int64_t strid
 }
 
 // Widens the stream's box by one access, and gives its address. False if that depends on data.
-static bool locate(Meter *m, Stream *stream, int64_t *address) {
+static bool locate(Meter *m, AccessTrace *stream, int64_t *address) {
   bool is_known = stream->is_used = true;
   *address = stream->storage->address + stream->offset;
   for (int d = 0; d < stream->index.count; d++) {
@@ -253,7 +255,8 @@ static void meter_list(Meter *m, NodeList list) {
 }
 
 // Lists the box from dimension `d` inward. Rows that touch, or are too many, become one range.
-static void add_ranges(Meter *m, const Stream *stream, int d, int64_t base, int64_t rows_left) {
+static void add_ranges(Meter *m, const AccessTrace *stream, int d, int64_t base,
+                       int64_t rows_left) {
   int rank = stream->index.count;
   int64_t begin = base, end = base + (int64_t)ft_type_size(stream->storage->var->type);
   bool is_dense = true;
@@ -277,7 +280,7 @@ static void add_ranges(Meter *m, const Stream *stream, int d, int64_t base, int6
 }
 
 // An access under a condition may have been counted where it cannot run.
-static bool clip_to_extents(Stream *stream) {
+static bool clip_to_extents(AccessTrace *stream) {
   for (int d = 0; d < stream->index.count; d++) {
     if (stream->extents[d] >= 0) {
       stream->low[d] = max64(stream->low[d], 0);

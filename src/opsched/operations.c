@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
   const char *trip;
   Stmt *named_context;
-} Site;
+} StmtOrigin;
 
 int timeline_resolve(const Timeline *t, Stmt *s, const char *name, StringList names,
                      const char *what) {
@@ -136,7 +136,7 @@ static void bind_storage(Cutter *c, Operation *operation, Storage *storage) {
   PUSH(c->arena, operation->bindings, (Binding){storage, storage->extents});
 }
 
-static void add_operation(Cutter *c, Stmt *s, Site site, const Survey *v) {
+static void add_operation(Cutter *c, Stmt *s, StmtOrigin site, const Survey *v) {
   Timeline *t = c->timeline;
   if (t->operations.count == MAX_OPERATIONS)
     fail_at(arena_context(c->arena), FT_LIMIT, s->tag->place,
@@ -156,17 +156,17 @@ static void add_operation(Cutter *c, Stmt *s, Site site, const Survey *v) {
   PUSH(c->arena, t->operations, operation);
 }
 
-static void cut_list(Cutter *c, StmtList list, Site site);
+static void cut_list(Cutter *c, StmtList list, StmtOrigin site);
 
-static void cut_loop(Cutter *c, Stmt *loop, Site site) {
+static void cut_loop(Cutter *c, Stmt *loop, StmtOrigin site) {
   int64_t end = constant(c, loop, loop->end);
   for (int64_t i = constant(c, loop, loop->begin); loop->step > 0 ? i < end : i > end;
        i += loop->step) {
     if (++c->trips > MAX_TRIPS)
       fail_at(arena_context(c->arena), FT_LIMIT, loop->tag->place,
               "the loops around operations make more than the limit of %d trips", MAX_TRIPS);
-    Site inner = {format(c->arena, "%s%s%" PRId64, site.trip, *site.trip ? "," : "", i),
-                  site.named_context};
+    StmtOrigin inner = {format(c->arena, "%s%s%" PRId64, site.trip, *site.trip ? "," : "", i),
+                        site.named_context};
     cut_list(c, stmts_substitute(c->arena, loop->body, loop->var, expr_int(c->arena, i)), inner);
   }
 }
@@ -181,7 +181,7 @@ static bool is_trivial(Cutter *c, Stmt *s) {
          expr_is_int(simplify_expr(c->arena, NULL, loop_trips(c->arena, s)), &value) && value <= 1;
 }
 
-static void cut_stmt(Cutter *c, Stmt *s, Site site) {
+static void cut_stmt(Cutter *c, Stmt *s, StmtOrigin site) {
   site.named_context = s->context ? s : site.named_context;
   if (s->kind == FT_STMT_VAR_DEF) {
     declare(c, s);
@@ -204,7 +204,7 @@ static void cut_stmt(Cutter *c, Stmt *s, Site site) {
     cut_list(c, s->body, site);
 }
 
-static void cut_list(Cutter *c, StmtList list, Site site) {
+static void cut_list(Cutter *c, StmtList list, StmtOrigin site) {
   EACH (s, list)
     cut_stmt(c, s, site);
 }
@@ -232,5 +232,5 @@ void timeline_find_operations(Timeline *t) {
     if (s->kind == FT_STMT_VAR_DEF)
       add_storage(&c, s->var, s, t->machine->local_tier);
   }
-  cut_list(&c, t->func->root->body, (Site){""});
+  cut_list(&c, t->func->root->body, (StmtOrigin){""});
 }

@@ -31,14 +31,14 @@ typedef struct {
   int64_t steps;
   CallSite *leaving; // while the flow is FLOW_RETURN
   Value result;
-} Machine;
+} Interpreter;
 
 typedef struct {
   void *address;
   bool *is_set; // null outside a local
 } Cell;
 
-static _Noreturn void stop(Machine *m, ft_status status, const char *reason) {
+static _Noreturn void stop(Interpreter *m, ft_status status, const char *reason) {
   Text where = {m->arena};
   for (int i = 0; i < m->iterators.count; i++)
     text_printf(&where, "%s%s = %" PRId64, i ? ", " : ", at ", m->iterators.at[i]->name,
@@ -47,16 +47,16 @@ static _Noreturn void stop(Machine *m, ft_status status, const char *reason) {
           reason, text_string(&where));
 }
 
-static Slot *slot_of(Machine *m, Var *var) {
+static Slot *slot_of(Interpreter *m, Var *var) {
   Slot *slot = map_get(&m->slots, var);
   if (!slot)
     map_put(m->arena, &m->slots, var, slot = NEW(m->arena, Slot));
   return slot;
 }
 
-static Value evaluate(Machine *m, Expr *e);
+static Value evaluate(Interpreter *m, Expr *e);
 
-static Cell locate(Machine *m, Var *var, ExprList index, bool checked) {
+static Cell locate(Interpreter *m, Var *var, ExprList index, bool checked) {
   Slot *slot = slot_of(m, var);
   uint64_t offset = 0;
   for (int d = 0; d < index.count; d++) {
@@ -78,13 +78,13 @@ static Cell locate(Machine *m, Var *var, ExprList index, bool checked) {
                 slot->is_set && checked ? slot->is_set + offset : NULL};
 }
 
-static void touch(Machine *m, Var *var, Cell cell, bool is_write) {
+static void touch(Interpreter *m, Var *var, Cell cell, bool is_write) {
   if (m->options.watch)
     m->options.watch(m->options.data,
                      &(Touch){m->stmt, var, cell.address, is_write, m->iterators, m->iteration});
 }
 
-static Value read_cell(Machine *m, Var *var, ExprList index, Cell cell) {
+static Value read_cell(Interpreter *m, Var *var, ExprList index, Cell cell) {
   touch(m, var, cell, false);
   if (cell.is_set && !*cell.is_set)
     stop(m, FT_UNDEFINED,
@@ -92,13 +92,13 @@ static Value read_cell(Machine *m, Var *var, ExprList index, Cell cell) {
   return value_load(var->type, cell.address);
 }
 
-static Value convert(Machine *m, Type to, Type from, Value v) {
+static Value convert(Interpreter *m, Type to, Type from, Value v) {
   if (to != from && !value_convert(to, from, v, &v))
     stop(m, FT_UNDEFINED, format(m->arena, "%g does not fit in %s", v.f, ft_type_name(to)));
   return v;
 }
 
-static Value evaluate_op(Machine *m, Expr *e) {
+static Value evaluate_op(Interpreter *m, Expr *e) {
   Value operands[3] = {evaluate(m, e->args.at[0])}, result;
   Type type = e->args.at[0]->type;
   switch (e->op) {
@@ -128,7 +128,7 @@ static ffi_type *foreign_type(Type type) {
   return types[type];
 }
 
-static Value evaluate_call(Machine *m, Expr *e) {
+static Value evaluate_call(Interpreter *m, Expr *e) {
   void *address = outside_symbol(arena_context(m->arena), e->callee->name).address;
   if (!address)
     stop(m, FT_INVALID,
@@ -155,7 +155,7 @@ static Value evaluate_call(Machine *m, Expr *e) {
   return value_load(e->type, &result);
 }
 
-static Value evaluate(Machine *m, Expr *e) {
+static Value evaluate(Interpreter *m, Expr *e) {
   switch (e->kind) {
   case EXPR_CONST: return e->value;
   case EXPR_SYMBOL: return slot_of(m, e->var)->value;
@@ -166,7 +166,7 @@ static Value evaluate(Machine *m, Expr *e) {
   }
 }
 
-static void declare(Machine *m, Stmt *s) {
+static void declare(Interpreter *m, Stmt *s) {
   Slot *slot = slot_of(m, s->var);
   int64_t cells = 1;
   for (int d = s->index.count - 1; d >= 0; d--) {
@@ -186,7 +186,7 @@ static void declare(Machine *m, Stmt *s) {
 }
 
 // A copy that a step made, such as the fill of a cache, may carry an unset cell along unread.
-static void copy(Machine *m, Stmt *s) {
+static void copy(Interpreter *m, Stmt *s) {
   Cell from = locate(m, s->value->var, s->value->args, true),
        to = locate(m, s->var, s->index, true);
   touch(m, s->value->var, from, false);
@@ -195,7 +195,7 @@ static void copy(Machine *m, Stmt *s) {
   *to.is_set = !from.is_set || *from.is_set;
 }
 
-static void assign(Machine *m, Stmt *s) {
+static void assign(Interpreter *m, Stmt *s) {
   if (s->kind == FT_STMT_STORE && s->value->kind == EXPR_LOAD && s->var->kind == VAR_LOCAL &&
       (s->tag->hidden || s->tag->derivation)) {
     copy(m, s);
@@ -215,15 +215,15 @@ static void assign(Machine *m, Stmt *s) {
     *cell.is_set = true;
 }
 
-static void count_step(Machine *m, Stmt *s) {
+static void count_step(Interpreter *m, Stmt *s) {
   m->stmt = s;
   if (++m->steps == m->options.max_steps)
     stop(m, FT_LIMIT, "the interpreter has run as many statements as it was allowed");
 }
 
-static Flow run_list(Machine *m, StmtList list);
+static Flow run_list(Interpreter *m, StmtList list);
 
-static void run_for(Machine *m, Stmt *s) {
+static void run_for(Interpreter *m, Stmt *s) {
   Slot *slot = slot_of(m, s->var);
   for (int64_t i = evaluate(m, s->begin).i;;) {
     int64_t end = evaluate(m, s->end).i;
@@ -239,7 +239,7 @@ static void run_for(Machine *m, Stmt *s) {
   }
 }
 
-static Flow run_while(Machine *m, Stmt *s) {
+static Flow run_while(Interpreter *m, Stmt *s) {
   for (bool first = true; (first && s->test_after) || evaluate(m, s->cond).i; first = false) {
     Flow flow = run_list(m, s->body);
     if (flow == FLOW_NEXT || flow == FLOW_CONTINUE)
@@ -251,7 +251,7 @@ static Flow run_while(Machine *m, Stmt *s) {
   return FLOW_NEXT;
 }
 
-static Flow run(Machine *m, Stmt *s) {
+static Flow run(Interpreter *m, Stmt *s) {
   count_step(m, s);
   switch (s->kind) {
   case FT_STMT_VAR_DEF: declare(m, s); break;
@@ -283,7 +283,7 @@ static Flow run(Machine *m, Stmt *s) {
   return FLOW_NEXT;
 }
 
-static Flow run_list(Machine *m, StmtList list) {
+static Flow run_list(Interpreter *m, StmtList list) {
   EACH (s, list) {
     Flow flow = run(m, s);
     if (flow != FLOW_NEXT)
@@ -292,7 +292,7 @@ static Flow run_list(Machine *m, StmtList list) {
   return FLOW_NEXT;
 }
 
-static bool goes_through_null(Machine *m, Expr *e) {
+static bool goes_through_null(Interpreter *m, Expr *e) {
   EACH (arg, e->args)
     if (goes_through_null(m, arg))
       return true;
@@ -300,11 +300,11 @@ static bool goes_through_null(Machine *m, Expr *e) {
 }
 
 // Part of a buffer's description. The kernel may never use that buffer, so null is no fault here.
-static Value evaluate_at_entry(Machine *m, Expr *e) {
+static Value evaluate_at_entry(Interpreter *m, Expr *e) {
   return !e || goes_through_null(m, e) ? (Value){0} : evaluate(m, e);
 }
 
-static void bind_buffer(Machine *m, Buffer buffer) {
+static void bind_buffer(Interpreter *m, Buffer buffer) {
   Slot *slot = slot_of(m, buffer.var);
   void *base = evaluate_at_entry(m, buffer.base).p;
   if (!buffer.base) {
@@ -322,8 +322,8 @@ static void bind_buffer(Machine *m, Buffer buffer) {
   }
 }
 
-static Machine *machine_new(Arena *a, Func *f, const Value *args) {
-  Machine *m = MAKE(a, Machine, a);
+static Interpreter *machine_new(Arena *a, Func *f, const Value *args) {
+  Interpreter *m = MAKE(a, Interpreter, a);
   for (int i = 0; i < f->params.count; i++) {
     Var *var = f->params.at[i].var;
     slot_of(m, var)->value = expr_const(a, var->type, args[i])->value;
@@ -335,7 +335,7 @@ static Machine *machine_new(Arena *a, Func *f, const Value *args) {
 
 Value interpret(ft_context *ctx, Func *f, const Value *args, const InterpretOptions *options) {
   SCRATCH(a, ctx);
-  Machine *m = machine_new(a, f, args);
+  Interpreter *m = machine_new(a, f, args);
   if (options)
     m->options = *options;
   run(m, f->root);

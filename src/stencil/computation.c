@@ -37,10 +37,10 @@ static ExprList cell(Arena *a, const Field *field, Expr *const point[AXES], Offs
 typedef struct {
   const ft_stencil *st;
   Expr *const *point;
-} Site;
+} GridPoint;
 
 static Expr *lower_node(const Rewriter *r, Expr *e) {
-  const Site *site = r->data;
+  const GridPoint *site = r->data;
   for (int axis = 0; axis < AXES; axis++)
     if (expr_is_symbol(e, site->st->position[axis]->var))
       return site->point[axis];
@@ -51,7 +51,7 @@ static Expr *lower_node(const Rewriter *r, Expr *e) {
 }
 
 Expr *lower_value(const ft_stencil *st, Expr *value, Expr *const point[AXES]) {
-  return rewrite_expr(&(Rewriter){st->arena, &(Site){st, point}, lower_node}, value);
+  return rewrite_expr(&(Rewriter){st->arena, &(GridPoint){st, point}, lower_node}, value);
 }
 
 void lower_store(ft_stencil *st, const Field *field, Expr *value, Expr *const point[AXES]) {

@@ -132,7 +132,7 @@ static void check_read_race(const ft_stencil *st, const Assignment *write, const
 
 static void check_write_race(const ft_stencil *st, const Assignment *s) {
   const Computation *c = s->layer->computation;
-  Span levels = s->layer->levels;
+  AxisRange levels = s->layer->levels;
   bool is_one_level = c->layers.count == 1 && levels.at[BEFORE].anchor == levels.at[AFTER].anchor &&
                       levels.at[AFTER].offset - levels.at[BEFORE].offset == 1;
   for (int axis = 0; axis < AXES; axis++)

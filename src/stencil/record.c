@@ -30,7 +30,7 @@ bool ft_stencil_interval(ft_stencil *st, int begin, int end) {
   Computation *c = st->computation;
   if (!c || st->layer)
     builder_refuse(st->builder, "an interval goes directly inside a computation");
-  Span levels = {{level_bound(st, begin), level_bound(st, end)}};
+  AxisRange levels = {{level_bound(st, begin), level_bound(st, end)}};
   if (!is_below(levels.at[BEFORE], levels.at[AFTER]))
     stencil_refuse(st, place, "the interval does not end after it begins%s",
                    end ? "" : "; FT_K_END takes in the last level");

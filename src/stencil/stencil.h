@@ -29,7 +29,7 @@ typedef struct {
 // Along one axis, from its BEFORE bound up to but not including its AFTER bound.
 typedef struct {
   ft_region_bound at[SIDES];
-} Span;
+} AxisRange;
 
 // What a temporary has to hold at once.
 typedef enum { STORE_POINT, STORE_PLANE, STORE_VOLUME } Storage;
@@ -50,7 +50,7 @@ typedef struct Branch {
   const struct Branch *outer;
   const struct Branch *opposite; // set in the branch that ft_stencil_otherwise opens
   Field *mask;                   // null for a region
-  Span region[AXIS_K];
+  AxisRange region[AXIS_K];
   Place place;
 } Branch;
 
@@ -70,7 +70,7 @@ typedef AssignmentList Stage;
 typedef struct {
   const struct Computation *computation;
   int number; // from 1, in the order of writing
-  Span levels;
+  AxisRange levels;
   AssignmentList assignments;
   LIST(Stage) stages;
   Place place;

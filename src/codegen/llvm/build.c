@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-LLVMTypeRef llvm_scalar(Translator *t, Type type) {
+LLVMTypeRef llvm_scalar(IrWriter *t, Type type) {
   switch (type) {
   case FT_VOID: return LLVMVoidTypeInContext(t->context);
   case FT_BOOL: return LLVMInt1TypeInContext(t->context);
@@ -14,20 +14,20 @@ LLVMTypeRef llvm_scalar(Translator *t, Type type) {
   }
 }
 
-LLVMTypeRef llvm_type(Translator *t, LowType type) {
+LLVMTypeRef llvm_type(IrWriter *t, LowType type) {
   LLVMTypeRef scalar = llvm_scalar(t, type.scalar);
   return type.lanes > 1 ? LLVMVectorType(scalar, type.lanes) : scalar;
 }
 
-LLVMValueRef llvm_int(Translator *t, Type type, int64_t value) {
+LLVMValueRef llvm_int(IrWriter *t, Type type, int64_t value) {
   return LLVMConstInt(llvm_scalar(t, type), value, type_is_signed(type));
 }
 
-LLVMValueRef llvm_float(Translator *t, LowType type, double value) {
+LLVMValueRef llvm_float(IrWriter *t, LowType type, double value) {
   return LLVMConstReal(llvm_type(t, type), value);
 }
 
-LLVMValueRef llvm_shuffle(Translator *t, LLVMValueRef x, LLVMValueRef y, const int *picks,
+LLVMValueRef llvm_shuffle(IrWriter *t, LLVMValueRef x, LLVMValueRef y, const int *picks,
                           int count) {
   LLVMValueRef *lanes = NEW_ARRAY(t->arena, LLVMValueRef, count);
   for (int i = 0; i < count; i++)
@@ -35,11 +35,11 @@ LLVMValueRef llvm_shuffle(Translator *t, LLVMValueRef x, LLVMValueRef y, const i
   return LLVMBuildShuffleVector(t->builder, x, y, LLVMConstVector(lanes, count), "");
 }
 
-LLVMValueRef llvm_call(Translator *t, LLVMValueRef function, LLVMValueRef *args, int count) {
+LLVMValueRef llvm_call(IrWriter *t, LLVMValueRef function, LLVMValueRef *args, int count) {
   return LLVMBuildCall2(t->builder, LLVMGlobalGetValueType(function), function, args, count, "");
 }
 
-LLVMValueRef llvm_intrinsic(Translator *t, const char *name, LLVMTypeRef *overloads,
+LLVMValueRef llvm_intrinsic(IrWriter *t, const char *name, LLVMTypeRef *overloads,
                             int overload_count, LLVMValueRef *args, int count) {
   unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
   if (!id)
@@ -48,8 +48,8 @@ LLVMValueRef llvm_intrinsic(Translator *t, const char *name, LLVMTypeRef *overlo
                    count);
 }
 
-LLVMValueRef llvm_call_named(Translator *t, const char *name, LLVMTypeRef result,
-                             LLVMValueRef *args, int count, bool is_variadic) {
+LLVMValueRef llvm_call_named(IrWriter *t, const char *name, LLVMTypeRef result, LLVMValueRef *args,
+                             int count, bool is_variadic) {
   LLVMTypeRef *params = NEW_ARRAY(t->arena, LLVMTypeRef, count);
   for (int i = 0; i < count; i++)
     params[i] = LLVMTypeOf(args[i]);
@@ -60,28 +60,28 @@ LLVMValueRef llvm_call_named(Translator *t, const char *name, LLVMTypeRef result
   return LLVMBuildCall2(t->builder, type, function, args, count, "");
 }
 
-LLVMValueRef llvm_call_outside(Translator *t, const char *name, Type result, LLVMValueRef *args,
+LLVMValueRef llvm_call_outside(IrWriter *t, const char *name, Type result, LLVMValueRef *args,
                                int count) {
   return llvm_call_named(t, name, llvm_scalar(t, result), args, count, false);
 }
 
-LLVMValueRef llvm_outside_global(Translator *t, const char *name) {
+LLVMValueRef llvm_outside_global(IrWriter *t, const char *name) {
   LLVMValueRef global = LLVMGetNamedGlobal(t->module, name);
   return global ? global : LLVMAddGlobal(t->module, llvm_scalar(t, FT_U8), name);
 }
 
-LLVMAttributeRef llvm_attribute(Translator *t, const char *name, uint64_t value) {
+LLVMAttributeRef llvm_attribute(IrWriter *t, const char *name, uint64_t value) {
   return LLVMCreateEnumAttribute(t->context, LLVMGetEnumAttributeKindForName(name, strlen(name)),
                                  value);
 }
 
-LLVMAttributeRef llvm_extension(Translator *t, Type type) {
+LLVMAttributeRef llvm_extension(IrWriter *t, Type type) {
   if (type == FT_VOID || ft_type_size(type) >= 4)
     return NULL;
   return llvm_attribute(t, type_is_signed(type) ? "signext" : "zeroext", 0);
 }
 
-LLVMValueRef llvm_begin_function(Translator *t, const char *name, LLVMTypeRef result,
+LLVMValueRef llvm_begin_function(IrWriter *t, const char *name, LLVMTypeRef result,
                                  LLVMTypeRef *params, int count) {
   enum { ASYNCHRONOUS_UNWIND_TABLES = 2 };
   LLVMValueRef f = LLVMAddFunction(t->module, name, LLVMFunctionType(result, params, count, false));
@@ -104,17 +104,17 @@ LLVMValueRef llvm_begin_function(Translator *t, const char *name, LLVMTypeRef re
   return f;
 }
 
-LLVMBasicBlockRef llvm_new_block(Translator *t, const char *name) {
+LLVMBasicBlockRef llvm_new_block(IrWriter *t, const char *name) {
   return LLVMAppendBasicBlockInContext(t->context, t->function, name);
 }
 
-void llvm_enter_block(Translator *t, LLVMBasicBlockRef block) {
+void llvm_enter_block(IrWriter *t, LLVMBasicBlockRef block) {
   LLVMBasicBlockRef last = LLVMGetLastBasicBlock(t->function);
   if (block != last)
     LLVMMoveBasicBlockAfter(block, last);
   LLVMPositionBuilderAtEnd(t->builder, block);
 }
 
-LLVMValueRef llvm_slot(Translator *t, LLVMTypeRef type, const char *name) {
+LLVMValueRef llvm_slot(IrWriter *t, LLVMTypeRef type, const char *name) {
   return LLVMBuildAlloca(t->slots, type, name);
 }

@@ -9,12 +9,12 @@ static Type holder_of(Type type) {
   return type_is_float(type) ? FT_F64 : type == FT_POINTER ? FT_POINTER : FT_I64;
 }
 
-static LLVMValueRef value_address(Translator *t, LLVMValueRef values, int position) {
+static LLVMValueRef value_address(IrWriter *t, LLVMValueRef values, int position) {
   return LLVMBuildGEP2(t->builder, llvm_scalar(t, FT_I64), values,
                        VALUES(llvm_int(t, FT_I64, position)), "");
 }
 
-static LLVMValueRef load_value(Translator *t, Type type, LLVMValueRef address) {
+static LLVMValueRef load_value(IrWriter *t, Type type, LLVMValueRef address) {
   LLVMValueRef held = LLVMBuildLoad2(t->builder, llvm_scalar(t, holder_of(type)), address, "");
   if (type == FT_BOOL)
     return LLVMBuildIsNotNull(t->builder, held, "");
@@ -23,7 +23,7 @@ static LLVMValueRef load_value(Translator *t, Type type, LLVMValueRef address) {
   return LLVMBuildTruncOrBitCast(t->builder, held, llvm_scalar(t, type), "");
 }
 
-static void store_value(Translator *t, Type type, LLVMValueRef x, LLVMValueRef address) {
+static void store_value(IrWriter *t, Type type, LLVMValueRef x, LLVMValueRef address) {
   LLVMTypeRef holder = llvm_scalar(t, holder_of(type));
   if (type_is_float(type))
     x = LLVMBuildFPCast(t->builder, x, holder, "");
@@ -33,7 +33,7 @@ static void store_value(Translator *t, Type type, LLVMValueRef x, LLVMValueRef a
 }
 
 // Narrow parameters are not taken to arrive widened, since not every ABI promises that.
-static LLVMValueRef begin_typed_entry(Translator *t, Func *f) {
+static LLVMValueRef begin_typed_entry(IrWriter *t, Func *f) {
   LLVMTypeRef *params = NEW_ARRAY(t->arena, LLVMTypeRef, f->params.count);
   for (int i = 0; i < f->params.count; i++)
     params[i] = llvm_scalar(t, f->params.at[i].var->type);
@@ -54,7 +54,7 @@ static LLVMValueRef begin_typed_entry(Translator *t, Func *f) {
 }
 
 // Goes on where the call has succeeded.
-static void handle_failure(Translator *t, LLVMValueRef code, Type result) {
+static void handle_failure(IrWriter *t, LLVMValueRef code, Type result) {
   LLVMBuilderRef b = t->builder;
   LLVMBasicBlockRef failed = llvm_new_block(t, "failed"), done = llvm_new_block(t, "done");
   LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSGT, code, llvm_int(t, FT_I32, 0), ""), failed, done);
@@ -69,7 +69,7 @@ static void handle_failure(Translator *t, LLVMValueRef code, Type result) {
   llvm_enter_block(t, done);
 }
 
-static void define_typed_entry(Translator *t, const Lowered *lowered) {
+static void define_typed_entry(IrWriter *t, const Lowered *lowered) {
   Func *f = lowered->source;
   LLVMValueRef entry = begin_typed_entry(t, f);
   LLVMValueRef *args = NEW_ARRAY(t->arena, LLVMValueRef, f->params.count + 1);
@@ -92,7 +92,7 @@ static void define_typed_entry(Translator *t, const Lowered *lowered) {
                f->result == FT_BOOL ? LLVMBuildIsNotNull(t->builder, value, "") : value);
 }
 
-static void define_inner_entry(Translator *t, const Lowered *lowered) {
+static void define_inner_entry(IrWriter *t, const Lowered *lowered) {
   Func *f = lowered->source;
   LLVMTypeRef pointer = llvm_scalar(t, FT_POINTER);
   LLVMValueRef entry =
@@ -111,14 +111,14 @@ static void define_inner_entry(Translator *t, const Lowered *lowered) {
 
 // With no result and no way to fail, the lowered entry takes the same arguments as the C function,
 // and a caller ignores its code. Each function less saves compile time.
-static void export_as_typed_entry(Translator *t, LLVMValueRef entry) {
+static void export_as_typed_entry(IrWriter *t, LLVMValueRef entry) {
   LLVMSetValueName2(entry, JIT_TYPED, strlen(JIT_TYPED));
   LLVMSetLinkage(entry, LLVMExternalLinkage);
   // A caller built with -fsanitize=function reads the bytes before it, which may start a mapping.
   LLVMSetPrefixData(entry, LLVMConstNull(LLVMArrayType2(llvm_scalar(t, FT_U64), 2)));
 }
 
-void llvm_define_entries(Translator *t, const Lowered *lowered) {
+void llvm_define_entries(IrWriter *t, const Lowered *lowered) {
   if (!t->for_jit) {
     define_typed_entry(t, lowered);
     return;
@@ -135,7 +135,7 @@ void llvm_define_entries(Translator *t, const Lowered *lowered) {
     define_typed_entry(t, lowered);
 }
 
-void llvm_define_forwarder(Translator *t, Func *f) {
+void llvm_define_forwarder(IrWriter *t, Func *f) {
   LLVMValueRef entry = begin_typed_entry(t, f);
   LLVMValueRef args = llvm_slot(t, LLVMArrayType2(llvm_scalar(t, FT_I64), f->params.count), "args");
   LLVMValueRef result = llvm_slot(t, llvm_scalar(t, FT_I64), "result");

@@ -3,14 +3,14 @@
 
 #include <string.h>
 
-static LLVMValueRef constant(Translator *t, Type type, Value value) {
+static LLVMValueRef constant(IrWriter *t, Type type, Value value) {
   if (type == FT_POINTER)
     return LLVMConstNull(llvm_scalar(t, type));
   return type_is_float(type) ? llvm_float(t, (LowType){type, 1}, value.f)
                              : llvm_int(t, type, value.i);
 }
 
-static LLVMValueRef read_register(Translator *t, Reg *reg) {
+static LLVMValueRef read_register(IrWriter *t, Reg *reg) {
   LLVMValueRef value = map_get(&t->values, reg);
   if (!value)
     fail(arena_context(t->arena), FT_INTERNAL, "register '%s' is not declared", reg->name);
@@ -18,7 +18,7 @@ static LLVMValueRef read_register(Translator *t, Reg *reg) {
                          : value;
 }
 
-static LLVMValueRef global_address(Translator *t, const Buffer *buffer) {
+static LLVMValueRef global_address(IrWriter *t, const Buffer *buffer) {
   const void *data = buffer->data ? buffer->data : t->for_jit ? buffer->initial : NULL;
   if (!data)
     return llvm_outside_global(t, buffer->global);
@@ -36,7 +36,7 @@ static LLVMValueRef global_address(Translator *t, const Buffer *buffer) {
 }
 
 // Lowering may step outside an array and back, so only the baseline's addresses are `inbounds`.
-LLVMValueRef llvm_address(Translator *t, Type element, LowExprList args) {
+LLVMValueRef llvm_address(IrWriter *t, Type element, LowExprList args) {
   LLVMValueRef pointer = llvm_expr(t, args.at[0]);
   LLVMValueRef offset = llvm_expr(t, args.at[1]);
   LLVMTypeRef type = llvm_scalar(t, element == FT_VOID || element == FT_BOOL ? FT_U8 : element);
@@ -44,12 +44,12 @@ LLVMValueRef llvm_address(Translator *t, Type element, LowExprList args) {
                                                                   &offset, 1, "");
 }
 
-LLVMValueRef llvm_mask(Translator *t, LowExprList args, int lanes) {
+LLVMValueRef llvm_mask(IrWriter *t, LowExprList args, int lanes) {
   return args.count > 2 ? llvm_expr(t, args.at[2])
                         : LLVMConstAllOnes(llvm_type(t, (LowType){FT_BOOL, lanes}));
 }
 
-static LLVMValueRef load(Translator *t, LowExpr *e) {
+static LLVMValueRef load(IrWriter *t, LowExpr *e) {
   LLVMTypeRef type = llvm_type(t, e->type);
   LLVMValueRef address = llvm_address(t, e->type.scalar, e->args);
   bool is_gather = e->kind == LOW_GATHER;
@@ -65,26 +65,26 @@ static LLVMValueRef load(Translator *t, LowExpr *e) {
   return value;
 }
 
-static LLVMValueRef iota(Translator *t, LowType type) {
+static LLVMValueRef iota(IrWriter *t, LowType type) {
   LLVMValueRef *lanes = NEW_ARRAY(t->arena, LLVMValueRef, type.lanes);
   for (int i = 0; i < type.lanes; i++)
     lanes[i] = llvm_int(t, type.scalar, i);
   return LLVMConstVector(lanes, type.lanes);
 }
 
-static LLVMValueRef broadcast(Translator *t, LowType type, LLVMValueRef scalar) {
+static LLVMValueRef broadcast(IrWriter *t, LowType type, LLVMValueRef scalar) {
   LLVMValueRef none = LLVMGetPoison(llvm_type(t, type));
   LLVMValueRef first = LLVMBuildInsertElement(t->builder, none, scalar, llvm_int(t, FT_I32, 0), "");
   return LLVMBuildShuffleVector(t->builder, first, none,
                                 LLVMConstNull(llvm_type(t, (LowType){FT_I32, type.lanes})), "");
 }
 
-static LLVMValueRef reinterpret(Translator *t, LowExpr *e, LLVMValueRef x) {
+static LLVMValueRef reinterpret(IrWriter *t, LowExpr *e, LLVMValueRef x) {
   LLVMOpcode opcode = e->args.at[0]->type.scalar == FT_POINTER ? LLVMPtrToInt : LLVMBitCast;
   return LLVMBuildCast(t->builder, opcode, x, llvm_type(t, e->type), "");
 }
 
-static LLVMValueRef call_outside(Translator *t, LowExpr *e, LLVMValueRef *args) {
+static LLVMValueRef call_outside(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   LLVMValueRef call = llvm_call_named(t, e->callee->name, llvm_type(t, e->type), args,
                                       e->args.count, strstr(e->callee->prototype, "..."));
   for (int i = 0; i < e->args.count; i++) {
@@ -97,13 +97,13 @@ static LLVMValueRef call_outside(Translator *t, LowExpr *e, LLVMValueRef *args) 
   return call;
 }
 
-static LLVMValueRef allocate(Translator *t, LLVMValueRef bytes) {
+static LLVMValueRef allocate(IrWriter *t, LLVMValueRef bytes) {
   LLVMValueRef call = llvm_call_outside(t, "malloc", FT_POINTER, VALUES(bytes));
   LLVMAddCallSiteAttribute(call, LLVMAttributeReturnIndex, llvm_attribute(t, "noalias", 0));
   return call;
 }
 
-static LLVMValueRef atomic(Translator *t, LowExpr *e) {
+static LLVMValueRef atomic(IrWriter *t, LowExpr *e) {
   const LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
   LLVMValueRef address = llvm_address(t, e->type.scalar, e->args);
   LLVMValueRef *args = llvm_exprs(t, SLICE(e->args, 2, e->args.count));
@@ -115,7 +115,7 @@ static LLVMValueRef atomic(Translator *t, LowExpr *e) {
 }
 
 // The kinds that need only the values of their operands.
-static LLVMValueRef combine(Translator *t, LowExpr *e, LLVMValueRef *args) {
+static LLVMValueRef combine(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   switch (e->kind) {
   case LOW_OP: return llvm_op(t, e, args);
   case LOW_BITCAST: return reinterpret(t, e, args[0]);
@@ -132,7 +132,7 @@ static LLVMValueRef combine(Translator *t, LowExpr *e, LLVMValueRef *args) {
   }
 }
 
-LLVMValueRef llvm_expr(Translator *t, LowExpr *e) {
+LLVMValueRef llvm_expr(IrWriter *t, LowExpr *e) {
   switch (e->kind) {
   case LOW_CONST: return constant(t, e->type.scalar, e->value);
   case LOW_REG: return read_register(t, e->reg);
@@ -147,7 +147,7 @@ LLVMValueRef llvm_expr(Translator *t, LowExpr *e) {
   }
 }
 
-LLVMValueRef *llvm_exprs(Translator *t, LowExprList list) {
+LLVMValueRef *llvm_exprs(IrWriter *t, LowExprList list) {
   LLVMValueRef *values = NEW_ARRAY(t->arena, LLVMValueRef, list.count);
   for (int i = 0; i < list.count; i++)
     values[i] = llvm_expr(t, list.at[i]);

@@ -30,55 +30,54 @@ typedef struct {
   LLVMValueRef function;
   LLVMBasicBlockRef loop_exit;
   LIST(LLVMValueRef) hasty; // functions whose speed does not matter
-} Translator;
+} IrWriter;
 
 // A list of values and its count, as two arguments.
 #define VALUES(...) (LLVMValueRef[]){__VA_ARGS__}, COUNT_OF(((LLVMValueRef[]){__VA_ARGS__}))
 #define TYPES(...) (LLVMTypeRef[]){__VA_ARGS__}, COUNT_OF(((LLVMTypeRef[]){__VA_ARGS__}))
 
 // build.c
-LLVMTypeRef llvm_scalar(Translator *t, Type type);
-LLVMTypeRef llvm_type(Translator *t, LowType type);
-LLVMValueRef llvm_int(Translator *t, Type type, int64_t value);
-LLVMValueRef llvm_float(Translator *t, LowType type, double value); // in every lane
-LLVMValueRef llvm_shuffle(Translator *t, LLVMValueRef x, LLVMValueRef y, const int *picks,
-                          int count);
+LLVMTypeRef llvm_scalar(IrWriter *t, Type type);
+LLVMTypeRef llvm_type(IrWriter *t, LowType type);
+LLVMValueRef llvm_int(IrWriter *t, Type type, int64_t value);
+LLVMValueRef llvm_float(IrWriter *t, LowType type, double value); // in every lane
+LLVMValueRef llvm_shuffle(IrWriter *t, LLVMValueRef x, LLVMValueRef y, const int *picks, int count);
 // `overloads` are the types that the intrinsic's full name ends in.
-LLVMValueRef llvm_intrinsic(Translator *t, const char *name, LLVMTypeRef *overloads,
+LLVMValueRef llvm_intrinsic(IrWriter *t, const char *name, LLVMTypeRef *overloads,
                             int overload_count, LLVMValueRef *args, int count);
 // These call a function of another module, with the types that the arguments have.
-LLVMValueRef llvm_call_named(Translator *t, const char *name, LLVMTypeRef result,
-                             LLVMValueRef *args, int count, bool is_variadic);
-LLVMValueRef llvm_call_outside(Translator *t, const char *name, Type result, LLVMValueRef *args,
+LLVMValueRef llvm_call_named(IrWriter *t, const char *name, LLVMTypeRef result, LLVMValueRef *args,
+                             int count, bool is_variadic);
+LLVMValueRef llvm_call_outside(IrWriter *t, const char *name, Type result, LLVMValueRef *args,
                                int count);
-LLVMValueRef llvm_call(Translator *t, LLVMValueRef function, LLVMValueRef *args, int count);
-LLVMValueRef llvm_outside_global(Translator *t, const char *name);
-LLVMAttributeRef llvm_attribute(Translator *t, const char *name, uint64_t value);
+LLVMValueRef llvm_call(IrWriter *t, LLVMValueRef function, LLVMValueRef *args, int count);
+LLVMValueRef llvm_outside_global(IrWriter *t, const char *name);
+LLVMAttributeRef llvm_attribute(IrWriter *t, const char *name, uint64_t value);
 // How C widens a value of this type between functions; null if it does not.
-LLVMAttributeRef llvm_extension(Translator *t, Type type);
+LLVMAttributeRef llvm_extension(IrWriter *t, Type type);
 // Starts a function that only this module sees, and leaves the builder in it.
-LLVMValueRef llvm_begin_function(Translator *t, const char *name, LLVMTypeRef result,
+LLVMValueRef llvm_begin_function(IrWriter *t, const char *name, LLVMTypeRef result,
                                  LLVMTypeRef *params, int count);
-LLVMBasicBlockRef llvm_new_block(Translator *t, const char *name);
+LLVMBasicBlockRef llvm_new_block(IrWriter *t, const char *name);
 // Goes on in `block`, which becomes the function's last.
-void llvm_enter_block(Translator *t, LLVMBasicBlockRef block);
-LLVMValueRef llvm_slot(Translator *t, LLVMTypeRef type, const char *name);
+void llvm_enter_block(IrWriter *t, LLVMBasicBlockRef block);
+LLVMValueRef llvm_slot(IrWriter *t, LLVMTypeRef type, const char *name);
 
 // op.c and math.c: a LOW_OP, on operands that have been translated.
-LLVMValueRef llvm_op(Translator *t, LowExpr *e, LLVMValueRef *args);
-LLVMValueRef llvm_math(Translator *t, LowExpr *e, LLVMValueRef *args);
+LLVMValueRef llvm_op(IrWriter *t, LowExpr *e, LLVMValueRef *args);
+LLVMValueRef llvm_math(IrWriter *t, LowExpr *e, LLVMValueRef *args);
 
 // expr.c
-LLVMValueRef llvm_expr(Translator *t, LowExpr *e);
-LLVMValueRef *llvm_exprs(Translator *t, LowExprList list);
+LLVMValueRef llvm_expr(IrWriter *t, LowExpr *e);
+LLVMValueRef *llvm_exprs(IrWriter *t, LowExprList list);
 // The address, or vector of addresses, of an access whose `args` start with a pointer and offsets.
-LLVMValueRef llvm_address(Translator *t, Type element, LowExprList args);
+LLVMValueRef llvm_address(IrWriter *t, Type element, LowExprList args);
 // That access's mask, with all lanes on if it has none.
-LLVMValueRef llvm_mask(Translator *t, LowExprList args, int lanes);
+LLVMValueRef llvm_mask(IrWriter *t, LowExprList args, int lanes);
 
 // stmt.c
-void llvm_define(Translator *t, LowFunc *f);
+void llvm_define(IrWriter *t, LowFunc *f);
 
 // entry.c
-void llvm_define_entries(Translator *t, const Lowered *lowered);
-void llvm_define_forwarder(Translator *t, Func *f);
+void llvm_define_entries(IrWriter *t, const Lowered *lowered);
+void llvm_define_forwarder(IrWriter *t, Func *f);

@@ -19,7 +19,7 @@ static const char *intrinsic_for(Op op) {
   }
 }
 
-static LLVMValueRef float_test(Translator *t, Op op, LowType type, LLVMValueRef x) {
+static LLVMValueRef float_test(IrWriter *t, Op op, LowType type, LLVMValueRef x) {
   LLVMBuilderRef b = t->builder;
   if (op == FT_OP_ISNAN)
     return LLVMBuildFCmp(b, LLVMRealUNO, x, x, "");
@@ -34,7 +34,7 @@ static LLVMValueRef float_test(Translator *t, Op op, LowType type, LLVMValueRef 
 
 // C lets fmin(0, -0) be either zero. libm on x86-64 and the interpreter give the second, and so
 // does this, wherever that costs nothing or exact results are asked for.
-static LLVMValueRef extremum(Translator *t, Op op, LLVMValueRef x, LLVMValueRef y) {
+static LLVMValueRef extremum(IrWriter *t, Op op, LLVMValueRef x, LLVMValueRef y) {
   LLVMBuilderRef b = t->builder;
   if (!(t->fp & FT_FP_EXACT_MATH) && (t->is_baseline || t->target->arch != FT_ARCH_X86_64))
     return llvm_intrinsic(t, op == FT_OP_FMIN ? "llvm.minnum" : "llvm.maxnum", TYPES(LLVMTypeOf(x)),
@@ -47,7 +47,7 @@ static LLVMValueRef extremum(Translator *t, Op op, LLVMValueRef x, LLVMValueRef 
 
 // Kernels do not see errno, so the call may be moved or dropped. For exact results LLVM must not
 // evaluate it in its own way.
-static LLVMValueRef call_pure(Translator *t, const char *name, LLVMValueRef *args, int count) {
+static LLVMValueRef call_pure(IrWriter *t, const char *name, LLVMValueRef *args, int count) {
   LLVMValueRef call = llvm_call_named(t, name, LLVMTypeOf(args[0]), args, count, false);
   const char *traits[] = {"memory", "nounwind", "willreturn", "nobuiltin"};
   for (int i = 0; i < COUNT_OF(traits) - !(t->fp & FT_FP_EXACT_MATH); i++)
@@ -55,7 +55,7 @@ static LLVMValueRef call_pure(Translator *t, const char *name, LLVMValueRef *arg
   return call;
 }
 
-static LLVMValueRef call_each_lane(Translator *t, LowExpr *e, LLVMValueRef *args) {
+static LLVMValueRef call_each_lane(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   const char *name = libm_name(t->arena, e->op, e->type.scalar);
   if (e->type.lanes == 1)
     return call_pure(t, name, args, e->args.count);
@@ -71,7 +71,7 @@ static LLVMValueRef call_each_lane(Translator *t, LowExpr *e, LLVMValueRef *args
 }
 
 // `count` lanes of x followed by y, from `first` on, and starting over at `period`.
-static LLVMValueRef take_lanes(Translator *t, LLVMValueRef x, LLVMValueRef y, int first, int count,
+static LLVMValueRef take_lanes(IrWriter *t, LLVMValueRef x, LLVMValueRef y, int first, int count,
                                int period) {
   int *picks = NEW_ARRAY(t->arena, int, count);
   for (int i = 0; i < count; i++)
@@ -80,7 +80,7 @@ static LLVMValueRef take_lanes(Translator *t, LLVMValueRef x, LLVMValueRef y, in
 }
 
 // The result's lanes from `first` up to `first + count`, in pieces of the size that libmvec takes.
-static LLVMValueRef call_in_pieces(Translator *t, LowExpr *e, VectorMath plan, LLVMValueRef *args,
+static LLVMValueRef call_in_pieces(IrWriter *t, LowExpr *e, VectorMath plan, LLVMValueRef *args,
                                    int first, int count) {
   if (count > plan.library_lanes) {
     LLVMValueRef low = call_in_pieces(t, e, plan, args, first, count / 2);
@@ -94,7 +94,7 @@ static LLVMValueRef call_in_pieces(Translator *t, LowExpr *e, VectorMath plan, L
   return take_lanes(t, piece, piece, 0, count, count);
 }
 
-static LLVMValueRef inline_routine(Translator *t, LowFunc *routine, LLVMValueRef *args) {
+static LLVMValueRef inline_routine(IrWriter *t, LowFunc *routine, LLVMValueRef *args) {
   for (int i = 0; i < routine->params.count; i++)
     map_put(t->arena, &t->values, routine->params.at[i], args[i]);
   EACH (s, SLICE(routine->body, 0, routine->body.count - 1))
@@ -102,7 +102,7 @@ static LLVMValueRef inline_routine(Translator *t, LowFunc *routine, LLVMValueRef
   return llvm_expr(t, LAST(routine->body)->value);
 }
 
-LLVMValueRef llvm_math(Translator *t, LowExpr *e, LLVMValueRef *args) {
+LLVMValueRef llvm_math(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   if (op_info(e->op)->op_class == CLASS_FLOAT_TEST)
     return float_test(t, e->op, e->args.at[0]->type, args[0]);
   if (intrinsic_for(e->op))

@@ -73,13 +73,13 @@ typedef struct {
   bool for_jit;
   LLVMTargetMachineRef handle;
   const char *cpu, *features;
-} Machine;
+} Generator;
 
 typedef struct {
   Arena *arena;
   const char *host_cpu, *host_features;
   const char *host_lacks; // those of its features that start with a minus
-  LIST(Machine) machines;
+  LIST(Generator) machines;
 } Machines;
 
 static void *new_machines(Arena *a) {
@@ -100,8 +100,8 @@ static void *new_machines(Arena *a) {
 
 // A named CPU may have extensions that our table does not list. Code that is to run here must do
 // without those that this machine lacks.
-static Machine describe_machine(Machines *all, LlvmOptions options) {
-  Machine m = {options.target, options.effort, options.for_jit};
+static Generator describe_machine(Machines *all, LlvmOptions options) {
+  Generator m = {options.target, options.effort, options.for_jit};
   bool is_native = target_is_native(options.target);
   m.cpu = is_native ? all->host_cpu : options.target->cpu;
   m.features = is_native ? all->host_features : options.for_jit ? all->host_lacks : "";
@@ -112,13 +112,13 @@ static void dispose_machine(void *machine) {
   LLVMDisposeTargetMachine(machine);
 }
 
-static Machine machine_for(Arena *a, LlvmOptions options) {
+static Generator machine_for(Arena *a, LlvmOptions options) {
   ft_context *ctx = arena_context(a);
   Machines *all = context_state(ctx, new_machines);
   EACH (m, all->machines)
     if (m.target == options.target && m.effort == options.effort && m.for_jit == options.for_jit)
       return m;
-  Machine m = describe_machine(all, options);
+  Generator m = describe_machine(all, options);
   LLVMTargetRef backend;
   char *message;
   if (LLVMGetTargetFromTriple(m.target->triple, &backend, &message))
@@ -136,8 +136,8 @@ const char *llvm_cpu_name(ft_context *ctx, Target *target) {
 }
 
 const char *llvm_describe(Arena *a, Target *target) {
-  Machine m = describe_machine(context_state(arena_context(a), new_machines),
-                               (LlvmOptions){.target = target, .for_jit = true});
+  Generator m = describe_machine(context_state(arena_context(a), new_machines),
+                                 (LlvmOptions){.target = target, .for_jit = true});
   unsigned major, minor, patch;
   LLVMGetVersion(&major, &minor, &patch);
   return format(a, "LLVM %u.%u.%u %s %s %s", major, minor, patch, target->triple, m.cpu,
@@ -147,9 +147,9 @@ const char *llvm_describe(Arena *a, Target *target) {
 // ---- Modules ----
 
 typedef struct {
-  Translator translator;
+  IrWriter translator;
   LlvmOptions options;
-  Machine machine;
+  Generator machine;
   char diagnostic[512]; // the first error that LLVM reported
 } Module;
 
@@ -163,7 +163,7 @@ static void note_diagnostic(LLVMDiagnosticInfoRef info, void *data) {
 }
 
 static void dispose_module(void *data) {
-  Translator *t = data;
+  IrWriter *t = data;
   LLVMDisposeBuilder(t->builder);
   LLVMDisposeBuilder(t->slots);
   LLVMDisposeModule(t->module);
@@ -173,18 +173,18 @@ static void dispose_module(void *data) {
 static Module *module_new(Arena *a, const char *name, LlvmOptions options) {
   Module *m = MAKE(a, Module, .options = options, .machine = machine_for(a, options));
   LLVMContextRef context = LLVMContextCreate();
-  Translator *t = &m->translator;
-  *t = (Translator){.arena = a,
-                    .context = context,
-                    .module = LLVMModuleCreateWithNameInContext(name, context),
-                    .builder = LLVMCreateBuilderInContext(context),
-                    .slots = LLVMCreateBuilderInContext(context),
-                    .target = options.target,
-                    .cpu = m->machine.cpu,
-                    .features = m->machine.features,
-                    .kernel_name = name,
-                    .is_baseline = options.effort == FT_EFFORT_BASELINE,
-                    .for_jit = options.for_jit};
+  IrWriter *t = &m->translator;
+  *t = (IrWriter){.arena = a,
+                  .context = context,
+                  .module = LLVMModuleCreateWithNameInContext(name, context),
+                  .builder = LLVMCreateBuilderInContext(context),
+                  .slots = LLVMCreateBuilderInContext(context),
+                  .target = options.target,
+                  .cpu = m->machine.cpu,
+                  .features = m->machine.features,
+                  .kernel_name = name,
+                  .is_baseline = options.effort == FT_EFFORT_BASELINE,
+                  .for_jit = options.for_jit};
   arena_defer(a, dispose_module, t);
   LLVMContextSetDiagnosticHandler(context, note_diagnostic, m);
   LLVMContextSetDiscardValueNames(context, options.format == LLVM_OBJECT && !options.print_ir);
@@ -197,7 +197,7 @@ static Module *module_new(Arena *a, const char *name, LlvmOptions options) {
   return m;
 }
 
-static void verify(Translator *t) {
+static void verify(IrWriter *t) {
   char *message = NULL;
   bool is_broken = LLVMVerifyModule(t->module, LLVMReturnStatusAction, &message);
   adopt_message(t->arena, message);
@@ -221,14 +221,14 @@ static void keep_loads_out_of_blends(LLVMBuilderRef builder, LLVMBasicBlockRef b
   }
 }
 
-static void prepare_for_haste(Translator *t, LLVMValueRef f) {
+static void prepare_for_haste(IrWriter *t, LLVMValueRef f) {
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block;
        block = LLVMGetNextBasicBlock(block))
     keep_loads_out_of_blends(t->builder, block);
 }
 
 static void optimize(Module *m) {
-  Translator *t = &m->translator;
+  IrWriter *t = &m->translator;
   LLVMPassBuilderOptionsRef tuning = LLVMCreatePassBuilderOptions();
   LLVMPassBuilderOptionsSetLoopVectorization(tuning, true);
   LLVMPassBuilderOptionsSetLoopInterleaving(tuning, true);
@@ -255,7 +255,7 @@ static void dispose_buffer(void *buffer) {
 }
 
 static Bytes emit_code(Module *m, Arena *out) {
-  Translator *t = &m->translator;
+  IrWriter *t = &m->translator;
   ft_context *ctx = arena_context(out);
   LLVMCodeGenFileType type = m->options.format == LLVM_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
   LLVMMemoryBufferRef buffer;
@@ -270,7 +270,7 @@ static Bytes emit_code(Module *m, Arena *out) {
 }
 
 static Bytes module_finish(Module *m, Arena *out) {
-  Translator *t = &m->translator;
+  IrWriter *t = &m->translator;
   verify(t);
   optimize(m);
   if (!m->options.print_ir && m->options.format != LLVM_IR)

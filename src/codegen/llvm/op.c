@@ -2,7 +2,7 @@
 // none carries a fast-math flag.
 #include "codegen/llvm/llvm.h"
 
-static LLVMValueRef compare(Translator *t, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
+static LLVMValueRef compare(IrWriter *t, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
   static const struct {
     LLVMRealPredicate on_floats;
     LLVMIntPredicate on_signed, on_unsigned;
@@ -19,7 +19,7 @@ static LLVMValueRef compare(Translator *t, Op op, Type type, LLVMValueRef x, LLV
                        x, y, "");
 }
 
-static LLVMValueRef convert(Translator *t, LowType to, Type from, LLVMValueRef x) {
+static LLVMValueRef convert(IrWriter *t, LowType to, Type from, LLVMValueRef x) {
   LLVMBuilderRef b = t->builder;
   LLVMTypeRef type = llvm_type(t, to);
   if (to.scalar == from)
@@ -38,7 +38,7 @@ static LLVMValueRef convert(Translator *t, LowType to, Type from, LLVMValueRef x
   return LLVMBuildIntCast2(b, x, type, type_is_signed(from), "");
 }
 
-static LLVMValueRef shift(Translator *t, LowExpr *e, LLVMOpcode opcode, LLVMValueRef *args) {
+static LLVMValueRef shift(IrWriter *t, LowExpr *e, LLVMOpcode opcode, LLVMValueRef *args) {
   LLVMValueRef shifted = LLVMBuildBinOp(t->builder, opcode, args[0], args[1], "");
   LowExpr *amount = e->args.at[1];
   if (amount->kind == LOW_BROADCAST)
@@ -47,7 +47,7 @@ static LLVMValueRef shift(Translator *t, LowExpr *e, LLVMOpcode opcode, LLVMValu
   return is_short ? shifted : LLVMBuildFreeze(t->builder, shifted, "");
 }
 
-static LLVMValueRef rounded_quotient(Translator *t, Op op, LLVMValueRef x, LLVMValueRef y) {
+static LLVMValueRef rounded_quotient(IrWriter *t, Op op, LLVMValueRef x, LLVMValueRef y) {
   LLVMBuilderRef b = t->builder;
   bool up = op == FT_OP_CEIL_DIV;
   LLVMTypeRef type = LLVMTypeOf(x);
@@ -57,7 +57,7 @@ static LLVMValueRef rounded_quotient(Translator *t, Op op, LLVMValueRef x, LLVMV
                         LLVMBuildZExt(b, is_off, type, ""), "");
 }
 
-static LLVMValueRef integer_op(Translator *t, LowExpr *e, LLVMValueRef *args) {
+static LLVMValueRef integer_op(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   LLVMBuilderRef b = t->builder;
   LLVMTypeRef type = llvm_type(t, e->type);
   LLVMValueRef x = args[0], y = args[e->args.count - 1];
@@ -92,7 +92,7 @@ static LLVMValueRef integer_op(Translator *t, LowExpr *e, LLVMValueRef *args) {
   }
 }
 
-static LLVMValueRef float_op(Translator *t, LowExpr *e, LLVMValueRef *args) {
+static LLVMValueRef float_op(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   LLVMBuilderRef b = t->builder;
   LLVMValueRef x = args[0], y = args[e->args.count - 1];
   switch (e->op) {
@@ -108,13 +108,13 @@ static LLVMValueRef float_op(Translator *t, LowExpr *e, LLVMValueRef *args) {
 }
 
 // A select stops poison in the operand that C would not evaluate, where `and` and `or` would not.
-static LLVMValueRef short_circuit(Translator *t, Op op, LLVMValueRef x, LLVMValueRef y) {
+static LLVMValueRef short_circuit(IrWriter *t, Op op, LLVMValueRef x, LLVMValueRef y) {
   LLVMTypeRef type = LLVMTypeOf(x);
   return op == FT_OP_AND ? LLVMBuildSelect(t->builder, x, y, LLVMConstNull(type), "")
                          : LLVMBuildSelect(t->builder, x, LLVMConstAllOnes(type), y, "");
 }
 
-LLVMValueRef llvm_op(Translator *t, LowExpr *e, LLVMValueRef *args) {
+LLVMValueRef llvm_op(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   Type operand = e->args.at[0]->type.scalar;
   if (e->op == FT_OP_SELECT)
     return LLVMBuildSelect(t->builder, args[0], args[1], args[2], "");

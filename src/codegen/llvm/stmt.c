@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-static void translate_stmts(Translator *t, LowStmtList list);
+static void translate_stmts(IrWriter *t, LowStmtList list);
 
-static void declare(Translator *t, Reg *reg, LLVMValueRef value) {
+static void declare(IrWriter *t, Reg *reg, LLVMValueRef value) {
   if (reg->is_mutable) {
     LLVMValueRef slot = llvm_slot(t, llvm_type(t, reg->type), reg->name);
     LLVMBuildStore(t->builder, value, slot);
@@ -18,7 +18,7 @@ static void declare(Translator *t, Reg *reg, LLVMValueRef value) {
   map_put(t->arena, &t->values, reg, value);
 }
 
-static void declare_stack(Translator *t, LowStmt *s) {
+static void declare_stack(IrWriter *t, LowStmt *s) {
   Type element = s->reg->element == FT_VOID || s->reg->element == FT_BOOL ? FT_U8 : s->reg->element;
   LLVMValueRef slot = llvm_slot(t, LLVMArrayType2(llvm_scalar(t, element), s->count), "");
   if (s->alignment > (int)ft_type_size(element))
@@ -26,17 +26,17 @@ static void declare_stack(Translator *t, LowStmt *s) {
   declare(t, s->reg, slot);
 }
 
-static void annotate(Translator *t, LLVMValueRef instruction, const char *kind,
+static void annotate(IrWriter *t, LLVMValueRef instruction, const char *kind,
                      LLVMMetadataRef *parts, int count) {
   LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(t->context, kind, strlen(kind)),
                   LLVMMetadataAsValue(t->context, LLVMMDNodeInContext2(t->context, parts, count)));
 }
 
-static LLVMMetadataRef number_note(Translator *t, int value) {
+static LLVMMetadataRef number_note(IrWriter *t, int value) {
   return LLVMValueAsMetadata(llvm_int(t, FT_I32, value));
 }
 
-static void store(Translator *t, LowStmt *s) {
+static void store(IrWriter *t, LowStmt *s) {
   LowType type = s->value->type;
   LLVMValueRef value = llvm_expr(t, s->value);
   LLVMValueRef address = llvm_address(t, type.scalar, s->args);
@@ -55,14 +55,14 @@ static void store(Translator *t, LowStmt *s) {
     annotate(t, instruction, "nontemporal", (LLVMMetadataRef[]){number_note(t, 1)}, 1);
 }
 
-static void prefetch(Translator *t, LLVMValueRef address) {
+static void prefetch(IrWriter *t, LLVMValueRef address) {
   enum { FOR_READING = 0, EVERY_LEVEL = 3, OF_DATA = 1 };
   llvm_intrinsic(t, "llvm.prefetch", TYPES(LLVMTypeOf(address)),
                  VALUES(address, llvm_int(t, FT_I32, FOR_READING), llvm_int(t, FT_I32, EVERY_LEVEL),
                         llvm_int(t, FT_I32, OF_DATA)));
 }
 
-static void fence(Translator *t) {
+static void fence(IrWriter *t) {
   if (t->target->arch == FT_ARCH_X86_64)
     llvm_intrinsic(t, "llvm.x86.sse.sfence", NULL, 0, NULL, 0);
   else
@@ -70,14 +70,14 @@ static void fence(Translator *t) {
 }
 
 // Fills a block, and leaves it for `next`.
-static void translate_block(Translator *t, LLVMBasicBlockRef block, LowStmtList list,
+static void translate_block(IrWriter *t, LLVMBasicBlockRef block, LowStmtList list,
                             LLVMBasicBlockRef next) {
   llvm_enter_block(t, block);
   translate_stmts(t, list);
   LLVMBuildBr(t->builder, next);
 }
 
-static void branch(Translator *t, LowStmt *s) {
+static void branch(IrWriter *t, LowStmt *s) {
   LLVMValueRef cond = llvm_expr(t, s->value);
   LLVMBasicBlockRef then = llvm_new_block(t, "then"), after = llvm_new_block(t, "endif");
   LLVMBasicBlockRef otherwise = s->orelse.count ? llvm_new_block(t, "else") : after;
@@ -103,7 +103,7 @@ static bool has_loop(LowStmtList list) {
 // The same number, which LLVM no longer sees to be an iterator. Strength reduction pays only in the
 // innermost loops; further out it takes a quarter of the compile time, to keep counters on the
 // stack.
-static LLVMValueRef opaque(Translator *t, LLVMValueRef iterator) {
+static LLVMValueRef opaque(IrWriter *t, LLVMValueRef iterator) {
   if (t->is_baseline)
     return iterator;
   return llvm_intrinsic(t, "llvm.expect", TYPES(LLVMTypeOf(iterator)),
@@ -111,7 +111,7 @@ static LLVMValueRef opaque(Translator *t, LLVMValueRef iterator) {
 }
 
 // Built already rotated, with a test before the loop and one at the end of each trip.
-static void counted_loop(Translator *t, LowStmt *s) {
+static void counted_loop(IrWriter *t, LowStmt *s) {
   LLVMBuilderRef b = t->builder;
   LLVMIntPredicate goes_on = s->count > 0 ? LLVMIntSLT : LLVMIntSGT;
   LLVMValueRef begin = llvm_expr(t, s->args.at[0]);
@@ -132,7 +132,7 @@ static void counted_loop(Translator *t, LowStmt *s) {
   llvm_enter_block(t, after);
 }
 
-static void endless_loop(Translator *t, LowStmt *s) {
+static void endless_loop(IrWriter *t, LowStmt *s) {
   LLVMBasicBlockRef body = llvm_new_block(t, "loop"), outer_exit = t->loop_exit;
   t->loop_exit = llvm_new_block(t, "endloop");
   LLVMBuildBr(t->builder, body);
@@ -141,21 +141,21 @@ static void endless_loop(Translator *t, LowStmt *s) {
   t->loop_exit = outer_exit;
 }
 
-static LLVMBasicBlockRef label_block(Translator *t, int label) {
+static LLVMBasicBlockRef label_block(IrWriter *t, int label) {
   const char *name = format(t->arena, "label.%d", label);
   if (!map_get_string(&t->labels, name))
     map_put_string(t->arena, &t->labels, name, llvm_new_block(t, name));
   return map_get_string(&t->labels, name);
 }
 
-static void place_label(Translator *t, int label) {
+static void place_label(IrWriter *t, int label) {
   LLVMBasicBlockRef block = label_block(t, label);
   LLVMBuildBr(t->builder, block);
   llvm_enter_block(t, block);
   map_put_string(t->arena, &t->labels, format(t->arena, "label.%d", label), NULL);
 }
 
-static void jump(Translator *t, LowStmt *s) {
+static void jump(IrWriter *t, LowStmt *s) {
   if (s->kind != LOW_RETURN)
     LLVMBuildBr(t->builder, s->kind == LOW_BREAK ? t->loop_exit : label_block(t, s->label));
   else if (s->value)
@@ -166,7 +166,7 @@ static void jump(Translator *t, LowStmt *s) {
 }
 
 // What each thread runs: it unpacks the arguments from a struct, and calls `callee`.
-static LLVMValueRef define_thread_start(Translator *t, LLVMValueRef callee, LLVMTypeRef packed) {
+static LLVMValueRef define_thread_start(IrWriter *t, LLVMValueRef callee, LLVMTypeRef packed) {
   LLVMValueRef outer = t->function;
   LLVMBasicBlockRef resume = LLVMGetInsertBlock(t->builder);
   LLVMBasicBlockRef outer_slots = LLVMGetInsertBlock(t->slots);
@@ -189,7 +189,7 @@ static LLVMValueRef define_thread_start(Translator *t, LLVMValueRef callee, LLVM
   return start;
 }
 
-static void run_in_parallel(Translator *t, LowExpr *invoke) {
+static void run_in_parallel(IrWriter *t, LowExpr *invoke) {
   int count = invoke->args.count;
   LLVMValueRef *args = llvm_exprs(t, invoke->args);
   LLVMTypeRef *fields = NEW_ARRAY(t->arena, LLVMTypeRef, count);
@@ -204,7 +204,7 @@ static void run_in_parallel(Translator *t, LowExpr *invoke) {
   llvm_call_outside(t, "GOMP_parallel", FT_VOID, VALUES(start, shared, by_default, by_default));
 }
 
-static void translate_stmt(Translator *t, LowStmt *s) {
+static void translate_stmt(IrWriter *t, LowStmt *s) {
   switch (s->kind) {
   case LOW_LET: declare(t, s->reg, llvm_expr(t, s->value)); break;
   case LOW_SET:
@@ -228,12 +228,12 @@ static void translate_stmt(Translator *t, LowStmt *s) {
   }
 }
 
-static void translate_stmts(Translator *t, LowStmtList list) {
+static void translate_stmts(IrWriter *t, LowStmtList list) {
   EACH (s, list)
     translate_stmt(t, s);
 }
 
-void llvm_define(Translator *t, LowFunc *f) {
+void llvm_define(IrWriter *t, LowFunc *f) {
   LLVMTypeRef *params = NEW_ARRAY(t->arena, LLVMTypeRef, f->params.count);
   for (int i = 0; i < f->params.count; i++)
     params[i] = llvm_type(t, f->params.at[i]->type);

@@ -14,7 +14,7 @@ typedef struct {
   int64_t first, length;
 } Extent;
 
-static Extent extent_of(Translator *t, const int64_t *pattern) {
+static Extent extent_of(Lowerer *t, const int64_t *pattern) {
   int64_t low = 0, high = 0;
   for (int lane = 0; lane < t->lanes.width; lane++) {
     low = min64(low, pattern[lane]);
@@ -23,23 +23,23 @@ static Extent extent_of(Translator *t, const int64_t *pattern) {
   return (Extent){low, high - low + 1};
 }
 
-static bool is_consecutive(Translator *t, const Cells *cells) {
+static bool is_consecutive(Lowerer *t, const Cells *cells) {
   for (int lane = 0; cells->pattern && lane < t->lanes.width; lane++)
     if (cells->pattern[lane] != lane)
       return false;
   return cells->pattern != NULL;
 }
 
-static bool is_dense(Translator *t, const Cells *cells) {
+static bool is_dense(Lowerer *t, const Cells *cells) {
   return cells->pattern && extent_of(t, cells->pattern).length <= MOST_PIECES * t->lanes.count;
 }
 
-static LowExpr *offset_by(Translator *t, const Cells *cells, int64_t more) {
+static LowExpr *offset_by(Lowerer *t, const Cells *cells, int64_t more) {
   return low_add(t->arena, cells->offset, low_int(t->arena, more));
 }
 
 // Moves each lane of `x` to the place of its cell in the vector of memory at `first`.
-static LowExpr *to_memory_order(Translator *t, const int64_t *pattern, int64_t first, LowExpr *x,
+static LowExpr *to_memory_order(Lowerer *t, const int64_t *pattern, int64_t first, LowExpr *x,
                                 bool *is_full) {
   int lanes = t->lanes.count, filled = 0, *picks = NEW_ARRAY(t->arena, int, lanes);
   for (int i = 0; i < lanes; i++)
@@ -56,7 +56,7 @@ static LowExpr *to_memory_order(Translator *t, const int64_t *pattern, int64_t f
 }
 
 // Null if the whole vector of memory at `first` is accessed.
-static LowExpr *memory_mask(Translator *t, const int64_t *pattern, int64_t first) {
+static LowExpr *memory_mask(Lowerer *t, const int64_t *pattern, int64_t first) {
   bool is_full;
   LowExpr *all = low_broadcast(t->arena, low_number(t->arena, FT_BOOL, 1), t->lanes.count);
   LowExpr *mask = to_memory_order(t, pattern, first, t->lanes.mask ? t->lanes.mask : all, &is_full);
@@ -64,7 +64,7 @@ static LowExpr *memory_mask(Translator *t, const int64_t *pattern, int64_t first
 }
 
 // Without a mask the last piece is moved back to end with the span, and so may overlap.
-static LowExpr *load_dense(Translator *t, const Cells *cells, LowType type) {
+static LowExpr *load_dense(Lowerer *t, const Cells *cells, LowType type) {
   Arena *a = t->arena;
   Extent span = extent_of(t, cells->pattern);
   int lanes = type.lanes, size = lanes;
@@ -97,11 +97,11 @@ static LowExpr *load_dense(Translator *t, const Cells *cells, LowType type) {
   return result;
 }
 
-static LowExpr *gather_base(Translator *t, const Cells *cells) {
+static LowExpr *gather_base(Lowerer *t, const Cells *cells) {
   return low_address(t->arena, cells->binding->value, memory_type(cells->type), cells->offset);
 }
 
-static LowExpr *load_memory(Translator *t, const Cells *cells) {
+static LowExpr *load_memory(Lowerer *t, const Cells *cells) {
   Arena *a = t->arena;
   LowType type = {memory_type(cells->type), t->lanes.count};
   if (!cells_vary(cells)) {
@@ -115,7 +115,7 @@ static LowExpr *load_memory(Translator *t, const Cells *cells) {
   return low_load(a, type, gather_base(t, cells), cell_offsets(t, cells), t->lanes.mask);
 }
 
-LowExpr *read_cells(Translator *t, const Cells *cells) {
+LowExpr *read_cells(Lowerer *t, const Cells *cells) {
   Arena *a = t->arena;
   const Binding *binding = cells->binding;
   if (cells->held.count)
@@ -131,7 +131,7 @@ LowExpr *read_cells(Translator *t, const Cells *cells) {
 }
 
 // Streaming stores must be aligned. Pieces get smaller until they are, and then give up.
-static void stream(Translator *t, const Cells *cells, LowExpr *value, int bytes) {
+static void stream(Lowerer *t, const Cells *cells, LowExpr *value, int bytes) {
   Arena *a = t->arena;
   LowExpr *pointer = cells->binding->value;
   int lanes = bytes / (int)ft_type_size(value->type.scalar);
@@ -152,12 +152,12 @@ static void stream(Translator *t, const Cells *cells, LowExpr *value, int bytes)
          close_list(t, outer));
 }
 
-static bool has_masked_stores(Translator *t, Type type) {
+static bool has_masked_stores(Lowerer *t, Type type) {
   return t->target->has_masked_memory &&
          (ft_type_size(type) >= 4 || target_has(t->target, "avx512"));
 }
 
-static void store_dense(Translator *t, const Cells *cells, LowExpr *value) {
+static void store_dense(Lowerer *t, const Cells *cells, LowExpr *value) {
   Extent span = extent_of(t, cells->pattern);
   bool is_full;
   value = let_value(t, "stored", value);
@@ -167,7 +167,7 @@ static void store_dense(Translator *t, const Cells *cells, LowExpr *value) {
               memory_mask(t, cells->pattern, first));
 }
 
-static void store_vector(Translator *t, const Cells *cells, LowExpr *value, bool streaming) {
+static void store_vector(Lowerer *t, const Cells *cells, LowExpr *value, bool streaming) {
   Type type = value->type.scalar;
   Cells fixed = *cells;
   if (is_consecutive(t, cells) && streaming && !t->lanes.mask) {
@@ -186,7 +186,7 @@ static void store_vector(Translator *t, const Cells *cells, LowExpr *value, bool
   }
 }
 
-static void write_register(Translator *t, const Cells *cells, LowExpr *value) {
+static void write_register(Lowerer *t, const Cells *cells, LowExpr *value) {
   Arena *a = t->arena;
   const Binding *binding = cells->binding;
   Reg *reg = binding->regs.at[cells->held.number];
@@ -200,7 +200,7 @@ static void write_register(Translator *t, const Cells *cells, LowExpr *value) {
   set_reg(t, reg, value);
 }
 
-void write_cells(Translator *t, const Cells *cells, LowExpr *value, bool streaming) {
+void write_cells(Lowerer *t, const Cells *cells, LowExpr *value, bool streaming) {
   Arena *a = t->arena;
   t->lanes.needs_one |= !cells_vary(cells);
   if (cells->binding->regs.count) {
@@ -215,12 +215,12 @@ void write_cells(Translator *t, const Cells *cells, LowExpr *value, bool streami
                                  .args = LOWS(cells->binding->value, low_index(a, cells->offset))});
 }
 
-static void prefetch_lane(Translator *t, LowExpr *lane, void *data) {
+static void prefetch_lane(Lowerer *t, LowExpr *lane, void *data) {
   Cells one = cells_of_lane(t, data, lane);
   put_stmt(t, (struct LowStmt){LOW_PREFETCH, .value = gather_base(t, &one)});
 }
 
-void translate_prefetch(Translator *t, Expr *address) {
+void translate_prefetch(Lowerer *t, Expr *address) {
   Cells cells = locate_cells(t, address->var, address->args);
   if (cells.offsets) {
     cells.offsets = let_value(t, "offsets", cell_offsets(t, &cells));

@@ -14,7 +14,7 @@ Type memory_type(Type type) {
 // If x is a multiple of g, which divides d, then (x + y) / d is x / d for 0 <= y < g. So a vector
 // that starts on a block of a split dimension stays inside it.
 static Expr *lift_lane_from_division(const Rewriter *r, Expr *e) {
-  Translator *t = r->data;
+  Lowerer *t = r->data;
   Arena *a = t->arena;
   int64_t divisor, stride;
   Expr *rest;
@@ -36,7 +36,7 @@ static Expr *lift_lane_from_division(const Rewriter *r, Expr *e) {
 }
 
 // Terms that change least often come first, so that their sum can leave the loops.
-Linear flat_offset(Translator *t, const Binding *binding, ExprList index) {
+Linear flat_offset(Lowerer *t, const Binding *binding, ExprList index) {
   Arena *a = t->arena;
   Expr *flat = expr_int(a, 0);
   index = join_digits(a, index, binding->buffer ? binding->buffer->strides : binding->strides);
@@ -77,7 +77,7 @@ static bool is_small(int64_t value) {
 }
 
 // For a term such as lane / 2.
-static bool add_constants(Translator *t, Sum *sum, Term term) {
+static bool add_constants(Lowerer *t, Sum *sum, Term term) {
   Arena *a = t->arena;
   if (t->lanes.count == 1 || term.atom->kind != EXPR_OP || !is_small(term.coefficient) ||
       !uses_only(term.atom, t->lanes.symbol) || !expr_is_speculable(term.atom))
@@ -94,7 +94,7 @@ static bool add_constants(Translator *t, Sum *sum, Term term) {
 }
 
 // A subscript that was computed as an int did not overflow, so a ramp stays one when it is widened.
-static LowExpr *evaluate_atom(Translator *t, Expr *atom) {
+static LowExpr *evaluate_atom(Lowerer *t, Expr *atom) {
   Arena *a = t->arena;
   LowExpr *value = lower_expr(t, atom), *base, *stride;
   if (low_is_vector(value) && low_is_op(value, FT_OP_CAST) &&
@@ -110,7 +110,7 @@ static LowExpr *add_multiple(Arena *a, LowExpr *sum, LowExpr *value, int64_t fac
   return low_add(a, sum, low_mul(a, value, low_int(a, factor)));
 }
 
-static void add_term(Translator *t, Sum *sum, Term term) {
+static void add_term(Lowerer *t, Sum *sum, Term term) {
   Arena *a = t->arena;
   if (add_constants(t, sum, term))
     return;
@@ -129,7 +129,7 @@ static void add_term(Translator *t, Sum *sum, Term term) {
       sum->pattern[lane] += stride * lane;
 }
 
-static LowExpr *pattern_vector(Translator *t, const int64_t *pattern) {
+static LowExpr *pattern_vector(Lowerer *t, const int64_t *pattern) {
   Arena *a = t->arena;
   int64_t stride = pattern[1] - pattern[0];
   LowExpr *vector = low_ramp(a, low_int(a, pattern[0]), low_int(a, stride), t->lanes.count);
@@ -146,7 +146,7 @@ int64_t record_length(ExprList extents, ExprList strides) {
   return is_record ? length : 0;
 }
 
-Cells locate_cells(Translator *t, Var *var, ExprList index) {
+Cells locate_cells(Lowerer *t, Var *var, ExprList index) {
   Arena *a = t->arena;
   Cells cells = {binding_of(t, var), var->type};
   const Home *home = cells.binding->home;
@@ -178,7 +178,7 @@ Cells locate_cells(Translator *t, Var *var, ExprList index) {
   return cells;
 }
 
-static void check_subscript(Translator *t, Var *var, int dim, Expr *subscript, Expr *extent) {
+static void check_subscript(Lowerer *t, Var *var, int dim, Expr *subscript, Expr *extent) {
   Arena *a = t->arena;
   LowExpr *value = let_value(t, "subscript", lower_expr(t, subscript));
   LowExpr *outside = low_binary(a, FT_OP_OR, low_binary(a, FT_OP_LT, value, low_int(a, 0)),
@@ -187,7 +187,7 @@ static void check_subscript(Translator *t, Var *var, int dim, Expr *subscript, E
           format(a, "subscript %d of '%s' is out of bounds", dim + 1, var->name));
 }
 
-void check_subscripts(Translator *t, Var *var, ExprList index) {
+void check_subscripts(Lowerer *t, Var *var, ExprList index) {
   if (!t->options.check_bounds)
     return;
   const Binding *binding = binding_of(t, var);
@@ -204,7 +204,7 @@ bool cells_vary(const Cells *cells) {
   return cells->held.lane < 0 || cells->pattern || cells->offsets;
 }
 
-bool cells_are_distinct(Translator *t, const Cells *cells) {
+bool cells_are_distinct(Lowerer *t, const Cells *cells) {
   if (!cells->pattern)
     return cells->held.lane < 0;
   for (int i = 0; i < t->lanes.width; i++)
@@ -215,7 +215,7 @@ bool cells_are_distinct(Translator *t, const Cells *cells) {
 }
 
 // Narrow offsets let one instruction reach twice as many lanes.
-LowExpr *cell_offsets(Translator *t, const Cells *cells) {
+LowExpr *cell_offsets(Lowerer *t, const Cells *cells) {
   if (cells->pattern) {
     bool fits = true;
     for (int lane = 0; lane < t->lanes.width; lane++)
@@ -229,7 +229,7 @@ LowExpr *cell_offsets(Translator *t, const Cells *cells) {
   return offsets;
 }
 
-Cells cells_of_lane(Translator *t, const Cells *cells, LowExpr *lane) {
+Cells cells_of_lane(Lowerer *t, const Cells *cells, LowExpr *lane) {
   Cells one = *cells;
   if (cells->offsets)
     one.offset = low_add(t->arena, cells->offset,

@@ -3,7 +3,7 @@
 #include "support/text.h"
 
 // The lanes that have jumped to somewhere not yet reached; null if none can have.
-static LowExpr *lanes_gone(Translator *t) {
+static LowExpr *lanes_gone(Lowerer *t) {
   LowExpr *gone = NULL;
   for (const JumpTarget *target = t->targets; target; target = target->outer) {
     LowExpr *these = target->gone ? low_reg(t->arena, target->gone) : NULL;
@@ -12,7 +12,7 @@ static LowExpr *lanes_gone(Translator *t) {
   return gone;
 }
 
-static void open_target(Translator *t, JumpTarget *target, ft_stmt_kind jump, CallSite *exits) {
+static void open_target(Lowerer *t, JumpTarget *target, ft_stmt_kind jump, CallSite *exits) {
   *target = (JumpTarget){t->targets, jump, exits, ++t->labels};
   if (t->lanes.count > 1)
     target->gone = let_mutable(
@@ -21,7 +21,7 @@ static void open_target(Translator *t, JumpTarget *target, ft_stmt_kind jump, Ca
 }
 
 // Translates a list whose end is the target of some jumps.
-static void translate_until(Translator *t, StmtList list, ft_stmt_kind jump, CallSite *exits) {
+static void translate_until(Lowerer *t, StmtList list, ft_stmt_kind jump, CallSite *exits) {
   if (!stmts_jump_out(list)) {
     translate_stmts(t, list);
     return;
@@ -33,14 +33,14 @@ static void translate_until(Translator *t, StmtList list, ft_stmt_kind jump, Cal
   put_stmt(t, (struct LowStmt){LOW_LABEL, .label = target.label});
 }
 
-static void leave_lanes(Translator *t, const JumpTarget *target, LowExpr *lanes) {
+static void leave_lanes(Lowerer *t, const JumpTarget *target, LowExpr *lanes) {
   Arena *a = t->arena;
   set_reg(t, target->gone,
           lanes ? low_binary(a, FT_OP_OR, low_reg(a, target->gone), lanes)
                 : low_number(a, FT_BOOL, 1));
 }
 
-static void translate_jump(Translator *t, Stmt *s) {
+static void translate_jump(Lowerer *t, Stmt *s) {
   if (s->kind == FT_STMT_RETURN && !s->exits) {
     if (s->value)
       translate_store(t, stmt_store(t->arena, s->tag, t->result, (ExprList){0}, s->value));
@@ -57,7 +57,7 @@ static void translate_jump(Translator *t, Stmt *s) {
                                  .label = target->label});
 }
 
-static void translate_body(Translator *t, Stmt *s, bool orelse) {
+static void translate_body(Lowerer *t, Stmt *s, bool orelse) {
   Facts *known = t->known;
   int tails = t->tails.count;
   t->known = facts_inside(t->arena, known, s, orelse);
@@ -69,14 +69,14 @@ static void translate_body(Translator *t, Stmt *s, bool orelse) {
   t->known = known;
 }
 
-static void translate_trip(Translator *t, Stmt *loop, LowExpr *iterator) {
+static void translate_trip(Lowerer *t, Stmt *loop, LowExpr *iterator) {
   t->depth++;
   bind_var(t, loop->var, (Binding){.value = iterator});
   translate_body(t, loop, false);
   t->depth--;
 }
 
-void translate_range(Translator *t, Stmt *loop, LowExpr *begin, LowExpr *end) {
+void translate_range(Lowerer *t, Stmt *loop, LowExpr *begin, LowExpr *end) {
   Arena *a = t->arena;
   Reg *iterator = new_reg(t, loop->var->name, (LowType){FT_I64, 1});
   end = let_value(t, format(a, "%s_end", iterator->name), low_index(a, end));
@@ -89,7 +89,7 @@ void translate_range(Translator *t, Stmt *loop, LowExpr *begin, LowExpr *end) {
 }
 
 // Inside a LOW_LOOP: goes on with the lanes that are on and meet `cond`, if there are any.
-static void continue_with(Translator *t, LowExpr *cond) {
+static void continue_with(Lowerer *t, LowExpr *cond) {
   Arena *a = t->arena;
   if (low_is_vector(cond))
     cond = t->lanes.mask = let_value(t, "mask", low_and(a, t->lanes.mask, cond));
@@ -97,7 +97,7 @@ static void continue_with(Translator *t, LowExpr *cond) {
 }
 
 // For bounds that differ between lanes, or that a store through another pointer may change.
-static void translate_tested_loop(Translator *t, Stmt *loop, LowExpr *begin, LowExpr *end) {
+static void translate_tested_loop(Lowerer *t, Stmt *loop, LowExpr *begin, LowExpr *end) {
   Arena *a = t->arena;
   LowExpr *mask = t->lanes.mask;
   Reg *distance = let_mutable(t, "distance", low_int(a, 0));
@@ -112,7 +112,7 @@ static void translate_tested_loop(Translator *t, Stmt *loop, LowExpr *begin, Low
   t->lanes.needs_one = true;
 }
 
-static bool end_may_change(Translator *t, Stmt *loop) {
+static bool end_may_change(Lowerer *t, Stmt *loop) {
   if (!reads_aliased(t, loop->end))
     return false;
   EACH (var, vars_written(t->arena, loop->body))
@@ -121,7 +121,7 @@ static bool end_may_change(Translator *t, Stmt *loop) {
   return stmts_have_effects(loop->body);
 }
 
-static LowExpr *tail_mask(Translator *t, Stmt *loop, LowExpr *lane) {
+static LowExpr *tail_mask(Lowerer *t, Stmt *loop, LowExpr *lane) {
   EACH (tail, t->tails)
     if (tail.mask->type.lanes == lane->type.lanes && expr_equal(tail.loop->end, loop->end))
       return tail.mask;
@@ -134,7 +134,7 @@ static LowExpr *tail_mask(Translator *t, Stmt *loop, LowExpr *lane) {
 }
 
 // The loop runs one vector, of at least one lane and no more than its width.
-static void translate_vector(Translator *t, Stmt *loop) {
+static void translate_vector(Lowerer *t, Stmt *loop) {
   Arena *a = t->arena;
   int width = loop->marks.vector_width;
   Lanes lanes = {lanes_for(width), width, loop->var, loop->end};
@@ -147,7 +147,7 @@ static void translate_vector(Translator *t, Stmt *loop) {
   t->lanes = outer;
 }
 
-static void translate_for(Translator *t, Stmt *loop) {
+static void translate_for(Lowerer *t, Stmt *loop) {
   if (loop->marks.parallel) {
     translate_shared_loop(t, loop);
     return;
@@ -165,7 +165,7 @@ static void translate_for(Translator *t, Stmt *loop) {
     translate_tested_loop(t, loop, begin, end ? let_value(t, "end", end) : NULL);
 }
 
-static void test_while(Translator *t, Stmt *loop, const JumpTarget *exit) {
+static void test_while(Lowerer *t, Stmt *loop, const JumpTarget *exit) {
   t->stmt = loop;
   LowExpr *cond = let_value(t, "again", lower_expr(t, loop->cond));
   if (low_is_vector(cond))
@@ -173,7 +173,7 @@ static void test_while(Translator *t, Stmt *loop, const JumpTarget *exit) {
   continue_with(t, cond);
 }
 
-static void translate_while(Translator *t, Stmt *loop) {
+static void translate_while(Lowerer *t, Stmt *loop) {
   Arena *a = t->arena;
   LowExpr *mask = t->lanes.mask;
   JumpTarget exit;
@@ -199,7 +199,7 @@ static void translate_while(Translator *t, Stmt *loop) {
 }
 
 // Whether a condition is known to leave some lane on, as a test for padding does.
-static bool keeps_a_lane(Translator *t, Expr *cond) {
+static bool keeps_a_lane(Lowerer *t, Expr *cond) {
   Arena *a = t->arena;
   if (t->lanes.mask != t->lanes.loop_mask || !expr_is_speculable(cond))
     return false;
@@ -208,7 +208,7 @@ static bool keeps_a_lane(Translator *t, Expr *cond) {
          facts_prove(a, t->known, expr_substitute(a, cond, t->lanes.symbol, expr_int(a, last)));
 }
 
-static void translate_masked(Translator *t, Stmt *s, LowExpr *cond, bool orelse) {
+static void translate_masked(Lowerer *t, Stmt *s, LowExpr *cond, bool orelse) {
   Masked masked = open_masked(t, cond);
   translate_body(t, s, orelse);
   if (t->lanes.needs_one && keeps_a_lane(t, orelse ? expr_not(t->arena, s->cond) : s->cond))
@@ -216,7 +216,7 @@ static void translate_masked(Translator *t, Stmt *s, LowExpr *cond, bool orelse)
   close_masked(t, masked);
 }
 
-static void translate_if(Translator *t, Stmt *s) {
+static void translate_if(Lowerer *t, Stmt *s) {
   LowExpr *cond = lower_expr(t, s->cond);
   int safe = t->safe.count;
   if (low_is_vector(cond)) {
@@ -235,7 +235,7 @@ static void translate_if(Translator *t, Stmt *s) {
   t->safe.count = safe;
 }
 
-static void translate_block(Translator *t, Stmt *s) {
+static void translate_block(Lowerer *t, Stmt *s) {
   int tails = t->tails.count;
   if (s->marks.parallel) {
     translate_team(t, s);
@@ -256,7 +256,7 @@ static void translate_block(Translator *t, Stmt *s) {
   t->tails.count = tails;
 }
 
-static void translate_stmt(Translator *t, Stmt *s) {
+static void translate_stmt(Lowerer *t, Stmt *s) {
   Arena *a = t->arena;
   t->stmt = s;
   switch (s->kind) {
@@ -286,7 +286,7 @@ static void translate_stmt(Translator *t, Stmt *s) {
   }
 }
 
-void translate_stmts(Translator *t, StmtList list) {
+void translate_stmts(Lowerer *t, StmtList list) {
   Facts *known = t->known;
   LIST(Masked) rests = {0};
   for (int i = 0; i < list.count; i++) {

@@ -7,7 +7,7 @@
 
 enum { MOST_UNROLLED_LANES = 16 };
 
-void put_stmt(Translator *t, struct LowStmt s) {
+void put_stmt(Lowerer *t, struct LowStmt s) {
   LowExprList args = {0};
   EACH (arg, s.args)
     if (arg)
@@ -30,15 +30,15 @@ static const char *as_identifier(Arena *a, const char *name) {
   return text.length ? text_string(&text) : "value";
 }
 
-static struct Reg *make_reg(Translator *t, const char *name, LowType type) {
+static struct Reg *make_reg(Lowerer *t, const char *name, LowType type) {
   return MAKE(t->arena, struct Reg, as_identifier(t->arena, name), type);
 }
 
-Reg *new_reg(Translator *t, const char *name, LowType type) {
+Reg *new_reg(Lowerer *t, const char *name, LowType type) {
   return make_reg(t, name, type);
 }
 
-LowExpr *let_value(Translator *t, const char *name, LowExpr *value) {
+LowExpr *let_value(Lowerer *t, const char *name, LowExpr *value) {
   Arena *a = t->arena;
   LowExpr *base, *stride;
   if (value->kind == LOW_CONST || (value->kind == LOW_REG && !value->reg->is_mutable))
@@ -54,7 +54,7 @@ LowExpr *let_value(Translator *t, const char *name, LowExpr *value) {
   return low_reg(a, reg);
 }
 
-LowExpr *let_pointer(Translator *t, const char *name, Type element, bool is_const, LowExpr *value) {
+LowExpr *let_pointer(Lowerer *t, const char *name, Type element, bool is_const, LowExpr *value) {
   if (value->kind == LOW_REG && !value->reg->is_mutable && value->reg->element == element)
     return value;
   struct Reg *reg = make_reg(t, name, value->type);
@@ -64,18 +64,18 @@ LowExpr *let_pointer(Translator *t, const char *name, Type element, bool is_cons
   return low_reg(t->arena, reg);
 }
 
-Reg *let_mutable(Translator *t, const char *name, LowExpr *value) {
+Reg *let_mutable(Lowerer *t, const char *name, LowExpr *value) {
   struct Reg *reg = make_reg(t, name, value->type);
   reg->is_mutable = true;
   put_stmt(t, (struct LowStmt){LOW_LET, reg, value});
   return reg;
 }
 
-void set_reg(Translator *t, Reg *reg, LowExpr *value) {
+void set_reg(Lowerer *t, Reg *reg, LowExpr *value) {
   put_stmt(t, (struct LowStmt){LOW_SET, reg, low_broadcast(t->arena, value, reg->type.lanes)});
 }
 
-void put_if(Translator *t, LowExpr *cond, LowStmtList body, LowStmtList orelse) {
+void put_if(Lowerer *t, LowExpr *cond, LowStmtList body, LowStmtList orelse) {
   int64_t truth;
   if (low_is_int(cond, &truth))
     APPEND(t->arena, t->out, truth ? body : orelse);
@@ -83,18 +83,18 @@ void put_if(Translator *t, LowExpr *cond, LowStmtList body, LowStmtList orelse) 
     put_stmt(t, (struct LowStmt){LOW_IF, .value = cond, .body = body, .orelse = orelse});
 }
 
-void put_break_if(Translator *t, LowExpr *cond) {
+void put_break_if(Lowerer *t, LowExpr *cond) {
   LowStmtList outer = open_list(t);
   put_stmt(t, (struct LowStmt){LOW_BREAK});
   put_if(t, cond, close_list(t, outer), (LowStmtList){0});
 }
 
-void put_store(Translator *t, LowExpr *pointer, LowExpr *offset, LowExpr *value, LowExpr *mask) {
+void put_store(Lowerer *t, LowExpr *pointer, LowExpr *offset, LowExpr *value, LowExpr *mask) {
   put_stmt(t, (struct LowStmt){low_is_vector(offset) ? LOW_SCATTER : LOW_STORE, .value = value,
                                .args = LOWS(pointer, low_index(t->arena, offset), mask)});
 }
 
-LowExpr *call_outside(Translator *t, Outside *callee, LowExprList args) {
+LowExpr *call_outside(Lowerer *t, Outside *callee, LowExprList args) {
   Outside *listed = NULL;
   EACH (other, t->module->callees)
     if (!strcmp(other->name, callee->name))
@@ -110,19 +110,19 @@ LowExpr *call_outside(Translator *t, Outside *callee, LowExprList args) {
   return NULL;
 }
 
-LowStmtList open_list(Translator *t) {
+LowStmtList open_list(Lowerer *t) {
   LowStmtList outer = t->out;
   t->out = (LowStmtList){0};
   return outer;
 }
 
-LowStmtList close_list(Translator *t, LowStmtList outer) {
+LowStmtList close_list(Lowerer *t, LowStmtList outer) {
   LowStmtList inner = t->out;
   t->out = outer;
   return inner;
 }
 
-Masked open_masked(Translator *t, LowExpr *cond) {
+Masked open_masked(Lowerer *t, LowExpr *cond) {
   Lanes lanes = t->lanes;
   cond = low_broadcast(t->arena, cond, lanes.count);
   t->lanes.mask = let_value(t, "mask", low_and(t->arena, lanes.mask, cond));
@@ -130,7 +130,7 @@ Masked open_masked(Translator *t, LowExpr *cond) {
   return (Masked){open_list(t), lanes};
 }
 
-void close_masked(Translator *t, Masked masked) {
+void close_masked(Lowerer *t, Masked masked) {
   LowStmtList body = close_list(t, masked.outer);
   if (t->lanes.needs_one)
     put_if(t, low_any(t->arena, t->lanes.mask), body, (LowStmtList){0});
@@ -139,7 +139,7 @@ void close_masked(Translator *t, Masked masked) {
   t->lanes = masked.lanes;
 }
 
-void for_each_lane(Translator *t, LaneAction *action, void *data) {
+void for_each_lane(Lowerer *t, LaneAction *action, void *data) {
   Arena *a = t->arena;
   Lanes lanes = t->lanes;
   t->lanes = (Lanes){1, 1};

@@ -3,7 +3,7 @@
 #include "lower/translate/entry.h"
 #include "support/text.h"
 
-static LowExpr *add_entry_param(Translator *t, const char *name, Type type, Type element,
+static LowExpr *add_entry_param(Lowerer *t, const char *name, Type type, Type element,
                                 bool is_const) {
   LowType scalar = {type, 1};
   Reg *reg =
@@ -12,7 +12,7 @@ static LowExpr *add_entry_param(Translator *t, const char *name, Type type, Type
   return low_reg(t->arena, reg);
 }
 
-static void add_result(Translator *t, Type type) {
+static void add_result(Lowerer *t, Type type) {
   t->result = var_new(t->arena, VAR_BUFFER, "result", type, 0);
   LowExpr *pointer = add_entry_param(t, "result", FT_POINTER, memory_type(type), false);
   bind_var(t, t->result, (Binding){.value = pointer});
@@ -29,12 +29,12 @@ static Expr *guard_load(const Rewriter *r, Expr *e) {
   return expr_select(a, is_there, e, expr_const(a, e->type, (Value){0}));
 }
 
-static LowExpr *evaluate_early(Translator *t, Func *f, Expr *e) {
+static LowExpr *evaluate_early(Lowerer *t, Func *f, Expr *e) {
   return lower_expr(t, rewrite_expr(&(Rewriter){t->arena, (void *)f, guard_load}, e));
 }
 
 // What describes a buffer is read once.
-static ExprList fix_shape(Translator *t, Func *f, Var *var, ExprList shape) {
+static ExprList fix_shape(Lowerer *t, Func *f, Var *var, ExprList shape) {
   Arena *a = t->arena;
   ExprList fixed = {0};
   EACH (e, shape) {
@@ -48,7 +48,7 @@ static ExprList fix_shape(Translator *t, Func *f, Var *var, ExprList shape) {
   return fixed;
 }
 
-static LowExpr *global_address(Translator *t, const Buffer *buffer) {
+static LowExpr *global_address(Lowerer *t, const Buffer *buffer) {
   const Buffer *listed = NULL;
   EACH (other, t->module->globals)
     if (other->global == buffer->global && other->data == buffer->data)
@@ -58,7 +58,7 @@ static LowExpr *global_address(Translator *t, const Buffer *buffer) {
   return low_new(t->arena, (struct LowExpr){LOW_GLOBAL, {FT_POINTER, 1}, .buffer = listed});
 }
 
-static void bind_buffers(Translator *t, Func *f, bool with_extents) {
+static void bind_buffers(Lowerer *t, Func *f, bool with_extents) {
   Arena *a = t->arena;
   VarList written = vars_written(a, f->root->body);
   for (int i = 0; i < f->buffers.count; i++) {
@@ -90,8 +90,7 @@ static bool streams(Arena *a, StmtList list) {
   return false;
 }
 
-static LowExpr *call_version(Translator *t, const Version *version, const char *name,
-                             bool is_cold) {
+static LowExpr *call_version(Lowerer *t, const Version *version, const char *name, bool is_cold) {
   EACH (buffer, version->func->buffers)
     binding_of(t, buffer.var)->is_restrict = !CONTAINS(version->aliased, buffer.var);
   t->has_streaming = streams(t->arena, version->body);
@@ -100,8 +99,7 @@ static LowExpr *call_version(Translator *t, const Version *version, const char *
   return let_value(t, "status", close_routine(t, outer, name, is_cold));
 }
 
-static void put_fallback(Translator *t, LowExpr *passed, const Version *fallback,
-                         const char *name) {
+static void put_fallback(Lowerer *t, LowExpr *passed, const Version *fallback, const char *name) {
   Arena *a = t->arena;
   LowStmtList outer = open_list(t);
   LowExpr *status = call_version(t, fallback, name, true);
@@ -114,8 +112,8 @@ static void put_fallback(Translator *t, LowExpr *passed, const Version *fallback
            (struct LowStmt){LOW_IF, .value = low_not(a, passed), .body = body, .unlikely = true});
 }
 
-void translate_entry(Translator *t, const Version *fast, const Version *fallback,
-                     const Version *exact, const EntryTests *tests) {
+void translate_entry(Lowerer *t, const Version *fast, const Version *fallback, const Version *exact,
+                     const EntryTests *tests) {
   Arena *a = t->arena;
   Routine *routine = t->routine = NEW(a, Routine);
   Func *f = fallback->func;

@@ -28,7 +28,7 @@ typedef struct {
 // What must be tested before `scheduled` may run in place of `original`.
 EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled);
 // Null if there are no tests.
-LowExpr *translate_entry_tests(Translator *t, Func *original, const EntryTests *tests);
+LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests);
 // The buffers that may share memory when nothing has been tested.
 VarList buffers_aliased(Arena *a, Func *f);
 
@@ -39,5 +39,5 @@ typedef struct {
 } Version;
 
 // Writes the module's functions. `exact` is used if the fallback has a premise.
-void translate_entry(Translator *t, const Version *fast, const Version *fallback,
-                     const Version *exact, const EntryTests *tests);
+void translate_entry(Lowerer *t, const Version *fast, const Version *fallback, const Version *exact,
+                     const EntryTests *tests);

@@ -128,11 +128,11 @@ typedef struct {
   LowExpr *begin, *end;
 } Bytes;
 
-static LowExpr *address_of(Translator *t, Var *var) {
+static LowExpr *address_of(Lowerer *t, Var *var) {
   return low_cast(t->arena, FT_I64, low_bitcast(t->arena, FT_U64, binding_of(t, var)->value));
 }
 
-static LowExpr *byte_address(Translator *t, const Buffer *buffer, LowExpr *element) {
+static LowExpr *byte_address(Lowerer *t, const Buffer *buffer, LowExpr *element) {
   Arena *a = t->arena;
   element = low_binary(a, FT_OP_MAX, low_binary(a, FT_OP_MIN, element, low_int(a, FARTHEST)),
                        low_int(a, -FARTHEST));
@@ -140,8 +140,7 @@ static LowExpr *byte_address(Translator *t, const Buffer *buffer, LowExpr *eleme
   return low_add(a, address_of(t, buffer->var), low_mul(a, element, size));
 }
 
-static const Bytes *bytes_of(Translator *t, Func *f, Var *var, const BufferRange *range,
-                             Map *done) {
+static const Bytes *bytes_of(Lowerer *t, Func *f, Var *var, const BufferRange *range, Map *done) {
   Arena *a = t->arena;
   const Bytes *known = map_get(done, range);
   if (known)
@@ -163,7 +162,7 @@ static const Bytes *bytes_of(Translator *t, Func *f, Var *var, const BufferRange
   return bytes;
 }
 
-static LowExpr *writes_miss(Translator *t, Func *f, const Reach *writer, const Reach *other,
+static LowExpr *writes_miss(Lowerer *t, Func *f, const Reach *writer, const Reach *other,
                             Map *done) {
   Arena *a = t->arena;
   if (!writer->written.is_known)
@@ -174,7 +173,7 @@ static LowExpr *writes_miss(Translator *t, Func *f, const Reach *writer, const R
                     low_binary(a, FT_OP_LE, y->end, x->begin));
 }
 
-static LowExpr *are_the_same(Translator *t, Var *x, Var *y) {
+static LowExpr *are_the_same(Lowerer *t, Var *x, Var *y) {
   Arena *a = t->arena;
   LowExpr *same = low_binary(a, FT_OP_EQ, address_of(t, x), address_of(t, y));
   for (int d = 0; d < x->rank; d++) {
@@ -185,7 +184,7 @@ static LowExpr *are_the_same(Translator *t, Var *x, Var *y) {
   return same;
 }
 
-LowExpr *translate_entry_tests(Translator *t, Func *original, const EntryTests *tests) {
+LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests) {
   Arena *a = t->arena;
   if (!tests->pairs.count && !tests->subscripts_fit)
     return NULL;

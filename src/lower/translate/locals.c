@@ -24,7 +24,7 @@ typedef struct {
   ExprList extents;
 } Scratch;
 
-static LowExpr *initial_value(Translator *t, Type type) {
+static LowExpr *initial_value(Lowerer *t, Type type) {
   if (!t->options.poison || type == FT_POINTER)
     return low_number(t->arena, type, 0);
   if (type_is_float(type))
@@ -32,7 +32,7 @@ static LowExpr *initial_value(Translator *t, Type type) {
   return low_number(t->arena, type, 0x5a5a5a5a5a5a5a5b);
 }
 
-static void declare_registers(Translator *t, Var *var, Binding *binding) {
+static void declare_registers(Lowerer *t, Var *var, Binding *binding) {
   const Home *home = binding->home;
   LowExpr *initial = low_broadcast(t->arena, initial_value(t, var->type), lanes_for(home->width));
   for (int i = 0; i < home->register_count; i++) {
@@ -42,7 +42,7 @@ static void declare_registers(Translator *t, Var *var, Binding *binding) {
   }
 }
 
-static LowExpr *product(Translator *t, Type type, ExprList factors) {
+static LowExpr *product(Lowerer *t, Type type, ExprList factors) {
   Arena *a = t->arena;
   LowExpr *result = NULL;
   EACH (factor, factors) {
@@ -64,7 +64,7 @@ static int64_t constant_size(Var *var, ExprList extents) {
 
 // The bytes to allocate, with room to align, or INT64_MAX for too many. glibc's aligned_alloc would
 // often not reuse the last call's block, and fault in new pages.
-static LowExpr *block_size(Translator *t, Var *var, ExprList extents, int alignment) {
+static LowExpr *block_size(Lowerer *t, Var *var, ExprList extents, int alignment) {
   Arena *a = t->arena;
   int64_t size = (int64_t)ft_type_size(var->type);
   LowExpr *bytes = low_mul(a, product(t, FT_I64, extents), low_int(a, size));
@@ -84,7 +84,7 @@ static LowExpr *gap_to(Arena *a, LowExpr *pointer, int alignment) {
 }
 
 // malloc maps such a block afresh each time, and huge pages take far fewer faults to fill.
-static void ask_for_huge_pages(Translator *t, LowExpr *block, LowExpr *bytes) {
+static void ask_for_huge_pages(Lowerer *t, LowExpr *block, LowExpr *bytes) {
   static Outside advise = {"madvise", "int madvise(void *start, size_t length, int advice)",
                            FT_I32};
   enum { HUGE_PAGE = 2 << 20, ALWAYS_MAPPED = 32 << 20, LINUX_MADV_HUGEPAGE = 14 };
@@ -103,7 +103,7 @@ static void ask_for_huge_pages(Translator *t, LowExpr *block, LowExpr *bytes) {
   put_if(t, low_and(a, is_large, exists), close_list(t, outer), (LowStmtList){0});
 }
 
-static void allocate_into(Translator *t, Reg *block, LowExpr *bytes) {
+static void allocate_into(Lowerer *t, Reg *block, LowExpr *bytes) {
   Arena *a = t->arena;
   LowStmtList outer = open_list(t);
   LowExpr *fresh = low_new(a, (struct LowExpr){LOW_ALLOCATE, block->type, .args = LOWS(bytes)});
@@ -113,7 +113,7 @@ static void allocate_into(Translator *t, Reg *block, LowExpr *bytes) {
          (LowStmtList){0});
 }
 
-static bool is_known_at_start(Translator *t, ExprList extents) {
+static bool is_known_at_start(Lowerer *t, ExprList extents) {
   EACH (extent, extents)
     if (!expr_is_speculable(extent) || depth_of(t, extent))
       return false;
@@ -121,7 +121,7 @@ static bool is_known_at_start(Translator *t, ExprList extents) {
 }
 
 // Copies of one declaration never live at once, so they share a block.
-static const Scratch *scratch_for(Translator *t, Var *var, const Binding *binding, int alignment) {
+static const Scratch *scratch_for(Lowerer *t, Var *var, const Binding *binding, int alignment) {
   Arena *a = t->arena;
   Routine *routine = t->routine;
   Scratch *scratch = map_get(&routine->scratch, binding->home->source);
@@ -145,7 +145,7 @@ static const Scratch *scratch_for(Translator *t, Var *var, const Binding *bindin
 }
 
 // It at least doubles, so a loop over growing sizes allocates only a few times.
-static void grow(Translator *t, const Scratch *scratch, LowExpr *bytes) {
+static void grow(Lowerer *t, const Scratch *scratch, LowExpr *bytes) {
   Arena *a = t->arena;
   LowExpr *capacity = low_reg(a, scratch->capacity);
   LowExpr *is_short = low_binary(a, FT_OP_GT, bytes, capacity);
@@ -159,7 +159,7 @@ static void grow(Translator *t, const Scratch *scratch, LowExpr *bytes) {
 }
 
 // A block that could not be had is missed only when its declaration is reached.
-static LowExpr *heap_memory(Translator *t, Var *var, const Binding *binding, int alignment) {
+static LowExpr *heap_memory(Lowerer *t, Var *var, const Binding *binding, int alignment) {
   Arena *a = t->arena;
   const Scratch *scratch = scratch_for(t, var, binding, alignment);
   t->lanes.needs_one = true;
@@ -173,7 +173,7 @@ static LowExpr *heap_memory(Translator *t, Var *var, const Binding *binding, int
   return let_pointer(t, var->name, type, false, low_address(a, start, type, low_int(a, 0)));
 }
 
-static LowExpr *stack_memory(Translator *t, Var *var, int64_t bytes, int alignment) {
+static LowExpr *stack_memory(Lowerer *t, Var *var, int64_t bytes, int alignment) {
   Type type = memory_type(var->type);
   Reg *reg = MAKE(t->arena, Reg, new_reg(t, var->name, (LowType){0})->name, {FT_POINTER, 1}, type);
   int64_t count = max64(bytes / (int64_t)ft_type_size(type), 1);
@@ -182,7 +182,7 @@ static LowExpr *stack_memory(Translator *t, Var *var, int64_t bytes, int alignme
   return low_reg(t->arena, reg);
 }
 
-static void poison_memory(Translator *t, Var *var, const Binding *binding) {
+static void poison_memory(Lowerer *t, Var *var, const Binding *binding) {
   Arena *a = t->arena;
   Reg *cell = new_reg(t, "cell", (LowType){FT_I64, 1});
   LowExpr *count = let_value(t, "count", product(t, FT_I64, binding->extents));
@@ -195,7 +195,7 @@ static void poison_memory(Translator *t, Var *var, const Binding *binding) {
 }
 
 // An extent keeps the value that it has at the declaration.
-static Expr *fix_extent(Translator *t, Var *var, Expr *extent) {
+static Expr *fix_extent(Lowerer *t, Var *var, Expr *extent) {
   if (expr_is_speculable(extent))
     return extent;
   Var *symbol = var_iterator(t->arena, format(t->arena, "%s_extent", var->name));
@@ -203,7 +203,7 @@ static Expr *fix_extent(Translator *t, Var *var, Expr *extent) {
   return expr_symbol(t->arena, symbol);
 }
 
-static void declare_memory(Translator *t, Stmt *def, Binding *binding) {
+static void declare_memory(Lowerer *t, Stmt *def, Binding *binding) {
   Arena *a = t->arena;
   Var *var = def->var;
   EACH (extent, def->index)
@@ -224,7 +224,7 @@ static void declare_memory(Translator *t, Stmt *def, Binding *binding) {
     poison_memory(t, var, binding);
 }
 
-void declare_local(Translator *t, Stmt *def) {
+void declare_local(Lowerer *t, Stmt *def) {
   const Home *home = map_get(&t->homes, def->var);
   Binding *binding = bind_var(t, def->var, (Binding){.home = home, .mask = t->lanes.mask});
   switch (home->kind) {

@@ -13,14 +13,14 @@ static Outside most_threads = {"omp_get_max_threads", "int omp_get_max_threads(v
 static Outside lock = {"GOMP_atomic_start", "void GOMP_atomic_start(void)", FT_VOID};
 static Outside unlock = {"GOMP_atomic_end", "void GOMP_atomic_end(void)", FT_VOID};
 
-Binding *bind_var(Translator *t, Var *var, Binding binding) {
+Binding *bind_var(Lowerer *t, Var *var, Binding binding) {
   Binding *kept = arena_copy(t->arena, &binding, 1, sizeof binding);
   kept->depth = t->depth;
   map_put(t->arena, &t->routine->bindings, var, kept);
   return kept;
 }
 
-static LowExpr *add_param(Translator *t, Routine *routine, const char *name, LowExpr *arg,
+static LowExpr *add_param(Lowerer *t, Routine *routine, const char *name, LowExpr *arg,
                           bool is_restrict) {
   struct Reg *param = MAKE(t->arena, struct Reg, new_reg(t, name, arg->type)->name, arg->type);
   if (arg->kind == LOW_REG) {
@@ -33,7 +33,7 @@ static LowExpr *add_param(Translator *t, Routine *routine, const char *name, Low
   return low_reg(t->arena, param);
 }
 
-static Binding *lookup_in(Translator *t, Routine *routine, Var *var) {
+static Binding *lookup_in(Lowerer *t, Routine *routine, Var *var) {
   if (!routine)
     fail(arena_context(t->arena), FT_INVALID, "'%s' is used outside its scope", var->name);
   Binding *binding = map_get(&routine->bindings, var);
@@ -53,22 +53,22 @@ static Binding *lookup_in(Translator *t, Routine *routine, Var *var) {
   return binding;
 }
 
-Binding *binding_of(Translator *t, Var *var) {
+Binding *binding_of(Lowerer *t, Var *var) {
   return lookup_in(t, t->routine, var);
 }
 
-bool may_be_aliased(Translator *t, Var *var) {
+bool may_be_aliased(Lowerer *t, Var *var) {
   return var->kind == VAR_BUFFER && !binding_of(t, var)->is_restrict;
 }
 
-bool reads_aliased(Translator *t, Expr *e) {
+bool reads_aliased(Lowerer *t, Expr *e) {
   EACH (arg, e->args)
     if (reads_aliased(t, arg))
       return true;
   return e->kind == EXPR_LOAD && may_be_aliased(t, e->var);
 }
 
-int depth_of(Translator *t, Expr *e) {
+int depth_of(Lowerer *t, Expr *e) {
   int depth = 0;
   if (e->kind == EXPR_SYMBOL || e->kind == EXPR_LOAD) {
     Binding *binding = map_get(&t->routine->bindings, e->var);
@@ -81,7 +81,7 @@ int depth_of(Translator *t, Expr *e) {
   return depth;
 }
 
-LowStmtList open_routine(Translator *t) {
+LowStmtList open_routine(Lowerer *t) {
   t->routine = MAKE(t->arena, Routine, t->routine, .exit = ++t->labels);
   t->depth++;
   LowStmtList outer = open_list(t);
@@ -91,14 +91,14 @@ LowStmtList open_routine(Translator *t) {
 }
 
 // Every way out of a routine passes here.
-static void put_exit(Translator *t) {
+static void put_exit(Lowerer *t) {
   put_stmt(t, (struct LowStmt){LOW_LABEL, .label = t->routine->exit});
   APPEND(t->arena, t->out, t->routine->cleanup);
   if (t->has_streaming)
     put_stmt(t, (struct LowStmt){LOW_FENCE});
 }
 
-static LowExpr *finish_routine(Translator *t, LowStmtList outer, struct LowFunc func) {
+static LowExpr *finish_routine(Lowerer *t, LowStmtList outer, struct LowFunc func) {
   Arena *a = t->arena;
   Routine *routine = t->routine;
   APPEND(a, routine->prologue, close_list(t, outer));
@@ -113,7 +113,7 @@ static LowExpr *finish_routine(Translator *t, LowStmtList outer, struct LowFunc 
       a, (struct LowExpr){LOW_INVOKE, {func.result, 1}, .args = routine->args, .func = kept});
 }
 
-LowExpr *close_routine(Translator *t, LowStmtList outer, const char *name, bool is_cold) {
+LowExpr *close_routine(Lowerer *t, LowStmtList outer, const char *name, bool is_cold) {
   put_exit(t);
   LowExpr *status = t->routine->can_fail ? low_reg(t->arena, t->routine->status)
                                          : low_number(t->arena, FT_I32, LOW_DONE);
@@ -121,7 +121,7 @@ LowExpr *close_routine(Translator *t, LowStmtList outer, const char *name, bool 
   return finish_routine(t, outer, (struct LowFunc){name, .result = FT_I32, .is_cold = is_cold});
 }
 
-static void leave_if(Translator *t, LowExpr *cond, LowExpr *status) {
+static void leave_if(Lowerer *t, LowExpr *cond, LowExpr *status) {
   LowStmtList outer = open_list(t);
   set_reg(t, t->routine->status, status);
   put_stmt(t, (struct LowStmt){LOW_GOTO, .label = t->routine->exit});
@@ -136,7 +136,7 @@ static bool same_failure(Failure x, Failure y) {
          !strcmp(x.reason, y.reason);
 }
 
-void fail_if(Translator *t, LowExpr *cond, ft_status status, const char *reason) {
+void fail_if(Lowerer *t, LowExpr *cond, ft_status status, const char *reason) {
   int64_t truth;
   if (low_is_int(cond, &truth) && !truth)
     return;
@@ -152,7 +152,7 @@ void fail_if(Translator *t, LowExpr *cond, ft_status status, const char *reason)
 }
 
 // An integer on the caller's stack that starts as 0, with a cache line to itself.
-static LowExpr *shared_cell(Translator *t, const char *name, Type type) {
+static LowExpr *shared_cell(Lowerer *t, const char *name, Type type) {
   Reg *cell = MAKE(t->arena, Reg, name, {FT_POINTER, 1}, type);
   LowStmtList outer = open_list(t);
   put_stmt(
@@ -164,7 +164,7 @@ static LowExpr *shared_cell(Translator *t, const char *name, Type type) {
 
 // A thread that fails stops, and the first to do so leaves its status for the caller. No thread
 // waits for another inside a team, so the others finish their share.
-static LowExpr *report_failure(Translator *t) {
+static LowExpr *report_failure(Lowerer *t) {
   Arena *a = t->arena;
   LowExpr *cell = shared_cell(t, "failure", FT_I32), *status = low_reg(a, t->routine->status);
   LowExpr *done = low_number(a, FT_I32, LOW_DONE);
@@ -179,7 +179,7 @@ static LowExpr *report_failure(Translator *t) {
 }
 
 // Starting a team takes as long as a small kernel does, even if it has one thread.
-static LowExpr *is_worth_one_thread(Translator *t, Stmt *team) {
+static LowExpr *is_worth_one_thread(Lowerer *t, Stmt *team) {
   Arena *a = t->arena;
   LowExpr *threads = call_outside(t, &most_threads, (LowExprList){0});
   LowExpr *is_alone = low_binary(a, FT_OP_EQ, threads, low_number(a, FT_I32, 1));
@@ -191,7 +191,7 @@ static LowExpr *is_worth_one_thread(Translator *t, Stmt *team) {
   return is_alone;
 }
 
-static void start_threads(Translator *t, LowExpr *call, LowExpr *is_alone) {
+static void start_threads(Lowerer *t, LowExpr *call, LowExpr *is_alone) {
   struct LowExpr plain = *call;
   plain.args = LIST_COPY(t->arena, call->args);
   plain.args.at[0] = low_number(t->arena, FT_BOOL, 1);
@@ -205,7 +205,7 @@ static void start_threads(Translator *t, LowExpr *call, LowExpr *is_alone) {
   t->module->has_threads = true;
 }
 
-void translate_team(Translator *t, Stmt *team) {
+void translate_team(Lowerer *t, Stmt *team) {
   Arena *a = t->arena;
   const char *name = format(a, "team_%d", ++t->teams);
   LowExpr *is_alone = is_worth_one_thread(t, team);
@@ -227,7 +227,7 @@ void translate_team(Translator *t, Stmt *team) {
 }
 
 // A routine that runs alone must not ask, as the answer would be about its caller's team.
-static LowExpr *ask_openmp(Translator *t, const char *name, Outside *function) {
+static LowExpr *ask_openmp(Lowerer *t, const char *name, Outside *function) {
   Arena *a = t->arena;
   Reg *answer = let_mutable(t, name, low_int(a, function == &thread_count));
   LowStmtList outer = open_list(t);
@@ -237,7 +237,7 @@ static LowExpr *ask_openmp(Translator *t, const char *name, Outside *function) {
 }
 
 // Each thread takes one range, and their lengths differ by at most one.
-static void share_evenly(Translator *t, Stmt *loop, LowExpr *trips) {
+static void share_evenly(Lowerer *t, Stmt *loop, LowExpr *trips) {
   Arena *a = t->arena;
   LowExpr *thread = ask_openmp(t, "thread", &thread_number);
   LowExpr *threads = ask_openmp(t, "threads", &thread_count);
@@ -250,7 +250,7 @@ static void share_evenly(Translator *t, Stmt *loop, LowExpr *trips) {
 }
 
 // Threads take chunks in turn, or if the loop is dynamic from a counter.
-static void share_in_chunks(Translator *t, Stmt *loop, LowExpr *trips) {
+static void share_in_chunks(Lowerer *t, Stmt *loop, LowExpr *trips) {
   Arena *a = t->arena;
   LowExpr *chunk = low_int(a, min64(max64(loop->marks.chunk, 1), INT32_MAX)), *first;
   LowStmtList outer;
@@ -274,7 +274,7 @@ static void share_in_chunks(Translator *t, Stmt *loop, LowExpr *trips) {
   put_stmt(t, (struct LowStmt){LOW_LOOP, .body = close_list(t, outer)});
 }
 
-void translate_shared_loop(Translator *t, Stmt *loop) {
+void translate_shared_loop(Lowerer *t, Stmt *loop) {
   LowExpr *trips = low_index(t->arena, lower_expr(t, loop->end));
   trips = let_value(t, "trips", low_binary(t->arena, FT_OP_MAX, trips, low_int(t->arena, 0)));
   if (loop->marks.dynamic || loop->marks.chunk)
@@ -284,7 +284,7 @@ void translate_shared_loop(Translator *t, Stmt *loop) {
 }
 
 // Its subscripts have been checked, and nothing may leave it early.
-void translate_locked(Translator *t, Stmt *block) {
+void translate_locked(Lowerer *t, Stmt *block) {
   bool check_bounds = t->options.check_bounds;
   t->options.check_bounds = false;
   call_outside(t, &lock, (LowExprList){0});

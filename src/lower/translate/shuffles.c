@@ -8,7 +8,7 @@ enum { MOST_FIELDS = 4 };
 // A vector with `rows` registers' share of the block of columns that has the wanted one, column by
 // column. Each level merges two of the level below and keeps half of the columns, so the columns of
 // a tile have most of their shuffles in common.
-static LowExpr *merge_rows(Translator *t, const Cells *cells, int first, int rows) {
+static LowExpr *merge_rows(Lowerer *t, const Cells *cells, int first, int rows) {
   RegisterCell held = cells->held;
   if (rows == 1)
     return low_reg(t->arena,
@@ -21,7 +21,7 @@ static LowExpr *merge_rows(Translator *t, const Cells *cells, int first, int row
   return low_shuffle(t->arena, upper, merge_rows(t, cells, first + half, half), picks, lanes);
 }
 
-LowExpr *read_across_registers(Translator *t, const Cells *cells) {
+LowExpr *read_across_registers(Lowerer *t, const Cells *cells) {
   return merge_rows(t, cells, 0, t->lanes.count);
 }
 
@@ -30,12 +30,12 @@ static bool is_plain_store(Stmt *s, Var *var) {
 }
 
 // A store can wait for a later statement's value if that does not read what it writes.
-static bool can_wait_for(Translator *t, Stmt *s) {
+static bool can_wait_for(Lowerer *t, Stmt *s) {
   return !expr_uses(s->value, s->var) && !(may_be_aliased(t, s->var) && reads_aliased(t, s->value));
 }
 
 // How many stores at the start of the list go to the fields of one record, in order; or 0.
-static int count_fields(Translator *t, StmtList list) {
+static int count_fields(Lowerer *t, StmtList list) {
   Arena *a = t->arena;
   Stmt *first = list.at[0];
   if (list.count < 2 || !is_plain_store(first, first->var) ||
@@ -68,7 +68,7 @@ static LowExpr *concatenate(Arena *a, LowExpr *x, LowExpr *y) {
   return low_shuffle(a, x, y, picks, lanes);
 }
 
-int translate_interleaved(Translator *t, StmtList list) {
+int translate_interleaved(Lowerer *t, StmtList list) {
   Arena *a = t->arena;
   int lanes = t->lanes.count;
   int fields = lanes > 1 && !t->lanes.mask && !t->options.check_bounds ? count_fields(t, list) : 0;

@@ -90,64 +90,64 @@ typedef struct {
   const JumpTarget *targets;
   LIST(SafeLoad) safe;
   LIST(Tail) tails;
-} Translator;
+} Lowerer;
 
 // emit.c: statements, and the lists that they go into.
 
-void put_stmt(Translator *t, struct LowStmt s);
-Reg *new_reg(Translator *t, const char *name, LowType type);
+void put_stmt(Lowerer *t, struct LowStmt s);
+Reg *new_reg(Lowerer *t, const char *name, LowType type);
 // A register for the value, unless it is as cheap as one. A ramp stays a ramp.
-LowExpr *let_value(Translator *t, const char *name, LowExpr *value);
-LowExpr *let_pointer(Translator *t, const char *name, Type element, bool is_const, LowExpr *value);
-Reg *let_mutable(Translator *t, const char *name, LowExpr *value);
-void set_reg(Translator *t, Reg *reg, LowExpr *value);
-void put_if(Translator *t, LowExpr *cond, LowStmtList body, LowStmtList orelse);
-void put_break_if(Translator *t, LowExpr *cond);
-void put_store(Translator *t, LowExpr *pointer, LowExpr *offset, LowExpr *value, LowExpr *mask);
-LowExpr *call_outside(Translator *t, Outside *callee, LowExprList args);
+LowExpr *let_value(Lowerer *t, const char *name, LowExpr *value);
+LowExpr *let_pointer(Lowerer *t, const char *name, Type element, bool is_const, LowExpr *value);
+Reg *let_mutable(Lowerer *t, const char *name, LowExpr *value);
+void set_reg(Lowerer *t, Reg *reg, LowExpr *value);
+void put_if(Lowerer *t, LowExpr *cond, LowStmtList body, LowStmtList orelse);
+void put_break_if(Lowerer *t, LowExpr *cond);
+void put_store(Lowerer *t, LowExpr *pointer, LowExpr *offset, LowExpr *value, LowExpr *mask);
+LowExpr *call_outside(Lowerer *t, Outside *callee, LowExprList args);
 
 // What is put between these two goes into a list of its own.
-LowStmtList open_list(Translator *t);
-LowStmtList close_list(Translator *t, LowStmtList outer);
+LowStmtList open_list(Lowerer *t);
+LowStmtList close_list(Lowerer *t, LowStmtList outer);
 
 // What is put between these two runs only for those lanes that are on and meet `cond`.
 typedef struct {
   LowStmtList outer;
   Lanes lanes;
 } Masked;
-Masked open_masked(Translator *t, LowExpr *cond);
-void close_masked(Translator *t, Masked masked);
+Masked open_masked(Lowerer *t, LowExpr *cond);
+void close_masked(Lowerer *t, Masked masked);
 
 // Calls `action` for each lane that is on, in order, as scalar code.
-typedef void LaneAction(Translator *t, LowExpr *lane, void *data);
-void for_each_lane(Translator *t, LaneAction *action, void *data);
+typedef void LaneAction(Lowerer *t, LowExpr *lane, void *data);
+void for_each_lane(Lowerer *t, LaneAction *action, void *data);
 
 // routines.c: functions, and the variables that they take from their callers.
 
-Binding *bind_var(Translator *t, Var *var, Binding binding);
-Binding *binding_of(Translator *t, Var *var);
-bool may_be_aliased(Translator *t, Var *var);
-bool reads_aliased(Translator *t, Expr *e);
-int depth_of(Translator *t, Expr *e); // the deepest loop that it may change with
+Binding *bind_var(Lowerer *t, Var *var, Binding binding);
+Binding *binding_of(Lowerer *t, Var *var);
+bool may_be_aliased(Lowerer *t, Var *var);
+bool reads_aliased(Lowerer *t, Expr *e);
+int depth_of(Lowerer *t, Expr *e); // the deepest loop that it may change with
 // What is put between these two is the body of a function; the result is a call of it.
-LowStmtList open_routine(Translator *t);
-LowExpr *close_routine(Translator *t, LowStmtList outer, const char *name, bool is_cold);
-void fail_if(Translator *t, LowExpr *cond, ft_status status, const char *reason);
-void translate_team(Translator *t, Stmt *team);
-void translate_shared_loop(Translator *t, Stmt *loop);
-void translate_locked(Translator *t, Stmt *block);
+LowStmtList open_routine(Lowerer *t);
+LowExpr *close_routine(Lowerer *t, LowStmtList outer, const char *name, bool is_cold);
+void fail_if(Lowerer *t, LowExpr *cond, ft_status status, const char *reason);
+void translate_team(Lowerer *t, Stmt *team);
+void translate_shared_loop(Lowerer *t, Stmt *loop);
+void translate_locked(Lowerer *t, Stmt *block);
 
 // locals.c
-void declare_local(Translator *t, Stmt *def);
+void declare_local(Lowerer *t, Stmt *def);
 
 // values.c
-LowExpr *lower_expr(Translator *t, Expr *e);
+LowExpr *lower_expr(Lowerer *t, Expr *e);
 // Any operator on values that have been computed, for the lanes that are on.
-LowExpr *lower_op(Translator *t, Op op, LowExprList args);
+LowExpr *lower_op(Lowerer *t, Op op, LowExprList args);
 // A type for numbers up to `largest`, narrow enough that a vector of them fits a register.
-Type lane_offset_type(Translator *t, int lanes, int64_t largest);
+Type lane_offset_type(Lowerer *t, int lanes, int64_t largest);
 // Notes the loads that evaluating `e` is certain to have made. To forget them, restore the count.
-void note_safe_loads(Translator *t, Expr *e);
+void note_safe_loads(Lowerer *t, Expr *e);
 
 // cells.c and access.c: memory.
 
@@ -165,31 +165,31 @@ typedef struct {
 
 Type memory_type(Type type);
 int64_t record_length(ExprList extents, ExprList strides);
-Cells locate_cells(Translator *t, Var *var, ExprList index);
-Linear flat_offset(Translator *t, const Binding *binding, ExprList index);
-void check_subscripts(Translator *t, Var *var, ExprList index);
+Cells locate_cells(Lowerer *t, Var *var, ExprList index);
+Linear flat_offset(Lowerer *t, const Binding *binding, ExprList index);
+void check_subscripts(Lowerer *t, Var *var, ExprList index);
 bool cells_vary(const Cells *cells);
-bool cells_are_distinct(Translator *t, const Cells *cells);
-LowExpr *cell_offsets(Translator *t, const Cells *cells); // less `offset`
-Cells cells_of_lane(Translator *t, const Cells *cells, LowExpr *lane);
-LowExpr *read_cells(Translator *t, const Cells *cells);
-void write_cells(Translator *t, const Cells *cells, LowExpr *value, bool streaming);
-void translate_prefetch(Translator *t, Expr *address);
+bool cells_are_distinct(Lowerer *t, const Cells *cells);
+LowExpr *cell_offsets(Lowerer *t, const Cells *cells); // less `offset`
+Cells cells_of_lane(Lowerer *t, const Cells *cells, LowExpr *lane);
+LowExpr *read_cells(Lowerer *t, const Cells *cells);
+void write_cells(Lowerer *t, const Cells *cells, LowExpr *value, bool streaming);
+void translate_prefetch(Lowerer *t, Expr *address);
 
 // updates.c
-void translate_store(Translator *t, Stmt *s);
-void translate_reduce(Translator *t, Stmt *s);
+void translate_store(Lowerer *t, Stmt *s);
+void translate_reduce(Lowerer *t, Stmt *s);
 
 // shuffles.c
-LowExpr *read_across_registers(Translator *t, const Cells *cells);
+LowExpr *read_across_registers(Lowerer *t, const Cells *cells);
 // Translates the stores at the start of the list together if they fill the fields of consecutive
 // records, and returns how many that was; else 0.
-int translate_interleaved(Translator *t, StmtList list);
+int translate_interleaved(Lowerer *t, StmtList list);
 
 // control.c
-void translate_stmts(Translator *t, StmtList list);
+void translate_stmts(Lowerer *t, StmtList list);
 // Runs the loop's body for its iterator from `begin` to `end`, which are scalars.
-void translate_range(Translator *t, Stmt *loop, LowExpr *begin, LowExpr *end);
+void translate_range(Lowerer *t, Stmt *loop, LowExpr *begin, LowExpr *end);
 
 // prune.c: drops registers that are never read and labels that are never reached.
 LowStmtList prune_low(Arena *a, LowStmtList body);

@@ -8,7 +8,7 @@ typedef struct {
   LowExpr *value;
 } Update;
 
-static LowExpr *reduced(Translator *t, Stmt *s, LowExpr *old, LowExpr *value) {
+static LowExpr *reduced(Lowerer *t, Stmt *s, LowExpr *old, LowExpr *value) {
   Arena *a = t->arena;
   return low_cast(a, s->var->type,
                   lower_op(t, s->op, LOWS(low_cast(a, value->type.scalar, old), value)));
@@ -28,7 +28,7 @@ static LowExpr *from_bits(Arena *a, Type type, LowExpr *bits) {
   return type_is_float(type) ? low_bitcast(a, type, bits) : low_cast(a, type, bits);
 }
 
-static void reduce_atomically(Translator *t, Stmt *s, const Cells *cells, LowExpr *value) {
+static void reduce_atomically(Lowerer *t, Stmt *s, const Cells *cells, LowExpr *value) {
   Arena *a = t->arena;
   Type type = cells->type;
   LowExpr *pointer = cells->binding->value, *offset = let_value(t, "offset", cells->offset);
@@ -58,7 +58,7 @@ static bool is_atomic(Stmt *s, const Cells *cells) {
 }
 
 // For cells that no two lanes share.
-static void update_cells(Translator *t, Stmt *s, Cells cells, LowExpr *value) {
+static void update_cells(Lowerer *t, Stmt *s, Cells cells, LowExpr *value) {
   if (s->kind == FT_STMT_STORE) {
     write_cells(t, &cells, value, s->streaming);
   } else if (is_atomic(s, &cells)) {
@@ -70,13 +70,13 @@ static void update_cells(Translator *t, Stmt *s, Cells cells, LowExpr *value) {
   }
 }
 
-static void update_lane(Translator *t, LowExpr *lane, void *data) {
+static void update_lane(Lowerer *t, LowExpr *lane, void *data) {
   const Update *u = data;
   update_cells(t, u->stmt, cells_of_lane(t, &u->cells, lane),
                low_extract(t->arena, u->value, lane));
 }
 
-static void update_in_turn(Translator *t, Stmt *s, Cells cells, LowExpr *value) {
+static void update_in_turn(Lowerer *t, Stmt *s, Cells cells, LowExpr *value) {
   if (cells_vary(&cells))
     cells.offsets = let_value(t, "offsets", cell_offsets(t, &cells));
   if (cells.offset)
@@ -86,7 +86,7 @@ static void update_in_turn(Translator *t, Stmt *s, Cells cells, LowExpr *value) 
 }
 
 // Halves the vector until one lane is left.
-static LowExpr *combine_lanes(Translator *t, Op op, LowExpr *terms) {
+static LowExpr *combine_lanes(Lowerer *t, Op op, LowExpr *terms) {
   Arena *a = t->arena;
   Type type = terms->type.scalar;
   terms = low_broadcast(a, terms, t->lanes.count);
@@ -106,7 +106,7 @@ static LowExpr *combine_lanes(Translator *t, Op op, LowExpr *terms) {
   return terms;
 }
 
-void translate_reduce(Translator *t, Stmt *s) {
+void translate_reduce(Lowerer *t, Stmt *s) {
   LowExpr *value = lower_expr(t, s->value);
   check_subscripts(t, s->var, s->index);
   Cells cells = locate_cells(t, s->var, s->index);
@@ -118,7 +118,7 @@ void translate_reduce(Translator *t, Stmt *s) {
     update_in_turn(t, s, cells, value);
 }
 
-void translate_store(Translator *t, Stmt *s) {
+void translate_store(Lowerer *t, Stmt *s) {
   LowExpr *value = lower_expr(t, s->value);
   Binding *binding = binding_of(t, s->var);
   if (binding->home && binding->home->kind == HOME_VALUE) {

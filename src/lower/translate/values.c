@@ -21,7 +21,7 @@ static LowExpr *fuse_product(Arena *a, LowExpr *product, bool negated, LowExpr *
                 LOWS(negated ? low_op(a, FT_OP_NEG, LOWS(x)) : x, product->args.at[1], z));
 }
 
-static LowExpr *float_sum(Translator *t, Op op, LowExpr *x, LowExpr *y) {
+static LowExpr *float_sum(Lowerer *t, Op op, LowExpr *x, LowExpr *y) {
   Arena *a = t->arena;
   LowExpr *fused = NULL;
   if (t->target->has_fma && !(t->module->fp & FT_FP_NO_FMA)) {
@@ -33,7 +33,7 @@ static LowExpr *float_sum(Translator *t, Op op, LowExpr *x, LowExpr *y) {
 }
 
 // C's quotient and remainder, mended where they round the other way.
-static LowExpr *rounded_division(Translator *t, Op op, LowExpr *x, LowExpr *y) {
+static LowExpr *rounded_division(Lowerer *t, Op op, LowExpr *x, LowExpr *y) {
   Arena *a = t->arena;
   Type type = x->type.scalar;
   x = let_value(t, "dividend", x);
@@ -51,7 +51,7 @@ static LowExpr *rounded_division(Translator *t, Op op, LowExpr *x, LowExpr *y) {
                     low_cast(a, type, is_off));
 }
 
-static LowExpr *integer_division(Translator *t, Op op, LowExpr *x, LowExpr *y) {
+static LowExpr *integer_division(Lowerer *t, Op op, LowExpr *x, LowExpr *y) {
   Arena *a = t->arena;
   Type type = x->type.scalar;
   int64_t divisor = 0;
@@ -81,7 +81,7 @@ static LowExpr *integer_division(Translator *t, Op op, LowExpr *x, LowExpr *y) {
   return low_add(a, low_binary(a, FT_OP_SHR, x, shift), low_cast(a, type, is_off));
 }
 
-Type lane_offset_type(Translator *t, int lanes, int64_t largest) {
+Type lane_offset_type(Lowerer *t, int lanes, int64_t largest) {
   int bytes = t->target->vector_bytes / lanes;
   if (bytes <= 1 && largest <= INT8_MAX)
     return FT_I8;
@@ -103,7 +103,7 @@ static LowExpr *strip_constants(Arena *a, LowExpr *e, int64_t *constant) {
 // An FT_I64 ramp fills several registers. Its comparison with a scalar needs only the lanes'
 // offsets, against the scalar's offset clamped to beyond them, and those fit a narrow type. Where
 // there is room, constants count as offsets too, so that the vectors of a row share the scalar's.
-static LowExpr *compare_ramp(Translator *t, Op op, LowExpr *x, LowExpr *y) {
+static LowExpr *compare_ramp(Lowerer *t, Op op, LowExpr *x, LowExpr *y) {
   Arena *a = t->arena;
   LowExpr *ramp = low_is_vector(x) ? x : y, *other = low_is_vector(x) ? y : x, *base, *step;
   int64_t stride, first = 0;
@@ -126,7 +126,7 @@ static LowExpr *compare_ramp(Translator *t, Op op, LowExpr *x, LowExpr *y) {
   return ramp == x ? low_binary(a, op, offsets, other) : low_binary(a, op, other, offsets);
 }
 
-LowExpr *lower_op(Translator *t, Op op, LowExprList args) {
+LowExpr *lower_op(Lowerer *t, Op op, LowExprList args) {
   LowExpr *x = args.at[0], *y = LAST(args);
   bool is_float = type_is_float(x->type.scalar);
   if (is_float && (op == FT_OP_ADD || op == FT_OP_SUB))
@@ -138,7 +138,7 @@ LowExpr *lower_op(Translator *t, Op op, LowExprList args) {
   return low_op(t->arena, op, args);
 }
 
-static const SafeLoad *safe_load(Translator *t, Expr *e) {
+static const SafeLoad *safe_load(Lowerer *t, Expr *e) {
   for (int i = 0; i < t->safe.count; i++)
     if (expr_equal(t->safe.at[i].load, e))
       return &t->safe.at[i];
@@ -149,7 +149,7 @@ static bool is_lazy(Expr *e) {
   return expr_is_op(e, FT_OP_SELECT) || expr_is_op(e, FT_OP_AND) || expr_is_op(e, FT_OP_OR);
 }
 
-void note_safe_loads(Translator *t, Expr *e) {
+void note_safe_loads(Lowerer *t, Expr *e) {
   bool has_fixed_cell = e->kind == EXPR_LOAD;
   for (int i = 0; i < (is_lazy(e) ? 1 : e->args.count); i++) {
     has_fixed_cell &= !expr_reads_memory(e->args.at[i]);
@@ -160,7 +160,7 @@ void note_safe_loads(Translator *t, Expr *e) {
 }
 
 // Whether it is safe and cheap to evaluate when its value is not wanted.
-static bool is_harmless(Translator *t, Expr *e) {
+static bool is_harmless(Lowerer *t, Expr *e) {
   if (e->kind == EXPR_LOAD) {
     const Home *home = binding_of(t, e->var)->home;
     return (home && home->kind != HOME_MEMORY) || safe_load(t, e);
@@ -183,7 +183,7 @@ static bool is_harmless(Translator *t, Expr *e) {
 }
 
 // The value of `e` where `cond` holds; anything elsewhere.
-static LowExpr *evaluate_where(Translator *t, LowExpr *cond, Expr *e) {
+static LowExpr *evaluate_where(Lowerer *t, LowExpr *cond, Expr *e) {
   Arena *a = t->arena;
   if (is_harmless(t, e))
     return lower_expr(t, e);
@@ -206,7 +206,7 @@ static LowExpr *evaluate_where(Translator *t, LowExpr *cond, Expr *e) {
   return low_reg(a, result);
 }
 
-static LowExpr *evaluate_lazy(Translator *t, Expr *e) {
+static LowExpr *evaluate_lazy(Lowerer *t, Expr *e) {
   Arena *a = t->arena;
   LowExpr *cond = lower_expr(t, e->args.at[0]), *result;
   int safe = t->safe.count;
@@ -222,7 +222,7 @@ static LowExpr *evaluate_lazy(Translator *t, Expr *e) {
   return result;
 }
 
-static LowExpr *evaluate_load(Translator *t, Expr *e) {
+static LowExpr *evaluate_load(Lowerer *t, Expr *e) {
   const SafeLoad *safe = safe_load(t, e);
   Lanes lanes = t->lanes;
   if (safe)
@@ -241,7 +241,7 @@ typedef struct {
   Reg *results;
 } LaneCall;
 
-static void call_for_lane(Translator *t, LowExpr *lane, void *data) {
+static void call_for_lane(Lowerer *t, LowExpr *lane, void *data) {
   const LaneCall *call = data;
   LowExprList args = {0};
   EACH (arg, call->args)
@@ -251,7 +251,7 @@ static void call_for_lane(Translator *t, LowExpr *lane, void *data) {
     set_reg(t, call->results, low_insert(t->arena, low_reg(t->arena, call->results), lane, result));
 }
 
-static LowExpr *evaluate_call(Translator *t, Expr *e) {
+static LowExpr *evaluate_call(Lowerer *t, Expr *e) {
   Arena *a = t->arena;
   LaneCall call = {e->callee};
   bool varies = false;
@@ -272,7 +272,7 @@ static LowExpr *evaluate_call(Translator *t, Expr *e) {
 }
 
 // Where neither operand is negative, all ways of rounding down agree, and unsigned is the quickest.
-static bool divides_naturals(Translator *t, Expr *e) {
+static bool divides_naturals(Lowerer *t, Expr *e) {
   return e->type == FT_I64 && is_division(e->op) && e->op != FT_OP_CEIL_DIV &&
          expr_interval(t->arena, t->known, e->args.at[0]).low >= 0 &&
          expr_interval(t->arena, t->known, e->args.at[1]).low >= 0;
@@ -291,7 +291,7 @@ static bool counts_iterations(Expr *e) {
   return has_iterator;
 }
 
-static LowExpr *evaluate_op(Translator *t, Expr *e) {
+static LowExpr *evaluate_op(Lowerer *t, Expr *e) {
   Arena *a = t->arena;
   LowExprList args = {0};
   EACH (arg, e->args)
@@ -308,7 +308,7 @@ static LowExpr *evaluate_op(Translator *t, Expr *e) {
   return counts_iterations(e) ? low_index(a, value) : value;
 }
 
-LowExpr *lower_expr(Translator *t, Expr *e) {
+LowExpr *lower_expr(Lowerer *t, Expr *e) {
   switch (e->kind) {
   case EXPR_CONST: return low_const(t->arena, e->type, e->value);
   case EXPR_SYMBOL: return binding_of(t, e->var)->value;
