@@ -3,9 +3,8 @@
 // can be wrong about speed but never about results.
 #pragma once
 
+#include "cost/loop_kind.h"
 #include "schedule/step.h"
-#include "support/map.h"
-#include "target/target.h"
 
 #include <ft/auto.h>
 #include <ft/loops.h>
@@ -13,7 +12,8 @@
 
 // The program as steps see it once they touch it, with `if (e > m) m = e` as a reduction.
 typedef struct {
-  Func *written, *structured;
+  Func *written;
+  Scenario scenario;
 } View;
 
 typedef struct {
@@ -23,9 +23,7 @@ typedef struct {
   Target *target;
   unsigned fp;
   int threads;
-  Map sizes;   // a parameter's typical value, as a double
-  Map guessed; // the parameters that had no hint
-  int open;    // transactions
+  int open; // transactions
   View *view;
 } Auto;
 
@@ -56,24 +54,15 @@ int auto_choose(Auto *au, const char *name, int count);
 
 // Statements are known by ID, since each step rebuilds the tree. A statement that is gone is null.
 Func *auto_func(const Auto *au);
+// The same program, for the cost model. It holds until the next step.
+const Scenario *auto_scenario(const Auto *au);
 Stmt *auto_find(const Auto *au, int id);
 StmtList auto_path(const Auto *au, int id);
 const char *auto_selector(const Auto *au, int id);
 int selector_id(const char *selector); // of a step's result; -1 for null
-const char *auto_name(const Auto *au, Stmt *s);
-// The <For>s of a list that are in no other <For> of it, and all of them, outer ones first.
-StmtList outermost_loops(Arena *a, StmtList list);
+// Of all <For>s, outer ones first.
 IntList auto_loop_ids(const Auto *au);
 
-bool loop_is_marked(Stmt *s);
 bool stmts_have_marks(StmtList list);
 // Whether the statement is inside a vector loop or a library call, where no rule has business.
 bool auto_is_settled(const Auto *au, int id);
-
-// What stops a loop's trips from running in any order, as far as some statements in it go.
-typedef enum { LOOP_FREE, LOOP_REDUCES, LOOP_SERIAL } LoopKind;
-// With an empty `part`, for the whole body. Scalars that a step would privatize do not count.
-LoopKind loop_kind(const Auto *au, Stmt *loop, StmtList part);
-// Whether no dependence among those statements, in a whole run of `outer`, joins different values
-// of the loop's iterator. Then the loop can be moved outside `outer`, and be free there too.
-bool loop_stays_free(const Auto *au, Stmt *loop, Stmt *outer, StmtList part);

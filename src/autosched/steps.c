@@ -1,5 +1,5 @@
 // The automatic steps: their rows, their public functions, and the order of the rules.
-#include "autosched/estimate.h"
+#include "autosched/auto.h"
 
 enum { SIZES, THREADS, USE_LIBRARIES };
 
@@ -22,7 +22,8 @@ static void every_rule(Auto *au, bool use_libraries) {
 
 static bool try_rule(Auto *au, const Operand *args, void (*rule)(Auto *)) {
   GUARD(au->ctx, false);
-  read_sizes(au, args[SIZES].text);
+  auto_func(au);
+  scenario_read_sizes(&au->view->scenario, args[SIZES].text);
   if (rule)
     rule(au);
   else
@@ -38,7 +39,7 @@ static void run(ft_schedule *s, const Operand *args, void (*rule)(Auto *)) {
       s,           ft_schedule_context(s),
       a,           options->target,
       options->fp, args[THREADS].number ? (int)args[THREADS].number : options->target->cores};
-  au.view = NEW(a, View);
+  au.view = MAKE(a, View, .scenario = {a, NULL, au.target, au.fp, au.threads});
   if (try_rule(&au, args, rule))
     return;
   while (au.open--)

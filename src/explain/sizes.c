@@ -1,5 +1,5 @@
 // The values of the integer parameters that an explanation is for.
-#include "autosched/estimate.h"
+#include "cost/scenario.h"
 #include "explain/explain.h"
 
 #include <string.h>
@@ -35,13 +35,13 @@ const Value *sizes_guessed(ft_explanation *e, const char *hints) {
   if (!empty)
     fail(ctx, FT_NO_MEMORY, "out of memory");
   arena_defer(a, free_call, empty);
-  Map values = {0}, guessed = {0};
-  typical_sizes(a, f, hints, &values, &guessed);
+  Scenario sc = {a, f};
+  scenario_read_sizes(&sc, hints);
   Value *args = NEW_ARRAY(e->arena, Value, f->params.count);
   for (int i = 0; i < f->params.count; i++) {
     Var *var = f->params.at[i].var;
-    const double *value = map_get(&values, var);
-    bool is_guess = map_get(&guessed, var);
+    const double *value = map_get(&sc.sizes, var);
+    bool is_guess = map_get(&sc.guessed, var);
     args[i].i = value ? (int64_t)*value : 0;
     if (is_guess && value_wrap(var->type, args[i].u).u != args[i].u)
       args[i] = type_highest(var->type);

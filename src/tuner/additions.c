@@ -13,7 +13,7 @@ typedef struct {
   Arena *arena;
   Func *func;
   const Shares *shares;
-  const Auto *estimates;
+  const Scenario *scenario;
   const char *finish; // a line that gives vectors to the loops of a copy
   bool are_openings;
   AdditionList list;
@@ -96,8 +96,8 @@ static void offer_orders(Offers *o, const Spot *at) {
 }
 
 static void offer_openings(Offers *o, const Spot *at) {
-  int lanes = target_lanes(o->estimates->target, FT_F32);
-  if (o->estimates->threads > 1 && at->height > 1)
+  int lanes = target_lanes(o->scenario->target, FT_F32);
+  if (o->scenario->threads > 1 && at->height > 1)
     offer_step(o, "parallelize", at->selector, FORMS(""));
   if (at->height <= 3 && at->trips >= lanes)
     offer_step(o, "vectorize", at->selector, FORMS("", format(o->arena, ", %d", 4 * lanes)));
@@ -107,8 +107,7 @@ static void offer_openings(Offers *o, const Spot *at) {
 
 static void offer_prefetches(Offers *o, const Spot *at, const char *const *distances) {
   EACH (var, arrays_read(o, at->loop))
-    if (estimate_footprint(o->estimates, o->func->root, var) >
-        (double)o->estimates->target->l1_bytes)
+    if (estimate_footprint(o->scenario, o->func->root, var) > (double)o->scenario->target->l1_bytes)
       offer_step(o, "prefetch", with_variable(o, at, var), distances);
 }
 
@@ -128,9 +127,9 @@ static void offer_for_innermost(Offers *o, const Spot *at) {
 // A compact copy of a part of an array has no strides that fall on the same sets of a cache.
 static void offer_copies(Offers *o, const Spot *at) {
   EACH (var, arrays_read(o, at->loop)) {
-    double bytes = estimate_footprint(o->estimates, at->loop, var);
-    if (var->rank > 1 && bytes <= 2 * (double)o->estimates->target->l2_bytes &&
-        4 * bytes <= estimate_footprint(o->estimates, o->func->root, var))
+    double bytes = estimate_footprint(o->scenario, at->loop, var);
+    if (var->rank > 1 && bytes <= 2 * (double)o->scenario->target->l2_bytes &&
+        4 * bytes <= estimate_footprint(o->scenario, o->func->root, var))
       offer(o, "cache", format(o->arena, "cache(%s", with_variable(o, at, var)), FORMS(")\n"),
             o->finish);
   }
@@ -140,7 +139,7 @@ static void offer_for_outermost(Offers *o, const Spot *at) {
   bool has_threads = false;
   EACH (s, stmts_flatten(o->arena, STMTS(at->loop)))
     has_threads |= s->marks.parallel != 0;
-  if (!has_threads && o->estimates->threads > 1)
+  if (!has_threads && o->scenario->threads > 1)
     offer_step(o, "parallelize", at->selector, FORMS(""));
   EACH (var, vars_written(o->arena, at->loop->body))
     if (var->kind == VAR_BUFFER && !stmts_read(o->func->root->body, var))
@@ -162,7 +161,7 @@ static void offer_additions(Offers *o, const Spot *at) {
 
 static void offer_padding(Offers *o, Stmt *def) {
   const char *name = selector_naming_var(o->arena, o->func, NULL, def->var);
-  if (estimate_footprint(o->estimates, def, def->var) > (double)o->estimates->target->l1_bytes / 4)
+  if (estimate_footprint(o->scenario, def, def->var) > (double)o->scenario->target->l1_bytes / 4)
     offer_step(o, "var_pad", format(o->arena, "%s, %d", name, def->var->rank - 1),
                FORMS(", multiple=16", ", 16, multiple=16"));
 }
@@ -176,7 +175,7 @@ static void offer_within(Offers *o, StmtList list, const Spot *outer) {
       if (share_of(o->shares, s) < least_share)
         continue;
       at = MAKE(o->arena, Spot, s, selector_naming(o->arena, o->func, s),
-                loop_typical_trips(o->estimates, s), rolled_height(s), outer);
+                loop_typical_trips(o->scenario, s), rolled_height(s), outer);
       if (outer)
         offer_orders(o, at);
       (o->are_openings ? offer_openings : offer_additions)(o, at);
@@ -193,9 +192,9 @@ AdditionList list_additions(Arena *a, const Space *space, ft_schedule *s, Stage 
     return (AdditionList){0};
   Shares shares = shares_of(a, space, s);
   Offers o = {a,
-              auto_func(&shares.estimates),
+              shares.scenario.func,
               &shares,
-              &shares.estimates,
+              &shares.scenario,
               format(a, "auto_tile(sizes=\"%s\", threads=%d)", space->sizes, space->threads),
               .are_openings = stage == STAGE_OPENING};
   offer_within(&o, o.func->root->body, NULL);

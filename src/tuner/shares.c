@@ -8,21 +8,17 @@
 static const double least_edited_share = 0.015;
 
 Shares shares_of(Arena *a, const Space *space, ft_schedule *s) {
-  Shares shares = {{.s = s,
-                    .ctx = arena_context(a),
-                    .arena = a,
-                    .target = schedule_options(s)->target,
-                    .threads = space->threads,
-                    .view = NEW(a, View)}};
-  read_sizes(&shares.estimates, space->sizes);
-  EACH (top, auto_func(&shares.estimates)->root->body)
-    shares.cycles += estimate_cycles(&shares.estimates, top);
+  Shares shares = {
+      {a, schedule_func(s), schedule_options(s)->target, schedule_options(s)->fp, space->threads}};
+  scenario_read_sizes(&shares.scenario, space->sizes);
+  EACH (top, shares.scenario.func->root->body)
+    shares.cycles += estimate_cycles(&shares.scenario, top);
   return shares;
 }
 
 double share_of(const Shares *shares, Stmt *s) {
-  const Auto *au = &shares->estimates;
-  return estimate_executions(au, s->tag->id) * estimate_cycles(au, s) / shares->cycles;
+  const Scenario *sc = &shares->scenario;
+  return estimate_executions(sc, s->tag->id) * estimate_cycles(sc, s) / shares->cycles;
 }
 
 // `s` is as the line found it.

@@ -1,11 +1,11 @@
 // The part of a kernel's time that each statement is expected to take.
 #pragma once
 
-#include "autosched/estimate.h"
+#include "cost/estimate.h"
 #include "tuner/space.h"
 
 typedef struct {
-  Auto estimates;
+  Scenario scenario;
   double cycles; // of the whole kernel
 } Shares;
 

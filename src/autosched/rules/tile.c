@@ -1,0 +1,226 @@
+// Plans the innermost loops one after another, the busiest first. A plan that moves loops past
+// other statements gives those loops of their own, which then get plans in their turn.
+#include "autosched/tile/tile.h"
+#include "ast/walk.h"
+#include "autosched/tile/wavefront.h"
+#include "cost/estimate.h"
+
+#include <math.h>
+
+// Bounds on the work of the search itself.
+enum { MAX_ATTEMPTS = 3, MAX_NESTS = 200, ALTERNATIVES = 6 };
+enum { HEAVY_CYCLES = 12, LONGEST_BUFFER = 1 << 14 };
+
+typedef struct {
+  Auto *au;
+  IntList finished; // loops that have had their turn, and that no later plan may move
+  int nests;
+} Tiling;
+
+// The loops that a plan may touch are those inside every finished or marked one. A tile across a
+// guard would have to test each of its rows, and note which cells it has written.
+static int first_open_loop(const Tiling *t, const Nest *nest) {
+  int first = nest->count;
+  while (first > 0) {
+    Stmt *loop = nest->loops[first - 1].stmt;
+    if (loop->tag->hidden || CONTAINS(t->finished, loop->tag->id) ||
+        stmts_have_marks(STMTS(loop)) || has_loop(nest->guards, first - 1))
+      break;
+    first--;
+  }
+  return first;
+}
+
+static double cycles_as_is(const Auto *au, const Nest *nest) {
+  Plan plan = plan_as_is(nest);
+  return plan_cost(auto_scenario(au), nest, &plan);
+}
+
+// All that is inside loop l runs on its lanes, in the order as written.
+static double cycles_on_lanes(const Auto *au, const Nest *nest, int l, int lanes, int vectors) {
+  Plan plan = plan_as_is(nest);
+  plan.vector = l;
+  plan.lanes = lanes;
+  plan.vectors = vectors;
+  plan.levels[l].step = lanes * vectors;
+  plan.levels[l].span = fmax(plan.levels[l].span, plan.levels[l].step);
+  double penalty = 1;
+  for (int inner = l + 1; inner < nest->count; inner++)
+    penalty *= has_loop(nest->loops[inner].bounds, l) ? 8 : 1;
+  return penalty * plan_cost(auto_scenario(au), nest, &plan);
+}
+
+typedef struct {
+  double apart;       // with the best plan for each innermost loop
+  double together[3]; // on 1, 2 and 4 vectors of the outer loop
+  int lanes;
+} Comparison;
+
+static Comparison compare(const Tiling *t, Stmt *outer, int depth) {
+  Auto *au = t->au;
+  LIST(Nest *) nests = {0};
+  Comparison c = {.lanes = target_lanes(au->target, FT_I8)};
+  EACH (s, stmts_flatten(au->arena, STMTS(outer))) {
+    Nest *nest = s->kind == FT_STMT_FOR ? nest_of(auto_scenario(au), s) : NULL;
+    if (nest && !nest->hidden_loops) {
+      PUSH(au->arena, nests, nest);
+      c.lanes = (int)fmin(c.lanes, target_lanes(au->target, nest->type));
+    }
+  }
+  EACH (nest, nests) {
+    nest_classify(auto_scenario(au), nest);
+    PlanList plans =
+        nest->is_innermost ? plan_search(au, nest, first_open_loop(t, nest)) : (PlanList){0};
+    c.apart += plans.count ? plans.at[0].cycles : cycles_as_is(au, nest);
+    for (int i = 0; i < COUNT_OF(c.together); i++)
+      c.together[i] += cycles_on_lanes(au, nest, depth, c.lanes, 1 << i);
+  }
+  return c;
+}
+
+// A loop whose body is many short loops, or work between loops, is best vectorized as it stands.
+static void try_outer_lanes(Tiling *t, int id) {
+  Auto *au = t->au;
+  Stmt *loop = auto_find(au, id);
+  if (auto_is_settled(au, id) || stmts_have_marks(STMTS(loop)) || loop->body.count < 2 ||
+      !stmts_contain_kind(loop->body, FT_STMT_FOR))
+    return;
+  int depth = -1;
+  EACH (s, auto_path(au, id))
+    depth += s->kind == FT_STMT_FOR;
+  bool is_dense = false;
+  EACH (s, stmts_flatten(au->arena, loop->body))
+    is_dense |= stmt_is_write(s) && s->index.count && expr_uses(LAST(s->index), loop->var);
+  if (!is_dense || depth >= MAX_NEST_LOOPS ||
+      loop_kind(auto_scenario(au), loop, (StmtList){0}) == LOOP_SERIAL)
+    return;
+  Comparison c = compare(t, loop, depth);
+  int best = 0;
+  for (int i = 1; i < COUNT_OF(c.together); i++)
+    best = c.together[i] < 0.9 * c.together[best] ? i : best;
+  if ((c.together[best] < c.apart) ==
+      auto_choose(au, format(au->arena, "lanes of %s", loop->var->name), 2))
+    return;
+  auto_try(
+      au, "%d x %d lanes along %s, around the loops inside: modelled as %.1fx planning those apart",
+      1 << best, c.lanes, loop->var->name, c.apart / c.together[best]);
+  ft_vectorize_with(au->s, auto_selector(au, id), &(ft_vectorize_options){c.lanes << best});
+  auto_keep(au);
+}
+
+static Stmt *busiest_loop(const Tiling *t) {
+  Stmt *best = NULL;
+  double most = 0;
+  EACH (id, auto_loop_ids(t->au)) {
+    Stmt *loop = auto_find(t->au, id);
+    if (CONTAINS(t->finished, id) || loop_is_marked(loop) ||
+        stmts_contain_kind(loop->body, FT_STMT_FOR) || auto_is_settled(t->au, id))
+      continue;
+    double cycles =
+        estimate_executions(auto_scenario(t->au), id) * estimate_cycles(auto_scenario(t->au), loop);
+    if (!best || cycles > most) {
+      best = loop;
+      most = cycles;
+    }
+  }
+  return best;
+}
+
+// LLVM cannot keep a cell in a register while other cells of its array are read.
+static void keep_scalar_sums(Auto *au, const Nest *nest) {
+  const NestLoop *loop = &nest->loops[nest->count - 1];
+  EACH (stream, nest->streams) {
+    bool is_shared = false;
+    EACH (other, nest->streams)
+      is_shared |= other.var == stream.var && !other.reduces;
+    if (!is_shared || !stream.reduces || has_loop(stream.varies, nest->count - 1) ||
+        loop->kind != LOOP_REDUCES || loop->trips < 8)
+      continue;
+    auto_try(au, "the sum into %s stays in a register", stream.var->name);
+    ft_cache_reduction(au->s, auto_selector(au, loop->stmt->tag->id), stream.var->name);
+    auto_keep(au);
+  }
+}
+
+static int unpackable_streams(const Nest *nest) {
+  int count = 0;
+  EACH (stream, nest->streams)
+    count += stream.stays_put;
+  return count;
+}
+
+// Tries the best plans that touch no loop outside `*first`. If all are refused, moves that further
+// in.
+static bool try_plans(Tiling *t, const Nest *nest, int *first) {
+  Auto *au = t->au;
+  PlanList plans = plan_search(au, nest, *first);
+  double as_is = cycles_as_is(au, nest);
+  int worthy = 0;
+  while (worthy < plans.count && plans.at[worthy].cycles < 0.95 * as_is)
+    worthy++;
+  int chosen = auto_choose(au, format(au->arena, "plan %d.%d", t->nests, *first),
+                           worthy < ALTERNATIVES ? worthy : ALTERNATIVES);
+  for (int i = chosen, before = unpackable_streams(nest); i < worthy && i < chosen + MAX_ATTEMPTS;
+       i++) {
+    if (plan_apply(au, nest, &plans.at[i], &t->finished))
+      return true;
+    if (unpackable_streams(nest) > before)
+      return try_plans(t, nest, first);
+  }
+  *first = worthy ? (int)fmax(*first, plans.at[chosen].first) + 1 : nest->count;
+  return false;
+}
+
+static void plan_nest(Tiling *t, Nest *nest) {
+  int first = first_open_loop(t, nest);
+  nest_classify(auto_scenario(t->au), nest);
+  if (try_wavefront(t->au, nest, first, &t->finished))
+    return;
+  while (first < nest->count)
+    if (try_plans(t, nest, &first))
+      return;
+  keep_scalar_sums(t->au, nest);
+}
+
+static void plan_nests(Tiling *t) {
+  for (Stmt *loop; t->nests < MAX_NESTS && (loop = busiest_loop(t)); t->nests++) {
+    Nest *nest = nest_of(auto_scenario(t->au), loop);
+    if (nest)
+      plan_nest(t, nest);
+    PUSH(t->au->arena, t->finished, loop->tag->id);
+  }
+}
+
+// Scalar work after a short inner loop, such as the exponential of a dot product, may take as long
+// as that loop. In a loop of its own it can have vectors too.
+static void separate_scalar_tail(Auto *au, int id) {
+  Stmt *loop = auto_is_settled(au, id) ? NULL : auto_find(au, id);
+  int cut = loop && !loop_is_marked(loop) ? loop->body.count : 0;
+  while (cut > 0 && !stmts_contain_kind(SLICE(loop->body, cut - 1, cut), FT_STMT_FOR))
+    cut--;
+  if (!cut || cut == loop->body.count || loop->body.at[cut - 1]->tag->hidden)
+    return;
+  StmtList tail = SLICE(loop->body, cut, loop->body.count);
+  double cycles = 0, trips = loop_typical_trips(auto_scenario(au), loop);
+  EACH (s, tail)
+    cycles += estimate_cycles(auto_scenario(au), s);
+  if (cycles < HEAVY_CYCLES || cycles * trips < 0.2 * estimate_cycles(auto_scenario(au), loop) ||
+      trips < 8 || trips > LONGEST_BUFFER ||
+      loop_kind(auto_scenario(au), loop, tail) == LOOP_SERIAL)
+    return;
+  auto_try(au, "the scalar work at the end of %s could use vectors in a loop of its own",
+           loop->var->name);
+  ft_fission(au->s, auto_selector(au, id), FT_AFTER,
+             auto_selector(au, loop->body.at[cut - 1]->tag->id));
+  auto_keep(au);
+}
+
+void rule_tile(Auto *au) {
+  Tiling t = {au};
+  EACH (id, auto_loop_ids(au))
+    try_outer_lanes(&t, id);
+  plan_nests(&t);
+  EACH (id, auto_loop_ids(au))
+    separate_scalar_tail(au, id);
+  plan_nests(&t);
+}
