@@ -14,7 +14,14 @@ typedef struct ft_source_options {
   int line;                        // of the text's first line in that file; 0 means 1
   const char *const *defines;      // "NAME" or "NAME=VALUE", ending with a null
   const char *const *include_dirs; // ending with a null; <ft/...> is always found
-  void *reserved[4];
+  // A C compiler's arguments, ending with a null: "-std=c11", "-include", "config.h", "-fwrapv".
+  // Those that do not change what the text means are passed over, so a whole command line will do.
+  // One that a kernel cannot follow, such as "-m32", is an error.
+  const char *const *arguments;
+  // As for ft_target_named. They decide the sign of `char`, and macros such as __AVX2__. A "-march"
+  // or a "--target" among the arguments overrides them.
+  const char *triple, *cpu;
+  void *reserved[1];
 } ft_source_options;
 
 // Text without an #include knows the names of <stdint.h>, <stdbool.h>, <math.h> and

@@ -29,7 +29,10 @@ ft_source_options = _struct(
     line=c_int,
     defines=texts,
     include_dirs=texts,
-    reserved=pointer * 4,
+    arguments=texts,
+    triple=text,
+    cpu=text,
+    reserved=pointer * 1,
 )
 ft_schedule_options = _struct(
     "ft_schedule_options",

@@ -93,10 +93,16 @@ def parse(
     *,
     defines: Mapping[str, object] | None = None,
     include_dirs: Iterable[Path] | None = None,
+    arguments: Iterable[str] | None = None,
+    triple: str | None = None,
+    cpu: str | None = None,
     outside: Mapping[str, Any] | None = None,
     pure: Iterable[str] = (),
 ) -> Program:
     """Reads C text, or a file: a path object, or a one-line string that ends in .c or .h.
+
+    `arguments` are a C compiler's, such as "-fwrapv"; `triple` and `cpu` are the machine that the
+    text is read for.
 
     `outside` gives ctypes functions for the kernel to call, and `pure` names those whose results
     depend on their arguments alone.
@@ -114,6 +120,9 @@ def parse(
         function=encode_optional(function),
         defines=text_list(f"{name}={value}" for name, value in (defines or {}).items()),
         include_dirs=text_list(include_dirs),
+        arguments=text_list(arguments),
+        triple=encode_optional(triple),
+        cpu=encode_optional(cpu),
     )
 
 

@@ -203,8 +203,8 @@ static int line_of(const char *text, const char *at) {
 
 void check_nesting(Unit *u) {
   Gauge g = {u->arena, .previous = ';'};
-  for (const char *const *option = u->options.defines; option && *option; option++)
-    define(&g, *option, strchr(*option, '\0'));
+  EACH (option, u->dialect.defines)
+    define(&g, option, strchr(option, '\0'));
   const char *at = weigh_span(&g, (TextRange){u->text, strchr(u->text, '\0')}, NULL);
   if (!is_too_much(&g))
     return;

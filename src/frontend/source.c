@@ -13,7 +13,13 @@ static ft_program *parse(ft_context *ctx, Arena *scratch, const char *text,
     fail(ctx, FT_LIMIT, "the source is longer than %d bytes", MAX_SOURCE_BYTES);
   if (!options.file || !*options.file)
     options.file = "<kernel>";
-  Unit unit = {ctx, scratch, arena_new(ctx), skip_byte_order_mark(text), options, macros};
+  Unit unit = {ctx,
+               scratch,
+               arena_new(ctx),
+               skip_byte_order_mark(text),
+               options,
+               macros,
+               dialect_of(scratch, &options)};
   unit_parse(&unit);
   Function *kernel = read_kernel(&unit, unit_find_kernel(&unit));
   return program_new(unit.lasting, translate_kernel(&unit, kernel));

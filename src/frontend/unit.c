@@ -91,15 +91,10 @@ static StringList arguments(Unit *u) {
                                 "-include",
                                 (BUILT_IN "/prelude.h")};
   StringList args = {fixed, COUNT_OF(fixed)};
-  for (const char *const *define = u->options.defines; define && *define; define++) {
-    if (!identifier_length(*define))
-      fail(u->ctx, FT_INVALID, "the definition `%s` is not NAME or NAME=VALUE", *define);
-    PUSH(u->arena, args, format(u->arena, "-D%s", *define));
-  }
-  for (const char *const *dir = u->options.include_dirs; dir && *dir; dir++) {
-    PUSH(u->arena, args, "-I");
-    PUSH(u->arena, args, *dir);
-  }
+  PUSH(u->arena, args, format(u->arena, "--target=%s", u->dialect.target->triple));
+  if (u->dialect.cpu_flag)
+    PUSH(u->arena, args, u->dialect.cpu_flag);
+  APPEND(u->arena, args, u->dialect.flags);
   return args;
 }
 
@@ -112,8 +107,7 @@ static const char *main_file_name(Unit *u) {
 static void run_clang(Unit *u, StringList without) {
   StringList texts = {0};
   PUSH(u->arena, texts, u->text);
-  for (const char *const *define = u->options.defines; define && *define; define++)
-    PUSH(u->arena, texts, *define);
+  APPEND(u->arena, texts, u->dialect.defines);
 
   FileList files = {0};
   add_file(u, &files, main_file_name(u), u->text);
@@ -127,7 +121,8 @@ static void run_clang(Unit *u, StringList without) {
   u->files = (Map){0};
   if (clang_parseTranslationUnit2(index, main_file_name(u), args.at, args.count, files.at,
                                   files.count, CXTranslationUnit_None, &u->parsed))
-    fail(u->ctx, FT_INVALID, "libclang could not parse `%s`", u->options.file);
+    fail(u->ctx, FT_INVALID, "libclang could not parse `%s` with the flags `%s %s`",
+         u->options.file, u->dialect.cpu_flag, join(u->arena, u->dialect.flags, " "));
   arena_defer(u->arena, dispose_unit, u->parsed);
 }
 

@@ -1,6 +1,7 @@
 // A translation unit: C text as libclang has parsed it, and places in that text.
 #pragma once
 
+#include "frontend/dialect.h"
 #include "support/error.h"
 #include "support/list.h"
 #include "support/map.h"
@@ -18,6 +19,7 @@ typedef struct {
   const char *text;
   ft_source_options options;
   SourceList macros; // where the text came from macros: one for each of its lines
+  Dialect dialect;
   CXTranslationUnit parsed;
   Map files, types, records, decls, functions; // what has been read so far
 } Unit;

@@ -70,6 +70,15 @@ const char **option_texts(const Invocation *in, const char *name);
 double option_number(const Invocation *in, const char *name, double fallback);
 int64_t option_integer(const Invocation *in, const char *name, int64_t fallback);
 
+// compiler_flags.c: the flags of a C compiler, which the command line takes as values of --cflag.
+
+// How many of the words make such a flag: 0, 1 or 2.
+int compiler_flag_words(char **words);
+// Those flags with -D and -I, in their order, ending with a null.
+const char **compiler_arguments(const Invocation *in);
+// What follows `prefix` in the last flag that begins with it; null if none does.
+const char *compiler_flag_value(const Invocation *in, const char *prefix);
+
 // report.c: messages and results.
 
 // Each prints a message and ends the process, with EXIT_USAGE or EXIT_REFUSED.

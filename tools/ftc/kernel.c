@@ -11,6 +11,8 @@ const Option source_options[] = {
     {"--function", 'f', "NAME", "the kernel, if the file has several"},
     {"--define", 'D', "NAME=VALUE", "define a macro", .repeats = true},
     {"--include", 'I', "DIR", "look for headers there", .repeats = true},
+    {"--cflag", 0, "FLAG", "a C compiler's flag; -std=c11, -fwrapv and such need no --cflag",
+     .repeats = true},
     {"--grad", 0, "PART", "take a derivative: forward, backward or tangent"},
     {"--wrt", 0, "NAME", "with respect to this parameter", .repeats = true},
     {"--of", 0, "NAME", "of this parameter, or of `return`", .repeats = true},
@@ -45,8 +47,9 @@ ft_program *load_program(Invocation *in) {
   load_libraries(in);
   const char *path = in->operands[0];
   ft_source_options options = {.function = option_text(in, "--function"),
-                               .defines = option_texts(in, "--define"),
-                               .include_dirs = option_texts(in, "--include")};
+                               .arguments = compiler_arguments(in),
+                               .triple = option_text(in, "--target"),
+                               .cpu = option_text(in, "--cpu")};
   ft_program *program = ft_parse_file(in->ctx, path, &options);
   if (!program)
     give_up_with(in->ctx);
@@ -70,17 +73,29 @@ static int thread_count(const Invocation *in) {
   return (int)threads;
 }
 
+static const char *cpu_name(const Invocation *in) {
+  const char *name = option_text(in, "--cpu");
+  name = name ? name : compiler_flag_value(in, "-mcpu=");
+  name = name ? name : compiler_flag_value(in, "-march=");
+  return name && !strncmp(name, "armv", strlen("armv")) ? "generic" : name;
+}
+
+static bool may_fuse(const Invocation *in) {
+  const char *contraction = compiler_flag_value(in, "-ffp-contract=");
+  return !has_option(in, "--no-fma") && (!contraction || strcmp(contraction, "off") != 0);
+}
+
 ft_options compile_options(Invocation *in) {
   ft_options options = {.schedule = has_option(in, "--auto") ? schedule_automatically : NULL,
                         .user = in,
                         .script_name = option_text(in, "--script"),
                         .check_bounds = has_option(in, "--check-bounds"),
-                        .cpu = option_text(in, "--cpu"),
+                        .cpu = cpu_name(in),
                         .triple = option_text(in, "--target"),
                         .cache_folder = option_text(in, "--cache"),
                         .threads = thread_count(in)};
   options.fp = (has_option(in, "--strict-fp") ? FT_FP_STRICT : 0) |
-               (has_option(in, "--no-fma") ? FT_FP_NO_FMA : 0) |
+               (may_fuse(in) ? 0 : FT_FP_NO_FMA) |
                (has_option(in, "--no-reassociate") ? FT_FP_NO_REASSOCIATE : 0) |
                (has_option(in, "--exact-math") ? FT_FP_EXACT_MATH : 0);
   for (int i = 0; i < in->given_count; i++)

@@ -51,8 +51,36 @@ static const Option *find_option(const Invocation *in, const char *word, const c
   bad_usage(in, "unknown option `%s`", word);
 }
 
+static const Option *option_named(Command *command, const char *name) {
+  const Option *option;
+  for (int i = 0; (option = option_at(command, i)); i++)
+    if (!strcmp(option->name, name))
+      break;
+  return option;
+}
+
+static void give_option(Invocation *in, const Option *option, const char *value) {
+  in->given[in->given_count].option = option;
+  in->given[in->given_count++].value = value;
+}
+
+// Returns how many of the words it took, which is 0 if they do not start with a compiler's flag.
+static int take_compiler_flag(Invocation *in, char **words) {
+  const Option *cflag = option_named(in->command, "--cflag");
+  int count = cflag ? compiler_flag_words(words) : 0;
+  for (int i = 0; i < count; i++) {
+    if (!words[i])
+      bad_usage(in, "%s must be followed by a value", words[0]);
+    give_option(in, cflag, words[i]);
+  }
+  return count;
+}
+
 // Takes the option that the words start with, and returns how many of them that used.
 static int take_option(Invocation *in, char **words) {
+  int flag_words = take_compiler_flag(in, words);
+  if (flag_words)
+    return flag_words;
   const char *attached;
   const Option *option = find_option(in, words[0], &attached);
   if (option == &help_option) {
@@ -66,8 +94,7 @@ static int take_option(Invocation *in, char **words) {
     bad_usage(in, "%s must be followed by %s", words[0], option->value);
   if (option->value && !option->repeats && has_option(in, option->name))
     bad_usage(in, "%s is given twice", option->name);
-  in->given[in->given_count].option = option;
-  in->given[in->given_count++].value = value;
+  give_option(in, option, value);
   return value && !attached ? 2 : 1;
 }
 
