@@ -87,7 +87,7 @@ StmtList stmt_siblings(Stmt *parent, Stmt *child) {
 }
 
 static bool declares(Stmt *s, const void *var) {
-  return (s->kind == FT_STMT_VAR_DEF || s->kind == FT_STMT_FOR) && s->var == var;
+  return s->var && s->var == var && !stmt_is_write(s);
 }
 
 Stmt *stmt_find_def(Stmt *root, Var *var) {

@@ -1,28 +1,7 @@
-// The passes, in order.
+// Lowers the scheduled loops and the plain ones, and joins them by the entry.
+#include "lower/low_verify.h"
 #include "lower/translate/entry.h"
-#include "schedule/storage/copy_marks.h"
 #include "support/number.h"
-
-static StmtList simplify(Pass *p, StmtList list) {
-  return simplify_stmts(p->arena, NULL, list);
-}
-
-static StmtList run_passes(Pass *p, Func *f) {
-  f = p->options.baseline ? honor_pragmas(p, f) : copies_inherit_marks(p->arena, f);
-  f = settle_marks(p, f);
-  f = isolate_sums(p, f);
-  StmtList list = start_teams(p, f);
-
-  list = expand_library_calls(p, list);
-  list = remove_continues(p, list);
-  list = simplify(p, list);
-  list = carry_recurrences(p, list);
-  list = hoist_conditions(p, list);
-  list = unroll_loops(p, list);
-  list = simplify(p, list);
-  list = separate_edges(p, list);
-  return add_accumulators(p, list);
-}
 
 static void strip_marks(const Rewriter *r, Stmt *s, StmtList *out) {
   s = rewrite_parts(r, s);
@@ -56,5 +35,8 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
 
   Lowerer t = {a, target, options, module, .lanes = {1, 1}};
   translate_entry(&t, &fast, &plain, &exact, &tests);
+  if (options.verify)
+    EACH (f, module->funcs)
+      verify_low(arena_context(a), f);
   return module;
 }

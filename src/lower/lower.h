@@ -7,6 +7,7 @@
 typedef struct {
   bool check_bounds; // test each subscript against its extent, where that is known
   bool poison;       // fill locals with a pattern where they are declared
+  bool verify;       // check the tree after each pass, and the low form at the end
   bool serial;       // start no threads
   // Lower `original`, with threads where its source asked for them, and no tests at entry.
   bool baseline;

@@ -1,5 +1,8 @@
 #include "program/verify.h"
+#include "ast/lowered.h"
+#include "ast/scopes.h"
 #include "support/map.h"
+#include "support/text.h"
 
 typedef enum { UNDECLARED, IN_SCOPE, GONE } Scope;
 
@@ -7,8 +10,10 @@ typedef struct {
   Arena *arena;
   Func *func;
   ft_status status;
-  Map scopes; // of variables
-  Map writes; // a variable's count of writes so far
+  Stage stage;
+  const char *when; // the start of a message
+  Map scopes;       // of variables
+  Map writes;       // a variable's count of writes so far
   bool *id_taken;
   StmtList path; // down to the statement in hand
 } Verifier;
@@ -18,13 +23,15 @@ static void expect(Verifier *v, bool holds, const char *what, const char *name) 
     return;
   Stmt *s = v->path.count ? LAST(v->path) : NULL;
   fail_at(arena_context(v->arena), v->status, s && s->tag ? s->tag->place : (Place){0},
-          "malformed %s: %s%s%s%s", s ? ft_stmt_kind_name(s->kind) : "signature", what,
+          "%smalformed %s: %s%s%s%s", v->when, s ? stmt_kind_name(s->kind) : "signature", what,
           name ? " (`" : "", name ? name : "", name ? "`)" : "");
 }
 
 static void declare(Verifier *v, Var *var, VarKind kind) {
   expect(v, var && var->kind == kind, "it declares the wrong kind of variable", NULL);
-  expect(v, map_get_int(&v->scopes, var) == UNDECLARED, "a variable is declared twice", var->name);
+  Scope scope = (Scope)map_get_int(&v->scopes, var);
+  expect(v, scope == UNDECLARED || (scope == GONE && v->stage >= STAGE_TEAMS),
+         "a variable is declared twice", var->name);
   map_put_int(v->arena, &v->scopes, var, IN_SCOPE);
 }
 
@@ -108,6 +115,8 @@ static void verify_jump(Verifier *v, Stmt *s) {
     if (s->kind == FT_STMT_CONTINUE && stmt_is_loop(outer))
       return;
     expect(v, outer->kind != FT_STMT_FOR, "it leaves a <For>", NULL);
+    expect(v, outer->kind != STMT_TEAM && outer->kind != STMT_CRITICAL, "it leaves its thread",
+           NULL);
     if (s->kind == FT_STMT_BREAK ? stmt_is_loop(outer) : s->exits && outer->exits == s->exits)
       return;
   }
@@ -125,7 +134,58 @@ static intptr_t writes_to_operands(Verifier *v, Expr *e) {
 
 static void verify_list(Verifier *v, StmtList list);
 
+// The teams and the parallel loops around the statement in hand, by their scopes, and the vector
+// loop.
+typedef struct {
+  ScopeSet teams, loops;
+  bool in_vector;
+} Around;
+
+static Around around(const Verifier *v) {
+  Around all = {0};
+  EACH (s, SLICE(v->path, 0, v->path.count - 1)) {
+    if (s->marks.parallel)
+      *(s->kind == STMT_TEAM ? &all.teams : &all.loops) |= SCOPE_BIT(s->marks.parallel);
+    all.in_vector |= s->marks.vector_width != 0;
+  }
+  return all;
+}
+
+static void verify_lowered_marks(Verifier *v, Stmt *loop) {
+  LoopMarks marks = loop->marks;
+  Around outer = around(v);
+  expect(v, !marks.parallel || outer.teams & ~outer.loops & SCOPE_BIT(marks.parallel),
+         "a parallel loop has no team of its own", NULL);
+  expect(v, !outer.in_vector || (!marks.parallel && !marks.vector_width),
+         "it is marked, inside a vector loop", NULL);
+  if (v->stage < STAGE_VECTORS)
+    return;
+  expect(v,
+         (!marks.parallel && !marks.vector_width) || (expr_is(loop->begin, 0) && loop->step == 1),
+         "a marked loop does not count from 0 by 1", NULL);
+  expect(v, !marks.parallel || !marks.vector_width, "one vector is shared among threads", NULL);
+  expect(v, marks.vector_width || marks.unroll == 0 || marks.unroll == 1,
+         "it is still to be unrolled", NULL);
+}
+
+static void verify_team(Verifier *v, Stmt *team) {
+  Around outer = around(v);
+  expect(v,
+         team->marks.parallel && scope_may_nest(team->marks.parallel, outer.teams) &&
+             !outer.in_vector,
+         "it cannot start here", NULL);
+}
+
+static void verify_let(Verifier *v, Stmt *s) {
+  verify_typed(v, s->value, FT_I64, "the value is not a 64-bit integer");
+  declare(v, s->var, VAR_ITERATOR);
+  verify_list(v, s->body);
+  map_put_int(v->arena, &v->scopes, s->var, GONE);
+}
+
 static void verify_for(Verifier *v, Stmt *s) {
+  if (v->stage >= STAGE_TEAMS)
+    verify_lowered_marks(v, s);
   verify_typed(v, s->begin, FT_I64, "a bound is not a 64-bit integer");
   verify_typed(v, s->end, FT_I64, "a bound is not a 64-bit integer");
   expect(v, s->step != 0 && s->step != INT64_MIN, "its step is 0 or out of range", NULL);
@@ -138,7 +198,15 @@ static void verify_for(Verifier *v, Stmt *s) {
 }
 
 static void verify_kind(Verifier *v, Stmt *s) {
-  switch (s->kind) {
+  expect(v, v->stage >= STAGE_TEAMS || ft_stmt_kind_name(s->kind), "only lowering makes it", NULL);
+  expect(v,
+         s->kind == FT_STMT_FOR || s->kind == STMT_TEAM ||
+             (!s->marks.parallel && !s->marks.vector_width),
+         "it has the marks of a loop", NULL);
+  switch ((int)s->kind) {
+  case STMT_TEAM: verify_team(v, s); break;
+  case STMT_CRITICAL: expect(v, around(v).teams, "it is outside a team", NULL); break;
+  case STMT_LET: verify_let(v, s); return;
   case FT_STMT_VAR_DEF:
     EACH (extent, s->index)
       verify_typed(v, extent, FT_I64, "an extent is not a 64-bit integer");
@@ -166,14 +234,19 @@ static void verify_kind(Verifier *v, Stmt *s) {
   verify_list(v, s->orelse);
 }
 
+static void take_id(Verifier *v, int id) {
+  expect(v, id >= 0 && id < v->func->next_id, "its ID is out of range", NULL);
+  expect(v, !v->id_taken[id], "its ID is not unique", NULL);
+  v->id_taken[id] = true;
+}
+
 static void verify_list(Verifier *v, StmtList list) {
   EACH (s, list) {
     expect(v, (s->kind == FT_STMT_FUNC) == (v->path.count == 0), "<Func> is not the root", NULL);
     PUSH(v->arena, v->path, s);
-    expect(v, s->tag && s->tag->id >= 0 && s->tag->id < v->func->next_id, "its ID is out of range",
-           NULL);
-    expect(v, !v->id_taken[s->tag->id], "its ID is not unique", NULL);
-    v->id_taken[s->tag->id] = true;
+    expect(v, s->tag, "it has no tag", NULL);
+    if (v->stage == STAGE_SCHEDULED)
+      take_id(v, s->tag->id);
     verify_kind(v, s);
     v->path.count--;
   }
@@ -198,12 +271,21 @@ static void verify_buffer(Verifier *v, Buffer buffer) {
   declare(v, buffer.var, VAR_BUFFER);
 }
 
+static void verify_all(Verifier *v) {
+  v->id_taken = NEW_ARRAY(v->arena, bool, v->func->next_id);
+  EACH (param, v->func->params)
+    declare(v, param.var, VAR_PARAM);
+  EACH (buffer, v->func->buffers)
+    verify_buffer(v, buffer);
+  verify_list(v, STMTS(v->func->root));
+}
+
 void verify_func(ft_context *ctx, Func *f, ft_status status) {
   SCRATCH(a, ctx);
-  Verifier v = {a, f, status, .id_taken = NEW_ARRAY(a, bool, f->next_id)};
-  EACH (param, f->params)
-    declare(&v, param.var, VAR_PARAM);
-  EACH (buffer, f->buffers)
-    verify_buffer(&v, buffer);
-  verify_list(&v, STMTS(f->root));
+  verify_all(&(Verifier){a, f, status, STAGE_SCHEDULED, ""});
+}
+
+void verify_lowered(ft_context *ctx, Func *f, Stage stage, const char *pass) {
+  SCRATCH(a, ctx);
+  verify_all(&(Verifier){a, f, FT_INTERNAL, stage, format(a, "after %s: ", pass)});
 }

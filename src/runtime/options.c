@@ -129,6 +129,7 @@ const Lowered *plan_lower(Arena *a, const ft_program *scheduled, const ft_option
   return lower_program(a, scheduled, options_target(arena_context(a), options),
                        (LowerOptions){.check_bounds = options->check_bounds,
                                       .poison = options->poison,
+                                      .verify = options->poison,
                                       .serial = options->threads == 1,
                                       .baseline = options->effort == FT_EFFORT_BASELINE});
 }

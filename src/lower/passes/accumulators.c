@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
   Pass *pass;
   Stmt *scope;
-  Map changing, verdicts;
+  Map changing;
+  Map verdicts; // of only_reduces_into: 1 or -1
   Stmt *vector;
   LIST(Accumulator) all;
   int most_copies;
@@ -51,8 +52,8 @@ static Accumulator *accumulator_for(Scope *scope, Stmt *s) {
   return &LAST(scope->all);
 }
 
-// Statements that follow each other take turns over the copies. Each loop and branch starts where
-// the last one did, since they do not overlap in time.
+// Sends each reduction to the next copy of its accumulator. With `restore`, what follows the list
+// starts at the same copy as the list did: an inner loop or the other branch never runs with it.
 static StmtList redirect(Scope *scope, StmtList list, bool restore) {
   Arena *a = scope->pass->arena;
   __typeof__(scope->all) before = LIST_COPY(a, scope->all);
@@ -134,11 +135,11 @@ static void finish_accumulator(Thread *thread, const Accumulator *accumulator, S
 
 // Accumulators belong to one thread, and must be flushed on every way out.
 static bool can_hold_accumulators(Arena *a, Stmt *s) {
-  if (!stmt_is_loop(s) && s->kind != FT_STMT_BLOCK)
+  if (!stmt_is_loop(s) && s->kind != FT_STMT_BLOCK && s->kind != STMT_LET)
     return false;
   bool has_vectors = false;
   EACH (inner, stmts_flatten(a, STMTS(s))) {
-    if (inner->kind == FT_STMT_BLOCK && (inner->marks.parallel || inner->marks.reduce))
+    if (inner->kind == STMT_TEAM || inner->kind == STMT_CRITICAL)
       return false;
     has_vectors |= inner->marks.vector_width != 0;
   }
@@ -149,7 +150,7 @@ static void accumulate(const Rewriter *r, Stmt *s, StmtList *out) {
   Thread *thread = r->data;
   Pass *p = thread->pass;
   Arena *a = p->arena;
-  if (s->kind == FT_STMT_BLOCK && s->marks.parallel) {
+  if (s->kind == STMT_TEAM) {
     PUSH(a, *out, stmt_with_body(a, s, add_accumulators(p, s->body)));
     return;
   }

@@ -2,7 +2,7 @@
 // out of a loop that does nothing else, and in a vector loop from a mask to a branch. Only parts
 // that cannot fail and read no memory move, so it does not matter when they are evaluated.
 #include "ast/structure.h"
-#include "lower/passes/thresholds.h"
+#include "lower/passes/margins.h"
 
 static void structure_loop(const Rewriter *r, Stmt *s, StmtList *out) {
   bool is_marked =
@@ -16,10 +16,10 @@ StmtList remove_continues(Pass *p, StmtList list) {
 }
 
 typedef struct {
-  Expr *steady, *rest; // either may be null, for true
-} Parts;
+  Expr *invariant, *rest; // either may be null, for true
+} Conjuncts;
 
-static void split_condition(Arena *a, Expr *cond, Var *symbol, Parts *parts) {
+static void split_condition(Arena *a, Expr *cond, Var *symbol, Conjuncts *parts) {
   if (expr_is_op(cond, FT_OP_AND)) {
     EACH (operand, cond->args)
       split_condition(a, operand, symbol, parts);
@@ -32,18 +32,18 @@ static void split_condition(Arena *a, Expr *cond, Var *symbol, Parts *parts) {
     return;
   }
   Expr **side =
-      expr_is_speculable(cond) && !expr_uses(cond, symbol) ? &parts->steady : &parts->rest;
+      expr_is_speculable(cond) && !expr_uses(cond, symbol) ? &parts->invariant : &parts->rest;
   *side = expr_and(a, *side, cond);
 }
 
-// Of an <If> with one branch; otherwise nothing is steady.
-static Parts parts_of(Arena *a, Stmt *s, Var *symbol, StmtList *branch) {
-  Parts parts = {0};
+// Of an <If> with one branch; otherwise both parts are null.
+static Conjuncts parts_of(Arena *a, Stmt *s, Var *symbol, StmtList *branch) {
+  Conjuncts parts = {0};
   if (s->kind != FT_STMT_IF || (s->body.count && s->orelse.count))
     return parts;
   split_condition(a, s->body.count ? s->cond : expr_not(a, s->cond), symbol, &parts);
   *branch = s->body.count ? s->body : s->orelse;
-  if (parts.steady && parts.rest)
+  if (parts.invariant && parts.rest)
     *branch = stmt_list(a, stmt_if(a, s->tag, parts.rest, *branch, (StmtList){0}));
   return parts;
 }
@@ -59,14 +59,15 @@ static bool only_sets_own_locals(Arena *a, StmtList list) {
   return !stmts_have_effects(list);
 }
 
-// Lifts the steady part of the condition that a loop ends with out of it.
+// Lifts the invariant part of the condition that a loop ends with out of it.
 static Stmt *hoist_from_loop(Arena *a, Stmt *loop) {
   StmtList body = SLICE(loop->body, 0, loop->body.count - 1), branch;
-  Parts parts = parts_of(a, LAST(loop->body), loop->var, &branch);
-  if (!parts.steady || !only_sets_own_locals(a, body))
+  Conjuncts parts = parts_of(a, LAST(loop->body), loop->var, &branch);
+  if (!parts.invariant || !only_sets_own_locals(a, body))
     return loop;
   APPEND(a, body, branch);
-  return stmt_if(a, loop->tag, parts.steady, STMTS(stmt_with_body(a, loop, body)), (StmtList){0});
+  return stmt_if(a, loop->tag, parts.invariant, STMTS(stmt_with_body(a, loop, body)),
+                 (StmtList){0});
 }
 
 // A load that all lanes share must not run under an empty mask, which takes a branch for each
@@ -126,9 +127,9 @@ static void hoist(const Rewriter *r, Stmt *s, StmtList *out) {
     s = is_vector ? hoist_from_vector(inner.pass, s) : s;
   } else if (inner.lane) {
     StmtList branch;
-    Parts parts = parts_of(a, s, inner.lane, &branch);
-    if (parts.steady && parts.rest)
-      s = stmt_if(a, s->tag, parts.steady, branch, (StmtList){0});
+    Conjuncts parts = parts_of(a, s, inner.lane, &branch);
+    if (parts.invariant && parts.rest)
+      s = stmt_if(a, s->tag, parts.invariant, branch, (StmtList){0});
   }
   PUSH(a, *out, s);
 }

@@ -1,66 +1,66 @@
-// Separates full tiles from edges. A run of statements whose wishes (see thresholds.h) stay the
-// same while it runs gets a version in which they are granted, and one test chooses it. Each
-// version is the same code less tests whose outcome is known, so this is legal.
+// Separates full tiles from edges. Where the interior tests (see interior.h) of some consecutive
+// statements do not change while they run, this run of statements gets a second version that takes
+// the tests to hold, and one <If> chooses it. Each version is the same code less tests whose
+// outcome is known, so this is legal.
 //
 // No run is copied inside a copy, so code grows by a constant factor.
-#include "lower/passes/thresholds.h"
+#include "lower/passes/interior.h"
 #include "support/number.h"
 
 enum {
-  LARGEST_RUN = 4000,   // statements
-  LARGEST_LADDER = 3000 // in all the versions for an edge
+  LARGEST_RUN = 4000, // statements
+  LARGEST_EDGE = 3000 // in all the versions for an edge
 };
 
 static StmtList separate(Pass *p, Facts *known, StmtList list);
 
-static Stmt *version(Pass *p, ThresholdList granted, StmtList run) {
-  return stmt_block(p->arena, run.at[0]->tag, (LoopMarks){0}, thresholds_apply(p, granted, run));
+static Stmt *version(Pass *p, ThresholdList assumed, StmtList run) {
+  return stmt_block(p->arena, run.at[0]->tag, thresholds_apply(p, assumed, run));
 }
 
 // The thresholds on the first quantity that decides how many vectors a row has, lowest first.
-static ThresholdList ladder_rungs(Arena *a, ThresholdList counts) {
-  ThresholdList rungs = {0};
+static ThresholdList sorted_counts(Arena *a, ThresholdList counts) {
+  ThresholdList steps = {0};
   for (int64_t last = INT64_MIN;;) {
     int64_t next = INT64_MAX;
     EACH (count, counts)
       if (count.least > last && same_quantity(a, count.quantity, counts.at[0].quantity))
         next = min64(next, count.least);
     if (next == INT64_MAX)
-      return rungs;
-    PUSH(a, rungs, (Threshold){counts.at[0].quantity, next});
+      return steps;
+    PUSH(a, steps, (Threshold){counts.at[0].quantity, next});
     last = next;
   }
 }
 
 // Guards on vectors inside a hot loop would cost as much as the vectors do. So an edge gets a
 // version for each number of them, or for some of the numbers if that is too much code.
-static Stmt *edge_versions(Pass *p, Wishes wishes, StmtList run) {
+static Stmt *edge_versions(Pass *p, Interior interior, StmtList run) {
   Arena *a = p->arena;
-  ThresholdList rungs = ladder_rungs(a, wishes.vector_counts);
-  int stride = 1 + rungs.count * stmts_size(run) / LARGEST_LADDER;
+  ThresholdList steps = sorted_counts(a, interior.vector_counts);
+  int stride = 1 + steps.count * stmts_size(run) / LARGEST_EDGE;
   Stmt *edge = NULL;
-  for (int below = -1, above; below < rungs.count; below = above) {
+  for (int below = -1, above; below < steps.count; below = above) {
     above = below + stride;
-    ThresholdList granted = {0};
+    ThresholdList assumed = {0};
     if (below >= 0)
-      PUSH(a, granted, rungs.at[below]);
-    if (above < rungs.count)
-      PUSH(a, granted, threshold_opposite(a, rungs.at[above]));
-    Stmt *rung = granted.count ? version(p, granted, run)
-                               : stmt_block(a, run.at[0]->tag, (LoopMarks){0}, run);
+      PUSH(a, assumed, steps.at[below]);
+    if (above < steps.count)
+      PUSH(a, assumed, threshold_opposite(a, steps.at[above]));
+    Stmt *next = assumed.count ? version(p, assumed, run) : stmt_block(a, run.at[0]->tag, run);
     edge = edge
-               ? stmt_if(a, rung->tag, threshold_test(a, rungs.at[below]), STMTS(rung), STMTS(edge))
-               : rung;
+               ? stmt_if(a, next->tag, threshold_test(a, steps.at[below]), STMTS(next), STMTS(edge))
+               : next;
   }
   return edge;
 }
 
-// Wishes that the facts decide need no test: those that cannot come true are given up.
-static ThresholdList feasible(Arena *a, Facts *known, ThresholdList wishes) {
+// Leaves out the tests that can never hold here, or the full version would never run.
+static ThresholdList feasible(Arena *a, Facts *known, ThresholdList tests) {
   ThresholdList kept = {0};
-  EACH (wish, wishes)
-    if (facts_decide(a, known, threshold_test(a, wish)) != TRUTH_FALSE)
-      PUSH(a, kept, wish);
+  EACH (test, tests)
+    if (facts_decide(a, known, threshold_test(a, test)) != TRUTH_FALSE)
+      PUSH(a, kept, test);
   return kept;
 }
 
@@ -78,13 +78,13 @@ static Expr *all_tests(Arena *a, ThresholdList thresholds) {
 
 static Versions make_versions(Pass *p, Facts *known, StmtList run) {
   Arena *a = p->arena;
-  Wishes wishes = {0};
+  Interior interior = {0};
   EACH (s, run)
-    wishes_add(p, &wishes, s);
-  Versions versions = {feasible(a, known, wishes.all)};
+    interior_add(p, &interior, s);
+  Versions versions = {feasible(a, known, interior.tests)};
   versions.full = version(p, versions.test, run);
   if (!facts_prove(a, known, all_tests(a, versions.test)))
-    versions.edge = edge_versions(p, wishes, run);
+    versions.edge = edge_versions(p, interior, run);
   return versions;
 }
 
@@ -95,25 +95,26 @@ static Stmt *choose_version(Arena *a, Versions versions) {
                  STMTS(versions.edge));
 }
 
-typedef enum { NO_WISHES, STEADY_WISHES, CHANGING_WISHES } Steadiness;
+// Whether a statement has interior tests, and whether one evaluation ahead of it settles them.
+typedef enum { NO_TESTS, INVARIANT_TESTS, VARYING_TESTS } TestKind;
 
-static Steadiness steadiness_of(Pass *p, Stmt *s) {
+static TestKind classify(Pass *p, Stmt *s) {
   Arena *a = p->arena;
-  Wishes wishes = {0};
-  wishes_add(p, &wishes, s);
-  if (!wishes.all.count)
-    return NO_WISHES;
+  Interior interior = {0};
+  interior_add(p, &interior, s);
+  if (!interior.tests.count)
+    return NO_TESTS;
   Map declared = {0};
   EACH (inner, stmts_flatten(a, STMTS(s))) {
     if (inner->marks.parallel)
-      return CHANGING_WISHES;
+      return VARYING_TESTS;
     if (inner->var)
       map_put(a, &declared, inner->var, inner->var);
   }
-  EACH (wish, wishes.all)
-    if (expr_uses_any(wish.quantity, &declared))
-      return CHANGING_WISHES;
-  return s->size > LARGEST_RUN ? CHANGING_WISHES : STEADY_WISHES;
+  EACH (test, interior.tests)
+    if (expr_uses_any(test.quantity, &declared))
+      return VARYING_TESTS;
+  return s->size > LARGEST_RUN ? VARYING_TESTS : INVARIANT_TESTS;
 }
 
 static bool has_constant_extents(Stmt *def) {
@@ -124,16 +125,16 @@ static bool has_constant_extents(Stmt *def) {
 }
 
 // The end of the longest run from `first` that can be copied. It takes in the statements between
-// those with wishes, so that a register tile is set, used and stored inside one version.
-static int end_of_run(StmtList list, const Steadiness *steadiness, int first) {
+// those with tests, so that a register tile is set, used and stored inside one version.
+static int end_of_run(StmtList list, const TestKind *kinds, int first) {
   int end = first, size = 0;
-  for (int i = first; i < list.count && steadiness[i] != CHANGING_WISHES; i++) {
+  for (int i = first; i < list.count && kinds[i] != VARYING_TESTS; i++) {
     Stmt *s = list.at[i];
     size += s->size;
     bool is_fixed = (s->kind == FT_STMT_VAR_DEF && !has_constant_extents(s)) || s->marks.parallel;
     if (is_fixed || size > LARGEST_RUN)
       break;
-    if (steadiness[i] == STEADY_WISHES)
+    if (kinds[i] == INVARIANT_TESTS)
       end = i + 1;
   }
   return end;
@@ -151,7 +152,7 @@ static Stmt *partition(Arena *a, Stmt *loop, Versions versions) {
   Stmt *middle = stmt_for(a, loop->tag, loop->var, low, high, STMTS(versions.full));
   if (low == loop->begin) {
     Stmt *after = stmt_for(a, loop->tag, loop->var, high, loop->end, STMTS(versions.edge));
-    return stmt_block(a, loop->tag, (LoopMarks){0}, STMTS(middle, after));
+    return stmt_block(a, loop->tag, STMTS(middle, after));
   }
   Var *side = var_iterator(a, "side");
   Expr *is_first = expr_compare(a, FT_OP_EQ, expr_symbol(a, side), expr_int(a, 0));
@@ -168,7 +169,7 @@ static bool can_partition(Pass *p, Stmt *s) {
   EACH (inner, stmts_flatten(p->arena, s->body))
     if (stmt_is_loop(inner) && !inner->marks.vector_width)
       return false;
-  return steadiness_of(p, stmt_block(p->arena, s->tag, (LoopMarks){0}, s->body)) == STEADY_WISHES;
+  return classify(p, stmt_block(p->arena, s->tag, s->body)) == INVARIANT_TESTS;
 }
 
 static Stmt *separate_inside(Pass *p, Facts *known, Stmt *s) {
@@ -196,19 +197,18 @@ static void separate_run(Pass *p, Facts *known, StmtList run, StmtList later, St
 
 static StmtList separate(Pass *p, Facts *known, StmtList list) {
   Arena *a = p->arena;
-  Steadiness *steadiness = NEW_ARRAY(a, Steadiness, list.count);
+  TestKind *kinds = NEW_ARRAY(a, TestKind, list.count);
   for (int i = 0; i < list.count; i++)
-    steadiness[i] = steadiness_of(p, list.at[i]);
+    kinds[i] = classify(p, list.at[i]);
   StmtList out = {0};
   for (int i = 0; i < list.count;) {
     Stmt *s = list.at[i];
-    bool starts_run =
-        steadiness[i] == STEADY_WISHES || (s->kind == FT_STMT_VAR_DEF && s->var->rank);
-    int end = starts_run ? end_of_run(list, steadiness, i) : i;
+    bool starts_run = kinds[i] == INVARIANT_TESTS || (s->kind == FT_STMT_VAR_DEF && s->var->rank);
+    int end = starts_run ? end_of_run(list, kinds, i) : i;
     if (end > i) {
       separate_run(p, known, SLICE(list, i, end), SLICE(list, end, list.count), &out);
     } else {
-      PUSH(a, out, steadiness[i] == CHANGING_WISHES ? separate_inside(p, known, s) : s);
+      PUSH(a, out, kinds[i] == VARYING_TESTS ? separate_inside(p, known, s) : s);
       end = i + 1;
     }
     for (; i < end; i++)

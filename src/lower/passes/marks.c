@@ -1,6 +1,7 @@
 // Settles which marks will be carried out. Dropping one is always legal, as marks never change what
 // a loop computes.
 #include "analysis/dependence.h"
+#include "ast/scopes.h"
 #include "lower/passes/passes.h"
 #include "schedule/lanes.h"
 #include "schedule/storage/privatize.h"
@@ -36,7 +37,8 @@ Func *honor_pragmas(Pass *p, Func *f) {
 
 // The marks of the loops around.
 typedef struct {
-  bool is_one_thread; // in a team, or in serial code
+  bool is_serial; // no threads may start at all
+  ScopeSet scopes;
   bool in_vector;
 } Surroundings;
 
@@ -44,22 +46,22 @@ static void settle(const Rewriter *r, Stmt *s, StmtList *out) {
   Surroundings around = *(Surroundings *)r->data;
   if (s->kind == FT_STMT_FOR) {
     LoopMarks marks = s->marks;
-    if (around.is_one_thread || around.in_vector)
+    if (around.is_serial || around.in_vector || !scope_may_nest(marks.parallel, around.scopes))
       marks.parallel = 0;
     if (marks.vector_width &&
         (around.in_vector || marks.vector_width == 1 || lane_obstacle(r->arena, s).why))
       marks.vector_width = 0;
     if (marks.parallel != s->marks.parallel || marks.vector_width != s->marks.vector_width)
       s = stmt_with_marks(r->arena, s, marks);
-    around.is_one_thread |= marks.parallel != 0;
+    around.scopes |= marks.parallel ? SCOPE_BIT(marks.parallel) : NO_SCOPES;
     around.in_vector |= marks.vector_width != 0;
   }
   PUSH(r->arena, *out, rewrite_parts(&(Rewriter){r->arena, &around, .stmt = settle}, s));
 }
 
-// Of nested parallel or vector loops the outermost keeps its mark, as under OpenMP.
+// Of nested vector loops, and of parallel loops whose scopes do not nest, the outermost keeps its
+// mark.
 Func *settle_marks(Pass *p, Func *f) {
-  Rewriter rewriter = {p->arena, &(Surroundings){.is_one_thread = p->options.serial},
-                       .stmt = settle};
+  Rewriter rewriter = {p->arena, &(Surroundings){.is_serial = p->options.serial}, .stmt = settle};
   return func_with_root(p->arena, f, rewrite_parts(&rewriter, f->root), f->next_id);
 }

@@ -1,18 +1,12 @@
-// The passes that rewrite the tree before it is translated; lower.c lists them in order.
+// The passes that rewrite the tree before it is translated; pipeline.c lists them in order.
 //
-// From start_teams on, the tree is no longer one that steps or the analysis would accept. IDs and
-// variables repeat where code is copied, and some statements mean more than they do elsewhere:
-//
-//   <Block> with marks.parallel       a team: every thread runs the body
-//   <For> with marks.parallel         the team around it shares out the trips
-//   <Block> with marks.reduce         one thread at a time runs the body
-//   <ReduceTo> with marks.reduce      is atomic
-//   <Block> with a `var`              binds that symbol to `value` for the body
-//   an ADDRESS cast to FT_I64         is its number
+// From start_teams on, the tree is no longer one that steps or the analysis would accept: it has
+// the statements of ast/lowered.h, and IDs and variables repeat where code is copied.
 #pragma once
 
 #include "arith/simplify.h"
 #include "ast/invariant.h"
+#include "ast/lowered.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "lower/lower.h"
@@ -29,10 +23,13 @@ typedef struct {
   Tag *copy_guard, *vector_guard;
 } Pass;
 
+// Runs the passes of the target, and returns the body that they leave.
+StmtList run_passes(Pass *p, Func *f);
+
 Func *honor_pragmas(Pass *p, Func *f);
 Func *settle_marks(Pass *p, Func *f);
 Func *isolate_sums(Pass *p, Func *f);
-StmtList start_teams(Pass *p, Func *f);
+Func *start_teams(Pass *p, Func *f);
 StmtList expand_library_calls(Pass *p, StmtList list);
 StmtList remove_continues(Pass *p, StmtList list);
 StmtList carry_recurrences(Pass *p, StmtList list);
@@ -54,7 +51,7 @@ Stmt *stream_whole_lines(Pass *p, Facts *known, Stmt *loop, LoopHook *cut);
 // Whether the last vector of a loop should overlap the one before, rather than run under a mask.
 bool tail_may_step_back(const Pass *p, Stmt *loop);
 
-// What several passes share.
+// common.c: what several passes share.
 
 // Rewrites a list with what is known at each statement. The hook pushes any number of replacements,
 // and goes inside a statement by calling rewrite_inside.
@@ -62,8 +59,7 @@ typedef void KnowingHook(Pass *p, Facts *known, Stmt *s, StmtList *out);
 StmtList rewrite_knowing(Pass *p, Facts *known, StmtList list, KnowingHook *hook);
 Stmt *rewrite_inside(Pass *p, Facts *known, Stmt *s, KnowingHook *hook);
 
-Stmt *stmt_block(Arena *a, Tag *tag, LoopMarks marks, StmtList body);
-Stmt *stmt_binding(Arena *a, Tag *tag, Var *symbol, Expr *value, StmtList body);
+Stmt *stmt_block(Arena *a, Tag *tag, StmtList body);
 // for (iterator = 0; iterator < trips; iterator++) body
 Stmt *stmt_counted(Arena *a, Tag *tag, Var *iterator, Expr *trips, LoopMarks marks, StmtList body);
 int stmts_size(StmtList list);

@@ -38,8 +38,8 @@ static Stmt *plain_part(Pass *p, Facts *known, Stmt *loop, Expr *from, Expr *tri
   struct ft_stmt plain = *part_of(a, loop, expr_symbol(a, first), expr_symbol(a, count));
   plain.body = rewrite_stmts(&(Rewriter){a, .stmt = store_plainly}, plain.body);
   plain.marks.unroll = 0;
-  Stmt *part = stmt_binding(a, loop->tag, first, from, STMTS(cut(p, known, stmt_new(a, plain))));
-  return stmt_binding(a, loop->tag, count, trips, STMTS(part));
+  Stmt *part = stmt_let(a, loop->tag, first, from, STMTS(cut(p, known, stmt_new(a, plain))));
+  return stmt_let(a, loop->tag, count, trips, STMTS(part));
 }
 
 static Expr *trips_to_line(Arena *a, Expr *address, int64_t per_line) {
@@ -74,5 +74,5 @@ Stmt *stream_whole_lines(Pass *p, Facts *known, Stmt *loop, LoopHook *cut) {
   Stmt *sides =
       stmt_counted(a, loop->tag, side, expr_int(a, 2), (LoopMarks){0}, STMTS(end, middle));
   Expr *ahead = trips_to_line(a, expr_substitute(a, address, loop->var, zero), per_line);
-  return stmt_binding(a, loop->tag, head, expr_min(a, ahead, loop->end), STMTS(sides));
+  return stmt_let(a, loop->tag, head, expr_min(a, ahead, loop->end), STMTS(sides));
 }

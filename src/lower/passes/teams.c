@@ -5,6 +5,7 @@
 // update is atomic.
 #include "analysis/dependence.h"
 #include "analysis/footprint.h"
+#include "ast/scopes.h"
 #include "lower/passes/passes.h"
 #include "support/text.h"
 
@@ -22,6 +23,7 @@ typedef struct {
 
 // The statements of a team.
 typedef struct {
+  ft_parallel_scope scope;
   StmtList before, loop, after;
 } Team;
 
@@ -100,15 +102,15 @@ static void add_private_copy(Pass *p, Team *team, Shared *shared) {
 
   Stmt *flush = flush_partial(p, reduce, target, expr_load(a, copy, cell));
   StmtList flushes = stmt_list(a, over_box(p, cell, extents, width, flush));
-  if (is_few)
+  if (is_few || !scope_has_critical(team->scope))
     APPEND(a, team->after, make_atomic(a, flushes, var));
   else
-    PUSH(a, team->after, stmt_block(a, reduce->tag, (LoopMarks){.reduce = REDUCE_ATOMIC}, flushes));
+    PUSH(a, team->after, stmt_critical(a, reduce->tag, flushes));
 }
 
 static Stmt *make_team(Pass *p, Stmt *loop, SharedList all, bool all_are_small) {
   Arena *a = p->arena;
-  Team team = {.loop = stmt_list(a, loop)};
+  Team team = {loop->marks.parallel, .loop = stmt_list(a, loop)};
   EACH (shared, all) {
     if (shared.reduce && (all_are_small || !shared.is_small))
       add_private_copy(p, &team, &shared);
@@ -117,7 +119,7 @@ static Stmt *make_team(Pass *p, Stmt *loop, SharedList all, bool all_are_small) 
   }
   APPEND(a, team.before, team.loop);
   APPEND(a, team.before, team.after);
-  return stmt_block(a, loop->tag, (LoopMarks){.parallel = loop->marks.parallel}, team.before);
+  return stmt_team(a, loop->tag, team.scope, team.before);
 }
 
 static Shared plan_sharing(Teams *t, Stmt *loop, Var *var) {
@@ -183,6 +185,7 @@ static void start_team(const Rewriter *r, Stmt *s, StmtList *out) {
   PUSH(a, *out, team);
 }
 
-StmtList start_teams(Pass *p, Func *f) {
-  return rewrite_stmts(&(Rewriter){p->arena, &(Teams){p, f}, .stmt = start_team}, f->root->body);
+Func *start_teams(Pass *p, Func *f) {
+  Rewriter rewriter = {p->arena, &(Teams){p, f}, .stmt = start_team};
+  return func_with_root(p->arena, f, rewrite_parts(&rewriter, f->root), p->tags.next_id);
 }

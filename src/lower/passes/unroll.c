@@ -7,15 +7,16 @@
 // loop that still has UNROLL_FULL is one that is usually full.
 
 #include "lower/low_build.h"
-#include "lower/passes/passes.h"
-#include "lower/passes/thresholds.h"
+#include "lower/passes/interior.h"
 #include "support/number.h"
 #include "support/text.h"
 
 enum {
-  FEW_COPIES = 4,    // that a short loop gets unasked,
-  FEW_STMTS = 32,    // if they have no more statements than this together
-  NESTED_GUARDS = 16 // in the longest row whose guards nest, so that one jump skips the rest
+  // A loop without an unroll mark is unrolled into at most so many copies and statements.
+  FEW_COPIES = 4,
+  FEW_STMTS = 32,
+  // Up to so many copies, each guard lies inside the one before, so that one jump skips the rest.
+  NESTED_GUARDS = 16
 };
 
 static void unroll(Pass *p, Facts *known, Stmt *s, StmtList *out);
@@ -30,9 +31,8 @@ static StmtList body_at(Pass *p, Facts *known, Stmt *loop, Expr *value) {
   return rewrite_knowing(p, known, body, unroll);
 }
 
-// Spreads a constant over the minimum that it is added to, and lowers `varying` and `constant` to
-// the terms. So loops over one tile get the same count, however their bounds were written, and can
-// share a mask.
+// Writes `e` as min(*varying, *constant), taking min(x, y) + c as min(x + c, y + c). Loops over one
+// tile then get the same count however their bounds were written, and can share a mask.
 static void split_minimum(Arena *a, Expr *e, Expr **varying, int64_t *constant) {
   Linear form = linear_of(a, e);
   Term *terms = form.terms.at;
@@ -83,7 +83,7 @@ static Stmt *unrolled_row(Pass *p, Facts *known, Stmt *loop, Expr *first, Expr *
     Facts *here = skipped < least ? known : facts_assume(a, known, runs);
     Expr *at = expr_offset(a, first, skipped);
     Stmt *copy = width > 1 ? one_vector(p, here, loop, at, expr_offset(a, trips, -skipped), true)
-                           : stmt_block(a, loop->tag, (LoopMarks){0}, body_at(p, here, loop, at));
+                           : stmt_block(a, loop->tag, body_at(p, here, loop, at));
     if (skipped >= least) {
       StmtList guarded = stmt_list(a, copy);
       if (copies <= NESTED_GUARDS && reversed.count)
@@ -94,7 +94,7 @@ static Stmt *unrolled_row(Pass *p, Facts *known, Stmt *loop, Expr *first, Expr *
   }
   while (reversed.count)
     PUSH(a, row, reversed.at[--reversed.count]);
-  return stmt_block(a, loop->tag, (LoopMarks){0}, row);
+  return stmt_block(a, loop->tag, row);
 }
 
 // A loop over rows of `size` trips. If they are not `whole`, the last one may be short.
@@ -153,7 +153,7 @@ static Stmt *long_loop(Pass *p, Facts *known, Stmt *loop) {
   if (loop->marks.parallel || loop_has_boundaries(p->arena, loop))
     return loop_over_rows(p, known, loop, size, false);
   return stmt_block(
-      p->arena, loop->tag, (LoopMarks){0},
+      p->arena, loop->tag,
       STMTS(loop_over_rows(p, known, loop, size, true), remainder_loop(p, known, loop, size)));
 }
 
@@ -182,7 +182,7 @@ static Expr *name_bound(Arena *a, Stmt *loop, Expr *bound, const char *role, Stm
   if (expr_is_speculable(bound))
     return bound;
   Var *symbol = var_iterator(a, format(a, "%s_%s", loop->var->name, role));
-  PUSH(a, *bindings, stmt_binding(a, loop->tag, symbol, bound, (StmtList){0}));
+  PUSH(a, *bindings, stmt_let(a, loop->tag, symbol, bound, (StmtList){0}));
   return expr_symbol(a, symbol);
 }
 

@@ -235,34 +235,37 @@ static void translate_if(Lowerer *t, Stmt *s) {
   t->safe.count = safe;
 }
 
-static void translate_block(Lowerer *t, Stmt *s) {
+static void translate_let(Lowerer *t, Stmt *s) {
   int tails = t->tails.count;
-  if (s->marks.parallel) {
-    translate_team(t, s);
-  } else if (s->marks.reduce) {
-    translate_locked(t, s);
-  } else if (s->var) {
-    LowExpr *value = let_value(t, s->var->name, lower_expr(t, s->value));
-    t->depth++;
-    bind_var(t, s->var, (Binding){.value = value});
-    translate_stmts(t, s->body);
-    t->depth--;
-  } else if (s->exits) {
-    translate_until(t, s->body, FT_STMT_RETURN, s->exits);
-  } else {
-    translate_stmts(t, s->body);
-    return;
-  }
+  LowExpr *value = let_value(t, s->var->name, lower_expr(t, s->value));
+  t->depth++;
+  bind_var(t, s->var, (Binding){.value = value});
+  translate_stmts(t, s->body);
+  t->depth--;
+  t->tails.count = tails;
+}
+
+// A jump may skip the declaration of a mask, so those made inside are not used again.
+static void translate_inlined_call(Lowerer *t, Stmt *s) {
+  int tails = t->tails.count;
+  translate_until(t, s->body, FT_STMT_RETURN, s->exits);
   t->tails.count = tails;
 }
 
 static void translate_stmt(Lowerer *t, Stmt *s) {
   Arena *a = t->arena;
   t->stmt = s;
-  switch (s->kind) {
-  case FT_STMT_FUNC:
-  case FT_STMT_MATMUL:
-  case FT_STMT_BLOCK: translate_block(t, s); break;
+  switch ((int)s->kind) {
+  case STMT_TEAM: translate_team(t, s); break;
+  case STMT_CRITICAL: translate_locked(t, s); break;
+  case STMT_LET: translate_let(t, s); break;
+  case FT_STMT_MATMUL: // of the plain loops, which call no library
+  case FT_STMT_BLOCK:
+    if (s->exits)
+      translate_inlined_call(t, s);
+    else
+      translate_stmts(t, s->body);
+    break;
   case FT_STMT_VAR_DEF: declare_local(t, s); break;
   case FT_STMT_STORE: translate_store(t, s); break;
   case FT_STMT_REDUCE_TO: translate_reduce(t, s); break;
@@ -273,7 +276,6 @@ static void translate_stmt(Lowerer *t, Stmt *s) {
     fail_if(t, low_not(a, lower_expr(t, s->cond)), FT_ASSERTION,
             s->reason ? s->reason : "an assertion failed");
     break;
-  case FT_STMT_ASSUME: break;
   case FT_STMT_EVAL:
     if (s->value->kind == EXPR_ADDRESS)
       translate_prefetch(t, s->value);
@@ -283,6 +285,7 @@ static void translate_stmt(Lowerer *t, Stmt *s) {
   case FT_STMT_BREAK:
   case FT_STMT_CONTINUE:
   case FT_STMT_RETURN: translate_jump(t, s); break;
+  default: break; // <Assume>
   }
 }
 

@@ -20,12 +20,8 @@ Stmt *rewrite_inside(Pass *p, Facts *known, Stmt *s, KnowingHook *hook) {
   return stmt_new(p->arena, t);
 }
 
-Stmt *stmt_block(Arena *a, Tag *tag, LoopMarks marks, StmtList body) {
-  return stmt_new(a, (struct ft_stmt){FT_STMT_BLOCK, tag, .marks = marks, .body = body});
-}
-
-Stmt *stmt_binding(Arena *a, Tag *tag, Var *symbol, Expr *value, StmtList body) {
-  return stmt_new(a, (struct ft_stmt){FT_STMT_BLOCK, tag, symbol, .value = value, .body = body});
+Stmt *stmt_block(Arena *a, Tag *tag, StmtList body) {
+  return stmt_new(a, (struct ft_stmt){FT_STMT_BLOCK, tag, .body = body});
 }
 
 Stmt *stmt_counted(Arena *a, Tag *tag, Var *iterator, Expr *trips, LoopMarks marks, StmtList body) {

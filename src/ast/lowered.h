@@ -1,0 +1,23 @@
+// The statements that only lowering makes. Steps, selectors and the analysis never see them, so
+// they are numbered apart from the public kinds.
+//
+// TEAM      every thread of a new team of `marks.parallel` runs body; a <For> inside with that mark
+//           shares its trips out among them
+// CRITICAL  one thread of the team at a time runs body
+// LET       binds the symbol `var` to `value` for body
+//
+// Lowering also marks a <ReduceTo> with REDUCE_ATOMIC, and casts an EXPR_ADDRESS to FT_I64.
+#pragma once
+
+#include "ast/stmt.h"
+
+#define STMT_TEAM ((ft_stmt_kind)64)
+#define STMT_CRITICAL ((ft_stmt_kind)65)
+#define STMT_LET ((ft_stmt_kind)66)
+
+// Like ft_stmt_kind_name, for these too.
+const char *stmt_kind_name(ft_stmt_kind kind);
+
+Stmt *stmt_team(Arena *a, Tag *tag, ft_parallel_scope scope, StmtList body);
+Stmt *stmt_critical(Arena *a, Tag *tag, StmtList body);
+Stmt *stmt_let(Arena *a, Tag *tag, Var *symbol, Expr *value, StmtList body);
