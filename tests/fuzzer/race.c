@@ -23,10 +23,17 @@ typedef struct {
   const char *race;
 } Races;
 
+// The interpreter has one thread, so to it these are blocks.
+static void make_block(const Rewriter *r, Stmt *s, StmtList *out) {
+  s = rewrite_parts(r, s);
+  bool is_lowered = s->kind == STMT_TEAM || s->kind == STMT_CRITICAL;
+  PUSH(r->arena, *out, is_lowered ? stmt_block(r->arena, s->tag, s->body) : s);
+}
+
 static void note_team(const Rewriter *r, Stmt *s, StmtList *out) {
   Races *races = r->data;
   Arena *a = r->arena;
-  if (s->kind != FT_STMT_BLOCK || !s->marks.parallel) {
+  if (s->kind != STMT_TEAM) {
     PUSH(a, *out, rewrite_parts(r, s));
     return;
   }
@@ -37,7 +44,7 @@ static void note_team(const Rewriter *r, Stmt *s, StmtList *out) {
       map_put_int(a, &races->shared_out, inner->var, true);
   }
   PUSH(a, *out, stmt_store(a, s->tag, races->start, (ExprList){0}, expr_bool(a, true)));
-  PUSH(a, *out, s);
+  make_block(&(Rewriter){a, .stmt = make_block}, s, out);
 }
 
 static void note_touch(Races *races, const Touch *touch, Var *iterator, int64_t trip) {
@@ -73,7 +80,8 @@ static Func *with_teams(Races *races, const ft_program *program, Target *target)
   Func *f = isolate_sums(&p, settle_marks(&p, copies_inherit_marks(a, program->func)));
   StmtList body =
       stmt_list(a, stmt_var_def(a, tag_hidden(&p.tags, NULL), races->start, (ExprList){0}));
-  APPEND(a, body, rewrite_stmts(&(Rewriter){a, races, .stmt = note_team}, start_teams(&p, f)));
+  APPEND(a, body,
+         rewrite_stmts(&(Rewriter){a, races, .stmt = note_team}, start_teams(&p, f)->root->body));
   return func_with_root(a, f, stmt_with_body(a, f->root, body), p.tags.next_id);
 }
 
