@@ -8,7 +8,7 @@ from ctypes import c_char_p as text
 from ctypes import c_void_p as pointer
 from typing import Any
 
-from . import _native
+from ._loading import EXTENSION
 
 texts = POINTER(text)
 integers = POINTER(c_int64)
@@ -267,7 +267,7 @@ class _Library:
     """The library that the extension is linked with. Its calls release the GIL."""
 
     def __init__(self) -> None:
-        self._library = ctypes.CDLL(_native.__file__)
+        self._library = ctypes.CDLL(EXTENSION)
 
     def __getattr__(self, name: str) -> Any:
         if name not in SIGNATURES:
