@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 as_numpy = np.asarray
+_is_capsule_of = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_IsValid", ctypes.pythonapi)
+)
 
 
 class Passing(NamedTuple):
@@ -28,6 +31,28 @@ def _export(array: Any) -> object:
         return array.__dlpack__()
 
 
+def _says_read_only(array: Any) -> bool | None:
+    """What its buffer or its array interface says, if it has either."""
+    try:
+        return memoryview(array).readonly
+    except (TypeError, ValueError, BufferError):
+        data = getattr(array, "__array_interface__", {}).get("data")
+        return bool(data[1]) if isinstance(data, tuple) else None
+
+
+def _export_to_write(array: Any) -> object:
+    """A capsule from before DLPack 1.0 cannot say "read-only", so the array must say otherwise."""
+    capsule, is_read_only = _export(array), _says_read_only(array)
+    if is_read_only is None:
+        is_read_only = not _is_capsule_of(capsule, b"dltensor_versioned")
+    if is_read_only:
+        raise BufferError(
+            f"the kernel writes it, and this {type(array).__name__} may be immutable; "
+            "pass a copy, such as numpy.array makes"
+        )
+    return capsule
+
+
 def _address(pointer: ctypes.c_void_p) -> int:
     return pointer.value or 0
 
@@ -36,29 +61,14 @@ def _refuse(value: object) -> object:
     raise TypeError(f"a {type(value).__name__} is neither a number nor an array with __dlpack__")
 
 
-def _torch_passing(torch: Any) -> Passing:
-    # Tensor.__dlpack__ takes several microseconds, so its checks that matter on a CPU are here.
-    to_dlpack, mark_changed = torch.to_dlpack, torch.autograd.graph.increment_version
-
-    def to_read(tensor: Any) -> object:
-        if tensor.requires_grad and torch.is_grad_enabled():
-            raise BufferError("it requires a gradient; detach it, or use finetile.torch_function")
-        if tensor.is_neg():
-            raise BufferError("it is a negated view; call its resolve_neg")
-        return to_dlpack(tensor)
-
-    def to_write(tensor: Any) -> object:
-        capsule = to_read(tensor)
-        mark_changed(tensor)
-        return capsule
-
-    return Passing(to_read, to_write, lambda output: torch.from_numpy(as_numpy(output)))
-
-
 def _passing(kind: type) -> Passing:
     torch = sys.modules.get("torch")
     if torch and issubclass(kind, torch.Tensor):
-        return _torch_passing(torch)
+        from . import _tensors
+
+        if not _tensors.keeps_own_data(kind):
+            return Passing(_tensors.refuse_subclass, _tensors.refuse_subclass)
+        return Passing(_tensors.to_read, _tensors.to_write, _tensors.wrap)
     if issubclass(kind, np.bool_):
         return Passing(bool, bool, is_number=True)
     if issubclass(kind, numbers.Integral):
@@ -67,7 +77,11 @@ def _passing(kind: type) -> Passing:
         return Passing(float, float, is_number=True)
     if issubclass(kind, ctypes.c_void_p):
         return Passing(_address, _address)
-    return Passing(_export, _export) if hasattr(kind, "__dlpack__") else Passing(_refuse, _refuse)
+    if issubclass(kind, np.ndarray):
+        return Passing(_export, _export)
+    if hasattr(kind, "__dlpack__"):
+        return Passing(_export, _export_to_write)
+    return Passing(_refuse, _refuse)
 
 
 class _Passings(dict[type, Passing]):

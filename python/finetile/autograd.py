@@ -1,4 +1,4 @@
-"""Kernels as PyTorch autograd functions. Only this module imports PyTorch."""
+"""Kernels as PyTorch autograd functions. This is imported only when one is asked for."""
 
 import ctypes
 import functools
@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from .errors import invalid
+from ._tensors import refuse_transformed, with_memory
+from .errors import bad_argument, invalid
 from .gradients import GradOptions, grad
 from .kernel import AnySchedule, Kernel, Options, compile, one_or_all
 from .program import Parameter, Program, Unchanging
@@ -21,18 +22,35 @@ _AUTOMATIC = re.compile(r"auto|auto_schedule\(.*\)\s*")
 
 
 def _is_array(parameter: Parameter, value: object) -> bool:
-    return parameter.rank > 0 and hasattr(value, "__dlpack__")
+    return parameter.rank > 0 and hasattr(type(value), "__dlpack__")
 
 
-def _as_tensor(value: Any) -> Any:
-    return value if isinstance(value, torch.Tensor) else torch.from_dlpack(value)
+def _as_tensor(value: Any, must_last: bool = False) -> Any:
+    """Autograd notices a change only to a tensor, so another array that must last is copied."""
+    if isinstance(value, torch.Tensor):
+        return value
+    view = np.from_dlpack(value)
+    # PyTorch has no negative strides.
+    return torch.from_dlpack(view.copy() if must_last or not view.flags.c_contiguous else value)
 
 
 def _argument(parameter: Parameter, tensor: Any) -> Any:
     """The tensor as a kernel takes it: contiguous, and a copy if the kernel would change it."""
+    if tensor.layout != torch.strided:
+        tensor = tensor.to_dense()
+    tensor = with_memory(tensor).resolve_neg()
     if parameter.is_written:
-        return tensor.resolve_neg().clone(memory_format=torch.contiguous_format)
-    return tensor.resolve_neg().contiguous()
+        return tensor.clone(memory_format=torch.contiguous_format)
+    return tensor.contiguous()
+
+
+def _check(parameter: Parameter, value: object) -> None:
+    """Inside an autograd function, a tensor no longer shows what it is part of."""
+    try:
+        if isinstance(value, torch.Tensor):
+            refuse_transformed(value)
+    except BufferError as error:
+        raise bad_argument(parameter.name, error) from error
 
 
 def _zeros(parameter: Parameter, shape: Any) -> Any:
@@ -40,13 +58,17 @@ def _zeros(parameter: Parameter, shape: Any) -> Any:
     return _NULL if shape is None else torch.from_numpy(np.zeros(shape, parameter.dtype))
 
 
-def _run_forward(kernel: Kernel, given: Sequence[Any]) -> tuple[dict[str, Any], list[Any]]:
+def _run_forward(
+    kernel: Kernel, given: Sequence[Any], backward: Kernel | None = None
+) -> tuple[dict[str, Any], list[Any]]:
     """Gives the outputs by name, and what each parameter had. Tapes follow those `given`."""
     parameters = kernel.program.parameters
-    arguments = [None] * len(parameters)
+    arguments = [*given, *[None] * (len(parameters) - len(given))]
     for i, value in enumerate(given):
-        is_array = _is_array(parameters[i], value)
-        arguments[i] = _argument(parameters[i], _as_tensor(value)) if is_array else value
+        if _is_array(parameters[i], value):
+            is_saved = backward is not None and backward.program.parameters[i].is_read
+            tensor = _as_tensor(value, is_saved and not parameters[i].is_written)
+            arguments[i] = _argument(parameters[i], tensor)
     values = kernel._run(tuple(arguments), {}, True)
     outputs = {}
     if (dtype := kernel.program.result_dtype) is not None:
@@ -70,7 +92,7 @@ class _Passes:
 class _Function(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, passes: _Passes, *given: Any) -> tuple[Any, ...]:
-        outputs, values = _run_forward(passes.forward, given)
+        outputs, values = _run_forward(passes.forward, given, passes.backward)
         parameters = passes.backward.program.parameters
         tensors = [i for i, value in enumerate(values) if isinstance(value, torch.Tensor)]
         ctx.passes, ctx.output_names = passes, list(outputs)
@@ -152,10 +174,12 @@ class TorchFunction(Unchanging):
 
     def _call(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         given = self.program._caller.bind(args, keywords)
+        for parameter, value in zip(self.program.parameters, given, strict=True):
+            _check(parameter, value)
         wanted = [
             parameter
             for parameter, value in zip(self.program.parameters, given, strict=True)
-            if getattr(value, "requires_grad", False) and torch.is_grad_enabled()
+            if isinstance(value, torch.Tensor) and value.requires_grad and torch.is_grad_enabled()
         ]
         if not wanted:
             return one_or_all(list(_run_forward(self._plain, given)[0].values()))

@@ -80,31 +80,53 @@ PyObject *number_of(ft_type type, ft_value value) {
 typedef struct {
   PyObject base;
   DLManagedTensor *managed;
+  Py_ssize_t *strides; // in bytes
 } Output;
+
+static bool is_column_major_too(const DLTensor *tensor) {
+  int long_dimensions = 0;
+  for (int d = 0; d < tensor->ndim; d++) {
+    if (!tensor->shape[d])
+      return true;
+    long_dimensions += tensor->shape[d] > 1;
+  }
+  return long_dimensions <= 1;
+}
 
 static int output_lend(PyObject *self, Py_buffer *view, int flags) {
   static const char *const formats[] = {
       [FT_BOOL] = "?", [FT_I8] = "b",  [FT_I16] = "h", [FT_I32] = "i",
       [FT_I64] = "l",  [FT_U8] = "B",  [FT_U16] = "H", [FT_U32] = "I",
       [FT_U64] = "L",  [FT_F32] = "f", [FT_F64] = "d"};
-  const DLTensor *tensor = &((Output *)self)->managed->dl_tensor;
+  Output *output = (Output *)self;
+  const DLTensor *tensor = &output->managed->dl_tensor;
+  if ((flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS && !is_column_major_too(tensor)) {
+    view->obj = NULL;
+    PyErr_SetString(PyExc_BufferError, "a kernel's output is row-major");
+    return -1;
+  }
   Py_ssize_t bytes = tensor->dtype.bits / 8;
-  for (int d = 0; d < tensor->ndim; d++)
+  for (int d = tensor->ndim - 1; d >= 0; d--) {
+    output->strides[d] = bytes;
     bytes *= tensor->shape[d];
+  }
   if (PyBuffer_FillInfo(view, self, tensor->data, bytes, false, flags) < 0)
     return -1;
-  if ((flags & PyBUF_ND) && (flags & PyBUF_FORMAT)) {
-    view->format = (char *)formats[ft_type_from_dlpack(tensor->dtype)];
+  if (flags & PyBUF_ND) {
+    view->format =
+        flags & PyBUF_FORMAT ? (char *)formats[ft_type_from_dlpack(tensor->dtype)] : NULL;
     view->itemsize = tensor->dtype.bits / 8;
     view->ndim = tensor->ndim;
-    view->shape = tensor->shape;
-    view->strides = NULL;
+    view->shape = tensor->ndim ? tensor->shape : NULL;
+    view->strides =
+        tensor->ndim && (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? output->strides : NULL;
   }
   return 0;
 }
 
 static void output_free(PyObject *self) {
   ft_tensor_free(((Output *)self)->managed);
+  PyMem_Free(((Output *)self)->strides);
   PyObject_Free(self);
   Py_DECREF(output_type);
 }
@@ -116,7 +138,10 @@ PyObject *wrap_output(DLManagedTensor *tensor, PyObject *wrapper) {
     return NULL;
   }
   output->managed = tensor;
-  PyObject *array = PyObject_CallFunctionObjArgs(wrapper ? wrapper : as_numpy, output, NULL);
+  output->strides = PyMem_Calloc(tensor->dl_tensor.ndim, sizeof *output->strides);
+  PyObject *array = output->strides
+                        ? PyObject_CallFunctionObjArgs(wrapper ? wrapper : as_numpy, output, NULL)
+                        : PyErr_NoMemory();
   Py_DECREF(output);
   return array;
 }

@@ -151,3 +151,64 @@ def test_threads_share_a_program_and_a_kernel():
 
 def test_pytorch_is_not_imported():
     assert run_python("-c", "import finetile, sys; print('torch' in sys.modules)") == "False\n"
+
+
+class OldArray:
+    """Lends memory as before DLPack 1.0, which had no way to say "read-only"."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self):
+        return self.array.__dlpack__()
+
+
+class OldWritableArray(OldArray):
+    @property
+    def __array_interface__(self):
+        return self.array.__array_interface__
+
+
+class FrozenArray(OldArray):
+    """Its capsule could say "read-only", but only its array interface does."""
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    @property
+    def __array_interface__(self):
+        return self.array.__array_interface__ | {"data": (self.array.ctypes.data, True)}
+
+
+def test_an_array_is_written_only_if_it_says_that_it_may_be():
+    add, x, y = ft.compile(ADD), np.ones(3, np.float32), np.zeros(3, np.float32)
+    for immutable in OldArray, FrozenArray:
+        with pytest.raises(ft.InvalidError, match=r"`y`.*may be immutable"):
+            add(x, x, immutable(y))
+    assert y.tolist() == [0, 0, 0]
+    add(OldArray(x), x, OldWritableArray(y))
+    assert y.tolist() == [2, 2, 2]
+
+
+class Buffer(ctypes.Structure):  # Py_buffer
+    _fields_ = (
+        ("start", ctypes.c_void_p * 4),
+        ("readonly", ctypes.c_int),
+        ("ndim", ctypes.c_int),
+        ("format", ctypes.c_char_p),
+        ("shape", ctypes.POINTER(ctypes.c_ssize_t)),
+        ("strides", ctypes.POINTER(ctypes.c_ssize_t)),
+        ("end", ctypes.c_void_p * 2),
+    )
+
+
+def test_an_output_lends_the_buffer_that_is_asked_for():
+    strides, with_format, column_major = 0x18, 0x4, 0x58
+    y = ft.compile("void f(float y[2][3]) { y[0][0] = 1; }")()
+    owner, view = ctypes.py_object(y.base.obj), Buffer()
+    for flags in strides, strides | with_format:
+        ctypes.pythonapi.PyObject_GetBuffer(owner, ctypes.byref(view), flags)
+        assert (view.ndim, view.shape[:2], view.strides[:2]) == (2, [2, 3], [12, 4])
+        ctypes.pythonapi.PyBuffer_Release(ctypes.byref(view))
+    with pytest.raises(BufferError, match="row-major"):
+        ctypes.pythonapi.PyObject_GetBuffer(owner, ctypes.byref(view), column_major)

@@ -1,0 +1,79 @@
+"""PyTorch's tensors as arguments. This is imported only after PyTorch has been.
+
+A kernel works on memory, out of PyTorch's sight. So a tensor must be no more than what its memory
+holds, and nothing may be recording what is done with it.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch.autograd import forward_ad
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
+
+# Tensor.__dlpack__ takes several microseconds, and misses most of what is tested here.
+_to_dlpack, _mark_changed = torch.to_dlpack, torch.autograd.graph.increment_version
+_is_compiling = torch.compiler.is_dynamo_compiling
+_is_tracing, _is_wrapped = torch._C._is_tracing, torch._C._functorch.is_functorch_wrapped_tensor
+
+
+def keeps_own_data(kind: Any) -> bool:
+    """False of fake, distributed and other tensors whose class decides what operations do."""
+    return bool(kind.__torch_dispatch__ is torch.Tensor.__torch_dispatch__)
+
+
+def refuse_subclass(tensor: Any) -> object:
+    raise BufferError(f"a {type(tensor).__name__} has no plain memory that a kernel could use")
+
+
+def _is_making_graph() -> bool:
+    from torch.fx.experimental.proxy_tensor import get_proxy_mode
+
+    return get_proxy_mode() is not None
+
+
+def refuse_transformed(tensor: Any) -> None:
+    """Raises if PyTorch would have to see the call, for what follows it to be right."""
+    if _is_tracing() or (is_in_torch_dispatch_mode() and _is_making_graph()):
+        raise BufferError("it is being traced, and the graph would not hold the kernel's call")
+    if _is_wrapped(tensor):
+        raise BufferError("it is inside a transform of torch.func, which cannot see into a kernel")
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
+        raise BufferError("it has a forward-mode tangent, which would be lost")
+
+
+def with_memory(tensor: Any) -> Any:
+    """Autograd's zero tensors have none."""
+    if tensor._is_zerotensor():
+        return torch.zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
+    return tensor
+
+
+# torch.compile would try to trace these three, since the extension calls them in its sight.
+
+
+def to_read(tensor: Any) -> object:
+    if _is_compiling():
+        return torch.compiler.disable(to_read)(tensor)
+    refuse_transformed(tensor)
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise BufferError("it requires a gradient; detach it, or use finetile.torch_function")
+    if tensor.is_neg():
+        raise BufferError("it is a negated view; call its resolve_neg")
+    return _to_dlpack(with_memory(tensor))
+
+
+def to_write(tensor: Any) -> object:
+    if _is_compiling():
+        return torch.compiler.disable(to_write)(tensor)
+    if tensor._is_zerotensor():
+        raise BufferError("it is one of autograd's zero tensors, which are immutable; clone it")
+    capsule = to_read(tensor)
+    _mark_changed(tensor)
+    return capsule
+
+
+def wrap(output: Any) -> object:
+    if _is_compiling():
+        return torch.compiler.disable(wrap)(output)
+    return torch.from_numpy(np.asarray(output))
