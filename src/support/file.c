@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,35 +53,72 @@ const char *file_read_text(Arena *a, const char *path, size_t limit) {
   return skip_byte_order_mark(bytes.at);
 }
 
-// Returns 0 or the error number. Closes the descriptor either way.
-static int write_and_close(int descriptor, const char *bytes, size_t size) {
-  int number = 0;
-  while (size && !number) {
+// Returns 0 or the error number, as do the functions that follow.
+static int write_all(int descriptor, const char *bytes, size_t size) {
+  while (size) {
     ssize_t written = write(descriptor, bytes, size);
     if (written >= 0) {
       bytes += written;
       size -= (size_t)written;
     } else if (errno != EINTR) {
-      number = errno;
+      return errno;
     }
   }
+  return 0;
+}
+
+static int write_and_close(int descriptor, const char *bytes, size_t size) {
+  int number = write_all(descriptor, bytes, size);
   return close(descriptor) != 0 && !number ? errno : number;
 }
 
-static int replace(const char *path, const struct stat *old, const void *bytes, size_t size) {
-  char temporary[PATH_MAX + 64];
-  snprintf(temporary, sizeof temporary, "%s.%d.tmp", path, (int)gettid());
-  unlink(temporary);
-  int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+// A file in the folder of `path` that holds the bytes and has no name, so that nothing is left if
+// the process dies. It is -1 after any failure, as where the file system has no such files.
+static int write_nameless(const char *path, const struct stat *old, const void *bytes,
+                          size_t size) {
+  char folder[PATH_MAX];
+  snprintf(folder, sizeof folder, "%s", path);
+  int descriptor = open(dirname(folder), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  if (descriptor >= 0 && old)
+    fchmod(descriptor, old->st_mode & 0777);
+  if (descriptor < 0 || !write_all(descriptor, bytes, size))
+    return descriptor;
+  close(descriptor);
+  return -1;
+}
+
+static bool give_name(int nameless, const char *path) {
+  char link[32];
+  snprintf(link, sizeof link, "/proc/self/fd/%d", nameless);
+  return nameless >= 0 && linkat(AT_FDCWD, link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static int write_named(const char *path, const struct stat *old, const void *bytes, size_t size) {
+  int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0)
     return errno;
   if (old)
     fchmod(descriptor, old->st_mode & 0777);
-  int number = write_and_close(descriptor, bytes, size);
+  return write_and_close(descriptor, bytes, size);
+}
+
+// Signals wait for as long as the temporary name exists.
+static int replace(const char *path, const struct stat *old, const void *bytes, size_t size) {
+  char temporary[PATH_MAX + 64];
+  snprintf(temporary, sizeof temporary, "%s.%d.tmp", path, (int)gettid());
+  int nameless = write_nameless(path, old, bytes, size);
+  sigset_t all, usual;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &usual);
+  unlink(temporary);
+  int number = give_name(nameless, temporary) ? 0 : write_named(temporary, old, bytes, size);
   if (!number && rename(temporary, path) != 0)
     number = errno;
   if (number)
     unlink(temporary);
+  pthread_sigmask(SIG_SETMASK, &usual, NULL);
+  if (nameless >= 0)
+    close(nameless);
   return number;
 }
 

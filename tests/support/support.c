@@ -6,9 +6,12 @@
 #include "support/watchdog.h"
 
 #include <criterion/criterion.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -92,6 +95,26 @@ Test(support, files_are_written_whole_and_read_within_a_limit) {
   cr_assert_str_eq(round_trip(a, path, 8), "hello");
   cr_assert(!round_trip(a, path, 7) && ft_error_status(ctx) == FT_LIMIT);
   cr_assert(!round_trip(a, "/dev/full", 8) && ft_error_status(ctx) == FT_IO);
+  cr_assert(remove(path) == 0 && rmdir(folder) == 0);
+  ft_context_free(ctx);
+}
+
+Test(support, a_signal_leaves_the_old_file_and_no_other) {
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  char folder[] = "/tmp/finetile-XXXXXX";
+  const char *path = format(a, "%s/out", mkdtemp(folder));
+  cr_assert_eq(ft_write_file(ctx, path, "old", 3), FT_OK);
+  pid_t child = fork();
+  if (!child) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, 4});
+    signal(SIGXFSZ, SIG_DFL);
+    _exit(ft_write_file(ctx, path, "too long", 8));
+  }
+  int status;
+  cr_assert(waitpid(child, &status, 0) == child && WTERMSIG(status) == SIGXFSZ);
+  cr_assert_str_eq(file_read_text(a, path, 8), "old");
   cr_assert(remove(path) == 0 && rmdir(folder) == 0);
   ft_context_free(ctx);
 }
