@@ -65,4 +65,5 @@ void modulo_move(Modulo *m, int operation, int cycle, bool repair);
 
 // `machine` may be null, as for ft_modulo_parse.
 Modulo *modulo_parse(Arena *a, const char *text, const char *file, Machine *machine);
+#define NO_UNITS "NONE" // the one column in the reservation table of a machine that has no units
 const char *modulo_text(Arena *result, const Modulo *m, bool with_table);

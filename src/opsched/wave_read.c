@@ -72,8 +72,9 @@ static int unit_of(Reader *r, Scanner cell) {
   for (int i = 0; i < machine->units.count; i++)
     if (!strcasecmp(machine->units.at[i].name, name))
       return i;
-  warn_at(cell.ctx, scan_place(&cell),
-          "the machine `%s` has no unit `%s`; its column is not checked", machine->name, name);
+  if (strcmp(name, NO_UNITS) != 0)
+    warn_at(cell.ctx, scan_place(&cell),
+            "the machine `%s` has no unit `%s`; its column is not checked", machine->name, name);
   return -1;
 }
 
@@ -114,7 +115,8 @@ static void read_header(Reader *r) {
   scan_require_end(&r->lines);
 }
 
-// A Python tuple of integers, which is returned as Python prints it.
+// A Python tuple of integers, which is returned as Python prints it. A part is negative after
+// several nodes were inserted at one place.
 static const char *read_key(Arena *a, Scanner *s) {
   StringList parts = {0};
   if (!scan_accept(s, "("))
@@ -122,7 +124,8 @@ static const char *read_key(Arena *a, Scanner *s) {
   for (bool closed = false; !closed;) {
     if (parts.count == MAX_KEY_PARTS)
       fail_at(s->ctx, FT_LIMIT, scan_place(s), "a key has at most %d parts", MAX_KEY_PARTS);
-    PUSH(a, parts, format(a, "%d", (int)scan_integer(s, "a part of the key", 0, INT32_MAX)));
+    int part = (int)scan_integer(s, "a part of the key", INT32_MIN, INT32_MAX);
+    PUSH(a, parts, format(a, "%d", part));
     bool has_comma = scan_accept(s, ",");
     closed = scan_accept(s, ")");
     if (!has_comma && !closed)

@@ -46,6 +46,9 @@ static void write_reservations(Text *t, Arena *a, const Modulo *m) {
     PUSH(a, cells, slot < 0 ? "Cycle" : format(a, "%d", slot));
     EACH (unit, m->machine->units)
       PUSH(a, cells, slot < 0 ? unit.name : format(a, "%d", *taken++));
+    // Wave knows the table by "Cycle |", so a machine without units gets a column of zeros.
+    if (!m->machine->units.count)
+      PUSH(a, cells, slot < 0 ? NO_UNITS : "0");
     add_row(&g, cells);
     if (slot < 0)
       add_row(&g, (StringList){0});
@@ -99,7 +102,7 @@ const char *modulo_text(Arena *result, const Modulo *m, bool with_table) {
   SCRATCH(a, arena_context(result));
   Text t = {a}, notes = {a};
   text_printf(&t, "Initiation Interval: %d\nNumber of Stages: %d\n\n", m->ii, modulo_stages(m));
-  if (with_table && m->machine->units.count)
+  if (with_table)
     write_reservations(&t, a, m);
   write_operations(&t, a, m);
   if (m->machine->is_shipped && strcmp(m->machine->name, "wave") != 0)

@@ -49,6 +49,45 @@ Test(modulo, files_go_in_and_out) {
   ft_context_free(ctx);
 }
 
+Test(modulo, keys_may_be_negative) {
+  ft_context *ctx = ft_context_new();
+  ft_modulo *m = ft_modulo_parse(
+      ctx,
+      "Initiation Interval: 2\nNumber of Stages: 2\n"
+      "Node Name | Node Type | Node Sort Key | Cycle | Relative Cycle | Stage | User Sort Keys\n"
+      "load | ReadGlobal | (-1,) | 0 | 0 | 0 | (0, -1)\n"
+      "twice | Add | (0, -1) | 2 | 0 | 1 |\n",
+      NULL, NULL);
+  cr_assert_eq(ft_modulo_check(m), FT_OK, "%s", ft_error_message(ctx));
+  const char *text = ft_modulo_text(m, true);
+  ASSERT_SAYS(text, "| (0, -1)\n");
+  cr_assert_str_eq(ft_modulo_text(ft_modulo_parse(ctx, text, NULL, NULL), true), text);
+  ft_context_free(ctx);
+}
+
+Test(modulo, the_table_is_written_for_a_machine_without_units) {
+  ft_context *ctx = ft_context_new();
+  Text warnings = {arena_new(ctx)};
+  ft_context_on_warning(ctx, note_warning, &warnings);
+  ft_machine *machine =
+      ft_machine_parse(ctx,
+                       "{\"format\": \"finetile-machine\", \"version\": 1, \"name\": \"free\","
+                       " \"operations\": [{\"types\": [\"Add\"], \"delay\": 1}]}",
+                       "free.json");
+  cr_assert(machine, "%s", ft_error_message(ctx));
+  ft_modulo *m = ft_modulo_parse(
+      ctx,
+      "Initiation Interval: 1\nNumber of Stages: 1\n"
+      "Node Name | Node Type | Node Sort Key | Cycle | Relative Cycle | Stage | User Sort Keys\n"
+      "twice | Add | (0,) | 0 | 0 | 0 |\n",
+      NULL, machine);
+  const char *text = ft_modulo_text(m, true);
+  ASSERT_SAYS(text, "\nCycle | ");
+  cr_assert_eq(ft_modulo_check(ft_modulo_parse(ctx, text, NULL, machine)), FT_OK);
+  cr_assert_str_eq(text_string(&warnings), "");
+  ft_context_free(ctx);
+}
+
 Test(modulo, waves_example) {
   ft_context *ctx = ft_context_new();
   Arena *a = arena_new(ctx);

@@ -87,7 +87,7 @@ Command modulo_command = {
                  {"--ii", 0, "N", "the least initiation interval to try"},
                  {"--move", 0, "OPERATION=CYCLE", "move one, by name or key", .repeats = true},
                  {"--repair", 0, NULL, "let other operations give way to a move"},
-                 {"--no-table", 0, NULL, "leave out the reservation table"},
+                 {"--no-table", 0, NULL, "leave out the reservation table, which Wave needs"},
                  {"--svg", 0, "FILE", "draw the iterations in flight"}),
          json_option},
     .run = modulo_schedule};
