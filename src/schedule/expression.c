@@ -14,6 +14,8 @@ typedef struct {
   Arena *arena;
   const char *text, *at;
   VarList symbols;
+  NamedNumbers numbers;
+  int radix; // 0 for C's prefixes
   int nesting;
 } Parser;
 
@@ -60,6 +62,15 @@ static Expr *as_condition(Parser *p, Expr *e) {
   return e->type == FT_BOOL ? e : expr_compare(p->arena, FT_OP_NE, e, expr_int(p->arena, 0));
 }
 
+static bool overflows(Op op, Expr *x, Expr *y) {
+  int64_t first, second, result;
+  if (!expr_is_int(x, &first) || !expr_is_int(y, &second))
+    return false;
+  return (op == FT_OP_ADD && __builtin_add_overflow(first, second, &result)) ||
+         (op == FT_OP_SUB && __builtin_sub_overflow(first, second, &result)) ||
+         (op == FT_OP_MUL && __builtin_mul_overflow(first, second, &result));
+}
+
 static Expr *combine(Parser *p, const char *at, Op op, Expr *x, Expr *y) {
   if (op_info(op)->op_class == CLASS_LOGIC)
     return expr_fold(p->arena, op, EXPRS(as_condition(p, x), as_condition(p, y)));
@@ -67,6 +78,8 @@ static Expr *combine(Parser *p, const char *at, Op op, Expr *x, Expr *y) {
   bool divides = op == FT_OP_DIV || op_info(op)->op_class == CLASS_INTEGER;
   if (divides && !(expr_is_int(y, &divisor) && divisor > 0))
     complain(p, at, "the divisor must be a positive constant");
+  if (overflows(op, x, y))
+    complain(p, at, "this number is too large");
   return expr_fold(p->arena, op, EXPRS(as_integer(p, x), as_integer(p, y)));
 }
 
@@ -74,8 +87,8 @@ static Expr *conditional(Parser *p);
 
 static Expr *call(Parser *p, const char *at, const char *name) {
   for (int i = 0; i < COUNT_OF(functions); i++) {
-    if (strcmp(name, ft_op_name(functions[i])) != 0 &&
-        strcmp(name, op_info(functions[i])->spelling) != 0)
+    if (strcasecmp(name, ft_op_name(functions[i])) != 0 &&
+        strcasecmp(name, op_info(functions[i])->spelling) != 0)
       continue;
     Expr *x = conditional(p);
     expect(p, ",");
@@ -93,9 +106,15 @@ static Expr *symbol(Parser *p, const char *at, const char *name) {
       return as_integer(p, expr_symbol(p->arena, p->symbols.at[i]));
   EACH (var, p->symbols)
     PUSH(p->arena, names, var->name);
+  EACH (number, p->numbers) {
+    if (!strcasecmp(number.name, name))
+      return expr_int(p->arena, number.value);
+    PUSH(p->arena, names, number.name);
+  }
+  const char *wanted =
+      p->numbers.count ? "a size of the target" : "an integer parameter or an iterator here";
   complain(p, at,
-           format(p->arena,
-                  "`%s` is not an integer parameter or an iterator here\nnote: those are %s", name,
+           format(p->arena, "`%.80s` is not %s\nnote: those are %s", name, wanted,
                   names.count ? join(p->arena, names, ", ") : "none"));
 }
 
@@ -104,7 +123,7 @@ static Expr *primary(Parser *p) {
   if (isdigit((unsigned char)*start)) {
     char *end;
     errno = 0;
-    int64_t value = strtoll(start, &end, 0);
+    int64_t value = strtoll(start, &end, p->radix);
     if (errno)
       complain(p, start, "this number is too large");
     p->at = end;
@@ -131,6 +150,8 @@ static Expr *unary(Parser *p) {
     e = expr_not(p->arena, as_condition(p, unary(p)));
   } else if (take(p, "-")) {
     e = expr_scale(p->arena, as_integer(p, unary(p)), -1);
+  } else if (take(p, "+")) {
+    e = as_integer(p, unary(p));
   } else if (take(p, "(")) {
     e = conditional(p);
     expect(p, ")");
@@ -165,13 +186,13 @@ static Expr *conditional(Parser *p) {
   return expr_select(p->arena, as_condition(p, e), x, y);
 }
 
-static ExprList parse(Arena *a, const char *text, VarList symbols, bool allow_several) {
-  if (strnlen(text, MAX_LENGTH + 1) > MAX_LENGTH)
-    fail(arena_context(a), FT_LIMIT, "an expression may be at most %d bytes long", MAX_LENGTH);
-  Parser p = {a, text, text, symbols};
+static ExprList parse(Parser p, bool allow_several) {
+  if (strnlen(p.text, MAX_LENGTH + 1) > MAX_LENGTH)
+    fail(arena_context(p.arena), FT_LIMIT, "an expression may be at most %d bytes long",
+         MAX_LENGTH);
   ExprList list = {0};
   do
-    PUSH(a, list, conditional(&p));
+    PUSH(p.arena, list, conditional(&p));
   while (allow_several && take(&p, ","));
   if (*skip_space(&p))
     complain(&p, p.at, "expected an operator");
@@ -179,11 +200,19 @@ static ExprList parse(Arena *a, const char *text, VarList symbols, bool allow_se
 }
 
 Expr *parse_expression(Arena *a, const char *text, VarList symbols) {
-  return parse(a, text, symbols, false).at[0];
+  return parse((Parser){a, text, text, symbols}, false).at[0];
 }
 
 ExprList parse_expressions(Arena *a, const char *text, VarList symbols) {
-  return parse(a, text, symbols, true);
+  return parse((Parser){a, text, text, symbols}, true);
+}
+
+int64_t parse_constant(Arena *a, const char *text, NamedNumbers numbers) {
+  Parser p = {a, text, text, .numbers = numbers, .radix = 10};
+  int64_t value;
+  if (!expr_is_int(parse(p, false).at[0], &value))
+    complain(&p, text, "expected a constant");
+  return value;
 }
 
 VarList symbols_in_scope(Arena *a, Func *f, StmtList path) {

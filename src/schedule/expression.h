@@ -9,5 +9,14 @@
 Expr *parse_expression(Arena *a, const char *text, VarList symbols);
 // The same, divided at commas.
 ExprList parse_expressions(Arena *a, const char *text, VarList symbols);
+
+typedef struct {
+  const char *name; // in any letter case
+  int64_t value;
+} NamedNumber;
+typedef LIST(NamedNumber) NamedNumbers;
+// The value of an expression over these names. Its numbers are decimal, even with a leading 0.
+int64_t parse_constant(Arena *a, const char *text, NamedNumbers numbers);
+
 // The integer parameters, then the iterators around the last statement of a path.
 VarList symbols_in_scope(Arena *a, Func *f, StmtList path);

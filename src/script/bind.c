@@ -1,5 +1,6 @@
 // Fits the arguments of a line to the parameters of its step, and converts them. What they name in
 // the program is the schedule's business.
+#include "schedule/expression.h"
 #include "script/script.h"
 #include "selector/syntax.h"
 
@@ -127,13 +128,30 @@ static void give_by_position(Binding *b, PieceList args) {
     misused(b, args.at[0].place, format(b->arena, "too many arguments for %s", b->primitive->name));
 }
 
+// An integer may be a formula over the target's sizes, so that one script suits many CPUs.
+static bool evaluates(const Binding *b, const char *text, int64_t *number) {
+  Target *t = b->target;
+  NamedNumber sizes[] = {{"vector_bytes", t->vector_bytes},
+                         {"vector_registers", t->vector_registers},
+                         {"cache_line", t->cache_line},
+                         {"l1_bytes", t->l1_bytes},
+                         {"l2_bytes", t->l2_bytes},
+                         {"l3_bytes", t->l3_bytes},
+                         {"cores", t->cores}};
+  GUARD(b->ctx, false);
+  *number = parse_constant(b->arena, text, (NamedNumbers){sizes, COUNT_OF(sizes)});
+  return true;
+}
+
 static int64_t integer(const Binding *b, const StepParam *param, Piece value) {
   int64_t number;
-  if (!formula_value(b->ctx, b->target, value, &number))
-    misused(b, value.place,
-            format(b->arena, "`%s` must be an integer, not `%.80s`", param->key, value.text));
-
-  return number;
+  if (evaluates(b, value.text, &number))
+    return number;
+  if (ft_error_status(b->ctx) == FT_NO_MEMORY)
+    fail_again(b->ctx);
+  misused(b, value.place,
+          format(b->arena, "`%s` must be an integer, not `%.80s`\nnote: %s", param->key, value.text,
+                 ft_error_reason(b->ctx)));
 }
 
 static int64_t choice(const Binding *b, const StepParam *param, Piece value) {

@@ -30,9 +30,6 @@ Piece piece_unquoted(Arena *a, Piece piece);
 // The items of `[a, b]`; any other piece is its own one item.
 PieceList piece_items(Arena *a, Piece piece);
 
-// False if the piece is neither an integer nor a formula.
-bool formula_value(ft_context *ctx, Target *target, Piece piece, int64_t *value);
-
 StepCall script_bind(Arena *a, Target *target, const ScriptLine *line);
 
 // Null past the last row, or for an unknown name.

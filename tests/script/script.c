@@ -49,7 +49,7 @@ Test(script, integers_may_be_formulas_over_the_target) {
                   NULL);
   cr_expect(strstr(ft_schedule_log(s), "split(Li, 15)"), "%s", ft_schedule_log(s));
   cr_expect(strstr(ft_schedule_log(s), "nparts=9"), "%s", ft_schedule_log(s));
-  static const char *const refusals[][2] = {{"split(Li, 4 / (cores - cores))", "divides by"},
+  static const char *const refusals[][2] = {{"split(Li, 4 / (cores - cores))", "divisor must"},
                                             {"split(Li, l3_bytes * 9999999999999999)", "too large"},
                                             {"split(Li, 4 *)", "must be an integer"},
                                             {"split(Li, coresx)", "must be an integer"},
