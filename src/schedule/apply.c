@@ -14,6 +14,7 @@ typedef struct {
   Step step;
   const StepArg *focus; // the argument at fault, if there is one
   const char *spelling;
+  Version *version; // the schedule's, and then the lines that this step has added
   StepResults results;
 } Attempt;
 
@@ -22,6 +23,7 @@ static void start(Attempt *attempt) {
   ft_schedule *s = attempt->schedule;
   Step *step = &attempt->step;
   attempt->spelling = attempt->call->primitive->name;
+  attempt->version = s->version;
   *step = (Step){.ctx = s->ctx,
                  .func = s->version->func,
                  .fp = s->options.fp,
@@ -35,18 +37,25 @@ static void start(Attempt *attempt) {
   read_values(step, attempt->call, &attempt->focus);
 }
 
+static void add_line(Attempt *attempt, const char *line) {
+  Step *step = &attempt->step;
+  if (attempt->version->steps >= MAX_SCHEDULE_STEPS)
+    refuse(step, FT_LIMIT, NULL, "a schedule may have at most %d steps", MAX_SCHEDULE_STEPS);
+  attempt->version = MAKE(step->arena, struct Version, step->arena, step->func, attempt->version,
+                          line, attempt->version->steps + 1);
+}
+
 static void commit(Attempt *attempt, const char *line) {
   ft_schedule *s = attempt->schedule;
   Step *step = &attempt->step;
   EACH (id, step->results)
     attempt->results.at[attempt->results.count++] = id < 0 ? NULL : schedule_selector(s, id);
-  Version *version = MAKE(step->arena, struct Version, step->arena, step->func, s->version, line,
-                          s->version->steps + 1);
+  add_line(attempt, line);
   if (s->options.verbose >= 2)
     print_verbose(s->ctx, format(step->scratch, "// after %s\n%s", line,
                                  print_func(step->scratch, step->func)));
   arena_retain(step->arena);
-  schedule_set_version(s, version);
+  schedule_set_version(s, attempt->version);
 }
 
 // `given` is the program that the arguments were found in.
@@ -62,13 +71,26 @@ static void respell(Attempt *attempt, Func *given) {
     attempt->spelling = spell_call(step->scratch, given, &call, step->args);
 }
 
+// A label changes the tree, so the operands are then found again.
+static void find_and_name_operands(Attempt *attempt) {
+  const StepCall *call = attempt->call;
+  Step *step = &attempt->step;
+  find_operands(step, call, &attempt->focus);
+  StmtList unnamed = call->primitive == &label_step ? (StmtList){0} : unnamed_operands(step, call);
+  if (!unnamed.count)
+    return;
+  EACH (s, unnamed)
+    add_line(attempt, label_operand(step, call, s));
+  for (int i = 0; i < MAX_STEP_PARAMS; i++)
+    step->args[i].stmts = (StmtList){0};
+  find_operands(step, call, &attempt->focus);
+}
+
 static void run(Attempt *attempt) {
   const StepCall *call = attempt->call;
   Step *step = &attempt->step;
-  if (attempt->schedule->version->steps >= MAX_SCHEDULE_STEPS)
-    refuse(step, FT_LIMIT, NULL, "a schedule may have at most %d steps", MAX_SCHEDULE_STEPS);
+  find_and_name_operands(attempt);
   Func *given = step->func;
-  find_operands(step, call, &attempt->focus);
   attempt->spelling = spell_call(step->scratch, step->func, call, step->args);
   if (!call->primitive->verbatim)
     structure_operands(step);

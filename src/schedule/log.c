@@ -1,5 +1,6 @@
 // A step as a line of a script. The IDs of generated statements may change from one release to the
-// next, so every result gets a label, and an argument that was given by ID is named afresh.
+// next, so every result gets a label, and an argument that was given by ID is named afresh. If a
+// step made that argument in passing, it gets a label first, on a line of its own.
 #include "ast/walk.h"
 #include "schedule/arguments.h"
 #include "schedule/state.h"
@@ -113,12 +114,40 @@ static Stmt *result_at(Step *step, int k) {
   return step->results.at[k] < 0 ? NULL : stmt_find(step->func->root, step->results.at[k]);
 }
 
-static const char *natural_label(Step *step, Primitive *primitive, int k) {
-  Stmt *s = result_at(step, k);
+static const char *natural_label(Stmt *s, const char *word) {
   if (s && (s->kind == FT_STMT_FOR || s->kind == FT_STMT_VAR_DEF) && is_identifier(s->var->name))
     return s->var->name;
-  const char *word = k < COUNT_OF(primitive->results) ? primitive->results[k] : NULL;
   return word && is_identifier(word) ? word : "result";
+}
+
+static Labels labels_in_use(Step *step) {
+  Labels known = {step->scratch};
+  EACH (s, stmts_flatten(step->scratch, STMTS(step->func->root)))
+    note_tag(&known, s->tag);
+  return known;
+}
+
+StmtList unnamed_operands(Step *step, const StepCall *call) {
+  StmtList unnamed = {0};
+  for (int i = 0; i < primitive_param_count(call->primitive); i++) {
+    const StepParam *param = &call->primitive->params[i];
+    const Operand *operand = &step->args[i];
+    if (!operand->stmt || !strchr(argument_text(param, &call->args[i], 0), '#'))
+      continue;
+    EACH (s, param->kind == ARG_VAR ? stmt_list(step->scratch, operand->stmt) : operand->stmts)
+      if (s->tag->derivation && !s->tag->hidden && !s->tag->labels.count && !CONTAINS(unnamed, s))
+        PUSH(step->scratch, unnamed, s);
+  }
+  return unnamed;
+}
+
+const char *label_operand(Step *step, const StepCall *call, Stmt *s) {
+  Labels known = labels_in_use(step);
+  note_labels(&known, call->names);
+  const char *selector = selector_naming(step->scratch, step->func, s);
+  const char *label = fresh_label(&known, natural_label(s, "stmt"));
+  step_label(step, s->tag->id, label);
+  return format(step->arena, "label(%s, %s)", selector, label);
 }
 
 static bool needs_labels(Step *step, const StepCall *call) {
@@ -136,16 +165,15 @@ const char *label_results(Step *step, const StepCall *call) {
            step->results.count);
   if (!needs_labels(step, call))
     return "";
-  Labels known = {step->scratch};
-  EACH (s, stmts_flatten(step->scratch, STMTS(step->func->root)))
-    note_tag(&known, s->tag);
+  Labels known = labels_in_use(step);
   note_labels(&known, call->names);
   StringList names = {0};
   for (int k = 0; k < step->results.count; k++) {
     bool is_named = k < call->names.count && strcmp(call->names.at[k], "_") != 0;
+    const char *word = k < COUNT_OF(call->primitive->results) ? call->primitive->results[k] : NULL;
     PUSH(step->scratch, names,
          is_named ? call->names.at[k]
-                  : fresh_label(&known, natural_label(step, call->primitive, k)));
+                  : fresh_label(&known, natural_label(result_at(step, k), word)));
     step_label(step, step->results.at[k], LAST(names));
   }
   return format(step->scratch, "%s = ", join(step->scratch, names, ", "));

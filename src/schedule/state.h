@@ -57,6 +57,10 @@ Arena *schedule_texts(ft_schedule *s);
 // The call as a script spells it. `operands` are those that `f` gave, or null if some are not
 // found.
 const char *spell_call(Arena *a, Func *f, const StepCall *call, const Operand *operands);
+// The operands that were given by ID, and have no name but a derived label.
+StmtList unnamed_operands(Step *step, const StepCall *call);
+// Labels one of them, and returns the line of the log that does so.
+const char *label_operand(Step *step, const StepCall *call, Stmt *s);
 // Labels the step's results, and returns what goes before the call in the log.
 const char *label_results(Step *step, const StepCall *call);
 

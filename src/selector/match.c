@@ -62,6 +62,9 @@ static bool *test_atom(Matcher *m, Selector *s) {
       set[i] = set[i] && source[subjects[i].sources[k]];
     give_back(m, source);
   }
+  if (s->form == SELECT_DERIVED && s->number)
+    for (int i = 0, seen = 0; i < m->count; i++)
+      set[i] = set[i] && subjects[i].stmt && ++seen == s->number;
   return set;
 }
 

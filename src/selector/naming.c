@@ -7,13 +7,13 @@
 
 #include <string.h>
 
-// How the sources inside a derived label are spelled.
-typedef enum { BY_LABEL, BY_NUMBER } Spelling;
+// A longer name says less of where the statement came from.
+enum { MAX_NAME_LENGTH = 64 };
 
 typedef struct {
   Text text;
   const Subject *subjects;
-  Spelling spelling;
+  int most_depth; // sources that lie deeper are left open
 } Speller;
 
 static void spell_source(Speller *s, const Subject *source, int depth);
@@ -31,13 +31,13 @@ static void spell_derived(Speller *s, const Subject *subject, int depth) {
 static void spell_source(Speller *s, const Subject *source, int depth) {
   Text *t = &s->text;
   Tag *tag = source->live ? source->live : source->tag;
-  if (tag->hidden || depth > MAX_SELECTOR_DEPTH / 2 || t->length > MAX_SELECTOR_LENGTH / 2)
+  if (tag->hidden || depth > s->most_depth || t->length > MAX_SELECTOR_LENGTH / 2)
     text_add(t, "!#0");
-  else if (s->spelling == BY_LABEL && tag->labels.count && is_identifier(tag->labels.at[0]))
+  else if (tag->labels.count && is_identifier(tag->labels.at[0]))
     text_add(t, tag->labels.at[0]);
   else if (source->tag->derivation)
     spell_derived(s, source, depth);
-  else if (tag->loop_name && s->spelling == BY_LABEL && tag->loop_ordinal == 1)
+  else if (tag->loop_name && tag->loop_ordinal == 1)
     text_printf(t, "@%s", tag->loop_name);
   else if (tag->loop_name)
     text_printf(t, "@%s.%d", tag->loop_name, tag->loop_ordinal);
@@ -45,15 +45,15 @@ static void spell_source(Speller *s, const Subject *source, int depth) {
     text_printf(t, "#%d", tag->id);
 }
 
-static const char *spell(Arena *a, const Outline *o, int position, Spelling spelling) {
-  Speller s = {{a}, o->subjects.at, spelling};
+static const char *spell(Arena *a, const Outline *o, int position, int most_depth) {
+  Speller s = {{a}, o->subjects.at, most_depth};
   spell_derived(&s, &s.subjects[position], 0);
   return text_string(&s.text);
 }
 
 const char *derived_label(Arena *a, const Outline *outline, int position) {
   bool is_derived = outline->subjects.at[position].tag->derivation;
-  return is_derived ? spell(a, outline, position, BY_LABEL) : NULL;
+  return is_derived ? spell(a, outline, position, MAX_SELECTOR_DEPTH / 2) : NULL;
 }
 
 static IntList matches_of(Arena *a, const Outline *o, const char *selector) {
@@ -70,56 +70,26 @@ static StringList plain_names(Arena *a, const Outline *o, int position) {
     PUSH(a, names, format(a, "@%s", tag->loop_name));
     PUSH(a, names, format(a, "@%s.%d", tag->loop_name, tag->loop_ordinal));
   }
-  if (tag->derivation)
-    PUSH(a, names, spell(a, o, position, BY_LABEL));
-  PUSH(a, names, tag->derivation ? spell(a, o, position, BY_NUMBER) : format(a, "#%d", tag->id));
   return names;
 }
 
-// Those of `group` from which exactly `count` steps along the arrow lead through others of it.
-// Null if that is too long to say.
-static const char *ranked(Arena *a, const char *group, const char *arrow, int count) {
-  if (count > MAX_SELECTOR_DEPTH / 8 || (strlen(group) + 8) * (2 * count + 2) > MAX_SELECTOR_LENGTH)
-    return NULL;
-  Text t = {a};
-  text_add(&t, group);
-  for (int k = 0; k < count; k++)
-    text_printf(&t, "%s%s", arrow, group);
-  text_add(&t, "&!");
-  for (int k = 0; k <= count; k++)
-    text_printf(&t, "%s%s", arrow, group);
-  return text_string(&t);
-}
-
-// Matches that have equally many others around them lie side by side, and so can be counted.
-static const char *name_by_rank(Arena *a, const Outline *o, int position, const char *group) {
-  const Subject *subjects = o->subjects.at;
-  IntList matches = matches_of(a, o, group);
-  bool nested = false;
-  for (int k = 1; k < matches.count; k++)
-    nested |= subjects[matches.at[k]].first_leaf <= subjects[matches.at[k - 1]].last_leaf;
-  if (nested) {
-    int around = 0;
-    for (int i = subjects[position].parent; i >= 0; i = subjects[i].parent)
-      around += CONTAINS(matches, i);
-    const char *level = ranked(a, group, "<<-", around);
-    if (!level || (matches = matches_of(a, o, level)).count == 1)
-      return level;
-    group = format(a, "(%s)", level);
-  }
-  return ranked(a, group, ":>>", INDEX_OF(matches, position));
+static const char *derived_naming(Arena *a, const Outline *o, int position) {
+  int depth = 3;
+  const char *name = spell(a, o, position, depth);
+  while (depth > 0 && strlen(name) > MAX_NAME_LENGTH)
+    name = spell(a, o, position, --depth);
+  IntList alike = matches_of(a, o, name);
+  return alike.count == 1 ? name : format(a, "%s.%d", name, INDEX_OF(alike, position) + 1);
 }
 
 const char *outline_naming(Arena *a, const Outline *outline, int position) {
   SCRATCH(scratch, arena_context(a));
   Tag *tag = outline->subjects.at[position].tag;
-  StringList names = plain_names(scratch, outline, position);
-  EACH (name, names)
+  EACH (name, plain_names(scratch, outline, position))
     if (matches_of(scratch, outline, name).count == 1)
       return arena_string(a, name);
-  const char *name = name_by_rank(scratch, outline, position, LAST(names));
-  // Among dozens that were derived alike only the ID is left, which this release replays.
-  return name ? arena_string(a, name) : format(a, "#%d", tag->id);
+  return tag->derivation ? arena_string(a, derived_naming(scratch, outline, position))
+                         : format(a, "#%d", tag->id);
 }
 
 const char *selector_naming(Arena *a, Func *f, Stmt *s) {

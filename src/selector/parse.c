@@ -6,7 +6,7 @@
 //   unit     := '!' (unit | relation) | '(' selector ')' | label | '#' digits | '<' Kind '>'
 //             | derived | '@' name ['.' digits] | '<-|' | '->|' | '<~|'
 //   relation := arrow factor | direct '(' unit direct ')' '*' factor
-//   derived  := '$' name ('.' name-or-digits)* '{' selector (',' selector)* '}'
+//   derived  := '$' name ('.' name-or-digits)* '{' selector (',' selector)* '}' ['.' digits]
 #include "selector/selector.h"
 #include "selector/syntax.h"
 #include "support/text.h"
@@ -218,6 +218,16 @@ static int kind(Parser *p) {
          format(p->arena, "unknown kind of statement `<%s>`; %s", name, hint));
 }
 
+// 0 if there is none.
+static int ordinal(Parser *p) {
+  if (!accept(p, '.'))
+    return 0;
+  int value = number(p, "a number");
+  if (!value)
+    refuse(p, p->next[-1].start, FT_INVALID, "statements of one name are counted from 1");
+  return value;
+}
+
 static void derived(Parser *p, struct Selector *s) {
   Text name = {p->arena};
   text_add(&name, expect(p, TOKEN_NAME, "the name of a step"));
@@ -234,12 +244,14 @@ static void derived(Parser *p, struct Selector *s) {
   while (accept(p, ','));
   p->labels_only = outside;
   expect(p, '}', "`,` or `}`");
+  if (p->next->kind == '.')
+    require_tree(p);
+  s->number = ordinal(p);
 }
 
 static void loop(Parser *p, struct Selector *s) {
   s->name = expect(p, TOKEN_NAME, "the name of an iterator");
-  if (accept(p, '.') && !(s->number = number(p, "a number")))
-    refuse(p, p->next[-1].start, FT_INVALID, "loops of one name are counted from 1");
+  s->number = ordinal(p);
 }
 
 static Selector *atom(Parser *p) {

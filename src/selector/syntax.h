@@ -8,7 +8,7 @@ typedef enum {
   SELECT_ID,      // #number
   SELECT_KIND,    // <number>, an ft_stmt_kind
   SELECT_LOOP,    // @name.number, where 0 stands for any
-  SELECT_DERIVED, // $name{parts...}
+  SELECT_DERIVED, // $name{parts...}.number, likewise
   SELECT_ROOT,
   SELECT_LEAF,
   SELECT_UNCALLED, // <~|
