@@ -1,11 +1,10 @@
-// Edits of a script: other factors, orders and ways to share out a loop, and steps left out. A
-// decision is named after its line, so it carries over to any other script that has that line.
+// Edits of a script: other values for the arguments that steps declare tunable, and steps left out.
+// A decision is named after its line, so it carries over to any other script that has that line.
+#include "schedule/state.h"
 #include "script/script.h"
 #include "tuner/space.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -15,131 +14,89 @@ typedef struct {
 typedef struct {
   Arena *arena;
   Decider *decider;
+  Target *target;
   const char *line;
-  StringList args;
-  LIST(Resized) splits; // so far
+  LIST(Resized) tiles; // so far
 } Editor;
-
-// The last argument that is a bare positive integer, or -1.
-static int last_number(const Editor *e) {
-  for (int i = e->args.count - 1; i > 0; i--)
-    if (!e->args.at[i][strspn(e->args.at[i], "0123456789")] && e->args.at[i][0] > '0')
-      return i;
-  return -1;
-}
-
-static int64_t number_at(const Editor *e, int position) {
-  return strtoll(e->args.at[position], NULL, 10);
-}
-
-static void set_number(Editor *e, int position, int64_t value) {
-  e->args.at[position] = format(e->arena, "%" PRId64, value);
-}
 
 static int ask(const Editor *e, const char *kind, int count) {
   return decide(e->decider, format(e->arena, "%s %s", kind, e->line), count);
 }
 
-// Scales the step's factor by one of the first `count` ratios. Whole vectors stay whole.
-static Resized scale_factor(Editor *e, const char *kind, int count) {
+// Scales the last number by one of the first `count` ratios. Whole vectors stay whole.
+static Resized scale(Editor *e, StepArg *arg, const char *kind, int count) {
   static const double ratios[] = {1, 2, 0.5, 1.5, 0.7, 4, 0.25};
-  int position = last_number(e);
-  if (position < 0)
+  if (!arg->given)
     return (Resized){0};
-  int64_t before = number_at(e, position), grain = before % 8 == 0 && before > 8 ? 8 : 1;
+  int64_t *number = &arg->number;
+  if (arg->count) {
+    int64_t *numbers = arena_copy(e->arena, arg->numbers, arg->count, sizeof *numbers);
+    arg->numbers = numbers;
+    number = &numbers[arg->count - 1];
+  }
+  int64_t before = *number, grain = before % 8 == 0 && before > 8 ? 8 : 1;
   double scaled = (double)before * ratios[ask(e, kind, count)];
-  int64_t after = grain * llround(fmax(scaled / (double)grain, 1));
-  set_number(e, position, after);
-  return (Resized){before, after};
+  *number = grain * llround(fmax(scaled / (double)grain, 1));
+  return (Resized){before, *number};
 }
 
-static void edit_split(Editor *e) {
-  PUSH(e->arena, e->splits, scale_factor(e, "factor", 7));
-}
-
-static void edit_width(Editor *e) {
-  scale_factor(e, "width", 3);
-}
-
-static void edit_copies(Editor *e) {
-  scale_factor(e, "copies", 3);
-}
-
-// A packed copy is laid out in the tiles of a split, so it follows the latest with its factor.
-static void follow_split(Editor *e) {
-  int position = last_number(e);
-  for (int i = e->splits.count - 1; i >= 0 && position == 2; i--)
-    if (e->splits.at[i].before == number_at(e, position)) {
-      set_number(e, position, e->splits.at[i].after);
+static void follow_tile(const Editor *e, StepArg *arg) {
+  for (int i = e->tiles.count - 1; i >= 0 && arg->given; i--)
+    if (e->tiles.at[i].before == arg->number) {
+      arg->number = e->tiles.at[i].after;
       return;
     }
 }
 
-static void edit_order(Editor *e) {
-  int loops = 0;
-  while (loops < e->args.count && !strchr(e->args.at[loops], '='))
-    loops++;
-  int second = ask(e, "order", loops);
+static void exchange_neighbours(Editor *e, StepArg *arg) {
+  int second = ask(e, "order", arg->count);
   if (!second)
     return;
-  const char *first = e->args.at[second - 1];
-  e->args.at[second - 1] = e->args.at[second];
-  e->args.at[second] = first;
+  const char **texts = arena_copy(e->arena, arg->texts, arg->count, sizeof *texts);
+  texts[second - 1] = arg->texts[second];
+  texts[second] = arg->texts[second - 1];
+  arg->texts = texts;
 }
 
-static void edit_sharing(Editor *e) {
-  static const char *const ways[] = {NULL, "dynamic=true, chunk=1", "dynamic=true, chunk=8",
-                                     "chunk=1", "dynamic=false"};
-  const char *way = ways[ask(e, "sharing", COUNT_OF(ways))];
-  if (!way)
-    return;
-  StringList kept = {0};
-  EACH (arg, e->args)
-    if (strncmp(arg, "dynamic=", 8) != 0 && strncmp(arg, "chunk=", 6) != 0)
-      PUSH(e->arena, kept, arg);
-  PUSH(e->arena, kept, way);
-  e->args = kept;
+static void edit_argument(Editor *e, Tuning tuning, StepArg *arg) {
+  static const int64_t chunks[] = {0, 1, 8};
+  switch (tuning) {
+  case TUNE_NEVER: break;
+  case TUNE_TILE: PUSH(e->arena, e->tiles, scale(e, arg, "factor", 7)); break;
+  case TUNE_WITH_TILE: follow_tile(e, arg); break;
+  case TUNE_WIDTH: scale(e, arg, "width", 3); break;
+  case TUNE_COPIES: scale(e, arg, "copies", 3); break;
+  case TUNE_ORDER: exchange_neighbours(e, arg); break;
+  case TUNE_SHARING: arg->number ^= ask(e, "sharing", 2); break;
+  case TUNE_CHUNK: {
+    int64_t chunk = chunks[ask(e, "chunk", COUNT_OF(chunks))];
+    arg->number = chunk ? chunk : arg->number;
+  }
+  }
 }
-
-static const struct {
-  const char *step;
-  void (*edit)(Editor *e);
-  bool may_drop;
-} edits[] = {
-    {"split", edit_split},           {"tile", edit_split},
-    {"var_split", follow_split},     {"reorder", edit_order},
-    {"vectorize", edit_width, true}, {"unroll", edit_copies, true},
-    {"unroll_and_jam", edit_copies}, {"parallelize", edit_sharing, true},
-    {"prefetch", edit_copies, true}, {"cache", NULL, true},
-    {"cache_reduction", NULL, true}, {"fold_storage", NULL, true},
-    {"stream_stores", NULL, true},   {"var_pad", NULL, true},
-};
 
 // Gives the line itself if nothing changes, and null if it is dropped.
 static const char *edit_line(Editor *e, const char *text) {
   Arena *a = e->arena;
   ScriptLine line = script_parse_line(a, (Place){.line = 1, .column = 1, .text = text});
+  if (!line.step.text)
+    return text;
+  StepCall call = script_bind(a, e->target, &line);
+  Primitive *step = call.primitive;
   e->line = text;
-  e->args = (StringList){0};
-  EACH (arg, line.args)
-    PUSH(a, e->args, arg.text);
-  const char *before = join(a, e->args, ", ");
-  for (int i = 0; i < COUNT_OF(edits) && line.step.text; i++) {
-    if (strcmp(edits[i].step, line.step.text) != 0)
-      continue;
-    if (edits[i].may_drop && ask(e, format(a, "drop-%s", edits[i].step), 2))
-      return NULL;
-    if (edits[i].edit)
-      edits[i].edit(e);
-  }
-  const char *after = join(a, e->args, ", ");
+  if (step->dispensable && ask(e, format(a, "drop-%s", step->name), 2))
+    return NULL;
+  const char *before = spell_call(a, NULL, &call, NULL);
+  for (int i = 0; i < primitive_param_count(step); i++)
+    edit_argument(e, step->params[i].tuning, &call.args[i]);
+  const char *after = spell_call(a, NULL, &call, NULL);
   if (!strcmp(before, after))
     return text;
-  return format(a, "%.*s(%s)", (int)strcspn(text, "("), text, after);
+  return call.names.count ? format(a, "%s = %s", join(a, call.names, ", "), after) : after;
 }
 
-EditedScript edit_script(Decider *d, const char *script, StringList kept) {
-  Editor e = {d->arena, d};
+EditedScript edit_script(Decider *d, Target *target, const char *script, StringList kept) {
+  Editor e = {d->arena, d, target};
   EditedScript edited = {0};
   while (*(script += strspn(script, "\n"))) {
     const char *line = arena_substring(e.arena, script, strcspn(script, "\n"));

@@ -117,8 +117,10 @@ static void edit_a_draft(Space *space, ft_schedule *s, Decider *d) {
     APPEND(d->arena, d->asked, draft->asked);
   else
     draft = make_draft(space, s, d);
-  if (draft)
-    apply_with_additions(space, s, d, edit_script(d, draft->script, draft->cold), STAGE_ENDING);
+  if (!draft)
+    return;
+  EditedScript script = edit_script(d, s->options.target, draft->script, draft->cold);
+  apply_with_additions(space, s, d, script, STAGE_ENDING);
 }
 
 Built space_build(Space *space, Arena *a, Point wanted) {

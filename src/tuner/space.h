@@ -51,7 +51,7 @@ typedef struct {
 typedef LIST(EditedLine) EditedScript;
 
 // edits.c. The lines of `kept` are not asked about.
-EditedScript edit_script(Decider *d, const char *script, StringList kept);
+EditedScript edit_script(Decider *d, const ft_target *target, const char *script, StringList kept);
 
 // additions.c: what may be added to a schedule that the auto-scheduler has yet to see, or has
 // finished; nothing, if a refusal sticks to it.

@@ -75,7 +75,8 @@ Test(search, edits_keep_a_packed_copy_in_step_with_its_split) {
   PUSH(a, d.wanted, (Decision){"add-pipeline Li", 1});
   PUSH(a, d.wanted, (Decision){"move 0 add-pipeline Li", 4});
   EditedScript script = edit_script(
-      &d, "jo, ji = split(Lj, 64)\nreorder(jo, Li, ji)\nvar_split(b_c, 1, 64)\nunroll(ji)\n",
+      &d, ft_target_named(ctx, "x86_64", "x86-64-v3"),
+      "jo, ji = split(Lj, 64)\nreorder(jo, Li, ji)\nvar_split(b_c, 1, 64)\nunroll(ji)\n",
       (StringList){0});
   Addition pipeline = {"add-pipeline Li", {(const char *[]){"pipeline(Li, 2"}, 1}, true};
   PUSH(a, script, (EditedLine){NULL, choose_addition(&d, pipeline)});

@@ -48,12 +48,14 @@ Primitive parallelize_step = {
             "before it reads them become private.",
     .params = {{"loop", ARG_LOOP},
                {"scope", ARG_WORD, .optional = true, .words = WORDS("openmp")},
-               {"dynamic", ARG_BOOL, .keyword = true},
-               {"chunk", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX},
+               {"dynamic", ARG_BOOL, .keyword = true, .tuning = TUNE_SHARING},
+               {"chunk", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX,
+                .tuning = TUNE_CHUNK},
                {"reduction", ARG_WORD, .keyword = true,
                 .words = WORDS("auto", "private", "atomic", "none")},
                {"allow_reduction", ARG_BOOL, .keyword = true, .fallback = true},
                {"min_trips", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX}},
+    .dispensable = true,
     .run = parallelize,
 };
 

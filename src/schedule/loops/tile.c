@@ -35,7 +35,8 @@ Primitive tile_step = {
     .help = "Splits each of some nested loops by its factor, and moves the outer halves outermost. "
             "The results are the outer halves, then the inner ones.",
     .params = {{"loops", ARG_LOOP, .repeated = true},
-               {"factors", ARG_INT, .repeated = true, .least = 1, .most = INT32_MAX}},
+               {"factors", ARG_INT, .repeated = true, .least = 1, .most = INT32_MAX,
+                .tuning = TUNE_TILE}},
     .results = {"loop"},
     .more_results = true,
     .run = tile,

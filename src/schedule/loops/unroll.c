@@ -101,8 +101,10 @@ Primitive unroll_step = {
     .help = "Copies a loop's body `factor` times, or once for each trip. Unless it is `immediate`, "
             "that is left to lowering and the loop can still be scheduled.",
     .params = {{"loop", ARG_LOOP},
-               {"factor", ARG_INT, .optional = true, .least = 1, .most = INT32_MAX - 1},
+               {"factor", ARG_INT, .optional = true, .least = 1, .most = INT32_MAX - 1,
+                .tuning = TUNE_COPIES},
                {"immediate", ARG_BOOL, .keyword = true}},
+    .dispensable = true,
     .run = unroll,
 };
 

@@ -158,7 +158,9 @@ Primitive vectorize_step = {
     .help = "Runs `width` iterations of a loop at once in vector instructions, with masks for "
             "conditions and for the tail. By default the lanes fill a register.",
     .params = {{"loop", ARG_LOOP},
-               {"width", ARG_INT, .optional = true, .least = 1, .most = MAX_VECTOR_WIDTH}},
+               {"width", ARG_INT, .optional = true, .least = 1, .most = MAX_VECTOR_WIDTH,
+                .tuning = TUNE_WIDTH}},
+    .dispensable = true,
     .run = vectorize,
 };
 

@@ -233,6 +233,7 @@ Primitive cache_step = {
                {"tier", ARG_TEXT, .keyword = true},
                {"along", ARG_LOOP, .keyword = true}},
     .results = {"copy"},
+    .dispensable = true,
     .run = run,
 };
 

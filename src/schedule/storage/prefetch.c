@@ -81,7 +81,9 @@ Primitive prefetch_step = {
             "many trips later.",
     .params = {{"loop", ARG_LOOP},
                {"var", ARG_VAR},
-               {"distance", ARG_INT, .optional = true, .fallback = 1, .least = 1, .most = 1 << 20}},
+               {"distance", ARG_INT, .optional = true, .fallback = 1, .least = 1, .most = 1 << 20,
+                .tuning = TUNE_COPIES}},
+    .dispensable = true,
     .run = run,
 };
 
