@@ -1,6 +1,7 @@
 // Whether a candidate is right, and how fast it is. Everything runs in the worker.
 #pragma once
 
+#include "measure/comparison.h"
 #include "tuner/worker.h"
 
 typedef struct {
@@ -9,11 +10,11 @@ typedef struct {
   unsigned fp;
   const ft_kernel *oracle; // whose outputs are the expected ones
   double oracle_seconds;
-  const void **expected; // for each output, and then the result
-  void **accepted; // likewise, the last that passed; most candidates agree with it bit for bit
-  ft_difference *rounding; // likewise, what rounding upward changes; measured when first needed
-  double usual_seconds;    // of the starting point, from which time limits follow
-  double hurry_at;         // if set, the time after which a duel ends as soon as it fairly can
+  Outputs expected;
+  void **accepted;      // the last of each output that passed; most candidates have the same bits
+  Outputs up, down;     // the oracle's under other rounding, once they have been needed
+  double usual_seconds; // of the starting point, from which time limits follow
+  double hurry_at;      // if set, the time after which a duel ends as soon as it fairly can
 } Judge;
 
 // Runs the kernel and, if it returns, expects its outputs from then on.
@@ -32,5 +33,3 @@ typedef struct {
 Duel judge_duel(Judge *j, const ft_kernel *kernel, const ft_kernel *rival, double rival_seconds,
                 int least, int most, double to_beat);
 double judge_time_limit(const Judge *j);
-// Sorts them.
-double median(double *values, int count);

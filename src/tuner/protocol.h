@@ -42,7 +42,8 @@ typedef struct {
   int64_t object_size; // if not 0, an object follows, to be loaded into the slot first
   // With 0, one call on fresh arguments, whose outputs are copied back. Else so many are timed.
   int64_t calls;
-  bool rounds_up; // on one thread
+  bool sets_rounding; // and runs on one thread
+  int rounding;       // a mode of <fenv.h>
 } Request;
 
 typedef struct {

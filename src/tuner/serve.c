@@ -1,6 +1,7 @@
 // The worker's side: runs objects on a private copy of the arguments, and times them.
 #include "codegen/codegen.h"
 #include "codegen/llvm/jit.h"
+#include "measure/stopwatch.h"
 #include "support/clock.h"
 #include "tuner/protocol.h"
 
@@ -127,11 +128,11 @@ static void load_object(Server *s, const Request *request) {
   s->slots[request->slot].entry = (InnerEntry *)entry.address;
 }
 
-static Reply run_for_outputs(const Server *s, InnerEntry *entry, bool rounds_up) {
+static Reply run_for_outputs(const Server *s, InnerEntry *entry, Request request) {
   Reply reply = {0};
   restore(s, true);
-  omp_set_num_threads(rounds_up ? 1 : s->layout->threads);
-  fesetround(rounds_up ? FE_UPWARD : FE_TONEAREST);
+  omp_set_num_threads(request.sets_rounding ? 1 : s->layout->threads);
+  fesetround(request.sets_rounding ? request.rounding : FE_TONEAREST);
   double start = clock_seconds();
   reply.code = entry(s->values, &reply.result);
   reply.seconds = clock_seconds() - start;
@@ -142,22 +143,31 @@ static Reply run_for_outputs(const Server *s, InnerEntry *entry, bool rounds_up)
   return reply;
 }
 
+typedef struct {
+  const Server *server;
+  InnerEntry *entry;
+  Reply reply;
+} Sample;
+
+static bool call_once(void *sample) {
+  Sample *s = sample;
+  s->reply.code = s->entry(s->server->values, &s->reply.result);
+  return s->reply.code <= 0;
+}
+
+static void restore_inputs(void *sample) {
+  restore(((Sample *)sample)->server, false);
+}
+
 static Reply run_for_time(const Server *s, InnerEntry *entry, int64_t calls) {
-  Reply reply = {0};
+  Sample sample = {s, entry};
+  Timed timed = {call_once, s->restores ? restore_inputs : NULL, &sample};
   // Threads that have gone to sleep are woken, if that is a noticeable part of the sample.
-  if (calls > 1) {
-    restore(s, false);
-    reply.code = entry(s->values, &reply.result);
-  }
-  int64_t stretches = s->restores ? calls : 1;
-  for (int64_t k = 0; k < stretches; k++) {
-    restore(s, false);
-    double start = clock_seconds();
-    for (int64_t i = 0; i < calls / stretches && reply.code <= 0; i++)
-      reply.code = entry(s->values, &reply.result);
-    reply.seconds += (clock_seconds() - start) / (double)calls;
-  }
-  return reply;
+  if (calls > 1)
+    time_calls(timed, 1);
+  double seconds = time_calls(timed, calls);
+  sample.reply.seconds = seconds;
+  return sample.reply;
 }
 
 static ft_status report_failure(ft_context *ctx) {
@@ -181,7 +191,7 @@ ft_status ft_tune_serve(ft_context *ctx) {
       load_object(&s, &request);
     InnerEntry *entry = s.slots[request.slot].entry;
     reply = request.calls ? run_for_time(&s, entry, request.calls)
-                          : run_for_outputs(&s, entry, request.rounds_up);
+                          : run_for_outputs(&s, entry, request);
   }
   for (int i = 0; i < WORKER_SLOTS; i++)
     arena_release(s.slots[i].arena);

@@ -1,4 +1,5 @@
 // One trial: build the schedule and compile it here, then check it and time it in the worker.
+#include "measure/stopwatch.h"
 #include "tuner/tuner.h"
 
 #include <math.h>
@@ -60,7 +61,7 @@ static double usual_yardstick_seconds(const Tuner *t) {
   double recent[RECENT_DUELS];
   int count = t->yardstick_seconds.count < RECENT_DUELS ? t->yardstick_seconds.count : RECENT_DUELS;
   memcpy(recent, &LAST(t->yardstick_seconds) + 1 - count, count * sizeof *recent);
-  return median(recent, count);
+  return quantile(recent, count, 0.5);
 }
 
 // Sets the trial's cost, unless the run that it returns failed.

@@ -34,7 +34,7 @@ typedef struct {
 
 // It ends with the arena. `path` may be null.
 Worker *worker_new(Arena *a, const char *path, const Workload *workload);
-// Of the request, `calls` and `rounds_up` are used. `limit` is in seconds.
+// The request's slot and object are filled in. `limit` is in seconds.
 Run worker_run(Worker *w, const ft_kernel *kernel, Request request, double limit);
 bool worker_must_stop(const Worker *w);
 // That, or the deadline has passed.

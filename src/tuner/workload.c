@@ -1,8 +1,7 @@
 // Copies all the memory that a call reaches. Arrays that overlap are copied as one region, and each
 // region keeps its offset in a page, so the worker sees the same aliasing and the same alignment.
 #include "tuner/workload.h"
-#include "ast/walk.h"
-#include "call/snapshot.h"
+#include "measure/comparison.h"
 #include "support/number.h"
 #include "tuner/protocol.h"
 
@@ -159,20 +158,11 @@ static void write_memory(Packer *p) {
   w->outputs = w->mapped + layout.data_at + layout.data_size;
 }
 
-static bool note_single_precision(void *rounding, Expr *e) {
-  if (e->kind == EXPR_OP && e->type == FT_F32)
-    *(Type *)rounding = FT_F32;
-  return true;
-}
-
-// As ft_call_verify does, from the mean number of operations for an element.
 static void choose_tolerance(ft_call *call, Workload *w) {
-  walk_stmt(&(Walker){.expr = note_single_precision, .data = &w->tolerance.rounding},
-            call->func->root);
   double elements = type_is_float(w->result);
   EACH (place, w->places)
     elements += type_is_float(place.type) ? (double)place.cells.count : 0;
-  w->tolerance.length = 1 + (elements ? (int64_t)(call_count(call).float_ops / elements) : 0);
+  w->tolerance = call_tolerance(call, elements);
 }
 
 // In the call's context, and in an arena of its own there.
