@@ -1,0 +1,12 @@
+# The differential fuzzer; docs/fuzzing.md describes it. It is a client of the shared library.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(differential_fuzzer ${sources})
+target_link_libraries(differential_fuzzer PRIVATE finetile ${OpenMP_C_LIBRARIES} ${CMAKE_DL_LIBS} m)
+# The code that gcc compiles calls functions of the fuzzer.
+set_target_properties(differential_fuzzer PROPERTIES ENABLE_EXPORTS ON
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_test(NAME differential COMMAND differential_fuzzer --seed 1 --kernels 120 --seconds 60
+  --without first_extent,tail,helper_with_slices,global_size,global_scalar,wrapping_iterator,narrow_iterator,softmax,equal_to_its_maximum,shortest_paths,narrow_size)
+set_tests_properties(differential PROPERTIES TIMEOUT 900 LABELS c
+  ENVIRONMENT OMP_WAIT_POLICY=passive)
