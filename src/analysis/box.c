@@ -147,7 +147,7 @@ Box box_of(Model *m, Var *var, SiteList sites) {
 }
 
 Bound declared_bound(Model *m, Var *var, int dim) {
-  Expr *extent = survey_extents(m->survey, var).at[dim];
+  Expr *extent = survey_extent(m->survey, var, dim);
   Link *scope = survey_usage(m->survey, var)->scope;
   if (!extent)
     return (Bound){0};

@@ -22,6 +22,17 @@ static void add_dimension(Model *m, const Box *box, Expr *stride, Expr *low, Exp
   range->end = expr_add(a, range->end, ascends ? high : expr_max(a, low, high));
 }
 
+// A subscript such as a `uint16_t` from memory may reach 65535, but an array that is declared
+// shorter likely has other arguments within that distance, which would seem to overlap it.
+static bool is_bounded_by_type_alone(Model *m, const Buffer *buffer, const Box *box, int dim) {
+  Affine high = box->high[dim].value;
+  Expr *declared = buffer->extents.at[dim];
+  int64_t extent;
+  return !box->is_certain && !high.terms.count && high.constant >= INT8_MAX && declared &&
+         !survey_extent(m->survey, buffer->var, dim) &&
+         !(expr_is_int(declared, &extent) && extent > high.constant);
+}
+
 static BufferRange range_of_box(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,
                                 bool may_scan) {
   Arena *a = tags->arena;
@@ -39,16 +50,14 @@ static BufferRange range_of_box(Tags *tags, Func *f, const Buffer *buffer, Acces
   range.accessed = formula_expr(m, box.nonempty);
   for (int d = 0; d < buffer->var->rank; d++) {
     Scanned ends = {0};
-    if (box.low[d].exists && box.high[d].exists) {
-      ends = (Scanned){affine_expr(m, box.low[d].value), affine_expr(m, box.high[d].value)};
-    } else if (buffer->length) {
-      return (BufferRange){true, .accessed = range.accessed, expr_int(a, 0), buffer->length};
-    } else if (may_scan) {
+    bool is_bounded = box.low[d].exists && box.high[d].exists;
+    if (may_scan && (!is_bounded || is_bounded_by_type_alone(m, buffer, &box, d)))
       ends = scan_subscript(tags, m->survey, sites, d, &range.scan);
-      if (ends.least)
-        range.accessed =
-            expr_and(a, range.accessed, expr_compare(a, FT_OP_LE, ends.least, ends.greatest));
-    }
+    if (ends.least)
+      range.accessed =
+          expr_and(a, range.accessed, expr_compare(a, FT_OP_LE, ends.least, ends.greatest));
+    else if (is_bounded)
+      ends = (Scanned){affine_expr(m, box.low[d].value), affine_expr(m, box.high[d].value)};
     if (!ends.least)
       return (BufferRange){0};
     add_dimension(m, &box, buffer->strides.at[d], ends.least, ends.greatest, &range);
@@ -148,41 +157,61 @@ static Formula *stays_inside(Model *m, Site *site, int dim, Affine last) {
   return x->frame->doubt <= region || model_may_hold(m, runs) ? never : NULL;
 }
 
-// The digits of a position in an array of a declared length are never negative.
-static bool are_digits_of_positions(Model *m, SiteList sites) {
-  const Buffer *buffer = func_buffer(m->survey->func, sites.at[0]->var);
-  if (!buffer->length || buffer->offset || !expr_is(LAST(buffer->strides), 1))
-    return false;
-  EACH (site, sites) {
-    ExprList joined = join_digits(m->arena, site->index, buffer->strides);
-    EACH (subscript, SLICE(joined, 0, joined.count - 1))
-      if (!expr_is(subscript, 0))
-        return false;
-  }
-  return true;
+static Expr *scanned_inside(Model *m, Scanned ends, Affine last) {
+  Arena *a = m->results;
+  return expr_or(a, expr_compare(a, FT_OP_GT, ends.least, ends.greatest),
+                 expr_and(a, expr_compare(a, FT_OP_GE, ends.least, expr_int(a, 0)),
+                          expr_compare(a, FT_OP_LE, ends.greatest, affine_expr(m, last))));
 }
 
-// For the sites that are left: by a scan if there can be one, and else by their box.
-static Expr *all_stay_inside(Tags *tags, Model *m, SiteList sites, int dim, Affine last,
-                             StmtList *scan) {
+// C forbids a subscript to leave a declared row, so here a test is only for code that does it all
+// the same. It must not send valid calls to the plain loops, and so has to be exact.
+static Expr *stay_in_declared_rows(Tags *tags, Model *m, SiteList sites, int dim, Affine last,
+                                   StmtList *scan) {
+  Arena *a = m->results;
+  EACH (site, sites) {
+    Instance *x = side_instance(m->side, site);
+    Formula *inside = formula_between(m->arena, affine_constant(0), x->index[dim], last);
+    if (!model_may_hold(m, formula_and(m->arena, x->frame->known, inside)))
+      return expr_bool(a, false);
+  }
+  if (!survey_usage(m->survey, sites.at[0]->var)->writes.count)
+    return expr_bool(a, true);
+  StmtList own = {0};
+  Scanned ends = scan_subscript(tags, m->survey, sites, dim, &own);
+  if (!ends.is_exact)
+    return expr_bool(a, true);
+  APPEND(a, *scan, own);
+  return scanned_inside(m, ends, last);
+}
+
+// By a scan if there can be one, and else by their box.
+static Expr *stay_in_recovered_rows(Tags *tags, Model *m, SiteList sites, int dim, Affine last,
+                                    StmtList *scan) {
   Arena *a = m->results;
   Scanned ends = scan_subscript(tags, m->survey, sites, dim, scan);
   if (ends.least)
-    return expr_or(a, expr_compare(a, FT_OP_GT, ends.least, ends.greatest),
-                   expr_and(a, expr_compare(a, FT_OP_GE, ends.least, expr_int(a, 0)),
-                            expr_compare(a, FT_OP_LE, ends.greatest, affine_expr(m, last))));
+    return scanned_inside(m, ends, last);
   Box box = box_of(m, sites.at[0]->var, sites);
   if (!box.low[dim].exists || !box.high[dim].exists)
     return expr_bool(a, box.nonempty->kind == FORMULA_FALSE);
-  Formula *inside = formula_le(m->arena, box.high[dim].value, last);
-  if (!are_digits_of_positions(m, sites))
-    inside =
-        formula_and(m->arena, formula_le(m->arena, affine_constant(0), box.low[dim].value), inside);
+  Formula *inside =
+      formula_and(m->arena, formula_le(m->arena, affine_constant(0), box.low[dim].value),
+                  formula_le(m->arena, box.high[dim].value, last));
   return formula_expr(m, formula_or(m->arena, formula_not(m->arena, box.nonempty), inside));
+}
+
+static bool has_inner_extents(const Buffer *buffer) {
+  for (int d = 1; d < buffer->var->rank; d++)
+    if (buffer_promised_extent(buffer, d))
+      return !buffer->data;
+  return false;
 }
 
 EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer) {
   Arena *a = tags->arena;
+  if (!buffer->recovered && !has_inner_extents(buffer))
+    return (EntryTest){.holds = expr_bool(a, true)};
   SCRATCH(scratch, arena_context(a));
   Model *m = box_model(scratch, a, f, STMTS(f->root));
   SiteList sites = sites_of(m, buffer->var, ACCESS_ALL);
@@ -192,8 +221,10 @@ EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer) {
   Formula *all = formula_bool(true);
   for (int d = 1; d < buffer->var->rank && sites.count; d++) {
     Bound last = declared_bound(m, buffer->var, d);
-    if (!last.exists)
+    if (!last.exists && buffer->recovered)
       return (EntryTest){.holds = expr_bool(a, false)};
+    if (!last.exists)
+      continue;
     SiteList left = {0};
     EACH (site, sites) {
       Formula *inside = site->any_cell ? formula_bool(true) : stays_inside(m, site, d, last.value);
@@ -203,40 +234,60 @@ EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer) {
         PUSH(scratch, left, site);
     }
     if (left.count)
-      test.holds =
-          expr_and(a, test.holds, all_stay_inside(tags, m, left, d, last.value, &test.scan));
+      test.holds = expr_and(a, test.holds,
+                            (buffer->recovered ? stay_in_recovered_rows : stay_in_declared_rows)(
+                                tags, m, left, d, last.value, &test.scan));
   }
   all = formula_simplify(m, model_region(m)->known, all);
   test.holds = expr_and(a, formula_expr(m, all), test.holds);
   return test;
 }
 
-static bool must_be_compared(Func *f, const Buffer *x, const Buffer *y) {
-  StmtList kernel = f->root->body;
-  if (x == y || x->is_restrict || y->is_restrict || x->data || y->data ||
-      (x->is_field && y->is_field && expr_equal(x->base, y->base)))
-    return false;
-  return stmts_write(kernel, y->var) || (stmts_write(kernel, x->var) && stmts_use(kernel, y->var));
+bool buffers_may_overlap(const Buffer *x, const Buffer *y) {
+  bool are_fields =
+      x->is_field && y->is_field && x->base && y->base && expr_equal(x->base, y->base);
+  return x != y && !x->is_restrict && !y->is_restrict && !x->data && !y->data && !are_fields;
 }
 
-static bool has_all_extents(const Buffer *buffer) {
-  return !CONTAINS(buffer->extents, NULL);
+bool types_keep_apart(const Buffer *x, const Buffer *y) {
+  Type first = x->var->type, second = y->var->type;
+  size_t size = ft_type_size(first), other_size = ft_type_size(second);
+  return size > 1 && other_size > 1 &&
+         (size != other_size || type_is_float(first) != type_is_float(second));
 }
 
-Var *untestable_buffer(Arena *a, Func *f, StmtList region) {
+typedef struct {
+  bool is_used, is_written, was_examined, has_range;
+} InRegion;
+
+static bool has_range(Tags *tags, Func *f, InRegion *notes, int i) {
+  if (!notes[i].was_examined)
+    notes[i].has_range = buffer_range(tags, f, &f->buffers.at[i], ACCESS_ALL, true).is_known;
+  notes[i].was_examined = true;
+  return notes[i].has_range;
+}
+
+Untestable find_untestable(Arena *a, Func *f, StmtList region) {
   SCRATCH(scratch, arena_context(a));
   Tags tags = {scratch, f->next_id};
+  VarList read = vars_read(scratch, region), written = vars_written(scratch, region);
+  InRegion *notes = NEW_ARRAY(scratch, InRegion, f->buffers.count);
   for (int i = 0; i < f->buffers.count; i++) {
-    const Buffer *buffer = &f->buffers.at[i];
-    if ((has_all_extents(buffer) && !buffer->recovered) || !stmts_use(region, buffer->var))
-      continue;
-    if (buffer->recovered && expr_is(subscripts_within_extents(&tags, f, buffer).holds, 0))
-      return buffer->var;
-    bool is_compared = false;
-    for (int j = 0; j < f->buffers.count && !is_compared; j++)
-      is_compared = must_be_compared(f, buffer, &f->buffers.at[j]);
-    if (is_compared && !buffer_range(&tags, f, buffer, ACCESS_ALL, true).is_known)
-      return buffer->var;
+    const Buffer *x = &f->buffers.at[i];
+    notes[i].is_written = CONTAINS(written, x->var);
+    notes[i].is_used = notes[i].is_written || CONTAINS(read, x->var);
+    if (notes[i].is_used && expr_is(subscripts_within_extents(&tags, f, x).holds, 0))
+      return (Untestable){x->var};
+    for (int k = 0; k < i && notes[i].is_used; k++) {
+      const Buffer *y = &f->buffers.at[k];
+      if (!notes[k].is_used || !(notes[i].is_written || notes[k].is_written) ||
+          !buffers_may_overlap(x, y) || types_keep_apart(x, y))
+        continue;
+      if (!has_range(&tags, f, notes, i))
+        return (Untestable){x->var, y->var};
+      if (!has_range(&tags, f, notes, k))
+        return (Untestable){y->var, x->var};
+    }
   }
-  return NULL;
+  return (Untestable){0};
 }

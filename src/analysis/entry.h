@@ -28,14 +28,22 @@ typedef struct {
   Expr *holds; // never null; the constant false if it cannot be tested
 } EntryTest;
 
-// For a `recovered` buffer: every subscript after the first lies within its extent.
+// Every subscript after the first lies within its promised extent.
 EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer);
 
 // Whether the two buffers may be the very same memory, with equal addresses for equal subscripts,
 // and `scheduled` still computes what `original` does. The entry must compare bases and strides.
 bool may_run_in_place(Arena *a, Func *original, Func *scheduled, Var *x, Var *y);
 
-// A buffer that the region uses, whose range is unknown, and which the entry would have to compare
-// with another because one of the two is written and neither is `restrict`; or a recovered buffer
-// whose subscripts cannot be tested. Null if there is none. A step there is unproved.
-Var *untestable_buffer(Arena *a, Func *f, StmtList region);
+// Whether nothing in their declarations shows that the two have no cell in common.
+bool buffers_may_overlap(const Buffer *x, const Buffer *y);
+// C lets no cell be accessed as both of these types. Programs break that rule, so the entry still
+// compares such buffers, unless that takes a scan.
+bool types_keep_apart(const Buffer *x, const Buffer *y);
+
+// Why the entry cannot test what a step in a region would take for granted.
+typedef struct {
+  Var *var;   // null if it can
+  Var *other; // that `var`, whose range is unknown, may overlap; null if it may leave its rows
+} Untestable;
+Untestable find_untestable(Arena *a, Func *f, StmtList region);

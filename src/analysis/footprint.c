@@ -8,6 +8,20 @@
 
 // A window that must be larger than this to have a constant extent gets a variable one.
 enum { MAX_CONSTANT_EXTENT = 1 << 16 };
+// Likewise if the constant is no tile's size but a limit on the sizes, as a narrow type gives. A
+// copy would then be sized for the largest call rather than for this one.
+enum { MAX_LIMIT_AS_EXTENT = 126 };
+
+// Whether some part of the upper bound lies a constant distance from the origin, and so gives the
+// extent, as io*6 + 6 does in min(n, io*6 + 6).
+static bool is_tile(Model *m, Bound high, Affine origin, int64_t extent) {
+  EACH (part, high.parts) {
+    Affine distance = affine_sub(m->arena, part, origin);
+    if (!distance.terms.count && distance.constant < 2 * extent)
+      return true;
+  }
+  return false;
+}
 
 // Tries each value that the lower bound is made of as the origin, and takes the smallest window.
 static void choose_window(Model *m, const Box *box, int dim, Span *span) {
@@ -25,7 +39,8 @@ static void choose_window(Model *m, const Box *box, int dim, Span *span) {
       continue;
     int64_t extent =
         model_maximum(m, box->known, affine_sub(a, end, candidate), MAX_CONSTANT_EXTENT);
-    if (extent < least) {
+    if (extent < least &&
+        (extent <= MAX_LIMIT_AS_EXTENT || is_tile(m, box->high[dim], candidate, extent))) {
       least = extent;
       origin = candidate;
     }

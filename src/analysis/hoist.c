@@ -36,7 +36,7 @@ bool is_safe_to_hoist(Model *m, Expr *e) {
   const Buffer *buffer = func_buffer(f, e->var);
   Expr *inside = expr_bool(m->arena, true);
   for (int d = 0; d < e->args.count; d++) {
-    Expr *index = e->args.at[d], *extent = buffer->extents.at[d];
+    Expr *index = e->args.at[d], *extent = buffer_promised_extent(buffer, d);
     if (!extent || !expr_is_speculable(extent) || !expr_is_speculable(index))
       return false;
     inside = expr_and(m->arena, inside, expr_compare(m->arena, FT_OP_LT, index, extent));

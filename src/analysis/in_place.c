@@ -38,7 +38,7 @@ static bool may_read_after(Model *m, Instance *write, Instance *read) {
 // Without inner extents, different subscripts of the input may name one cell. They do not if they
 // are also subscripts of the output.
 static bool has_one_name(Model *m, Site *read, SiteList writes) {
-  ExprList extents = survey_extents(m->survey, read->var);
+  ExprList extents = func_extents(m->survey->func, read->var);
   if (!extents.count || !CONTAINS(SLICE(extents, 1, extents.count), NULL))
     return true;
   Instance *x = side_instance(m->side, read);

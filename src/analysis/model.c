@@ -13,13 +13,14 @@ Side *side_fork(Side *parent, Link *shared) {
   return MAKE(parent->model->arena, Side, parent->model, parent, shared);
 }
 
-// Declared extents are not negative. Those that are not affine would only cast doubt on a witness.
+// Promised extents are not negative. Those that are not affine would only cast doubt on a witness.
 static Formula *declared_extents(Frame *kernel) {
   Model *m = kernel->side->model;
   Formula *all = formula_bool(true);
   Map seen = {0};
-  EACH (param, m->survey->func->params) {
-    EACH (extent, param.extents) {
+  EACH (buffer, m->survey->func->buffers) {
+    for (int d = 0; d < buffer.extents.count && !buffer.recovered; d++) {
+      Expr *extent = buffer_promised_extent(&buffer, d);
       if (!extent || expr_reads_memory(extent))
         continue;
       Affine value = frame_value(kernel, 0, extent);
@@ -113,11 +114,11 @@ Formula *instance_is_in_bounds(Instance *x) {
     return all;
   Link *scope = survey_usage(m->survey, x->site->var)->scope;
   Frame *declared = side_frame(x->frame->side, scope);
-  ExprList extents = survey_extents(m->survey, x->site->var);
-  for (int d = 0; d < extents.count; d++) {
-    if (!extents.at[d])
+  for (int d = 0; d < x->site->var->rank; d++) {
+    Expr *extent = survey_extent(m->survey, x->site->var, d);
+    if (!extent)
       continue;
-    Affine last = affine_offset(frame_value(declared, scope->begin, extents.at[d]), -1);
+    Affine last = affine_offset(frame_value(declared, scope->begin, extent), -1);
     all = formula_and(m->arena, all,
                       formula_between(m->arena, affine_constant(0), x->index[d], last));
   }

@@ -6,6 +6,7 @@
 #include "analysis/hoist.h"
 #include "analysis/pairs.h"
 #include "analysis/sets.h"
+#include "support/number.h"
 #include "support/watchdog.h"
 
 #include <isl/id.h>
@@ -22,7 +23,7 @@ KEPT(schedule)
 KEPT(multi_aff)
 
 // Larger coefficients would give loops that mostly idle.
-enum { MAX_COEFFICIENT = 16 };
+enum { MAX_COEFFICIENT = 16, MAX_SHIFT = INT32_MAX };
 // The scheduler's cutting planes can make numbers of thousands of digits, and isl's budget counts
 // an operation on those as one. Searches that end take a small part of this time.
 enum { MAX_MILLISECONDS = 3000 };
@@ -230,12 +231,36 @@ static bool nests_overlap(const Problem *p, Affine first, Affine second) {
          model_may_hold(m, formula_and(a, both, formula_lt(a, second, first)));
 }
 
+// What does not vary in a coordinate only shifts its loop. The scheduler shifts every coordinate
+// to be positive, by as much as an assertion allows a size to be.
+static Affine without_shift(const Model *m, Affine x) {
+  Affine rest = affine_constant(0);
+  EACH (term, x.terms)
+    if (!column_is_invariant(m, term.column))
+      rest = affine_combine(m->arena, rest, term.coefficient, affine_column(m->arena, term.column));
+  return rest;
+}
+
+// In a shared loop only the distance between the nests matters. False if it could make the loop's
+// bounds overflow.
+static bool reduce_shifts(Affine *first, Affine *second) {
+  int64_t distance;
+  if (__builtin_sub_overflow(second->constant, first->constant, &distance) ||
+      distance > MAX_SHIFT || distance < -MAX_SHIFT)
+    return false;
+  first->constant = max64(-distance, 0);
+  second->constant = max64(distance, 0);
+  return true;
+}
+
 // A coordinate that does not vary needs no loop, unless it is shared or there is no other.
 static ExprList map_of(Model *m, AffineList coordinates, int shared) {
   ExprList map = {0};
   for (int k = 0; k < coordinates.count; k++)
-    if (k < shared || varies(m, coordinates.at[k]))
+    if (k < shared)
       PUSH(m->results, map, affine_expr(m, coordinates.at[k]));
+    else if (varies(m, coordinates.at[k]))
+      PUSH(m->results, map, affine_expr(m, without_shift(m, coordinates.at[k])));
   if (!map.count)
     PUSH(m->results, map, expr_int(m->results, 0));
   return map;
@@ -262,7 +287,8 @@ const char *remapping_search(Arena *a, Remapping *r, unsigned fp) {
   if (sets_failed(m))
     return too_hard;
   r->shared = 0;
-  while (r->shared < levels && nests_overlap(&p, maps[0].at[r->shared], maps[1].at[r->shared]))
+  while (r->shared < levels && nests_overlap(&p, maps[0].at[r->shared], maps[1].at[r->shared]) &&
+         reduce_shifts(&maps[0].at[r->shared], &maps[1].at[r->shared]))
     r->shared++;
   if (r->count > 1 && !r->shared)
     return "the dependences between the nests leave no level at which they can be fused";

@@ -1,13 +1,17 @@
-// Statements for a kernel's entry that find the range of a subscript which comes from memory.
+// Statements that run ahead of a region, and find the range of a value that comes from memory. The
+// region is that of the survey: for a kernel's entry, the whole kernel.
 #pragma once
 
 #include "analysis/survey.h"
 
 typedef struct {
-  // Loads of locals. The least is above the greatest if nothing is accessed.
+  // Loads of locals; null if there can be no scan. If the sites never run, the least is above the
+  // greatest.
   Expr *least, *greatest;
+  bool is_exact; // the region is certain to come to both
 } Scanned;
 
-// Adds statements to `out` that find the extremes of one subscript over the sites, whose survey's
-// region is the kernel. Returns nulls if they depend on what the kernel writes.
+// Each adds the statements to `out`: for one subscript over the sites,
 Scanned scan_subscript(Tags *tags, const Survey *survey, SiteList sites, int dim, StmtList *out);
+// or for an FT_I64 expression that a statement evaluates.
+Scanned scan_value(Tags *tags, const Survey *survey, Site *site, Expr *value, StmtList *out);

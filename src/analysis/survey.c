@@ -304,23 +304,25 @@ bool survey_changes(const Survey *survey, Link *link, Expr *e) {
   return false;
 }
 
-ExprList survey_extents(const Survey *survey, Var *var) {
+Expr *survey_extent(const Survey *survey, Var *var, int dim) {
   if (var->kind == VAR_BUFFER)
-    return func_buffer(survey->func, var)->extents;
-  return survey_usage(survey, var)->scope->stmt->index;
+    return buffer_promised_extent(func_buffer(survey->func, var), dim);
+  return survey_usage(survey, var)->scope->stmt->index.at[dim];
 }
 
 typedef struct {
   const Survey *survey;
   Link *link;
   int position;
+  bool floats_too;
   int *budget;
 } Resolution;
 
 // The only store dominates the load, and nothing that it reads changes while its link lasts.
 static Expr *resolve_scalar(const Rewriter *r, Expr *e) {
   const Resolution *at = r->data;
-  if (e->kind != EXPR_LOAD || e->var->kind != VAR_LOCAL || e->var->rank || type_is_float(e->type))
+  if (e->kind != EXPR_LOAD || e->var->kind != VAR_LOCAL || e->var->rank ||
+      (type_is_float(e->type) && !at->floats_too))
     return e;
   const Usage *usage = survey_usage(at->survey, e->var);
   if (!usage || usage->writes.count != 1)
@@ -329,17 +331,25 @@ static Expr *resolve_scalar(const Rewriter *r, Expr *e) {
   if (store->reads || store->position >= at->position || !link_is_inside(at->link, store->link) ||
       --*at->budget < 0)
     return e;
-  Resolution there = {at->survey, store->link, store->position, at->budget};
+  Resolution there = {at->survey, store->link, store->position, at->floats_too, at->budget};
   Expr *value = rewrite_expr(&(Rewriter){r->arena, &there, resolve_scalar}, store->stmt->value);
   bool is_stable = !survey_changes(at->survey, store->link, value);
   return is_stable && value->depth <= MAX_RESOLVED_DEPTH ? value : e;
 }
 
-Expr *survey_resolve(Arena *a, const Survey *survey, Link *link, int position, Expr *e) {
+static Expr *resolve(Arena *a, Resolution here, Expr *e) {
   if (!expr_reads_memory(e) || e->depth > MAX_EXPR_DEPTH / 2)
     return e;
-  Resolution here = {survey, link, position, &(int){MAX_RESOLVED_SCALARS}};
+  here.budget = &(int){MAX_RESOLVED_SCALARS};
   return rewrite_expr(&(Rewriter){a, &here, resolve_scalar}, e);
+}
+
+Expr *survey_resolve(Arena *a, const Survey *survey, Link *link, int position, Expr *e) {
+  return resolve(a, (Resolution){survey, link, position}, e);
+}
+
+Expr *survey_resolve_floats_too(Arena *a, const Survey *survey, Link *link, int position, Expr *e) {
+  return resolve(a, (Resolution){survey, link, position, .floats_too = true}, e);
 }
 
 bool link_holds(Link *link, int position) {

@@ -66,11 +66,13 @@ Link *survey_trip(const Survey *survey, Stmt *loop);
 bool survey_writes(const Survey *survey, Link *link, Var *var);
 // Whether the link writes a variable that `e` loads.
 bool survey_changes(const Survey *survey, Link *link, Expr *e);
-// The extents of a variable, as at the start of its scope.
-ExprList survey_extents(const Survey *survey, Var *var);
+// An extent that is promised, as at the start of the variable's scope; else null.
+Expr *survey_extent(const Survey *survey, Var *var, int dim);
 // `e`, as evaluated at that position of the link, with each scalar that is assigned only once, such
 // as `int next = i + 1`, replaced by its value. New nodes go to `a`.
+// Floating-point scalars, of which formulas can say nothing, are left as they are.
 Expr *survey_resolve(Arena *a, const Survey *survey, Link *link, int position, Expr *e);
+Expr *survey_resolve_floats_too(Arena *a, const Survey *survey, Link *link, int position, Expr *e);
 
 bool link_holds(Link *link, int position);
 Link *link_at_depth(Link *link, int depth);

@@ -54,6 +54,18 @@ ExprList func_extents(Func *f, Var *var) {
   return stmt_find_def(f->root, var)->index;
 }
 
+Expr *buffer_promised_extent(const Buffer *buffer, int dim) {
+  return buffer->unpromised >> dim & 1 ? NULL : buffer->extents.at[dim];
+}
+
+struct Func *func_trusting(Arena *a, Func *f, Var *var) {
+  struct Func *copy = func_copy(a, f);
+  for (int i = 0; i < copy->buffers.count; i++)
+    if (copy->buffers.at[i].var == var)
+      copy->buffers.at[i].unpromised = 0;
+  return copy;
+}
+
 ExprList dense_strides(Arena *a, ExprList extents) {
   ExprList strides = LIST_COPY(a, extents);
   for (int d = strides.count - 1; d >= 0; d--)

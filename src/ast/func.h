@@ -26,8 +26,11 @@ typedef struct {
   // A pointer parameter, or a load from a buffer of FT_POINTER, as for `w->scale[i]`. Evaluated
   // once, at entry; a load through a null base gives null. Null for a global.
   Expr *base;
-  Expr *offset;       // null for 0
-  ExprList extents;   // an entry is null where it is unknown
+  Expr *offset;     // null for 0
+  ExprList extents; // an entry is null where it is unknown
+  // A bit for each extent that C does not promise, such as a parameter's first. Subscripts may
+  // leave it, and the cells within it may not exist. It guides plans and checked calls only.
+  unsigned unpromised;
   ExprList strides;   // one for each dimension
   const char *global; // a global's name; it is only read
   const void *data;   // its contents, if they are constant and so belong to the kernel
@@ -44,7 +47,8 @@ typedef struct {
   // Recovered dimensions of a buffer that is only read need no such test: their extents are all
   // unknown, different subscripts may name one cell, and this is false.
   bool recovered;
-  Expr *length; // in elements, if it was declared flat with one and has had dimensions recovered
+  // In elements, if it was declared flat with one and has had dimensions recovered. Not promised.
+  Expr *length;
 } Buffer;
 
 // To change one, use func_copy.
@@ -74,8 +78,13 @@ const Buffer *func_buffer(Func *f, Var *var); // null for other variables
 // The position of the parameter with that name, or of the one a buffer is reached through; or -1.
 int func_param_named(Func *f, const char *name);
 int buffer_param(Func *f, const Buffer *buffer);
-// Extents of a buffer or a local.
+// Extents of a buffer or a local, as declared.
 ExprList func_extents(Func *f, Var *var);
+// Null where the extent is unknown or not promised.
+Expr *buffer_promised_extent(const Buffer *buffer, int dim);
+// A copy in which the variable's declared extents are promised. What is found of it is a guess,
+// unless the caller tests them.
+struct Func *func_trusting(Arena *a, Func *f, Var *var);
 // Row-major strides. The first extent is not used.
 ExprList dense_strides(Arena *a, ExprList extents);
 // Adds an array parameter and its dense buffer, and returns the buffer's variable.

@@ -42,8 +42,13 @@ bool box_around(Diff *d, Func *f, StmtList region, Var *var, AccessKinds kinds, 
   }
   if (print.is_readable && box_from_spans(d, print, var->rank, box))
     return true;
+  const Buffer *buffer = func_buffer(f, var);
+  if (buffer && buffer->unpromised) {
+    Footprint all = footprint_of(d->arena, f, f->root->body, var, ACCESS_ALL);
+    return all.is_readable && box_from_spans(d, all, var->rank, box);
+  }
   ExprList extents = func_extents(f, var);
-  if (CONTAINS(extents, NULL) || (var->kind == VAR_BUFFER && !print.is_readable))
+  if (CONTAINS(extents, NULL) || (buffer && !print.is_readable))
     return false;
   *box = box_whole(d, extents);
   box->guard = var->kind == VAR_BUFFER ? print.guard : NULL; // it may test for a null pointer

@@ -15,6 +15,7 @@ Diff *diff_new(ft_program *program, const ft_grad_options *options) {
     d->options = *options;
   check_rules(d);
   d->func = flatten_buffers(a, program->original, has_range_rules(&d->options));
+  assert_extents(d, false);
   return d;
 }
 

@@ -147,6 +147,8 @@ StmtList with_workspaces(Diff *d, StmtList body);
 
 // Undoes the recovery of dimensions: where analysis could not trust them, or everywhere.
 struct Func *flatten_buffers(Arena *a, Func *original, bool everywhere);
+// Makes declared extents promised, by assertions: all, or those that a copy may be sized by.
+void assert_extents(Diff *d, bool of_all);
 // Leaves no jump but <Break>, and a <Return> that is the last statement.
 StmtList single_exit(Tags *tags, Func *f);
 void settle_bounds(Diff *d);

@@ -93,6 +93,7 @@ ft_program *ft_jacobian(ft_program *program, const char *output, const char *inp
   Diff *d = diff_new(program, &own);
   Arena *a = d->arena;
   d->func = flatten_buffers(a, d->func, true);
+  assert_extents(d, true);
   Bodies bodies = reverse_mode(d);
 
   struct Func *f = func_copy(a, d->func);

@@ -51,6 +51,7 @@ struct Func *flatten_buffers(Arena *a, Func *original, bool everywhere) {
     buffer->extents = LIST_COPY(a, EXPRS(old.length));
     buffer->strides = dense_strides(a, buffer->extents);
     buffer->offset = buffer->length = NULL;
+    buffer->unpromised = 1;
     buffer->recovered = false;
     StmtList body = stmts_redirect(a, f->root->body, old.var, buffer->var, flat_index, &old);
     Rewriter r = {a, (Var *[]){old.var, buffer->var}, .stmt = move_promises};

@@ -76,7 +76,9 @@ static StmtList bound_by_memory(const ft_call *call, Arena *a, struct Func *f, S
   flat.offset = NULL;
   flat.recovered = false;
   flat.length = NULL;
-  bool has_declared_rows = buffer.var->rank > 1 && LAST(buffer.extents) && !buffer.recovered;
+  // Rows that were only found in the subscripts need not be whole.
+  bool has_declared_rows = buffer.var->rank > 1 && array->param >= 0 &&
+                           f->params.at[array->param].extents.count == buffer.var->rank;
   if (has_declared_rows && !buffer.is_field && !buffer.offset) {
     flat.var = var_new(a, VAR_BUFFER, buffer.var->name, buffer.var->type, buffer.var->rank);
     flat.extents = LIST_COPY(a, buffer.extents);

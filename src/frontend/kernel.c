@@ -169,6 +169,7 @@ static Func *translate_version(Unit *u, Function *kernel, bool is_exact) {
   body = drop_unneeded(&t, body);
   if (t.has_closed_forms) // inside a loop, its number of trips is known not to be negative
     body = simplify_exprs_in(a, NULL, body);
+  distrust_extents(&t, body);
   Tag *tag = MAKE(a, struct Tag, .place = cursor_place(u, kernel->cursor));
   t.func->root = stmt_new(a, (struct ft_stmt){FT_STMT_FUNC, tag, .body = body});
   t.func->files = unit_files(u);

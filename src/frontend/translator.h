@@ -311,6 +311,10 @@ void translate_loop(Translator *t, Node *node);
 // The step clause of the innermost loop, for a <For> less its iterator's increment.
 void translate_step(Translator *t, Node *step);
 
+// extents.c
+
+void distrust_extents(Translator *t, StmtList body);
+
 // cleanup.c
 
 // Drops the hidden statements that turned out not to be needed.

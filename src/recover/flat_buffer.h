@@ -7,7 +7,8 @@
 
 typedef struct {
   Facts *facts;
-  ExprList limits; // the bounds and conditions around it
+  ExprList limits;     // the bounds and conditions around it
+  bool may_be_skipped; // by a jump or a condition that is not among the limits
   Polynomial flat;
   ExprList index; // the result
 } Use;

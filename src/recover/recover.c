@@ -41,7 +41,10 @@ static void find_in_expr(Recovery *r, Use here, Expr *e) {
   }
   for (int i = 0; i < e->args.count; i++) {
     bool guarded = i == 1 && (expr_is_op(e, FT_OP_SELECT) || expr_is_op(e, FT_OP_AND));
-    find_in_expr(r, guarded ? under(r, here, e->args.at[0]) : here, e->args.at[i]);
+    Use operand = guarded ? under(r, here, e->args.at[0]) : here;
+    operand.may_be_skipped |=
+        i && !guarded && (expr_is_op(e, FT_OP_SELECT) || expr_is_op(e, FT_OP_OR));
+    find_in_expr(r, operand, e->args.at[i]);
   }
 }
 
@@ -52,7 +55,9 @@ static void find_in_list(Recovery *r, Use here, StmtList list) {
     EACH (e, EXPRS(s->value, s->cond, s->begin, s->end))
       find_in_expr(r, here, e);
     Use inside = s->kind == FT_STMT_IF ? under(r, here, s->cond) : here;
+    inside.may_be_skipped |= s->kind == FT_STMT_WHILE;
     if (s->kind == FT_STMT_FOR) {
+      inside.may_be_skipped |= llabs(s->step) != 1;
       Expr *i = expr_symbol(a, s->var);
       inside = under(r, inside, expr_binary(a, s->step > 0 ? FT_OP_GE : FT_OP_LE, i, s->begin));
       inside = under(r, inside, expr_binary(a, s->step > 0 ? FT_OP_LT : FT_OP_GT, i, s->end));
@@ -62,6 +67,7 @@ static void find_in_list(Recovery *r, Use here, StmtList list) {
       find_in_list(r, s->kind == FT_STMT_IF ? under(r, here, expr_not(a, s->cond)) : here,
                    s->orelse);
     here.facts = facts_after(a, here.facts, s);
+    here.may_be_skipped |= s->kind == FT_STMT_IF && stmts_jump_out(STMTS(s));
   }
 }
 
@@ -258,6 +264,7 @@ static void describe_dimensions(Recovery *r) {
   Arena *a = r->arena;
   Buffer *b = &r->buffer;
   b->extents = b->strides = (ExprList){0};
+  b->unpromised = 0;
   EACH (stride, r->strides)
     PUSH(a, b->strides, invariant_at_entry(a, polynomial_expr(a, stride)));
   PUSH(a, b->strides, expr_int(a, 1));
@@ -299,20 +306,41 @@ static ExprList with_pair(Arena *a, ExprList list, int d, Expr *outer, Expr *inn
   return result;
 }
 
+// Whether a use that reaches one cell of a row reaches them all, so that the whole row exists: its
+// subscript is an iterator that only its own two constant bounds limit.
+static bool covers_row(Arena *a, const Use *use, Expr *subscript, int64_t length) {
+  Linear form = linear_of(a, subscript);
+  if (use->may_be_skipped || form.terms.count != 1 || llabs(form.terms.at[0].coefficient) != 1 ||
+      form.terms.at[0].atom->kind != EXPR_SYMBOL)
+    return false;
+  Expr *iterator = form.terms.at[0].atom;
+  EACH (limit, use->limits) {
+    bool is_constant_bound = limit->args.count == 2 && expr_equal(limit->args.at[0], iterator) &&
+                             expr_is_int(limit->args.at[1], NULL) && limit->op != FT_OP_NE;
+    if (expr_uses(limit, iterator->var) && !is_constant_bound)
+      return false;
+  }
+  Interval range = expr_interval(a, use->facts, subscript);
+  return iterator->var->kind == VAR_ITERATOR && range.low == 0 && range.high == length - 1;
+}
+
 static bool split_dimension(Recovery *r, int d, int64_t factor) {
   Arena *a = r->arena;
   Buffer *b = &r->buffer;
   Polynomial extent = b->extents.at[d] ? polynomial_of(a, b->extents.at[d]) : (Polynomial){0};
   Polynomial rows = polynomial_divide(a, &extent, polynomial_of(a, expr_int(a, factor)));
   Expr **parts = NEW_ARRAY(a, Expr *, 2 * r->uses.count);
-  bool varies = false;
+  bool varies = false, rows_exist = true;
   for (int i = 0; i < r->uses.count; i++) {
     if (extent.count || !split_subscript(a, &r->uses.at[i], d, factor, parts + 2 * i))
       return false;
     varies |= parts[2 * i + 1]->kind != EXPR_CONST;
+    rows_exist &= covers_row(a, &r->uses.at[i], parts[2 * i + 1], factor);
   }
   if (!varies)
     return false;
+  unsigned before = b->unpromised & ((2U << d) - 1), after = b->unpromised >> d << (d + 1);
+  b->unpromised = before | after | (unsigned)!(rows_exist || b->recovered) << (d + 1);
   for (int i = 0; i < r->uses.count; i++)
     r->uses.at[i].index = with_pair(a, r->uses.at[i].index, d, parts[2 * i], parts[2 * i + 1]);
   b->extents = with_pair(a, b->extents, d, b->extents.at[d] ? polynomial_expr(a, rows) : NULL,

@@ -71,6 +71,7 @@ static void add_buffer(Text *key, const Buffer *b) {
   add_expr(key, b->base);
   add_expr(key, b->offset);
   add_exprs(key, b->extents);
+  text_printf(key, " %x", b->unpromised);
   add_exprs(key, b->strides);
   add_string(key, b->global);
   const void *data = b->data ? b->data : b->initial;

@@ -18,16 +18,20 @@ void require_testable(Step *step, StmtList region) {
   Lineage *lineage = step->lineage;
   Func *original = lineage->original;
   if (!lineage->was_surveyed) {
-    lineage->is_testable = !untestable_buffer(step->scratch, original, original->root->body);
+    lineage->is_testable = !find_untestable(step->scratch, original, original->root->body).var;
     lineage->was_surveyed = true;
   }
-  Var *var = lineage->is_testable ? NULL : untestable_buffer(step->scratch, step->func, region);
-  if (var)
-    refuse(
-        step, FT_UNPROVED, region.at[0],
-        "the range of `%s` that the kernel accesses cannot be bounded, so it may overlap another "
-        "argument\nnote: declare its extent, or make it `restrict`",
-        var->name);
+  if (lineage->is_testable)
+    return;
+  Untestable found = find_untestable(step->scratch, step->func, region);
+  if (found.other)
+    refuse(step, FT_UNPROVED, region.at[0],
+           "the range of `%s` that the kernel accesses cannot be bounded, so it may overlap `%s`\n"
+           "note: make one of them `restrict`, or bound the subscript with ft_assume",
+           found.var->name, found.other->name);
+  if (found.var)
+    refuse(step, FT_UNPROVED, region.at[0],
+           "the subscripts of `%s` cannot be shown to stay within their rows", found.var->name);
 }
 
 Dependence find_dependence(Step *step, DependenceQuery query) {

@@ -58,6 +58,11 @@ static LowExpr *global_address(Lowerer *t, const Buffer *buffer) {
   return low_new(t->arena, (struct LowExpr){LOW_GLOBAL, {FT_POINTER, 1}, .buffer = listed});
 }
 
+static bool has_whole_rows(const Buffer *buffer) {
+  int rank = buffer->var->rank;
+  return rank > 1 && !buffer->recovered && buffer_promised_extent(buffer, rank - 1);
+}
+
 static void bind_buffers(Lowerer *t, Func *f, bool with_extents) {
   Arena *a = t->arena;
   VarList written = vars_written(a, f->root->body);
@@ -73,7 +78,7 @@ static void bind_buffers(Lowerer *t, Func *f, bool with_extents) {
                                             low_address(a, base, type, offset))};
     binding.buffer = buffer;
     binding.strides = fix_shape(t, f, var, buffer->strides);
-    binding.record = buffer->recovered ? 0 : record_length(buffer->extents, buffer->strides);
+    binding.record = has_whole_rows(buffer) ? record_length(buffer->extents, buffer->strides) : 0;
     if (with_extents && !buffer->recovered)
       binding.extents = fix_shape(t, f, var, buffer->extents);
     if (with_extents && buffer->length)

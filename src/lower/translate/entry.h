@@ -9,6 +9,7 @@
 typedef struct {
   Var *var;
   BufferRange all, written;
+  bool is_scanned; // its scan is among those of the tests
 } Reach;
 
 // Two buffers that must not overlap where either is written.

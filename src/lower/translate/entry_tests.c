@@ -1,4 +1,4 @@
-// The tests at entry. Steps took different buffers to have no cell in common, and recovered
+// The tests at entry. Steps took different buffers to have no cell in common, and inner
 // subscripts to lie within their extents; here that is checked for each call.
 #include "lower/translate/entry.h"
 
@@ -37,11 +37,8 @@ static Usage *usage_of(Arena *a, Func *f) {
 }
 
 static bool may_clash(Func *f, const Usage *usage, int i, int k) {
-  const Buffer *x = &f->buffers.at[i], *y = &f->buffers.at[k];
-  bool are_fields =
-      x->is_field && y->is_field && x->base && y->base && expr_equal(x->base, y->base);
   return usage[i].is_used && usage[k].is_used && (usage[i].is_written || usage[k].is_written) &&
-         !x->is_restrict && !y->is_restrict && !x->data && !y->data && !are_fields;
+         buffers_may_overlap(&f->buffers.at[i], &f->buffers.at[k]);
 }
 
 static void note_aliased(Arena *a, VarList *aliased, Func *f, int i) {
@@ -60,11 +57,9 @@ VarList buffers_aliased(Arena *a, Func *f) {
   return aliased;
 }
 
-static const Reach *find_reach(Pass *p, Func *f, const Buffer *buffer, bool is_written,
-                               EntryTests *tests) {
+static Reach *find_reach(Pass *p, Func *f, const Buffer *buffer, bool is_written) {
   Arena *a = p->arena;
   Reach *reach = MAKE(a, Reach, buffer->var, buffer_range(&p->tags, f, buffer, ACCESS_ALL, true));
-  APPEND(a, tests->scans, reach->all.scan);
   if (is_written && reach->all.is_known) {
     reach->written = reach->all;
     if (stmts_read(f->root->body, buffer->var)) {
@@ -78,7 +73,7 @@ static const Reach *find_reach(Pass *p, Func *f, const Buffer *buffer, bool is_w
 // Where a test cannot be made, no step was allowed to rely on it.
 static void plan_subscript_tests(Pass *p, Func *f, Usage *usage, EntryTests *tests) {
   for (int i = 0; i < f->buffers.count; i++) {
-    if (!f->buffers.at[i].recovered || !usage[i].is_used)
+    if (!usage[i].is_used)
       continue;
     EntryTest test = subscripts_within_extents(&p->tags, f, &f->buffers.at[i]);
     usage[i].is_wild = expr_is(test.holds, 0);
@@ -89,12 +84,32 @@ static void plan_subscript_tests(Pass *p, Func *f, Usage *usage, EntryTests *tes
   }
 }
 
+static bool has_closed_form(const Reach *reach) {
+  return reach->all.is_known && !reach->all.scan.count;
+}
+
+static void add_pair(Arena *a, EntryTests *tests, Reach *x, Reach *y, bool allows_in_place) {
+  PUSH(a, tests->pairs, (Pair){x, y, allows_in_place});
+  for (Reach *each = x; each; each = each == x ? y : NULL) {
+    if (!each->is_scanned)
+      APPEND(a, tests->scans, each->all.scan);
+    each->is_scanned = true;
+  }
+}
+
+static bool allows_in_place(Arena *a, Func *original, Func *scheduled, int k, int i) {
+  Var *x = original->buffers.at[k].var, *y = original->buffers.at[i].var;
+  return x->type == y->type && x->rank == y->rank && scheduled->buffers.at[k].var == x &&
+         scheduled->buffers.at[i].var == y && may_run_in_place(a, original, scheduled, x, y);
+}
+
 EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
   Arena *a = p->arena;
   EntryTests tests = {.aliased =
                           buffers_escape(original) ? buffers_aliased(a, scheduled) : (VarList){0}};
   Usage *usage = usage_of(a, original);
-  const Reach **reach = NEW_ARRAY(a, const Reach *, original->buffers.count);
+  const Buffer *buffers = original->buffers.at;
+  Reach **reach = NEW_ARRAY(a, Reach *, original->buffers.count);
   plan_subscript_tests(p, original, usage, &tests);
   for (int i = 0; i < original->buffers.count; i++) {
     for (int k = 0; k < i; k++) {
@@ -102,19 +117,16 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
         continue;
       for (int at = k; at <= i; at += i - k)
         if (!reach[at])
-          reach[at] =
-              find_reach(p, original, &original->buffers.at[at], usage[at].is_written, &tests);
-      Pair pair = {reach[k], reach[i]};
-      bool is_testable =
-          pair.x->all.is_known && pair.y->all.is_known && !usage[i].is_wild && !usage[k].is_wild;
-      pair.allows_in_place = is_testable && pair.x->var->type == pair.y->var->type &&
-                             pair.x->var->rank == pair.y->var->rank &&
-                             scheduled->buffers.at[k].var == pair.x->var &&
-                             scheduled->buffers.at[i].var == pair.y->var &&
-                             may_run_in_place(a, original, scheduled, pair.x->var, pair.y->var);
+          reach[at] = find_reach(p, original, &buffers[at], usage[at].is_written);
+      if (types_keep_apart(&buffers[i], &buffers[k]) &&
+          !(has_closed_form(reach[i]) && has_closed_form(reach[k])))
+        continue;
+      bool is_testable = reach[i]->all.is_known && reach[k]->all.is_known && !usage[i].is_wild &&
+                         !usage[k].is_wild;
+      bool in_place = is_testable && allows_in_place(a, original, scheduled, k, i);
       if (is_testable)
-        PUSH(a, tests.pairs, pair);
-      if (!is_testable || pair.allows_in_place) {
+        add_pair(a, &tests, reach[k], reach[i], in_place);
+      if (!is_testable || in_place) {
         note_aliased(a, &tests.aliased, scheduled, k);
         note_aliased(a, &tests.aliased, scheduled, i);
       }

@@ -29,7 +29,8 @@ static Stmt *parallel_loop_in(Step *step, Stmt *reference) {
 }
 
 static Bands bands_of(Step *step, Stmt *loop, Var *var) {
-  Footprint cells = footprint_of(step->arena, step->func, loop->body, var, ACCESS_ALL);
+  Footprint cells = footprint_of(step->arena, func_trusting(step->arena, step->func, var),
+                                 loop->body, var, ACCESS_ALL);
   for (int d = 0; d < var->rank && !cells.is_empty && loop->step == 1; d++) {
     Bands bands = {loop, d};
     int64_t extent;

@@ -50,6 +50,20 @@ static void relay_local(Step *step, const Layout *layout, Var *var, IndexMap *ma
   step_replace_run(step, layout->def, list.count, list);
 }
 
+// Only a dimension that stays as it was keeps its promise.
+static unsigned unpromised_in_view(const Buffer *old, const Layout *layout) {
+  unsigned unpromised = 0;
+  for (int d = 0; d < layout->extents.count && !old->recovered; d++) {
+    bool is_kept = false;
+    for (int k = 0; k < old->extents.count && layout->extents.at[d]; k++)
+      is_kept |= buffer_promised_extent(old, k) &&
+                 expr_equal(old->extents.at[k], layout->extents.at[d]) &&
+                 expr_equal(old->strides.at[k], layout->strides.at[d]);
+    unpromised |= (unsigned)(!is_kept && old->unpromised) << d;
+  }
+  return unpromised;
+}
+
 static void make_view(Step *step, const Layout *layout, Var *var, IndexMap *map, void *data) {
   Arena *a = step->arena;
   struct Func *f = func_copy(a, step->func);
@@ -57,6 +71,7 @@ static void make_view(Step *step, const Layout *layout, Var *var, IndexMap *map,
   f->buffers.capacity = 0;
   Buffer *buffer = &f->buffers.at[func_buffer(f, layout->var) - f->buffers.at];
   buffer->var = var;
+  buffer->unpromised = unpromised_in_view(buffer, layout);
   buffer->extents = LIST_COPY(a, layout->extents);
   buffer->strides = LIST_COPY(a, layout->strides);
   StmtList body = stmts_move_accesses(a, NULL, f->root->body, layout->var, var, map, data);

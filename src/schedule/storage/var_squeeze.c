@@ -1,5 +1,6 @@
 // var_squeeze(var, dim) and var_unsqueeze(var, dim): drop or add a dimension of length 1, whose
 // subscript can only be 0.
+#include "analysis/footprint.h"
 #include "program/print.h"
 #include "schedule/storage/layout.h"
 #include "schedule/storage/variable.h"
@@ -14,6 +15,18 @@ static ExprList add_subscript(Arena *a, ExprList index, void *dim) {
   return exprs_splice(a, index, *(int *)dim, 0, EXPRS(expr_int(a, 0)));
 }
 
+// C does not hold a parameter to its first extent.
+static void require_zero_subscripts(Step *step, Var *var, int dim) {
+  const Buffer *buffer = func_buffer(step->func, var);
+  if (!buffer || buffer_promised_extent(buffer, dim))
+    return;
+  Arena *a = step->scratch;
+  Footprint cells = footprint_of(a, step->func, STMTS(step->func->root), var, ACCESS_ALL);
+  if (!cells.is_empty && !(cells.spans[dim].extent && expr_is(cells.spans[dim].origin, 0) &&
+                           expr_is(cells.spans[dim].extent, 1)))
+    refuse(step, FT_UNPROVED, NULL, "subscript %d of `%s` may not be 0", dim, var->name);
+}
+
 static void squeeze(Step *step) {
   Arena *a = step->arena;
   Layout layout = layout_of(step, &step->args[0]);
@@ -22,6 +35,7 @@ static void squeeze(Step *step) {
   if (!extent || !expr_is(simplify_expr(a, NULL, extent), 1))
     refuse(step, FT_INVALID, layout.def, "the extent of dimension %d of `%s` is %s, not 1", dim,
            layout.var->name, extent ? print_expr(step->scratch, extent) : "unknown");
+  require_zero_subscripts(step, layout.var, dim);
   int renumbered[MAX_RANK];
   for (int d = 0; d < MAX_RANK; d++)
     renumbered[d] = d == dim ? -1 : d - (d > dim);
