@@ -18,6 +18,26 @@ Func *func_exact(Func *f) {
   return f->exact ? f->exact : f;
 }
 
+typedef struct {
+  Arena *arena;
+  VarList found;
+} NullTests;
+
+static bool note_null_test(void *data, Expr *e) {
+  NullTests *tests = data;
+  if (expr_is_op(e, FT_OP_NE) || expr_is_op(e, FT_OP_EQ))
+    EACH (arg, e->args)
+      if (arg->kind == EXPR_ADDRESS && arg->var->kind == VAR_LOCAL)
+        PUSH(tests->arena, tests->found, arg->var);
+  return true;
+}
+
+VarList locals_tested_for_null(Arena *a, StmtList list) {
+  NullTests tests = {a};
+  walk_stmts(&(Walker){.expr = note_null_test, .data = &tests}, list);
+  return tests.found;
+}
+
 Func *func_with_root(Arena *a, Func *f, Stmt *root, int next_id) {
   struct Func *copy = func_copy(a, f);
   copy->root = root;

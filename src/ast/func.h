@@ -62,15 +62,19 @@ typedef const struct Func {
   StringList files;        // that it was parsed from
   Stmt *root;              // a <Func>
   int next_id;
-  // Where the front end took unsigned subscripts not to wrap: the condition on the parameters that
-  // shows it, which the body asserts; and the kernel that runs when it is false. A copy has
-  // neither.
+  // The front end may take unsigned subscripts not to wrap, and malloc not to fail. `premise` is
+  // null, or the condition on the parameters that shows the first, which the body asserts. `exact`
+  // is the kernel that takes neither for granted. A copy has neither field.
   Expr *premise;
   const struct Func *exact;
 } Func;
 
 // The form of the kernel that is right for every call.
 Func *func_exact(Func *f);
+
+// The locals whose address the list compares with null, once for each time that it does. They stand
+// for what the kernel gets from malloc, and only they may be null.
+VarList locals_tested_for_null(Arena *a, StmtList list);
 
 struct Func *func_copy(Arena *a, Func *f);
 Func *func_with_root(Arena *a, Func *f, Stmt *root, int next_id);

@@ -206,6 +206,19 @@ Ref translate_memory_call(Translator *t, Node *node) {
   return to;
 }
 
+// Each field of an array of structs is an array of its own.
+static Expr *is_allocated(Translator *t, Object *object) {
+  Arena *a = t->arena;
+  Expr *all = NULL;
+  EACH (field, object->fields)
+    all = expr_and(a, all, is_allocated(t, field));
+  if (!object->var || object->type->kind != C_SCALAR)
+    return all ? all : expr_bool(a, true);
+  Expr *first = expr_new(a, (struct ft_expr){EXPR_ADDRESS, FT_POINTER, .var = object->var,
+                                             .args = ref_whole(t, object).index});
+  return expr_binary(a, FT_OP_NE, first, expr_const(a, FT_POINTER, (Value){0}));
+}
+
 bool translate_allocation(Translator *t, Node *node, Object *pointer, Ref *result) {
   while (node->kind == NODE_CAST)
     node = node->parts.at[0];
@@ -225,7 +238,16 @@ bool translate_allocation(Translator *t, Node *node, Object *pointer, Ref *resul
   Expr *count = element_count(t, node, bytes, element);
   *result = declare_array(t, pointer->name, element, count, node_tag(t, node));
   result->object->is_heap = true;
-  if (builtin == BUILTIN_CALLOC)
-    emit_loop(t, node, node_tag(t, node), count, *result, NULL, expr_int(t->arena, 0));
+  t->allocates = true;
+  Expr *succeeded = t->sees_failed_malloc ? is_allocated(t, result->object) : NULL;
+  if (builtin == BUILTIN_CALLOC) {
+    Expr *zero = expr_int(t->arena, 0);
+    emit_loop(t, node, node_tag(t, node),
+              succeeded ? expr_select(t->arena, succeeded, count, zero) : count, *result, NULL,
+              zero);
+    t->own_null_tests +=
+        succeeded ? locals_tested_for_null(t->scratch, STMTS(LAST(*t->out))).count : 0;
+  }
+  result->valid = succeeded;
   return true;
 }

@@ -3,6 +3,7 @@
 #include "frontend/translator.h"
 #include "program/verify.h"
 #include "recover/recover.h"
+#include "support/context.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -139,15 +140,17 @@ static StmtList walk_once(Translator *t, Function *kernel) {
 }
 
 // The premise is asserted too, so that whatever is made from the Func alone is never wrong.
-static Func *with_premise(Translator *t, Func *f, Func *exact) {
+static Func *with_exact(Translator *t, Func *f, Func *exact) {
   Arena *a = t->arena;
   Expr *premise = NULL;
   EACH (cond, t->premises)
     premise = expr_and(a, premise, cond);
   Tags tags = {a, f->next_id};
-  StmtList body =
-      stmt_list(a, stmt_new(a, (struct ft_stmt){FT_STMT_ASSERT, tag_hidden(&tags, f->root->tag),
-                                                .cond = premise}));
+  StmtList body = {0};
+  if (premise)
+    PUSH(a, body,
+         stmt_new(a, (struct ft_stmt){FT_STMT_ASSERT, tag_hidden(&tags, f->root->tag),
+                                      .cond = premise}));
   APPEND(a, body, f->root->body);
   struct Func *result =
       func_copy(a, func_with_root(a, f, stmt_with_body(a, f->root, body), tags.next_id));
@@ -156,29 +159,52 @@ static Func *with_premise(Translator *t, Func *f, Func *exact) {
   return result;
 }
 
-static Func *translate_version(Unit *u, Function *kernel, bool is_exact) {
-  Translator t = {0};
+// `t` comes with the version's options, and is left as the last walk left it.
+static Func *translate_version(Translator *t, Unit *u, Function *kernel) {
   StmtList body;
   do {
-    t = (Translator){u, u->lasting, u->arena, .is_exact = is_exact,
-                     .distrusts_fields = t.distrusts_fields};
-    body = walk_once(&t, kernel);
-  } while (t.guessed_wrong);
+    *t = (Translator){u,
+                      u->lasting,
+                      u->arena,
+                      .is_exact = t->is_exact,
+                      .sees_failed_malloc = t->sees_failed_malloc,
+                      .distrusts_fields = t->distrusts_fields};
+    body = walk_once(t, kernel);
+  } while (t->guessed_wrong);
 
-  Arena *a = t.arena;
-  body = drop_unneeded(&t, body);
-  if (t.has_closed_forms) // inside a loop, its number of trips is known not to be negative
+  Arena *a = t->arena;
+  body = drop_unneeded(t, body);
+  if (t->has_closed_forms) // inside a loop, its number of trips is known not to be negative
     body = simplify_exprs_in(a, NULL, body);
-  distrust_extents(&t, body);
+  distrust_extents(t, body);
   Tag *tag = MAKE(a, struct Tag, .place = cursor_place(u, kernel->cursor));
-  t.func->root = stmt_new(a, (struct ft_stmt){FT_STMT_FUNC, tag, .body = body});
-  t.func->files = unit_files(u);
-  Func *f = func_number(a, t.func);
+  t->func->root = stmt_new(a, (struct ft_stmt){FT_STMT_FUNC, tag, .body = body});
+  t->func->files = unit_files(u);
+  Func *f = func_number(a, t->func);
   verify_func(u->ctx, f, FT_UNSUPPORTED);
-  f = recover_dimensions(a, f);
-  return t.premises.count ? with_premise(&t, f, translate_version(u, kernel, true)) : f;
+  return recover_dimensions(a, f);
+}
+
+static Func *forget_failure(ft_context *ctx, const Error *before) {
+  ctx->error = *before;
+  return NULL;
+}
+
+// The version with the kernel's own branches for a failed malloc. Null if it has none, or if they
+// are not in the kernel language; a failure is then reported as any other.
+static Func *translate_with_failed_malloc(Unit *u, Function *kernel) {
+  const Error *before = arena_copy(u->arena, &u->ctx->error, 1, sizeof *before);
+  GUARD(u->ctx, forget_failure(u->ctx, before));
+  Translator t = {.is_exact = true, .sees_failed_malloc = true};
+  Func *f = translate_version(&t, u, kernel);
+  return locals_tested_for_null(u->arena, f->root->body).count > t.own_null_tests ? f : NULL;
 }
 
 Func *translate_kernel(Unit *u, Function *kernel) {
-  return translate_version(u, kernel, false);
+  Translator t = {0};
+  Func *f = translate_version(&t, u, kernel);
+  Func *exact = t.allocates ? translate_with_failed_malloc(u, kernel) : NULL;
+  if (!exact && t.premises.count)
+    exact = translate_version(&(Translator){.is_exact = true}, u, kernel);
+  return exact ? with_exact(&t, f, exact) : f;
 }

@@ -125,6 +125,8 @@ typedef struct {
   ExprList premises; // under which no unsigned subscript wraps
   int bound_budget;
   bool is_exact; // there may be no premises
+  bool allocates, sees_failed_malloc;
+  int own_null_tests; // that guard the zeroing of calloc, and that the author did not write
   int promises;
   unsigned trusted_types; // a bit for each type of field that was taken to be constant
   bool distrusts_fields;  // learned

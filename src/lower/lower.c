@@ -24,17 +24,18 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
   p.copy_guard = tag_hidden(&p.tags, NULL);
   p.vector_guard = tag_hidden(&p.tags, NULL);
 
-  Version plain = plain_version(a, original);
-  Version exact = original->exact ? plain_version(a, original->exact) : (Version){0};
+  bool has_fallback = scheduled != original;
+  Version plain = plain_version(a, func_exact(original));
   EntryTests tests = {.aliased = plain.aliased};
-  if (scheduled != original)
+  if (has_fallback)
     tests = plan_entry_tests(&p, original, scheduled);
   p.aliased = tests.aliased;
 
   Version fast = {scheduled, run_passes(&p, scheduled), tests.aliased};
+  fast.scratch = p.scratch;
 
   Lowerer t = {a, target, options, module, .lanes = {1, 1}};
-  translate_entry(&t, &fast, &plain, &exact, &tests);
+  translate_entry(&t, original, &fast, has_fallback ? &plain : NULL, &tests);
   if (options.verify)
     EACH (f, module->funcs)
       verify_low(arena_context(a), f);

@@ -21,7 +21,8 @@ typedef struct {
 } Failure;
 
 // What the entry returns, unless it fails: then it returns 1 + a position in `failures`.
-enum { LOW_DONE = 0, LOW_FELL_BACK = -1 };
+// The scheduled loops return LOW_NEEDS_PLAIN to the entry if they could not start.
+enum { LOW_DONE = 0, LOW_FELL_BACK = -1, LOW_NEEDS_PLAIN = -2 };
 
 typedef struct {
   Func *source; // for the C signature

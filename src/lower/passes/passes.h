@@ -13,6 +13,11 @@
 #include "support/map.h"
 
 typedef struct {
+  StmtList scans;
+  Map largest; // an ExprList for each local whose extents vary; empty if they have no bound
+} ScratchSizes;
+
+typedef struct {
   Arena *arena;
   Tags tags;
   Target *target;
@@ -21,6 +26,7 @@ typedef struct {
   VarList aliased; // buffers that may share memory when the scheduled loops run
   // The tags of the <If>s that guard the copies of an unrolled loop, scalar and vector.
   Tag *copy_guard, *vector_guard;
+  ScratchSizes scratch; // set by size_scratch
 } Pass;
 
 // Runs the passes of the target, and returns the body that they leave.
@@ -30,6 +36,7 @@ Func *honor_pragmas(Pass *p, Func *f);
 Func *settle_marks(Pass *p, Func *f);
 Func *isolate_sums(Pass *p, Func *f);
 Func *start_teams(Pass *p, Func *f);
+Func *size_scratch(Pass *p, Func *f);
 StmtList expand_library_calls(Pass *p, StmtList list);
 StmtList remove_continues(Pass *p, StmtList list);
 StmtList carry_recurrences(Pass *p, StmtList list);

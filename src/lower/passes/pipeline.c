@@ -27,6 +27,7 @@ static const PassRow cpu_passes[] = {
     ON_FUNC(settle_marks, STAGE_SCHEDULED),
     ON_FUNC(isolate_sums, STAGE_SCHEDULED),
     ON_FUNC(start_teams, STAGE_TEAMS),
+    ON_FUNC(size_scratch, STAGE_TEAMS),
     ON_BODY(expand_library_calls, STAGE_TEAMS),
     ON_BODY(remove_continues, STAGE_TEAMS),
     ON_BODY(simplify, STAGE_TEAMS),

@@ -95,34 +95,80 @@ static bool streams(Arena *a, StmtList list) {
   return false;
 }
 
-static LowExpr *call_version(Lowerer *t, const Version *version, const char *name, bool is_cold) {
+static LowExpr *call_version(Lowerer *t, const Version *version, const char *name, bool is_cold,
+                             bool has_fallback) {
   EACH (buffer, version->func->buffers)
     binding_of(t, buffer.var)->is_restrict = !CONTAINS(version->aliased, buffer.var);
   t->has_streaming = streams(t->arena, version->body);
   LowStmtList outer = open_routine(t);
+  t->scheduled = has_fallback ? t->routine : NULL;
+  t->largest_extents = &version->scratch.largest;
   translate_stmts(t, assign_homes(t->arena, version->body, &t->homes));
   return let_value(t, "status", close_routine(t, outer, name, is_cold));
 }
 
-static void put_fallback(Lowerer *t, LowExpr *passed, const Version *fallback, const char *name) {
-  Arena *a = t->arena;
-  LowStmtList outer = open_list(t);
-  LowExpr *status = call_version(t, fallback, name, true);
-  LowExpr *is_done = low_binary(a, FT_OP_EQ, status, low_number(a, FT_I32, LOW_DONE));
-  put_stmt(t, (struct LowStmt){
-                  LOW_RETURN,
-                  .value = low_select(a, is_done, low_number(a, FT_I32, LOW_FELL_BACK), status)});
-  LowStmtList body = close_list(t, outer);
-  put_stmt(t,
-           (struct LowStmt){LOW_IF, .value = low_not(a, passed), .body = body, .unlikely = true});
+static void put_return(Lowerer *t, LowExpr *status) {
+  put_stmt(t, (struct LowStmt){LOW_RETURN, .value = status});
 }
 
-void translate_entry(Lowerer *t, const Version *fast, const Version *fallback, const Version *exact,
-                     const EntryTests *tests) {
+static LowExpr *is_status(Arena *a, LowExpr *status, int value) {
+  return low_binary(a, FT_OP_EQ, status, low_number(a, FT_I32, value));
+}
+
+// What the entry reads for its own use is not the kernel's to answer for.
+static LowerOptions suspend_checks(Lowerer *t) {
+  LowerOptions options = t->options;
+  t->options.check_bounds = false;
+  return options;
+}
+
+static void find_buffers(Lowerer *t, Func *f) {
+  LowerOptions options = suspend_checks(t);
+  bind_buffers(t, f, options.check_bounds);
+  t->options = options;
+}
+
+// Closes a list that runs only if `cond` holds, or always if that is null.
+static void close_under(Lowerer *t, LowStmtList outer, LowExpr *cond) {
+  LowStmtList body = close_list(t, outer);
+  if (cond)
+    put_if(t, cond, body, (LowStmtList){0});
+  else
+    APPEND(t->arena, t->out, body);
+}
+
+// Returns from the entry if the scheduled loops run. The result is whether they may not.
+static bool try_scheduled(Lowerer *t, Func *original, const Version *fast,
+                          const EntryTests *tests) {
   Arena *a = t->arena;
-  Routine *routine = t->routine = NEW(a, Routine);
-  Func *f = fallback->func;
-  t->stmt = f->root;
+  // The premise comes first, since the other tests may read through subscripts that would wrap.
+  LowExpr *premise = original->premise ? lower_expr(t, original->premise) : NULL;
+  LowStmtList before_tests = open_list(t);
+  find_buffers(t, original);
+  find_buffers(t, fast->func);
+  LowerOptions options = suspend_checks(t);
+  LowExpr *passed = translate_entry_tests(t, original, tests);
+  LowStmtList before_body = open_list(t);
+  translate_scans(t, fast->scratch.scans);
+  t->options = options;
+  LowExpr *status = call_version(t, fast, "body", false, true);
+  LowStmtList before_return = open_list(t);
+  put_return(t, status);
+  close_under(t, before_return,
+              t->may_give_way ? low_not(a, is_status(a, status, LOW_NEEDS_PLAIN)) : NULL);
+  close_under(t, before_body, passed);
+  close_under(t, before_tests, premise);
+  return premise || passed || t->may_give_way;
+}
+
+static void run_plain(Lowerer *t, const Version *fallback) {
+  Arena *a = t->arena;
+  LowExpr *status = call_version(t, fallback, "plain", true, false);
+  put_return(t, low_select(a, is_status(a, status, LOW_DONE), low_number(a, FT_I32, LOW_FELL_BACK),
+                           status));
+}
+
+static void bind_params(Lowerer *t, Func *f, const Version *fast, const Version *fallback) {
   for (int i = 0; i < f->params.count; i++) {
     Param param = f->params.at[i];
     Type element = param.var->type == FT_POINTER ? memory_type(param.element) : FT_VOID;
@@ -130,28 +176,26 @@ void translate_entry(Lowerer *t, const Version *fast, const Version *fallback, c
         .value = add_entry_param(t, param.var->name, param.var->type, element, param.is_const)};
     bind_var(t, param.var, binding);
     bind_var(t, fast->func->params.at[i].var, binding);
-    if (f->exact)
-      bind_var(t, f->exact->params.at[i].var, binding);
+    if (fallback)
+      bind_var(t, fallback->func->params.at[i].var, binding);
   }
   if (f->result != FT_VOID)
     add_result(t, f->result);
+}
 
-  // What the entry reads for its own use is not the kernel's to answer for.
-  LowerOptions options = t->options;
-  if (f->exact) { // first, since the other tests may read through subscripts that would wrap
-    t->options.check_bounds = false;
-    bind_buffers(t, f->exact, options.check_bounds);
-    t->options = options;
-    put_fallback(t, lower_expr(t, f->premise), exact, "wrapping");
-  }
-  t->options.check_bounds = false;
-  bind_buffers(t, f, options.check_bounds);
-  bind_buffers(t, fast->func, options.check_bounds);
-  LowExpr *passed = translate_entry_tests(t, f, tests);
-  t->options = options;
-  if (passed)
-    put_fallback(t, passed, fallback, "plain");
-  put_stmt(t, (struct LowStmt){LOW_RETURN, .value = call_version(t, fast, "body", false)});
+void translate_entry(Lowerer *t, Func *original, const Version *fast, const Version *fallback,
+                     const EntryTests *tests) {
+  Arena *a = t->arena;
+  Routine *routine = t->routine = NEW(a, Routine);
+  const Version *plain = fallback ? fallback : fast;
+  t->stmt = original->root;
+  t->nullable = locals_tested_for_null(a, plain->body);
+  bind_params(t, original, fast, fallback);
+  find_buffers(t, plain->func);
+  if (!fallback)
+    put_return(t, call_version(t, fast, "body", false, false));
+  else if (try_scheduled(t, original, fast, tests))
+    run_plain(t, fallback);
   t->module->entry = MAKE(a, LowFunc, "entry", routine->params, FT_I32, prune_low(a, t->out));
   PUSH(a, t->module->funcs, t->module->entry);
 }

@@ -33,12 +33,16 @@ LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tes
 // The buffers that may share memory when nothing has been tested.
 VarList buffers_aliased(Arena *a, Func *f);
 
+// Runs statements whose locals hold results for expressions that are translated later.
+void translate_scans(Lowerer *t, StmtList scans);
+
 typedef struct {
   Func *func;
   StmtList body;
   VarList aliased;
+  ScratchSizes scratch;
 } Version;
 
-// Writes the module's functions. `exact` is used if the fallback has a premise.
-void translate_entry(Lowerer *t, const Version *fast, const Version *fallback, const Version *exact,
+// Writes the module's functions. The fallback is null for a kernel that was not scheduled.
+void translate_entry(Lowerer *t, Func *original, const Version *fast, const Version *fallback,
                      const EntryTests *tests);

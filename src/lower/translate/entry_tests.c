@@ -196,17 +196,21 @@ static LowExpr *are_the_same(Lowerer *t, Var *x, Var *y) {
   return same;
 }
 
+void translate_scans(Lowerer *t, StmtList scans) {
+  scans = assign_homes(t->arena, scans, &t->homes);
+  translate_stmts(t, scans);
+  // Later expressions know the results by their old variables.
+  EACH (s, scans)
+    if (s->kind == FT_STMT_VAR_DEF)
+      bind_var(t, binding_of(t, s->var)->home->source, *binding_of(t, s->var));
+}
+
 LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests) {
   Arena *a = t->arena;
   if (!tests->pairs.count && !tests->subscripts_fit)
     return NULL;
   Map done = {0};
-  StmtList scans = assign_homes(a, tests->scans, &t->homes);
-  translate_stmts(t, scans);
-  // The tests know the results of the scans by their old variables.
-  EACH (s, scans)
-    if (s->kind == FT_STMT_VAR_DEF)
-      bind_var(t, binding_of(t, s->var)->home->source, *binding_of(t, s->var));
+  translate_scans(t, tests->scans);
   LowExpr *passed = tests->subscripts_fit
                         ? let_value(t, "subscripts_fit", lower_expr(t, tests->subscripts_fit))
                         : NULL;

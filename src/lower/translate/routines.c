@@ -121,7 +121,7 @@ LowExpr *close_routine(Lowerer *t, LowStmtList outer, const char *name, bool is_
   return finish_routine(t, outer, (struct LowFunc){name, .result = FT_I32, .is_cold = is_cold});
 }
 
-static void leave_if(Lowerer *t, LowExpr *cond, LowExpr *status) {
+void leave_if(Lowerer *t, LowExpr *cond, LowExpr *status) {
   LowStmtList outer = open_list(t);
   set_reg(t, t->routine->status, status);
   put_stmt(t, (struct LowStmt){LOW_GOTO, .label = t->routine->exit});
@@ -234,6 +234,14 @@ static LowExpr *ask_openmp(Lowerer *t, const char *name, Outside *function) {
   set_reg(t, answer, low_cast(a, FT_I64, call_outside(t, function, (LowExprList){0})));
   put_if(t, low_not(a, t->routine->is_alone), close_list(t, outer), (LowStmtList){0});
   return low_reg(a, answer);
+}
+
+LowExpr *most_threads_in_team(Lowerer *t) {
+  return low_cast(t->arena, FT_I64, call_outside(t, &most_threads, (LowExprList){0}));
+}
+
+LowExpr *own_thread(Lowerer *t) {
+  return ask_openmp(t, "thread", &thread_number);
 }
 
 // Each thread takes one range, and their lengths differ by at most one.

@@ -81,6 +81,12 @@ typedef struct {
   bool has_streaming;
   int labels, teams;
   Routine *routine;
+  // While the scheduled loops are written, and plain ones stand behind them: their routine, and
+  // the sizes that plan_scratch found.
+  Routine *scheduled;
+  const Map *largest_extents;
+  bool may_give_way; // that routine may return LOW_NEEDS_PLAIN
+  VarList nullable;  // locals of the plain loops that the kernel itself tests for null
   // Of the place that has been reached:
   LowStmtList out;
   Stmt *stmt;
@@ -132,13 +138,22 @@ int depth_of(Lowerer *t, Expr *e); // the deepest loop that it may change with
 // What is put between these two is the body of a function; the result is a call of it.
 LowStmtList open_routine(Lowerer *t);
 LowExpr *close_routine(Lowerer *t, LowStmtList outer, const char *name, bool is_cold);
+void leave_if(Lowerer *t, LowExpr *cond, LowExpr *status);
 void fail_if(Lowerer *t, LowExpr *cond, ft_status status, const char *reason);
+LowExpr *most_threads_in_team(Lowerer *t); // that would be started here
+LowExpr *own_thread(Lowerer *t);           // in the present team, from 0
 void translate_team(Lowerer *t, Stmt *team);
 void translate_shared_loop(Lowerer *t, Stmt *loop);
 void translate_locked(Lowerer *t, Stmt *block);
 
 // locals.c
 void declare_local(Lowerer *t, Stmt *def);
+
+// heap.c
+LowExpr *product_of_extents(Lowerer *t, Type type, ExprList factors);
+// In bytes, or -1 if that is not a modest constant.
+int64_t constant_size(Var *var, ExprList extents);
+LowExpr *heap_memory(Lowerer *t, Var *var, const Binding *binding, int alignment);
 
 // values.c
 LowExpr *lower_expr(Lowerer *t, Expr *e);
