@@ -37,6 +37,12 @@ SiteList sites_of(Model *m, Var *var, AccessKinds kinds) {
   return sites;
 }
 
+void add_stray(Model *m, Site *stray, SiteList kept, StmtList *strays) {
+  EACH (site, survey_usage(m->survey, stray->var)->sites)
+    if (site == stray || (!CONTAINS(kept, site) && link_is_inside(site->link, stray->link)))
+      PUSH(m->results, *strays, site->stmt);
+}
+
 // Projecting out a quotient may square the number of constraints, in work that isl barely counts.
 static bool is_tangled(Model *m, Formula *cells) {
   FormulaList pieces = {0};

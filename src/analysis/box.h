@@ -16,6 +16,8 @@ typedef struct {
 // A model that hoists.
 Model *box_model(Arena *scratch, Arena *results, Func *f, StmtList region);
 SiteList sites_of(Model *m, Var *var, AccessKinds kinds);
+// Notes the statement of a site that cannot be tested, and those of its repeats that `kept` lacks.
+void add_stray(Model *m, Site *stray, SiteList kept, StmtList *strays);
 Box box_of(Model *m, Var *var, SiteList sites);
 // The last subscript that the declaration allows, if that can be said at the region.
 Bound declared_bound(Model *m, Var *var, int dim);

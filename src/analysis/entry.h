@@ -17,19 +17,28 @@ typedef struct {
   Expr *accessed;
   // The accesses lie in [begin, end), in elements from the buffer's base; its offset is included.
   Expr *begin, *end;
+  bool is_exact;   // there are accesses in the first and the last of its rows
+  StmtList strays; // the statements whose accesses it leaves out
 } BufferRange;
 
 // With `may_scan` false, a range that needs a scan is unknown, and no ID is taken from `tags`.
 BufferRange buffer_range(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,
                          bool may_scan);
 
+// As much of the range as can be found. A step whose region has none of the strays can rely on it.
+BufferRange buffer_range_in_part(Tags *tags, Func *f, const Buffer *buffer);
+
 typedef struct {
   StmtList scan;
-  Expr *holds; // never null; the constant false if it cannot be tested
+  Expr *holds;     // never null
+  StmtList strays; // the statements with subscripts that cannot be tested, which it leaves out
 } EntryTest;
 
 // Every subscript after the first lies within its promised extent.
 EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer);
+
+// That the declared extents of the parameters are not negative; null if there is nothing to test.
+Expr *extents_are_sizes(Arena *a, Func *f);
 
 // Whether the two buffers may be the very same memory, with equal addresses for equal subscripts,
 // and `scheduled` still computes what `original` does. The entry must compare bases and strides.

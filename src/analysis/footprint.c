@@ -3,6 +3,7 @@
 
 #include "analysis/express.h"
 #include "analysis/hoist.h"
+#include "analysis/scan.h"
 #include "support/number.h"
 #include "support/text.h"
 
@@ -159,4 +160,48 @@ Footprint footprint_of(Arena *a, Func *f, StmtList region, Var *var, AccessKinds
     describe_members(m, var, &box, formula_and(scratch, inside, box.nonempty), &result);
   result.is_readable = result.is_bounded && (result.is_exact || is_readable(m, var, &box));
   return result;
+}
+
+static Span span_between(Arena *a, Scanned ends) {
+  Expr *end = expr_offset(a, ends.greatest, 1);
+  return (Span){ends.least, end, ends.least, expr_sub(a, end, ends.least)};
+}
+
+// All that lies between two cells that are accessed belongs to one object. So the box exists if an
+// exact scan gives the last dimension that has no promised extent, and those before it do not vary.
+Footprint footprint_by_scan(Tags *tags, Func *f, StmtList region, Var *var, AccessKinds kinds,
+                            bool must_read, StmtList *scan) {
+  Arena *a = tags->arena;
+  Footprint cells = footprint_of(a, f, region, var, kinds);
+  const Buffer *buffer = func_buffer(f, var);
+  must_read &= !cells.is_readable && !cells.is_exact && !cells.member;
+  if (!buffer || cells.is_empty || (cells.is_bounded && !must_read))
+    return cells;
+  SCRATCH(scratch, arena_context(a));
+  Model *m = box_model(scratch, a, f, region);
+  SiteList sites = sites_of(m, var, kinds);
+  int last_open = 0;
+  for (int d = 0; d < var->rank; d++)
+    last_open = buffer->recovered || !buffer_promised_extent(buffer, d) ? d : last_open;
+  Footprint scanned = {.is_bounded = true,
+                       .spans = NEW_ARRAY(a, Span, var->rank),
+                       .guard = cells.guard,
+                       .is_readable = true};
+  StmtList own = {0};
+  for (int d = 0; d < var->rank; d++) {
+    Scanned ends = {0};
+    scanned.spans[d] = cells.spans[d];
+    if (!cells.spans[d].extent || (must_read && d == last_open)) {
+      ends = scan_subscript(tags, m->survey, sites, d, &own);
+      if (!ends.least)
+        return cells;
+      scanned.spans[d] = span_between(a, ends);
+      scanned.guard =
+          expr_and(a, scanned.guard, expr_compare(a, FT_OP_LE, ends.least, ends.greatest));
+    }
+    if (d <= last_open)
+      scanned.is_readable &= d == last_open ? ends.is_exact : expr_is(scanned.spans[d].extent, 1);
+  }
+  APPEND(a, *scan, own);
+  return scanned;
 }

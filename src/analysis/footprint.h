@@ -40,3 +40,8 @@ typedef struct {
 } Footprint;
 
 Footprint footprint_of(Arena *a, Func *f, StmtList region, Var *var, AccessKinds kinds);
+// As footprint_of, but where data steers the subscripts of a buffer, statements that are to run
+// just before the region find their range. They are added to `scan`. That happens if there would be
+// no bounds otherwise, or if `must_read` is set and the box could not be copied.
+Footprint footprint_by_scan(Tags *tags, Func *f, StmtList region, Var *var, AccessKinds kinds,
+                            bool must_read, StmtList *scan);

@@ -13,14 +13,14 @@ Side *side_fork(Side *parent, Link *shared) {
   return MAKE(parent->model->arena, Side, parent->model, parent, shared);
 }
 
-// Promised extents are not negative. Those that are not affine would only cast doubt on a witness.
+// Declared extents are not negative, which the entry tests. Those that are not affine would only
+// cast doubt on a witness.
 static Formula *declared_extents(Frame *kernel) {
   Model *m = kernel->side->model;
   Formula *all = formula_bool(true);
   Map seen = {0};
-  EACH (buffer, m->survey->func->buffers) {
-    for (int d = 0; d < buffer.extents.count && !buffer.recovered; d++) {
-      Expr *extent = buffer_promised_extent(&buffer, d);
+  EACH (param, m->survey->func->params) {
+    EACH (extent, param.extents) {
       if (!extent || expr_reads_memory(extent))
         continue;
       Affine value = frame_value(kernel, 0, extent);

@@ -306,6 +306,38 @@ static bool stores_its_value(Stmt *s) {
          ((s->op == FT_OP_MIN || s->op == FT_OP_MAX) && s->value->type == s->var->type);
 }
 
+// In a condition, an expression that the counter is below, or above if it counts down; else null.
+static Expr *limit_in(Expr *cond, Var *counter, bool ascends) {
+  if (expr_is_op(cond, FT_OP_AND)) {
+    Expr *first = limit_in(cond->args.at[0], counter, ascends);
+    return first ? first : limit_in(cond->args.at[1], counter, ascends);
+  }
+  bool is_less = expr_is_op(cond, FT_OP_LT) || expr_is_op(cond, FT_OP_LE);
+  if (!is_less && !expr_is_op(cond, FT_OP_GT) && !expr_is_op(cond, FT_OP_GE))
+    return NULL;
+  int side = is_less != ascends;
+  Expr *load = widened_load(cond->args.at[side]);
+  return load && load->var == counter ? cond->args.at[!side] : NULL;
+}
+
+// As in `while (i < n) i++`, an increment that runs once for each time that its loop has tested the
+// counter can take it only that far past the limit. So the limit counts as a value that is stored.
+static bool add_limit(Slice s, Site *increment, int64_t *overrun) {
+  Link *trip = increment->link;
+  while (trip->outer && trip->kind != LINK_TRIP)
+    trip = trip->outer;
+  int64_t step;
+  if (!trip->outer || trip->stmt->kind != FT_STMT_WHILE || trip->stmt->test_after ||
+      increment->var->rank || !expr_is_int(increment->stmt->value, &step))
+    return false;
+  Expr *limit = limit_in(trip->stmt->cond, increment->var, step > 0);
+  struct Site test = {trip->stmt, trip->outer, trip->begin};
+  if (!limit || may_fault((StmtList){0}, EXPRS(limit)) || !add_slice(s, &test, limit))
+    return false;
+  overrun[step > 0] += step;
+  return true;
+}
+
 // Whatever the order of the writes, each cell holds a value that was stored plus some of the
 // increments.
 static Scanned scan_local(Scan *scan, Var *var) {
@@ -313,19 +345,28 @@ static Scanned scan_local(Scan *scan, Var *var) {
   if (ends)
     return *ends;
   map_put(scan->arena, &scan->locals, var, ends = NEW(scan->arena, Scanned));
-  SiteList writes = {0};
-  if (++scan->local_count > MAX_SCANNED_LOCALS || !gather_writes(scan, var, &(VarList){0}, &writes))
+  SiteList writes = {0}, counted = {0};
+  VarList group = {0};
+  if (++scan->local_count > MAX_SCANNED_LOCALS || !gather_writes(scan, var, &group, &writes))
     return *ends;
   Slice s = new_slice(scan, var->name);
-  EACH (write, writes)
-    if (!is_increment(write->stmt) &&
-        !(stores_its_value(write->stmt) && add_slice(s, write, write->stmt->value)))
+  int64_t overrun[2] = {0};
+  EACH (write, writes) {
+    if (is_increment(write->stmt)) {
+      if (group.count > 1 || !add_limit(s, write, overrun))
+        PUSH(scan->arena, counted, write);
+    } else if (!stores_its_value(write->stmt) || !add_slice(s, write, write->stmt->value)) {
       return *ends;
+    }
+  }
   s.sums = true;
-  EACH (write, writes)
-    if (is_increment(write->stmt) && !add_slice(s, write, write->stmt->value))
+  EACH (write, counted)
+    if (!add_slice(s, write, write->stmt->value))
       return *ends;
-  return *ends = results_of(s);
+  *ends = results_of(s);
+  ends->least = expr_offset(scan->arena, ends->least, overrun[0]);
+  ends->greatest = expr_offset(scan->arena, ends->greatest, overrun[1]);
+  return *ends;
 }
 
 static Scan scan_new(Tags *tags, const Survey *survey, Site *near) {

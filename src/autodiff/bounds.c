@@ -64,10 +64,10 @@ static Expr *not_negative(Diff *d, Expr *e) {
   Arena *a = d->arena;
   Expr *zero = expr_int(a, 0);
   Facts *facts = NULL;
-  EACH (buffer, d->func->buffers)
-    for (int k = 0; k < buffer.extents.count && !buffer.recovered; k++)
-      if (buffer_promised_extent(&buffer, k))
-        facts = facts_assume(a, facts, expr_compare(a, FT_OP_GE, buffer.extents.at[k], zero));
+  EACH (param, d->func->params)
+    EACH (extent, param.extents)
+      if (extent)
+        facts = facts_assume(a, facts, expr_compare(a, FT_OP_GE, extent, zero));
   return simplify_expr(a, facts, expr_max(a, e, zero));
 }
 

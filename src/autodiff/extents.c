@@ -3,6 +3,7 @@
 // promise them, so the derivative asserts that the accesses stay inside.
 #include "analysis/entry.h"
 #include "analysis/proof.h"
+#include "analysis/survey.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "autodiff/diff.h"
@@ -75,33 +76,32 @@ static StmtList with_checks(const Checker *c, Func *f) {
   BufferRange range = {0};
   if (!buffer->offset)
     range = buffer_range(&c->diff->tags, f, buffer, ACCESS_ALL, true);
+  Rewriter each = {a, (void *)c, .stmt = check_accesses};
   if (!range.is_known || buffer->is_field)
-    return rewrite_stmts(&(Rewriter){a, (void *)c, .stmt = check_accesses}, f->root->body);
+    return rewrite_stmts(&each, f->root->body);
   Expr *size = expr_mul(a, buffer->extents.at[0], buffer->strides.at[0]);
   Expr *inside = expr_or(a, expr_not(a, range.accessed),
                          expr_and(a, expr_compare(a, FT_OP_GE, range.begin, expr_int(a, 0)),
                                   expr_compare(a, FT_OP_LE, range.end, size)));
   if (!range.scan.count && prove(a, f, f->root->body.at[0], inside))
     return f->root->body;
+  if (!range.is_exact)
+    return rewrite_stmts(&each, f->root->body);
   StmtList body = LIST_COPY(a, range.scan);
   PUSH(a, body, assertion(c, f->root, inside));
   APPEND(a, body, f->root->body);
   return body;
 }
 
-static bool loads_from(void *var, Expr *e) {
-  if (e->kind == EXPR_LOAD && e->var == *(Var **)var)
-    *(Var **)var = NULL;
-  return true;
-}
-
-// An array that is both written and loaded from may have to be copied.
+// An array that is only reduced into keeps no value that the derivative needs.
 static bool needs_extents(Diff *d, Var *var) {
   StmtList body = d->func->root->body;
-  Var *unseen = var;
-  walk_stmts(&(Walker){.expr = loads_from, .data = &unseen}, body);
-  return !unseen && stmts_write(body, var) &&
-         !footprint_of(d->arena, d->func, body, var, ACCESS_ALL).is_readable;
+  if (!stmts_write(body, var))
+    return false;
+  bool may_be_copied = false;
+  EACH (site, survey_usage(survey_new(d->arena, d->func, STMTS(d->func->root)), var)->sites)
+    may_be_copied |= !site->reads || !site->writes;
+  return may_be_copied && !footprint_of(d->arena, d->func, body, var, ACCESS_ALL).is_readable;
 }
 
 void assert_extents(Diff *d, bool of_all) {

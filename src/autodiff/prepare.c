@@ -37,8 +37,10 @@ static bool must_flatten(Arena *a, Func *f, const Buffer *buffer, bool everywher
   if (CONTAINS(SLICE(buffer->extents, buffer->length ? 0 : 1, rank), NULL) ||
       (everywhere && !buffer->path && f->params.at[param].extents.count == 1))
     return true;
-  return buffer->recovered &&
-         !expr_is(subscripts_within_extents(&(Tags){a, f->next_id}, f, buffer).holds, 1);
+  if (!buffer->recovered)
+    return false;
+  EntryTest test = subscripts_within_extents(&(Tags){a, f->next_id}, f, buffer);
+  return test.strays.count || !expr_is(test.holds, 1);
 }
 
 struct Func *flatten_buffers(Arena *a, Func *original, bool everywhere) {

@@ -245,12 +245,10 @@ static void add_kernel(Builder b, Func *original) {
       continue;
     PUSH(a, recovered, buffer->var);
     EntryTest test = subscripts_within_extents(&tags, original, buffer);
-    if (expr_is(test.holds, false)) {
+    if (test.strays.count)
       PUSH(a, b.wild, buffer->var);
-    } else {
-      add_list(b, test.scan, b.out);
-      fits = simplify_expr(a, b.facts, expr_and(a, fits, test.holds));
-    }
+    add_list(b, test.scan, b.out);
+    fits = simplify_expr(a, b.facts, expr_and(a, fits, test.holds));
   }
   Item *branch = expr_is(fits, true) ? NULL : add_branch(&b, fits);
   b.func = scheduled;

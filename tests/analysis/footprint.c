@@ -30,7 +30,7 @@ static Subject kernel_of(ft_context *ctx, const char *body, const char *script) 
   return subject_in(ctx,
                     format(a,
                            "void f(long n, long m, long p, float *x, float y[n], float g[n][m],"
-                           " const int *idx, const unsigned char *bytes) { %s }",
+                           " const int *idx, const unsigned char *bytes, char rows[][n]) { %s }",
                            body),
                     script);
 }
@@ -50,8 +50,13 @@ static const struct {
     {"x", LOOP "x[2 * i] = 1;", NULL,
      "[0 : n * 2 - 1 in 0 + ft_max(n * 2 - 1, 0)] where ft_floor_mod(x_0, 2) == 0 readable"},
     {"x", LOOP "if (y[i] > 0) x[i] = 1;", NULL, "[0 : n in 0 + n]"},
-    {"y", LOOP "if (x[i] > 0) y[i + 5] = 1;", NULL, "[5 : n in 5 + ft_max(n - 5, 0)] readable"},
-    {"y", LOOP "y[idx[i]] = 1;", NULL, "[0 : n in 0 + n] readable"},
+    // A parameter's first extent bounds nothing. A local's does, and so does an inner one.
+    {"y", LOOP "if (x[i] > 0) y[i + 5] = 1;", NULL, "[5 : n + 5 in 5 + n]"},
+    {"y", LOOP "y[idx[i]] = 1;", NULL, "[? : ? in ? + ?] if 0 < n"},
+    {"t", "float t[n];" LOOP "if (x[i] > 0) t[i + 5] = 1;", NULL,
+     "[5 : n in 5 + ft_max(n - 5, 0)] readable"},
+    {"t", "float t[n];" LOOP "t[idx[i]] = 1;", NULL, "[0 : n in 0 + n] readable"},
+    {"g", LOOP "g[i][idx[i]] = 1;", NULL, "[0 : n in 0 + n][0 : m in 0 + m]"},
     {"x", LOOP "x[idx[i]] = 1;", NULL, "[? : ? in ? + ?] if 0 < n"},
     {"x", LOOP "y[i] = x ? x[i] : 0;", NULL, "[0 : n in 0 + n] if x != NULL exact"},
     {"x", LOOP "x[p] += 1;", NULL, "[p : p + 1 in p + 1] if 0 < n exact"},
@@ -127,7 +132,8 @@ Test(entry, ranges) {
       found = format(a, "%s given %s", found,
                      shown(a, subscripts_within_extents(&tags, k.func, buffer).holds));
     cr_expect(!strcmp(found, ranges[i].expected), "%s\n%s", ranges[i].body, found);
-    cr_expect_eq(find_untestable(a, k.func, k.func->root->body).var, r.is_known ? NULL : buffer->var);
+    cr_expect_eq(find_untestable(a, k.func, k.func->root->body).var,
+                 r.is_known ? NULL : buffer->var);
   }
   ft_context_free(ctx);
 }

@@ -134,7 +134,9 @@ Test(cache, refusals) {
     });
   CHECK_REFUSED(FT_INVALID, "does not use `z`", source, "cache(L, z)");
   CHECK_REFUSED(FT_INVALID, "declared inside", source, "cache(L, t)");
-  CHECK_REFUSED(FT_UNPROVED, "extent", source, "cache(L, x)");
+  CHECK_REFUSED(FT_UNPROVED, "no known bounds", SOURCE(void f(long n, const int *x, int *restrict y) {
+    L: for (long i = 1; i < n; i++) y[i] = x[y[i - 1]];
+  }), "cache(L, x)");
   CHECK_REFUSED(FT_UNSUPPORTED, "constant extents", source, "cache(M, z, stack)");
 }
 

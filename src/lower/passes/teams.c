@@ -31,6 +31,7 @@ typedef struct {
   Var *var;
   Stmt *reduce;   // null if the variable cannot have a private copy
   Footprint box;  // of the copy
+  bool may_miss;  // the box is only as declared, so an update may lie outside it
   Expr *is_small; // null, or a test that the copy is worth its cost
 } Shared;
 typedef LIST(Shared) SharedList;
@@ -81,6 +82,32 @@ static Stmt *over_box(Pass *p, ExprList cell, ExprList extents, int width, Stmt 
   return s;
 }
 
+typedef struct {
+  Shared *shared;
+  Var *copy;
+} Redirection;
+
+// An update outside the box goes straight to the shared array.
+static void update_copy_if_inside(const Rewriter *r, Stmt *s, StmtList *out) {
+  Arena *a = r->arena;
+  const Redirection *to = r->data;
+  Shared *shared = to->shared;
+  if (s->kind != FT_STMT_REDUCE_TO || s->var != shared->var) {
+    PUSH(a, *out, rewrite_parts(r, s));
+    return;
+  }
+  Expr *is_inside = NULL;
+  ExprList cell = from_origin(a, s->index, &shared->box), extents = box_extents(a, shared);
+  for (int d = 0; d < cell.count; d++)
+    is_inside = expr_and(a, is_inside,
+                         expr_compare(a, FT_OP_LT, expr_cast(a, FT_U64, cell.at[d]),
+                                      expr_cast(a, FT_U64, extents.at[d])));
+  PUSH(a, *out,
+       stmt_if(a, s->tag, is_inside,
+               stmts_redirect(a, STMTS(s), s->var, to->copy, from_origin, &shared->box),
+               make_atomic(a, STMTS(s), s->var)));
+}
+
 static void add_private_copy(Pass *p, Team *team, Shared *shared) {
   Arena *a = p->arena;
   Stmt *reduce = shared->reduce;
@@ -98,7 +125,10 @@ static void add_private_copy(Pass *p, Team *team, Shared *shared) {
   Stmt *clear = stmt_store(a, reduce->tag, copy, cell, reduction_neutral(a, reduce));
   PUSH(a, team->before, stmt_var_def(a, reduce->tag, copy, extents));
   PUSH(a, team->before, over_box(p, cell, extents, width, clear));
-  team->loop = stmts_redirect(a, team->loop, var, copy, from_origin, &shared->box);
+  Rewriter guarded = {a, &(Redirection){shared, copy}, .stmt = update_copy_if_inside};
+  team->loop = shared->may_miss
+                   ? rewrite_stmts(&guarded, team->loop)
+                   : stmts_redirect(a, team->loop, var, copy, from_origin, &shared->box);
 
   Stmt *flush = flush_partial(p, reduce, target, expr_load(a, copy, cell));
   StmtList flushes = stmt_list(a, over_box(p, cell, extents, width, flush));
@@ -122,6 +152,26 @@ static Stmt *make_team(Pass *p, Stmt *loop, SharedList all, bool all_are_small) 
   return stmt_team(a, loop->tag, team.scope, team.before);
 }
 
+// Where data gives the subscripts, the declared extents are the best guess at their range.
+static void find_box(Teams *t, Stmt *loop, Shared *shared) {
+  Arena *a = t->pass->arena;
+  Var *var = shared->var;
+  const Buffer *buffer = func_buffer(t->func, var);
+  Footprint sure = shared->box = footprint_of(a, t->func, STMTS(loop), var, ACCESS_ALL);
+  if (sure.is_empty || sure.is_exact || sure.member || !buffer || !buffer->unpromised)
+    return;
+  Footprint declared =
+      footprint_of(a, func_trusting(a, t->func, var), STMTS(loop), var, ACCESS_ALL);
+  for (int d = 0; d < var->rank && declared.is_bounded; d++) {
+    Span span = sure.spans[d];
+    bool is_narrower = !span.extent || (expr_is_int(span.extent, NULL) &&
+                                        !expr_equal(span.extent, declared.spans[d].extent));
+    shared->may_miss |= is_narrower;
+  }
+  if (shared->may_miss)
+    shared->box = declared;
+}
+
 static Shared plan_sharing(Teams *t, Stmt *loop, Var *var) {
   Arena *a = t->pass->arena;
   Shared shared = {var};
@@ -129,7 +179,7 @@ static Shared plan_sharing(Teams *t, Stmt *loop, Var *var) {
   if (!reduce || loop->marks.reduce == REDUCE_ATOMIC)
     return shared;
   if (var->rank) {
-    shared.box = footprint_of(a, t->func, STMTS(loop), var, ACCESS_ALL);
+    find_box(t, loop, &shared);
     if (shared.box.is_empty || !shared.box.is_bounded)
       return shared;
   }

@@ -23,7 +23,7 @@ static bool buffers_escape(Func *f) {
 
 typedef struct {
   bool is_used, is_written;
-  bool is_wild; // its subscripts may leave their extents, so its range says nothing
+  bool is_wild; // some of its subscripts may leave their extents, and so its range
 } Usage;
 
 static Usage *usage_of(Arena *a, Func *f) {
@@ -59,7 +59,7 @@ VarList buffers_aliased(Arena *a, Func *f) {
 
 static Reach *find_reach(Pass *p, Func *f, const Buffer *buffer, bool is_written) {
   Arena *a = p->arena;
-  Reach *reach = MAKE(a, Reach, buffer->var, buffer_range(&p->tags, f, buffer, ACCESS_ALL, true));
+  Reach *reach = MAKE(a, Reach, buffer->var, buffer_range_in_part(&p->tags, f, buffer));
   if (is_written && reach->all.is_known) {
     reach->written = reach->all;
     if (stmts_read(f->root->body, buffer->var)) {
@@ -76,7 +76,7 @@ static void plan_subscript_tests(Pass *p, Func *f, Usage *usage, EntryTests *tes
     if (!usage[i].is_used)
       continue;
     EntryTest test = subscripts_within_extents(&p->tags, f, &f->buffers.at[i]);
-    usage[i].is_wild = expr_is(test.holds, 0);
+    usage[i].is_wild = test.strays.count;
     if (test.holds->kind != EXPR_CONST) {
       APPEND(p->arena, tests->scans, test.scan);
       tests->subscripts_fit = expr_and(p->arena, tests->subscripts_fit, test.holds);
@@ -85,7 +85,7 @@ static void plan_subscript_tests(Pass *p, Func *f, Usage *usage, EntryTests *tes
 }
 
 static bool has_closed_form(const Reach *reach) {
-  return reach->all.is_known && !reach->all.scan.count;
+  return reach->all.is_known && !reach->all.scan.count && !reach->all.strays.count;
 }
 
 static void add_pair(Arena *a, EntryTests *tests, Reach *x, Reach *y, bool allows_in_place) {
@@ -110,6 +110,7 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
   Usage *usage = usage_of(a, original);
   const Buffer *buffers = original->buffers.at;
   Reach **reach = NEW_ARRAY(a, Reach *, original->buffers.count);
+  tests.subscripts_fit = extents_are_sizes(a, original);
   plan_subscript_tests(p, original, usage, &tests);
   for (int i = 0; i < original->buffers.count; i++) {
     for (int k = 0; k < i; k++) {
@@ -121,12 +122,13 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
       if (types_keep_apart(&buffers[i], &buffers[k]) &&
           !(has_closed_form(reach[i]) && has_closed_form(reach[k])))
         continue;
-      bool is_testable = reach[i]->all.is_known && reach[k]->all.is_known && !usage[i].is_wild &&
-                         !usage[k].is_wild;
-      bool in_place = is_testable && allows_in_place(a, original, scheduled, k, i);
+      bool is_testable = reach[i]->all.is_known && reach[k]->all.is_known;
+      bool is_whole = is_testable && !reach[i]->all.strays.count && !reach[k]->all.strays.count &&
+                      !usage[i].is_wild && !usage[k].is_wild;
+      bool in_place = is_whole && allows_in_place(a, original, scheduled, k, i);
       if (is_testable)
         add_pair(a, &tests, reach[k], reach[i], in_place);
-      if (!is_testable || in_place) {
+      if (!is_whole || in_place) {
         note_aliased(a, &tests.aliased, scheduled, k);
         note_aliased(a, &tests.aliased, scheduled, i);
       }

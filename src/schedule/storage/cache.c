@@ -5,7 +5,9 @@
 //
 // Every operation of S keeps its operands and its order, so nothing needs proving but that the
 // copies touch no memory that S could not. Where the cells written depend on data, S notes them in
-// an array of flags as it goes.
+// an array of flags as it goes. If cells that it may read cannot be shown to exist, there is no
+// fill either: a cell moves into the copy when it is first written, and is read in place until
+// then.
 #include "schedule/storage/cache.h"
 
 #include "analysis/proof.h"
@@ -16,15 +18,25 @@
 
 #include <ft/variables.h>
 
-Footprint require_footprint(Step *step, StmtList region, Var *var, AccessKinds kinds) {
-  Footprint cells = footprint_of(step->arena, step->func, region, var, kinds);
+static Footprint require_bounds(Step *step, StmtList region, Var *var, Footprint cells) {
   if (cells.is_empty)
     refuse(step, FT_INVALID, region.at[0], "no access to `%s` ever runs here", var->name);
   if (!cells.is_bounded)
     refuse(step, FT_UNPROVED, region.at[0],
-           "the subscripts of `%s` have no known bounds\ndeclaring its extents would give them",
-           var->name);
+           "the subscripts of `%s` have no known bounds\nft_assume can give them", var->name);
   return cells;
+}
+
+Footprint require_footprint(Step *step, StmtList region, Var *var, AccessKinds kinds) {
+  return require_bounds(step, region, var,
+                        footprint_of(step->arena, step->func, region, var, kinds));
+}
+
+Footprint require_scanned_footprint(Step *step, StmtList region, Var *var, AccessKinds kinds,
+                                    bool must_read, StmtList *scan) {
+  return require_bounds(
+      step, region, var,
+      footprint_by_scan(&step->tags, step->func, region, var, kinds, must_read, scan));
 }
 
 void declare_copy(Step *step, Window *w, const char *derivation, Stmt *s, const char *suffix) {
@@ -52,6 +64,7 @@ typedef struct {
   Window window;
   Footprint cells;             // of all the accesses
   bool loads, stores, reduces; // which kinds there are
+  bool fills_late;
 } Cache;
 
 // A box that holds cells which are not accessed may stick out of the one that was found for all the
@@ -63,6 +76,7 @@ static Footprint clipped_to_all(const Cache *c, Footprint part) {
     span->begin = simplify_expr(a, c->window.known, expr_max(a, span->begin, all.begin));
     span->end = simplify_expr(a, c->window.known, expr_min(a, span->end, all.end));
   }
+  part.is_readable |= c->cells.is_readable;
   if (c->cells.guard && !(part.guard && expr_equal(part.guard, c->cells.guard)))
     part.guard = expr_and(a, c->cells.guard, part.guard);
   return part;
@@ -84,7 +98,7 @@ static Footprint cells_of_kind(const Cache *c, AccessKinds kinds) {
 }
 
 // The nest that runs before the statement, or null if none is needed.
-static Stmt *make_fill(const Cache *c) {
+static Stmt *make_fill(Cache *c) {
   Step *step = c->step;
   Var *var = c->window.var;
   if (!c->loads && !c->reduces)
@@ -94,11 +108,12 @@ static Stmt *make_fill(const Cache *c) {
   Footprint part = cells_of_kind(c, ACCESS_READS);
   if (part.is_empty)
     return NULL;
-  if (!footprint_is_known(&part) && !part.is_readable)
+  c->fills_late = !footprint_is_known(&part) && !part.is_readable;
+  if (c->fills_late && (c->stores || c->reduces))
+    return NULL;
+  if (c->fills_late)
     refuse(step, FT_UNPROVED, c->stmt,
-           "which cells of `%s` are read depends on data, and the others may not be readable\n"
-           "declaring its extents would show that they are",
-           var->name);
+           "which cells of `%s` are read depends on data, and the others may not exist", var->name);
   // A whole box copies faster than one with holes, and nothing can race with a read of an input.
   if (part.is_readable && !stmts_write(step->func->root->body, var))
     part.member = NULL;
@@ -109,16 +124,39 @@ static Stmt *make_fill(const Cache *c) {
 typedef struct {
   Tags *tags;
   Var *local, *flags;
+  const Cache *cache;
 } Flagging;
+
+static Expr *load_in_place(Arena *a, const Window *w, ExprList inside) {
+  ExprList outside = {0};
+  for (int d = 0; d < inside.count; d++)
+    PUSH(a, outside, expr_add(a, w->origin.at[d], inside.at[d]));
+  return expr_load(a, w->var, outside);
+}
+
+static Expr *load_from_either(const Rewriter *r, Expr *e) {
+  Arena *a = r->arena;
+  const Flagging *f = r->data;
+  if (!f->cache->fills_late || e->kind != EXPR_LOAD || e->var != f->local)
+    return e;
+  return expr_select(a, expr_load(a, f->flags, e->args), e,
+                     load_in_place(a, &f->cache->window, e->args));
+}
 
 static void flag_write(const Rewriter *r, Stmt *s, StmtList *out) {
   Arena *a = r->arena;
   const Flagging *f = r->data;
+  s = rewrite_parts(r, s);
+  bool writes = stmt_is_write(s) && s->var == f->local;
+  if (writes && f->cache->fills_late)
+    PUSH(a, *out,
+         stmt_store(a, tag_hidden(f->tags, s->tag), f->local, s->index,
+                    load_from_either(r, expr_load(a, f->local, s->index))));
   // The flag comes first, since the write may change what its own subscripts read.
-  if (stmt_is_write(s) && s->var == f->local)
+  if (writes)
     PUSH(a, *out,
          stmt_store(a, tag_hidden(f->tags, s->tag), f->flags, s->index, expr_bool(a, true)));
-  PUSH(a, *out, rewrite_parts(r, s));
+  PUSH(a, *out, s);
 }
 
 // Makes `body` note the cells that it writes, and returns the variable that they are noted in.
@@ -134,7 +172,7 @@ static Var *track_writes(const Cache *c, const Footprint *part, StmtList *body) 
   StmtList list = stmt_list(
       a, stmt_var_def(a, tag_hidden(&step->tags, c->stmt->tag), flags, c->window.extents));
   PUSH(a, list, window_nest(&c->window, part, &cell, "cache.clear", clear));
-  Rewriter flagger = {a, &(Flagging){&step->tags, local, flags}, .stmt = flag_write};
+  Rewriter flagger = {a, &(Flagging){&step->tags, local, flags, c}, load_from_either, flag_write};
   APPEND(a, list, rewrite_stmts(&flagger, *body));
   *body = list;
   return flags;
@@ -144,12 +182,12 @@ static StmtList add_flush(const Cache *c, StmtList body) {
   Arena *a = c->step->arena;
   if (!c->stores && !c->reduces)
     return body;
-  Footprint part = cells_of_kind(c, ACCESS_WRITES);
+  Footprint part = c->fills_late ? c->cells : cells_of_kind(c, ACCESS_WRITES);
   if (part.is_empty)
     return body;
   WindowCell cell = window_cell(&c->window);
   Expr *was_written = NULL;
-  if (!footprint_is_known(&part))
+  if (c->fills_late || !footprint_is_known(&part))
     was_written = expr_load(a, track_writes(c, &part, &body), cell.inside);
   Stmt *flush = window_flush(&c->window, &part, &cell, was_written);
   return stmts_finally(&c->step->tags, body, copy_with_promises(a, flush, c->stmt, c->window.var));
@@ -166,11 +204,12 @@ Stmt *cache_around(Step *step, Stmt *s, Var *var) {
     c.stores |= !use.load && use.stmt->kind == FT_STMT_STORE;
     c.reduces |= !use.load && use.stmt->kind == FT_STMT_REDUCE_TO;
   }
-  c.cells = require_footprint(step, c.region, var, ACCESS_ALL);
+  StmtList list = {0};
+  c.cells = require_scanned_footprint(step, c.region, var, ACCESS_ALL, c.loads || c.reduces, &list);
   c.window = window_over(&step->tags, step->func, c.region, var, &c.cells);
   declare_copy(step, &c.window, "cache", s, "c");
 
-  StmtList list = stmt_list(a, c.window.def);
+  PUSH(a, list, c.window.def);
   Stmt *fill = make_fill(&c);
   if (fill)
     PUSH(a, list, fill);

@@ -153,7 +153,8 @@ Stmt *cache_reduction_around(Step *step, Stmt *s, Var *var, Stmt *loop, Expr *co
   StmtList region = region_of(a, s);
   if (var->kind == VAR_BUFFER)
     require_testable(step, region);
-  Footprint cells = require_footprint(step, region, var, ACCESS_WRITES);
+  StmtList list = {0};
+  Footprint cells = require_scanned_footprint(step, region, var, ACCESS_WRITES, false, &list);
   p.window = window_over(&step->tags, step->func, region, var, &cells);
   if (loop) {
     // The lanes of an innermost loop want their parts side by side; threads want them apart.
@@ -171,7 +172,7 @@ Stmt *cache_reduction_around(Step *step, Stmt *s, Var *var, Stmt *loop, Expr *co
   StmtList body = move_loads(a, region, var, aside);
   body = stmts_move_accesses(a, p.window.known, body, var, def->var, partial_index, &p);
   body = move_loads(a, body, aside, var);
-  StmtList list = stmt_list(a, def);
+  PUSH(a, list, def);
   PUSH(a, list, make_start(&p));
   Stmt *finish = copy_with_promises(a, make_finish(&p, &cells), s, var);
   APPEND(a, list, stmts_finally(&step->tags, body, finish));

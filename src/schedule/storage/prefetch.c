@@ -44,7 +44,10 @@ static void run(Step *step) {
   Stmt *loop = step->args[0].stmt;
   Var *var = step->args[1].var;
   require_used_from_outside(step, loop, var);
-  Footprint cells = require_footprint(step, loop->body, var, ACCESS_ALL);
+  // A prefetch cannot fault, so declared extents are good enough for it.
+  Step trusting = *step;
+  trusting.func = func_trusting(a, step->func, var);
+  Footprint cells = require_footprint(&trusting, loop->body, var, ACCESS_ALL);
   bool moves = false, is_safe = true;
   for (int d = 0; d < var->rank; d++) {
     moves |= expr_uses(cells.spans[d].origin, loop->var);

@@ -1,0 +1,168 @@
+// The range of memory that a kernel accesses through a buffer.
+#include "analysis/box.h"
+#include "analysis/entry.h"
+#include "analysis/express.h"
+#include "analysis/scan.h"
+#include "arith/digits.h"
+#include "arith/simplify.h"
+#include "ast/rewrite.h"
+#include "ast/walk.h"
+
+// Adds one dimension's share to both ends of the range, which are included so far.
+static void add_dimension(Model *m, const Box *box, Expr *stride, Expr *low, Expr *high,
+                          BufferRange *range) {
+  Arena *a = m->results;
+  Affine step = frame_value(side_frame(m->side, link_at_depth(m->survey->region, 0)), 0, stride);
+  bool ascends = model_implies(m, box->known, formula_le(m->arena, affine_constant(0), step));
+  low = expr_mul(a, low, stride);
+  high = expr_mul(a, high, stride);
+  range->begin = expr_add(a, range->begin, ascends ? low : expr_min(a, low, high));
+  range->end = expr_add(a, range->end, ascends ? high : expr_max(a, low, high));
+}
+
+// A subscript such as a `uint16_t` from memory may reach 65535, but an array that is declared
+// shorter likely has other arguments within that distance, which would seem to overlap it.
+static bool is_bounded_by_type_alone(Model *m, const Buffer *buffer, const Box *box, int dim) {
+  Affine high = box->high[dim].value;
+  Expr *declared = buffer->extents.at[dim];
+  int64_t extent;
+  return !box->is_certain && !high.terms.count && high.constant >= INT8_MAX && declared &&
+         !survey_extent(m->survey, buffer->var, dim) &&
+         !(expr_is_int(declared, &extent) && extent > high.constant);
+}
+
+static BufferRange range_of_sites(Tags *tags, Model *m, const Buffer *buffer, SiteList sites,
+                                  bool may_scan) {
+  Arena *a = tags->arena;
+  Expr *offset = buffer->offset ? buffer->offset : expr_int(a, 0);
+  BufferRange range = {true, .accessed = expr_bool(a, false), .begin = offset, .end = offset,
+                       .is_exact = true};
+  if (!sites.count)
+    return range;
+  Box box = box_of(m, buffer->var, sites);
+  if (box.nonempty->kind == FORMULA_FALSE)
+    return range;
+  box_clip(m, buffer->var, &box);
+  range.accessed = formula_expr(m, box.nonempty);
+  for (int d = 0; d < buffer->var->rank; d++) {
+    Scanned ends = {0};
+    bool is_bounded = box.low[d].exists && box.high[d].exists;
+    if (may_scan && (!is_bounded || is_bounded_by_type_alone(m, buffer, &box, d)))
+      ends = scan_subscript(tags, m->survey, sites, d, &range.scan);
+    if (ends.least)
+      range.accessed =
+          expr_and(a, range.accessed, expr_compare(a, FT_OP_LE, ends.least, ends.greatest));
+    else if (is_bounded)
+      ends = (Scanned){affine_expr(m, box.low[d].value), affine_expr(m, box.high[d].value)};
+    if (!ends.least)
+      return (BufferRange){0};
+    range.is_exact &= d || ends.is_exact || box.is_certain;
+    add_dimension(m, &box, buffer->strides.at[d], ends.least, ends.greatest, &range);
+  }
+  range.begin = simplify_expr(a, NULL, range.begin);
+  range.end = simplify_expr(a, NULL, expr_offset(a, range.end, 1));
+  return range;
+}
+
+typedef struct {
+  AccessKinds kinds;
+  bool may_scan, in_part;
+} RangeQuery;
+
+static BufferRange range_of_box(Tags *tags, Func *f, const Buffer *buffer, RangeQuery query) {
+  SCRATCH(scratch, arena_context(tags->arena));
+  Model *m = box_model(scratch, tags->arena, f, STMTS(f->root));
+  SiteList sites = sites_of(m, buffer->var, query.kinds), bounded = {0};
+  BufferRange range = range_of_sites(tags, m, buffer, sites, query.may_scan);
+  if (range.is_known || !query.in_part)
+    return range;
+  StmtList strays = {0};
+  for (int i = 0; i < sites.count; i++)
+    if (sites.count > 1 && range_of_sites(tags, m, buffer, SLICE(sites, i, i + 1), true).is_known)
+      PUSH(scratch, bounded, sites.at[i]);
+    else
+      add_stray(m, sites.at[i], sites, &strays);
+  range = range_of_sites(tags, m, buffer, bounded, true);
+  range.strays = strays;
+  return range;
+}
+
+// Accesses that were cut into digits, joined again. Each gets a view of the buffer without extents,
+// one for each number of dimensions that are left, so that its box is tight.
+typedef struct {
+  const Buffer *buffer;
+  Var *views[MAX_RANK];
+} Joiner;
+
+static Var *view_for(const Rewriter *r, Var *var, ExprList *index) {
+  Joiner *j = r->data;
+  if (var != j->buffer->var)
+    return var;
+  ExprList joined = join_digits(r->arena, *index, j->buffer->strides);
+  int changed = 0;
+  for (int d = 0; d < joined.count; d++)
+    changed = joined.at[d] != index->at[d] ? d : changed;
+  *index = joined;
+  if (changed && !j->views[changed])
+    j->views[changed] = var_new(r->arena, VAR_BUFFER, var->name, var->type, var->rank);
+  return changed ? j->views[changed] : var;
+}
+
+static Expr *join_in_load(const Rewriter *r, Expr *e) {
+  ExprList index = e->args;
+  Var *var = e->kind == EXPR_LOAD ? view_for(r, e->var, &index) : e->var;
+  return var == e->var ? e : expr_load(r->arena, var, index);
+}
+
+static void join_in_store(const Rewriter *r, Stmt *s, StmtList *out) {
+  s = rewrite_parts(r, s);
+  struct ft_stmt joined = *s;
+  if (stmt_is_write(s))
+    joined.var = view_for(r, s->var, &joined.index);
+  PUSH(r->arena, *out, joined.var == s->var ? s : stmt_new(r->arena, joined));
+}
+
+static BufferRange either_range(Arena *a, BufferRange x, BufferRange y) {
+  if (!x.is_known || !y.is_known)
+    return (BufferRange){0};
+  APPEND(a, x.scan, y.scan);
+  APPEND(a, x.strays, y.strays);
+  Expr *begin = expr_select(a, y.accessed, expr_min(a, x.begin, y.begin), x.begin);
+  Expr *end = expr_select(a, y.accessed, expr_max(a, x.end, y.end), x.end);
+  return (BufferRange){true,
+                       x.scan,
+                       expr_or(a, x.accessed, y.accessed),
+                       expr_select(a, x.accessed, begin, y.begin),
+                       expr_select(a, x.accessed, end, y.end),
+                       .strays = x.strays};
+}
+
+static BufferRange find_range(Tags *tags, Func *f, const Buffer *buffer, RangeQuery query) {
+  Arena *a = tags->arena;
+  if (!buffer->recovered)
+    return range_of_box(tags, f, buffer, query);
+  Joiner joiner = {buffer};
+  struct Func *joined = func_copy(a, f);
+  joined->root = rewrite_parts(&(Rewriter){a, &joiner, join_in_load, join_in_store}, f->root);
+  for (int d = 0; d < buffer->var->rank; d++) {
+    Buffer view = *buffer;
+    view.var = joiner.views[d];
+    view.extents.at = NEW_ARRAY(a, Expr *, view.extents.count);
+    view.recovered = false;
+    if (view.var)
+      PUSH(a, joined->buffers, view);
+  }
+  BufferRange range = range_of_box(tags, joined, buffer, query);
+  for (int k = f->buffers.count; k < joined->buffers.count; k++)
+    range = either_range(a, range, range_of_box(tags, joined, &joined->buffers.at[k], query));
+  return range;
+}
+
+BufferRange buffer_range(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,
+                         bool may_scan) {
+  return find_range(tags, f, buffer, (RangeQuery){kinds, may_scan});
+}
+
+BufferRange buffer_range_in_part(Tags *tags, Func *f, const Buffer *buffer) {
+  return find_range(tags, f, buffer, (RangeQuery){ACCESS_ALL, .may_scan = true, .in_part = true});
+}
