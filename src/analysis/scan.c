@@ -276,14 +276,25 @@ static Scanned results_of(Slice s) {
                    s.scan->is_exact};
 }
 
-// The writes of a local and of those that it is copied from, but for those copies themselves.
+static bool is_set_ahead(const Survey *survey, Var *var) {
+  EACH (write, var->rank ? (SiteList){0} : survey_usage(survey, var)->writes)
+    if (write->position < survey->region->begin && link_is_inside(survey->region, write->link))
+      return true;
+  return false;
+}
+
+// The region's writes of a local and of those that it is copied from, but for those copies
+// themselves.
 static bool gather_writes(Scan *scan, Var *var, VarList *group, SiteList *writes) {
   if (CONTAINS(*group, var))
     return true;
-  if (!is_declared_inside(scan->survey, var) || !type_is_integer(var->type))
+  if (!type_is_integer(var->type) ||
+      !(is_declared_inside(scan->survey, var) || is_set_ahead(scan->survey, var)))
     return false;
   PUSH(scan->arena, *group, var);
   EACH (write, survey_usage(scan->survey, var)->writes) {
+    if (!link_holds(scan->survey->region, write->position))
+      continue;
     if (write->any_cell)
       return false;
     Expr *copied = write->reads ? NULL : widened_load(write->stmt->value);
@@ -350,6 +361,13 @@ static Scanned scan_local(Scan *scan, Var *var) {
   if (++scan->local_count > MAX_SCANNED_LOCALS || !gather_writes(scan, var, &group, &writes))
     return *ends;
   Slice s = new_slice(scan, var->name);
+  if (!is_declared_inside(scan->survey, var)) {
+    Slice first = s;
+    first.low = first.high =
+        expr_cast(scan->arena, FT_I64, expr_load(scan->arena, var, (ExprList){0}));
+    make_statements(&first);
+    APPEND(scan->arena, scan->out, first.body);
+  }
   int64_t overrun[2] = {0};
   EACH (write, writes) {
     if (is_increment(write->stmt)) {
