@@ -171,7 +171,7 @@ static void note_lookup(LLVMErrorRef error, LLVMOrcCSymbolMapPairs found, size_t
   *(Lookup *)data = (Lookup){error, count ? found[0].Sym.Address : 0};
 }
 
-// The JIT has no threads, so the answer has come when the call returns.
+// The JIT has no threads, so the answer has come when the call returns. It takes over the name.
 static uintptr_t look_up(ft_context *ctx, Library *library, const char *name) {
   Jit *jit = library->jit;
   LLVMOrcCJITDylibSearchOrderElement order = {library->dylib,
@@ -182,7 +182,6 @@ static uintptr_t look_up(ft_context *ctx, Library *library, const char *name) {
   jit->complaint[0] = '\0';
   LLVMOrcExecutionSessionLookup(jit->session, LLVMOrcLookupKindStatic, &order, 1, &symbol, 1,
                                 note_lookup, &lookup);
-  LLVMOrcReleaseSymbolStringPoolEntry(symbol.Name);
   if (!lookup.address && !jit->complaint[0])
     llvm_check(ctx, lookup.error, "link the kernel");
   LLVMConsumeError(lookup.error);
