@@ -5,6 +5,7 @@
 #include "support/text.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 typedef struct {
   Arena *arena;
@@ -37,8 +38,21 @@ ft_status ft_register_global(ft_context *ctx, const char *name, const void *addr
   return register_symbol(ctx, name, (void *)address, false);
 }
 
+// The library stays loaded, as kernels may outlive the context's other objects, and it starts
+// threads.
+static void *find_in_process(const char *name) {
+  static const char *const libraries[] = {"libopenblas.so.0", "libcblas.so.3", "libblas.so.3"};
+  void *address = dlsym(RTLD_DEFAULT, name);
+  bool is_gemm = !strcmp(name, "cblas_sgemm") || !strcmp(name, "cblas_dgemm");
+  for (int i = 0; is_gemm && i < COUNT_OF(libraries) && !address; i++) {
+    void *library = dlopen(libraries[i], RTLD_NOW | RTLD_LOCAL);
+    address = library ? dlsym(library, name) : NULL;
+  }
+  return address;
+}
+
 OutsideSymbol outside_symbol(ft_context *ctx, const char *name) {
   Registry *registry = context_state(ctx, registry_new);
   OutsideSymbol *known = map_get_string(&registry->symbols, name);
-  return known ? *known : (OutsideSymbol){dlsym(RTLD_DEFAULT, name)};
+  return known ? *known : (OutsideSymbol){find_in_process(name)};
 }

@@ -215,3 +215,13 @@ Test(tune, ftc_tunes_is_interrupted_and_resumes) {
   EXPECT_RUN("ftc tune k.c --arg n=9 -o none/k.sched", 1, "folder");
   EXPECT_RUN("ftc tune k.c --arg n=9 -o x --record k.svg", 1, "k.svg:1:");
 }
+
+Test(tune, a_worker_finds_the_blas) {
+  ft_program *program = prepare(SOURCE(void f(long n, const float a[n][n], float c[restrict n][n]) {
+    M: for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) for (long k = 0; k < n; k++)
+      c[i][j] += a[i][k] * a[k][j];
+  }), 16);
+  const char *script;
+  tune(program, (ft_tune_options){.max_trials = 2, .compile = {.script = "as_matmul(M)"}}, &script);
+  cr_expect(strstr(script, "as_matmul"), "%s", script);
+}

@@ -5,8 +5,6 @@
 #include "ast/walk.h"
 #include "schedule/storage/variable.h"
 
-#include <dlfcn.h>
-
 enum { CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANS = 111, CBLAS_TRANS = 112 };
 
 // The form --------------------------------------------------------------------------------------
@@ -167,20 +165,8 @@ Expr *gemm_choose_loops(Step *step, Gemm *g, Stmt **along) {
 // The call --------------------------------------------------------------------------------------
 
 static Outside *find_cblas(Step *step, Type type) {
-  static const char *const libraries[] = {"libopenblas.so.0", "libcblas.so.3", "libblas.so.3"};
   const char *name = type == FT_F32 ? "cblas_sgemm" : "cblas_dgemm", *real = ft_type_name(type);
-  union {
-    void *object;
-    void (*function)(void);
-  } address = {outside_symbol(step->ctx, name).address};
-  for (int i = 0; i < COUNT_OF(libraries) && !address.object; i++) {
-    // It stays loaded, as kernels may outlive the context's other objects, and it starts threads.
-    void *library = dlopen(libraries[i], RTLD_NOW | RTLD_LOCAL);
-    address.object = library ? dlsym(library, name) : NULL;
-    if (address.object && ft_register_function(step->ctx, name, address.function, false))
-      fail_again(step->ctx);
-  }
-  if (!address.object)
+  if (!outside_symbol(step->ctx, name).address)
     refuse(step, FT_UNSUPPORTED, NULL,
            "there is no CBLAS: `%s` is not in this process, OpenBLAS or the system's BLAS", name);
   const char *prototype =
