@@ -3,8 +3,7 @@
 #include "runtime/disk_cache.h"
 #include "runtime/kernel.h"
 #include "runtime/options.h"
-
-#include <string.h>
+#include "script/script.h"
 
 static Target *runnable_target(ft_context *ctx, const ft_options *options) {
   Target *target = options_target(ctx, options), *host = target_host(ctx);
@@ -41,9 +40,9 @@ static void build_image(ft_kernel *k, Target *target) {
 static void build_through_cache(ft_kernel *k, Target *target) {
   SCRATCH(scratch, arena_context(k->arena));
   const ft_options *options = &k->options;
-  // So might a script whose steps take files, by these keys.
-  if (options->schedule || !options->script || strcasestr(options->script, "load") ||
-      strcasestr(options->script, "dump"))
+  // So does a script whose steps take files.
+  if (options->schedule || !options->script ||
+      script_may_use_files(arena_context(scratch), target, options->script))
     k->scheduled = plan_schedule(k->arena, k->given, options);
   CacheEntry entry = k->scheduled ? disk_cache_entry(scratch, k->scheduled, NULL, options)
                                   : disk_cache_entry(scratch, k->given, options->script, options);

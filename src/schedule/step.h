@@ -47,6 +47,7 @@ typedef struct {
   int64_t least, most;      // an integer's range, unless both are 0
   const char *const *words; // ends with null
   Tuning tuning;
+  bool is_path; // an ARG_TEXT that names a file, which the step reads or writes
 } StepParam;
 
 // The words of an ARG_WORD, for a descriptor at file scope.

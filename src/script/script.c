@@ -26,6 +26,31 @@ static const char *copy_line(Arena *a, const char *text, size_t length) {
   return line;
 }
 
+// Moves `text` past the line.
+static ScriptLine next_line(Arena *a, const char **text, const char *file, int number) {
+  size_t length = strcspn(*text, "\r\n");
+  Place place = {file, number, 1, copy_line(a, *text, length)};
+  *text += length;
+  *text += **text == '\r';
+  *text += **text == '\n';
+  return script_parse_line(a, place);
+}
+
+bool script_may_use_files(ft_context *ctx, Target *target, const char *text) {
+  GUARD(ctx, true);
+  for (const char *rest = skip_byte_order_mark(text); *rest;) {
+    SCRATCH(scratch, ctx);
+    ScriptLine line = next_line(scratch, &rest, "script", 1);
+    if (!line.step.text || !strcasecmp(line.step.text, "version"))
+      continue;
+    StepCall call = script_bind(scratch, target, &line);
+    for (int i = 0; i < primitive_param_count(call.primitive); i++)
+      if (call.primitive->params[i].is_path && call.args[i].text)
+        return true;
+  }
+  return false;
+}
+
 static void replay(ft_schedule *s, const char *text, const char *file) {
   ft_context *ctx = ft_schedule_context(s);
   if (strnlen(text, MAX_SCRIPT_BYTES + 1) > MAX_SCRIPT_BYTES)
@@ -34,12 +59,7 @@ static void replay(ft_schedule *s, const char *text, const char *file) {
   text = skip_byte_order_mark(text);
   for (int number = 1; *text && !ft_schedule_status(s); number++) {
     SCRATCH(scratch, ctx);
-    size_t length = strcspn(text, "\r\n");
-    Place place = {file, number, 1, copy_line(scratch, text, length)};
-    text += length;
-    text += *text == '\r';
-    text += *text == '\n';
-    ScriptLine line = script_parse_line(scratch, place);
+    ScriptLine line = next_line(scratch, &text, file, number);
     if (!line.step.text)
       continue;
     if (!strcasecmp(line.step.text, "version")) {

@@ -32,6 +32,9 @@ PieceList piece_items(Arena *a, Piece piece);
 
 StepCall script_bind(Arena *a, Target *target, const ScriptLine *line);
 
+// Whether a step of the script is given a file. A script that is malformed might be.
+bool script_may_use_files(ft_context *ctx, Target *target, const char *text);
+
 // Null past the last row, or for an unknown name.
 Primitive *script_step_at(int index);
 Primitive *script_step_named(const char *name);

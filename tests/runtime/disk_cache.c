@@ -2,6 +2,7 @@
 #include "harness/check.h"
 #include "harness/emitted.h"
 #include "harness/paths.h"
+#include "script/script.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -178,4 +179,31 @@ Test(disk_cache, processes_share_a_folder) {
   }
   cr_assert_gt(entries(a, folder).count, 0);
   ft_context_free(ctx);
+}
+
+Test(disk_cache, a_hit_runs_the_script_only_if_a_step_takes_a_file) {
+  ft_context *ctx = ft_context_new();
+  Target *host = target_host(ctx);
+  cr_expect_not(script_may_use_files(ctx, host, "// load, then dump\nsplit(load, 4)"));
+  cr_expect(script_may_use_files(ctx, host, "split(L, 4)\npipeline(L, load=\"plan.txt\")"));
+  ft_context_free(ctx);
+}
+
+Test(disk_cache, a_hit_finds_the_blas) {
+  ft_context *outer = ft_context_new();
+  ft_options options = {.script = "as_matmul(M)",
+                        .cache_folder = temporary_folder(arena_new(outer))};
+  for (int round = 0; round < 2; round++) {
+    ft_context *ctx = ft_context_new();
+    ft_kernel *k = ft_compile(ft_parse(ctx, SOURCE(void f(const float a[2][2], float c[2][2]) {
+      M: for (int i = 0; i < 2; i++) for (int j = 0; j < 2; j++) for (int p = 0; p < 2; p++)
+        c[i][j] += a[i][p] * a[p][j];
+    }), NULL), &options);
+    cr_assert(k, "%s", ft_error_message(ctx));
+    float a[4] = {1, 2, 3, 4}, c[4] = {0};
+    ft_kernel_call(k, (ft_value[]){{.p = a}, {.p = c}}, NULL);
+    cr_expect(ft_kernel_was_cached(k) == round && c[3] == 22);
+    ft_context_free(ctx);
+  }
+  ft_context_free(outer);
 }

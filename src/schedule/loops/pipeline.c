@@ -137,8 +137,8 @@ Primitive pipeline_step = {
                {"moves", ARG_INT, .keyword = true, .repeated = true, .least = -MAX_II,
                 .most = MAX_II},
                {"buffers", ARG_INT, .keyword = true, .least = 1, .most = MAX_STAGES},
-               {"dump", ARG_TEXT, .keyword = true},
-               {"load", ARG_TEXT, .keyword = true}},
+               {"dump", ARG_TEXT, .keyword = true, .is_path = true},
+               {"load", ARG_TEXT, .keyword = true, .is_path = true}},
     .results = {"fill", "kernel", "drain"},
     .run = pipeline,
 };
