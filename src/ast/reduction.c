@@ -97,6 +97,8 @@ Stmt *stmt_assign(Arena *a, Tag *tag, Var *var, ExprList index, Expr *value) {
 bool reduction_commutes(Stmt *s, unsigned fp) {
   if (!type_is_float(s->value->type))
     return s->value->type == s->var->type;
+  if (s->op == FT_OP_MUL && fp & FP_KEEP_PRODUCTS)
+    return false;
   // Even a minimum depends on the order for the sign of a zero.
   return type_is_float(s->var->type) && !(fp & FT_FP_NO_REASSOCIATE);
 }

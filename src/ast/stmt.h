@@ -127,6 +127,9 @@ bool stmt_is_write(Stmt *s); // <Store> or <ReduceTo>
 bool stmt_is_jump(Stmt *s);
 // The value that a <Store> or <ReduceTo> leaves in its cell.
 Expr *stmt_stored_value(Arena *a, Stmt *s);
+// Beside the FT_FP flags, for steps that the user did not choose. A product of floats that is
+// regrouped may overflow in one part and underflow in another, and then it is NaN.
+enum { FP_KEEP_PRODUCTS = 1 << 8 };
 // Whether instances of a <ReduceTo> may run in any order under these FT_FP flags.
 bool reduction_commutes(Stmt *s, unsigned fp);
 

@@ -32,6 +32,8 @@ static void start(Attempt *attempt) {
   arena_keep(step->arena = arena_new(s->ctx));
   arena_keep(step->scratch = arena_new(s->ctx));
   arena_hold(step->arena, s->version->arena);
+  if ((s->is_automatic || s->lineage->is_tuned) && !marks_reorder_a_product(step))
+    step->fp |= FP_KEEP_PRODUCTS;
   step->tags = (Tags){step->arena, step->func->next_id};
   attempt->spelling = spell_call(step->scratch, step->func, attempt->call, NULL);
   read_values(step, attempt->call, &attempt->focus);
@@ -155,6 +157,8 @@ StepResults schedule_apply(ft_schedule *s, const StepCall *call) {
   if (!s || s->refusal.status)
     return (StepResults){0};
   Attempt attempt = {s, call};
+  bool was_automatic = s->is_automatic;
+  s->is_automatic |= call->primitive->compose != NULL;
   if (call->primitive->compose)
     ft_schedule_begin(s);
   if (!try_step(&attempt) && !s->refusal.status) {
@@ -165,6 +169,7 @@ StepResults schedule_apply(ft_schedule *s, const StepCall *call) {
   }
   if (call->primitive->compose)
     ft_schedule_commit(s);
+  s->is_automatic = was_automatic;
   arena_release(attempt.step.scratch);
   arena_release(attempt.step.arena);
   return s->refusal.status ? (StepResults){0} : attempt.results;

@@ -2,6 +2,8 @@
 // into a loop that an earlier step marked, so the marks are proved again after each one.
 #include "schedule/marks.h"
 
+#include "analysis/dependence.h"
+#include "ast/walk.h"
 #include "support/map.h"
 #include "support/number.h"
 
@@ -15,6 +17,29 @@ Stmt *step_mark(Step *step, Stmt *loop, LoopMarks marks) {
   Stmt *marked = stmt_with_marks(step->arena, step_current(step, loop), marks);
   step_replace(step, loop, STMTS(marked));
   return marked;
+}
+
+static bool reorders_a_product(Step *step, Stmt *loop) {
+  Arena *a = step->scratch;
+  EACH (s, stmts_flatten(a, loop->body)) {
+    if (s->kind != FT_STMT_REDUCE_TO || !reduction_commutes(s, step->fp) ||
+        reduction_commutes(s, step->fp | FP_KEEP_PRODUCTS))
+      continue;
+    DependenceQuery query = carried_by(a, step->func, loop, step->fp);
+    query.sources = query.sinks = stmt_list(a, s);
+    query.only = s->var;
+    query.ignore_reductions = false;
+    if (dependence_may_exist(a, &query))
+      return true;
+  }
+  return false;
+}
+
+bool marks_reorder_a_product(Step *step) {
+  EACH (s, stmts_flatten(step->scratch, step->func->root->body))
+    if ((s->marks.parallel || s->marks.vector_width) && reorders_a_product(step, s))
+      return true;
+  return false;
 }
 
 static const char *mark_note(Step *step, Stmt *loop, const char *mark) {

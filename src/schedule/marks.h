@@ -18,3 +18,6 @@ void check_unrolled_size(Step *step, Stmt *loop, int64_t copies);
 void recheck_marks(Step *step, Func *before);
 // Gives the loop new marks, and returns it.
 Stmt *step_mark(Step *step, Stmt *loop, LoopMarks marks);
+
+// Whether a parallel or vector loop already takes the factors of a product of floats out of order.
+bool marks_reorder_a_product(Step *step);

@@ -13,6 +13,7 @@ typedef struct Lineage {
   const char *script; // the steps that led to the first version; may be null
   bool was_surveyed;  // whether the next field has been set
   bool is_testable;   // the entry can find the range of every buffer that it must compare
+  bool is_tuned;      // a tuner picks the steps
   Chooser *choose;
   void *chooser_data;
 } Lineage;
@@ -38,6 +39,7 @@ struct ft_schedule {
   Lineage *lineage;
   Version *version; // the schedule has one reference to its arena
   LIST(Savepoint) savepoints;
+  bool is_automatic;    // while a step is running that picks others
   int lost_savepoints;  // begun after memory ran out
   StringList selectors; // by ID
   Arena *texts;         // holds the next two, until the version changes

@@ -33,6 +33,7 @@ Space space_new(Arena *a, ft_program *base, const ft_options *options, const cha
   ft_schedule_options chosen = {.fp = base->fp | options->fp,
                                 .target = options_target(arena_context(a), options)};
   ft_schedule *s = adopt_schedule(a, ft_schedule_new(base, &chosen));
+  s->lineage->is_tuned = !options->schedule;
   return (Space){a, s, options, sizes, threads, .replayer = replayer_new(a, s)};
 }
 

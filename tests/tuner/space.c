@@ -77,3 +77,22 @@ Test(space, steps_build_on_each_other_and_cold_loops_are_left_alone) {
   cr_expect(strstr(script, "split(Lj, 32)") && strstr(script, "vectorize("), "%s", script);
   cr_expect(strstr(change("suppose threads", 1), "planned for 8 threads"));
 }
+
+Test(space, no_point_reorders_a_product_of_floats) {
+  start(SOURCE(float f(long n, const float x[n]) {
+    float p = 1;
+    L: for (long i = 0; i < n; i++) p *= x[i];
+    return p;
+  }), "n=1000000");
+  Point all = built.point;
+  EACH (decision, all) {
+    for (int index = 0; index < decision.count; index++) {
+      ft_program *tried =
+          space_build(&space, arena,
+                      point_with(arena, (Point){0}, (Decision){decision.name, index}))
+              .program;
+      const char *script = tried && tried->script ? tried->script : "";
+      cr_expect(!strstr(script, "vectorize(") && !strstr(script, "parallelize("), "%s", script);
+    }
+  }
+}
