@@ -36,8 +36,7 @@ bool is_invariant(const Invariants *known, Expr *e) {
 
 static Expr *guard_division(const Rewriter *r, Expr *e) {
   Arena *a = r->arena;
-  bool divides = e->kind == EXPR_OP &&
-                 (e->op == FT_OP_DIV || (e->op >= FT_OP_REM && e->op <= FT_OP_FLOOR_MOD));
+  bool divides = e->kind == EXPR_OP && op_divides(e->op);
   if (!divides || e->args.at[1]->kind == EXPR_CONST || expr_is_speculable(e))
     return e;
   Expr *divisor = e->args.at[1],

@@ -31,6 +31,11 @@ bool op_accepts(Op op, Type t) {
   }
 }
 
+bool op_divides(Op op) {
+  return op == FT_OP_DIV || op == FT_OP_REM || op == FT_OP_FLOOR_DIV || op == FT_OP_CEIL_DIV ||
+         op == FT_OP_FLOOR_MOD;
+}
+
 bool op_reduces(Op op) {
   static const Op reducing[] = {FT_OP_ADD,     FT_OP_MUL,  FT_OP_MIN,     FT_OP_MAX,
                                 FT_OP_FMIN,    FT_OP_FMAX, FT_OP_BIT_AND, FT_OP_BIT_OR,

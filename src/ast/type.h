@@ -59,6 +59,7 @@ typedef struct {
 
 const OpInfo *op_info(Op op);
 bool op_accepts(Op op, Type operand);
+bool op_divides(Op op); // a quotient or a remainder, but for those of <math.h>
 // Whether a <ReduceTo> may use it: ADD, MUL, MIN, MAX, FMIN, FMAX, BIT_AND, BIT_OR, BIT_XOR, AND,
 // OR.
 bool op_reduces(Op op);

@@ -44,6 +44,7 @@ StmtList hoist_conditions(Pass *p, StmtList list);
 StmtList unroll_loops(Pass *p, StmtList list);
 StmtList separate_edges(Pass *p, StmtList list);
 StmtList add_accumulators(Pass *p, StmtList list);
+StmtList hoist_divisions(Pass *p, StmtList list);
 
 // For the `trips` trips of a loop from `first`, which are about to become `copies` copies. Returns
 // the loop, changed to read the tiles that it has pushed to `fills`.
