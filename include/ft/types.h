@@ -68,7 +68,7 @@ FT_API const char *ft_stmt_kind_name(ft_stmt_kind kind);
 enum {
   FT_FP_NO_FMA = 1,         // a multiply and an add are not fused
   FT_FP_NO_REASSOCIATE = 2, // no step reorders a floating-point reduction
-  FT_FP_EXACT_MATH = 4,     // vector code gives libm's results, not ones up to 4 ULP off
+  FT_FP_EXACT_MATH = 4,     // maths functions give libm's results, not those of their vector forms
   FT_FP_STRICT = 7          // bit-identical to the C function
 };
 

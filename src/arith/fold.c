@@ -1,11 +1,28 @@
 // Constructors that fold as they build. Every rule gives the same value, bit for bit, wherever the
-// unfolded expression is defined.
+// unfolded expression is defined. A function of CLASS_MATH is left alone, since its value depends
+// on whether the kernel comes to approximate it; one that is made an integer never is.
 #include "ast/expr.h"
+
+static Expr *fold_constants(Arena *a, Op op, ExprList args);
+
+// The value of a float that is computed from constants alone; or null.
+static Expr *evaluated(Arena *a, Expr *e) {
+  if (e->kind != EXPR_OP || !type_is_float(e->type) || e->op == FT_OP_SELECT)
+    return e->kind == EXPR_CONST ? e : NULL;
+  Expr *operands[3];
+  for (int i = 0; i < e->args.count; i++)
+    if (!(operands[i] = evaluated(a, e->args.at[i])))
+      return NULL;
+  return e->op == FT_OP_CAST ? expr_cast(a, e->type, operands[0])
+                             : fold_constants(a, e->op, (ExprList){operands, e->args.count});
+}
 
 static Expr *conversion(Arena *a, Op op, Type type, Expr *x) {
   Value value;
   if (x->type == type)
     return x;
+  Expr *number = type_is_integer(type) ? evaluated(a, x) : NULL;
+  x = number ? number : x;
   if (x->kind == EXPR_CONST && value_convert(type, x->type, x->value, &value))
     return expr_const(a, type, value);
   // An inner conversion that keeps the value makes no difference to the outer one.
@@ -90,7 +107,7 @@ static Expr *fold_identity(Arena *a, Op op, Expr *x, Expr *y) {
 Expr *expr_fold(Arena *a, Op op, ExprList args) {
   if (op == FT_OP_SELECT)
     return expr_select(a, args.at[0], args.at[1], args.at[2]);
-  Expr *folded = fold_constants(a, op, args);
+  Expr *folded = op_info(op)->op_class == CLASS_MATH ? NULL : fold_constants(a, op, args);
   if (!folded && !type_is_float(args.at[0]->type))
     folded = fold_identity(a, op, args.at[0], LAST(args));
   return folded ? folded : expr_op(a, op, args);

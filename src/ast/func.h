@@ -67,6 +67,8 @@ typedef const struct Func {
   // is the kernel that takes neither for granted. A copy has neither field.
   Expr *premise;
   const struct Func *exact;
+  // Of one half of a gradient: the other, which must get the same bits for the same expressions.
+  const struct Func *twin;
 } Func;
 
 // The form of the kernel that is right for every call.
@@ -113,7 +115,8 @@ struct ft_program {
 // The program owns the arena.
 ft_program *program_new(Arena *a, Func *f);
 
-// An outside function or global: registered with the context, or else found in the process.
+// An outside function or global: registered with the context, or else found in the process. For the
+// functions that `as_matmul` calls, the system's CBLAS is loaded if need be.
 typedef struct {
   void *address; // null if there is none
   bool pure, registered;

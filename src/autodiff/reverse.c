@@ -55,6 +55,8 @@ ft_gradient *ft_grad(ft_program *program, const ft_grad_options *options) {
   struct Func *backward = func_copy(a, forward);
   add_params(a, backward, &d->gradients);
   backward->result = FT_VOID;
+  backward->twin = forward;
+  forward->twin = backward;
   for (int i = 0; i < backward->params.count; i++) {
     Param *param = &backward->params.at[i];
     param->is_const =

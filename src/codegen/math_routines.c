@@ -205,8 +205,9 @@ static Recipe recipes[] = {{"exp", FT_OP_EXP, build_exp},
                            {"cube", FT_OP_POW, build_cube, .exponent = 3}};
 
 static bool is_splat_of(LowExpr *e, double value) {
-  return e->kind == LOW_BROADCAST && e->args.at[0]->kind == LOW_CONST &&
-         e->args.at[0]->value.f == value;
+  if (e->kind == LOW_BROADCAST)
+    e = e->args.at[0];
+  return e->kind == LOW_CONST && e->value.f == value;
 }
 
 static Recipe *recipe_for(LowExpr *e) {

@@ -62,7 +62,7 @@ typedef enum {
 // operands have its lanes, and all may be evaluated, even those of SELECT, AND and OR. Integers
 // wrap. A divisor is never 0. A shift that is too long or a float that does not fit an integer
 // gives any value, but not poison. Nothing may be fused or regrouped: lowering writes FMA itself.
-// A vector of CLASS_MATH may be 4 ULP off, unless the module has FT_FP_EXACT_MATH.
+// One of CLASS_MATH is libm's function, unless the module lists it among its approximations.
 struct LowExpr {
   LowExprKind kind;
   LowType type;

@@ -35,6 +35,9 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
   fast.scratch = p.scratch;
 
   Lowerer t = {a, target, options, module, .lanes = {1, 1}};
+  if (!options.baseline)
+    t.decisions = find_decisions(a, original, fast.body);
+  module->approximations = choose_approximations(&p, &t.decisions, original, fast.body);
   translate_entry(&t, original, &fast, has_fallback ? &plain : NULL, &tests);
   if (options.verify)
     EACH (f, module->funcs)

@@ -20,6 +20,19 @@ typedef struct {
   const char *reason;
 } Failure;
 
+typedef struct {
+  Op op;
+  Type type;
+} MathFunction;
+
+// The functions of CLASS_MATH that take their vector form, with any number of lanes and on scalars.
+typedef struct {
+  LIST(MathFunction) functions;
+  bool exponents_vary; // so that a constant one must get no shortcut
+} Approximations;
+
+bool approximates(const Approximations *all, Op op, Type type);
+
 // What the entry returns, unless it fails: then it returns 1 + a position in `failures`.
 // The scheduled loops return LOW_NEEDS_PLAIN to the entry if they could not start.
 enum { LOW_DONE = 0, LOW_FELL_BACK = -1, LOW_NEEDS_PLAIN = -2 };
@@ -27,6 +40,7 @@ enum { LOW_DONE = 0, LOW_FELL_BACK = -1, LOW_NEEDS_PLAIN = -2 };
 typedef struct {
   Func *source; // for the C signature
   unsigned fp;
+  Approximations approximations;
   LIST(LowFunc *) funcs; // callees before callers; the last is `entry`
   // Returns an FT_I32. Its parameters are those of `source`; then, unless the result is void, a
   // pointer to where it goes.

@@ -102,6 +102,8 @@ CacheEntry disk_cache_entry(Arena *a, const ft_program *program, const char *scr
   add_func(&key, program->func);
   if (program->original != program->func)
     add_func(&key, program->original);
+  if (program->original->twin)
+    add_func(&key, program->original->twin);
   if (program->original->exact)
     add_func(&key, program->original->exact);
   return (CacheEntry){.folder = options->cache_folder,

@@ -54,9 +54,10 @@ static void write_target(CWriter *w, Text *t) {
 static void write_prelude(CWriter *w, Text *t) {
   text_add(t, c_banner(w->arena, w->lowered, w->target));
   text_add(t, "// Compile with GCC 12, Clang or later: -O2 -fopenmp, and without -ffast-math.\n\n");
-  if (w->lowered->fp & FT_FP_NO_FMA)
-    text_add(t, "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n"
-                "#pragma GCC optimize(\"fp-contract=off\")\n#endif\n\n");
+  text_add(
+      t,
+      "// What may be fused is written so.\n#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n"
+      "#pragma GCC optimize(\"fp-contract=off\")\n#endif\n\n");
   text_add(t, "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n");
   write_target(w, t);
   write_warnings(t);

@@ -203,20 +203,34 @@ static const char *if_libmvec(Arena *a, int bytes) {
                 bytes == 64 ? "__AVX512F__" : "__AVX__");
 }
 
-// A vector that is shorter than libmvec's is padded with zeros.
+// A scalar, or a vector that is shorter than libmvec's, is repeated to fill one.
 static const char *call_libmvec(CWriter *w, LowExpr *e, VectorMath plan) {
   Arena *a = w->arena;
   const char *full = c_type(w, (LowType){e->type.scalar, plan.library_lanes});
-  text_printf(&w->helpers, "#if FT_NATIVE\nFT_TARGET __attribute__((const)) %s %s(%s);\n#endif\n",
-              full, plan.library, each_operand(a, e, format(a, "%s ", full), ""));
+  if (!map_get_string(&w->written, plan.library))
+    text_printf(&w->helpers, "#if FT_NATIVE\nFT_TARGET __attribute__((const)) %s %s(%s);\n#endif\n",
+                full, plan.library, each_operand(a, e, format(a, "%s ", full), ""));
+  map_put_string(a, &w->written, plan.library, plan.library);
   if (plan.library_lanes == e->type.lanes)
     return format(a, "return %s(%s);", plan.library, each_operand(a, e, "", ""));
   Text t = {a};
-  text_printf(&t, "%s %s;\n", full, each_operand(a, e, "", "s = {0}"));
-  for (int i = 0; i < e->args.count; i++)
-    text_printf(&t, "__builtin_memcpy(&%cs, &%c, sizeof x);\n", "xyz"[i], "xyz"[i]);
+  for (int i = 0; i < e->args.count; i++) {
+    StringList lanes = {0};
+    for (int lane = 0; lane < plan.library_lanes; lane++)
+      PUSH(a, lanes,
+           format(a, e->type.lanes > 1 ? "%c[%d]" : "%c", "xyz"[i], lane % e->type.lanes));
+    text_printf(&t, "%s %cs = {%s};\n", full, "xyz"[i], join(a, lanes, ", "));
+  }
   text_printf(&t, "xs = %s(%s);\nreturn $(load)(&xs);", plan.library, each_operand(a, e, "", "s"));
   return text_string(&t);
+}
+
+static const char *call_libm(Arena *a, LowExpr *e) {
+  const char *name = libm_name(a, e->op, e->type.scalar);
+  if (e->type.lanes == 1)
+    return format(a, "return __builtin_%s(%s);", name, each_operand(a, e, "", ""));
+  return format(a, "for (int i = 0; i < $N; i++)\n  x[i] = __builtin_%s(%s);\nreturn x;", name,
+                each_operand(a, e, "", "[i]"));
 }
 
 static const char *write_routine(CWriter *w, LowFunc *routine, LowType type) {
@@ -231,7 +245,7 @@ static const char *write_routine(CWriter *w, LowFunc *routine, LowType type) {
 
 const char *c_math_helper(CWriter *w, LowExpr *e) {
   Arena *a = w->arena;
-  VectorMath plan = vector_math(a, &w->routines, e, w->target, w->lowered->fp);
+  VectorMath plan = vector_math(a, &w->routines, e, w->target, w->lowered);
   if (plan.routine)
     return write_routine(w, plan.routine, e->type);
   Instance in = {w, .type = e->type};
@@ -241,8 +255,6 @@ const char *c_math_helper(CWriter *w, LowExpr *e) {
     in.if_fast = if_libmvec(a, bytes_of((LowType){e->type.scalar, plan.library_lanes}));
   Template *intrinsic = find_template(w, ft_op_name(e->op), e->type, true);
   const char *fast = plan.library ? call_libmvec(w, e, plan) : intrinsic ? intrinsic->body : NULL;
-  write_helper(in, format(a, "$V $@(%s)", each_operand(a, e, "$V ", "")), fast,
-               format(a, "for (int i = 0; i < $N; i++)\n  x[i] = __builtin_%s(%s);\nreturn x;",
-                      libm_name(a, e->op, e->type.scalar), each_operand(a, e, "", "[i]")));
+  write_helper(in, format(a, "$V $@(%s)", each_operand(a, e, "$V ", "")), fast, call_libm(a, e));
   return in.name;
 }

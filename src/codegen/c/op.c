@@ -130,7 +130,7 @@ static const char *math(CWriter *w, LowExpr *e) {
   bool is_extremum = e->op == FT_OP_FMIN || e->op == FT_OP_FMAX;
   if (is_extremum || (e->op == FT_OP_COPYSIGN && e->type.lanes > 1))
     return c_call(w, c_helper(w, ft_op_name(e->op), e->type), e->args);
-  if (e->type.lanes > 1)
+  if (e->type.lanes > 1 || approximates(&w->lowered->approximations, e->op, e->type.scalar))
     return c_call(w, c_math_helper(w, e), e->args);
   return c_call(w, format(w->arena, "__builtin_%s", libm_name(w->arena, e->op, e->type.scalar)),
                 e->args);

@@ -72,7 +72,7 @@ static LLVMValueRef iota(IrWriter *t, LowType type) {
   return LLVMConstVector(lanes, type.lanes);
 }
 
-static LLVMValueRef broadcast(IrWriter *t, LowType type, LLVMValueRef scalar) {
+LLVMValueRef llvm_broadcast(IrWriter *t, LowType type, LLVMValueRef scalar) {
   LLVMValueRef none = LLVMGetPoison(llvm_type(t, type));
   LLVMValueRef first = LLVMBuildInsertElement(t->builder, none, scalar, llvm_int(t, FT_I32, 0), "");
   return LLVMBuildShuffleVector(t->builder, first, none,
@@ -119,7 +119,7 @@ static LLVMValueRef combine(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   switch (e->kind) {
   case LOW_OP: return llvm_op(t, e, args);
   case LOW_BITCAST: return reinterpret(t, e, args[0]);
-  case LOW_BROADCAST: return broadcast(t, e->type, args[0]);
+  case LOW_BROADCAST: return llvm_broadcast(t, e->type, args[0]);
   case LOW_SHUFFLE: return llvm_shuffle(t, args[0], args[1], e->picks, e->type.lanes);
   case LOW_EXTRACT: return LLVMBuildExtractElement(t->builder, args[0], args[1], "");
   case LOW_INSERT: return LLVMBuildInsertElement(t->builder, args[0], args[2], args[1], "");

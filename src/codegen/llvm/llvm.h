@@ -22,7 +22,7 @@ typedef struct {
   Target *target;
   const char *cpu, *features;
   const char *kernel_name;
-  unsigned fp;
+  const Lowered *lowered; // null for a forwarder
   bool is_baseline, for_jit;
   Map values;   // a Reg's value, or its slot if it is mutable; a LowFunc's function; constant data
   Map labels;   // the block of each label that has been jumped to and not yet placed
@@ -69,6 +69,7 @@ LLVMValueRef llvm_math(IrWriter *t, LowExpr *e, LLVMValueRef *args);
 
 // expr.c
 LLVMValueRef llvm_expr(IrWriter *t, LowExpr *e);
+LLVMValueRef llvm_broadcast(IrWriter *t, LowType type, LLVMValueRef scalar);
 LLVMValueRef *llvm_exprs(IrWriter *t, LowExprList list);
 // The address, or vector of addresses, of an access whose `args` start with a pointer and offsets.
 LLVMValueRef llvm_address(IrWriter *t, Type element, LowExprList args);

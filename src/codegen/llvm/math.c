@@ -36,7 +36,7 @@ static LLVMValueRef float_test(IrWriter *t, Op op, LowType type, LLVMValueRef x)
 // does this, wherever that costs nothing or exact results are asked for.
 static LLVMValueRef extremum(IrWriter *t, Op op, LLVMValueRef x, LLVMValueRef y) {
   LLVMBuilderRef b = t->builder;
-  if (!(t->fp & FT_FP_EXACT_MATH) && (t->is_baseline || t->target->arch != FT_ARCH_X86_64))
+  if (!(t->lowered->fp & FT_FP_EXACT_MATH) && (t->is_baseline || t->target->arch != FT_ARCH_X86_64))
     return llvm_intrinsic(t, op == FT_OP_FMIN ? "llvm.minnum" : "llvm.maxnum", TYPES(LLVMTypeOf(x)),
                           VALUES(x, y));
   LLVMValueRef first_wins =
@@ -50,7 +50,7 @@ static LLVMValueRef extremum(IrWriter *t, Op op, LLVMValueRef x, LLVMValueRef y)
 static LLVMValueRef call_pure(IrWriter *t, const char *name, LLVMValueRef *args, int count) {
   LLVMValueRef call = llvm_call_named(t, name, LLVMTypeOf(args[0]), args, count, false);
   const char *traits[] = {"memory", "nounwind", "willreturn", "nobuiltin"};
-  for (int i = 0; i < COUNT_OF(traits) - !(t->fp & FT_FP_EXACT_MATH); i++)
+  for (int i = 0; i < COUNT_OF(traits) - !(t->lowered->fp & FT_FP_EXACT_MATH); i++)
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, llvm_attribute(t, traits[i], 0));
   return call;
 }
@@ -94,6 +94,15 @@ static LLVMValueRef call_in_pieces(IrWriter *t, LowExpr *e, VectorMath plan, LLV
   return take_lanes(t, piece, piece, 0, count, count);
 }
 
+static LLVMValueRef call_on_scalars(IrWriter *t, LowExpr *e, VectorMath plan,
+                                    LLVMValueRef *args) {
+  LLVMValueRef operands[3];
+  for (int i = 0; i < e->args.count; i++)
+    operands[i] = llvm_broadcast(t, (LowType){e->type.scalar, plan.library_lanes}, args[i]);
+  return LLVMBuildExtractElement(t->builder, call_pure(t, plan.library, operands, e->args.count),
+                                 llvm_int(t, FT_I32, 0), "");
+}
+
 static LLVMValueRef inline_routine(IrWriter *t, LowFunc *routine, LLVMValueRef *args) {
   for (int i = 0; i < routine->params.count; i++)
     map_put(t->arena, &t->values, routine->params.at[i], args[i]);
@@ -110,9 +119,11 @@ LLVMValueRef llvm_math(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
                           e->args.count);
   if (e->op == FT_OP_FMIN || e->op == FT_OP_FMAX)
     return extremum(t, e->op, args[0], args[1]);
-  VectorMath plan = vector_math(t->arena, &t->routines, e, t->target, t->fp);
+  VectorMath plan = vector_math(t->arena, &t->routines, e, t->target, t->lowered);
   if (plan.routine)
     return inline_routine(t, plan.routine, args);
+  if (plan.library && e->type.lanes == 1)
+    return call_on_scalars(t, e, plan, args);
   if (plan.library)
     return call_in_pieces(t, e, plan, args, 0, e->type.lanes);
   return call_each_lane(t, e, args);

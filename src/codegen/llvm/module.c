@@ -285,7 +285,7 @@ static Bytes module_finish(Module *m, Arena *out) {
 Bytes llvm_compile(Arena *a, const Lowered *lowered, LlvmOptions options) {
   SCRATCH(scratch, arena_context(a));
   Module *m = module_new(scratch, lowered->source->name, options);
-  m->translator.fp = lowered->fp;
+  m->translator.lowered = lowered;
   EACH (f, lowered->funcs)
     llvm_define(&m->translator, f);
   llvm_define_entries(&m->translator, lowered);

@@ -48,7 +48,8 @@ static Binding *lookup_in(Lowerer *t, Routine *routine, Var *var) {
     binding->regs = (RegList){0};
   }
   if (binding->value->kind != LOW_CONST)
-    binding->value = add_param(t, routine, var->name, binding->value, binding->is_restrict);
+    binding->value = add_param(t, routine, var->name, binding->value,
+                               binding->is_restrict && !CONTAINS(routine->contended, var));
   map_put(t->arena, &routine->bindings, var, binding);
   return binding;
 }
@@ -90,12 +91,16 @@ LowStmtList open_routine(Lowerer *t) {
   return outer;
 }
 
+void finish_streaming(Lowerer *t) {
+  if (t->has_streaming)
+    put_stmt(t, (struct LowStmt){LOW_FENCE});
+}
+
 // Every way out of a routine passes here.
 static void put_exit(Lowerer *t) {
   put_stmt(t, (struct LowStmt){LOW_LABEL, .label = t->routine->exit});
+  finish_streaming(t);
   APPEND(t->arena, t->out, t->routine->cleanup);
-  if (t->has_streaming)
-    put_stmt(t, (struct LowStmt){LOW_FENCE});
 }
 
 static LowExpr *finish_routine(Lowerer *t, LowStmtList outer, struct LowFunc func) {
@@ -198,11 +203,20 @@ static void start_threads(Lowerer *t, LowExpr *call, LowExpr *is_alone) {
   LowStmtList outer = open_list(t);
   put_stmt(t, (struct LowStmt){LOW_EVAL, .value = low_new(t->arena, plain)});
   LowStmtList alone = close_list(t, (LowStmtList){0});
-  if (t->has_streaming)
-    put_stmt(t, (struct LowStmt){LOW_FENCE});
+  finish_streaming(t);
   put_stmt(t, (struct LowStmt){LOW_PARALLEL, .value = call});
   put_if(t, is_alone, alone, close_list(t, outer));
   t->module->has_threads = true;
+}
+
+// What is updated atomically or under the lock. `restrict` would promise that no other thread does.
+static VarList contended_in(Arena *a, Stmt *team) {
+  StmtList updates = {0};
+  EACH (s, stmts_flatten(a, team->body))
+    if (s->kind == STMT_CRITICAL ||
+        (s->kind == FT_STMT_REDUCE_TO && s->marks.reduce == REDUCE_ATOMIC))
+      PUSH(a, updates, s);
+  return vars_written(a, updates);
 }
 
 void translate_team(Lowerer *t, Stmt *team) {
@@ -210,6 +224,7 @@ void translate_team(Lowerer *t, Stmt *team) {
   const char *name = format(a, "team_%d", ++t->teams);
   LowExpr *is_alone = is_worth_one_thread(t, team);
   LowStmtList outer = open_routine(t);
+  t->routine->contended = contended_in(a, team);
   t->routine->is_alone = add_param(t, t->routine, "alone", low_number(a, FT_BOOL, 0), false);
   __typeof__(t->tails) tails = t->tails;
   t->tails = SLICE(tails, 0, 0);

@@ -4,6 +4,7 @@
 // in every lane stays a scalar, and a branch on one stays a branch; other branches become masks.
 #pragma once
 
+#include "lower/floats/decisions.h"
 #include "lower/low_build.h"
 #include "lower/passes/passes.h"
 #include "lower/translate/placement.h"
@@ -34,6 +35,7 @@ typedef struct Routine {
   LowStmtList prologue, cleanup;
   int64_t stack_bytes;
   Reg *status;
+  VarList contended; // of a team: the variables in whose cells its threads may meet
   LowExpr *is_alone; // of a team: whether it was called as a plain function
   int exit;          // the label before `cleanup`
   bool can_fail;
@@ -76,6 +78,7 @@ typedef struct {
   Target *target;
   LowerOptions options;
   Lowered *module;
+  Decisions decisions;
   Map homes;
   Var *result; // a buffer for the kernel's result
   bool has_streaming;
@@ -139,6 +142,8 @@ int depth_of(Lowerer *t, Expr *e); // the deepest loop that it may change with
 LowStmtList open_routine(Lowerer *t);
 LowExpr *close_routine(Lowerer *t, LowStmtList outer, const char *name, bool is_cold);
 void leave_if(Lowerer *t, LowExpr *cond, LowExpr *status);
+// For where another thread may come to read or reuse memory.
+void finish_streaming(Lowerer *t);
 void fail_if(Lowerer *t, LowExpr *cond, ft_status status, const char *reason);
 LowExpr *most_threads_in_team(Lowerer *t); // that would be started here
 LowExpr *own_thread(Lowerer *t);           // in the present team, from 0

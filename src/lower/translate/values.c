@@ -5,11 +5,6 @@
 
 #include <stdlib.h>
 
-static bool is_division(Op op) {
-  return op == FT_OP_DIV || op == FT_OP_REM || op == FT_OP_FLOOR_DIV || op == FT_OP_CEIL_DIV ||
-         op == FT_OP_FLOOR_MOD;
-}
-
 // x * y + z in one rounding, if the first operand is a product or its negation; else null.
 static LowExpr *fuse_product(Arena *a, LowExpr *product, bool negated, LowExpr *z) {
   if (low_is_op(product, FT_OP_NEG))
@@ -126,12 +121,29 @@ static LowExpr *compare_ramp(Lowerer *t, Op op, LowExpr *x, LowExpr *y) {
   return ramp == x ? low_binary(a, op, offsets, other) : low_binary(a, op, other, offsets);
 }
 
+// Left to a back end, a function of constants would be evaluated in that compiler's own way.
+static LowExpr *fold_floats(Lowerer *t, Op op, LowExprList args) {
+  Value operands[3], result;
+  Type type = args.at[0]->type.scalar;
+  for (int i = 0; i < args.count; i++) {
+    if (args.at[i]->kind != LOW_CONST)
+      return NULL;
+    operands[i] = args.at[i]->value;
+  }
+  if (approximates(&t->module->approximations, op, type) || !op_apply(op, type, operands, &result))
+    return NULL;
+  return low_const(t->arena, low_op(t->arena, op, args)->type.scalar, result);
+}
+
 LowExpr *lower_op(Lowerer *t, Op op, LowExprList args) {
   LowExpr *x = args.at[0], *y = LAST(args);
   bool is_float = type_is_float(x->type.scalar);
+  LowExpr *folded = is_float ? fold_floats(t, op, args) : NULL;
+  if (folded)
+    return folded;
   if (is_float && (op == FT_OP_ADD || op == FT_OP_SUB))
     return float_sum(t, op, x, y);
-  if (!is_float && is_division(op))
+  if (!is_float && op_divides(op))
     return integer_division(t, op, x, y);
   if (op_info(op)->op_class == CLASS_COMPARISON)
     return compare_ramp(t, op, x, y);
@@ -254,12 +266,15 @@ static void call_for_lane(Lowerer *t, LowExpr *lane, void *data) {
 static LowExpr *evaluate_call(Lowerer *t, Expr *e) {
   Arena *a = t->arena;
   LaneCall call = {e->callee};
-  bool varies = false;
+  bool varies = false, sees_memory = !e->callee->pure;
   EACH (arg, e->args) {
     LowExpr *value = lower_expr(t, arg);
+    sees_memory |= arg->type == FT_POINTER;
     varies |= low_is_vector(value);
     PUSH(a, call.args, t->lanes.count > 1 ? let_value(t, "argument", value) : value);
   }
+  if (sees_memory) // perhaps with threads of its own
+    finish_streaming(t);
   if (!varies) {
     t->lanes.needs_one = true;
     return call_outside(t, e->callee, call.args);
@@ -273,7 +288,7 @@ static LowExpr *evaluate_call(Lowerer *t, Expr *e) {
 
 // Where neither operand is negative, all ways of rounding down agree, and unsigned is the quickest.
 static bool divides_naturals(Lowerer *t, Expr *e) {
-  return e->type == FT_I64 && is_division(e->op) && e->op != FT_OP_CEIL_DIV &&
+  return e->type == FT_I64 && op_divides(e->op) && e->op != FT_OP_CEIL_DIV &&
          expr_interval(t->arena, t->known, e->args.at[0]).low >= 0 &&
          expr_interval(t->arena, t->known, e->args.at[1]).low >= 0;
 }
@@ -305,6 +320,8 @@ static LowExpr *evaluate_op(Lowerer *t, Expr *e) {
     return low_cast(a, FT_I64,
                     lower_op(t, e->op, LOWS(low_cast(a, FT_U64, x), low_cast(a, FT_U64, y))));
   LowExpr *value = lower_op(t, e->op, args);
+  if (e->op == FT_OP_MUL && type_is_float(e->type) && must_be_rounded(&t->decisions, e))
+    return let_value(t, "product", value); // where no sum finds it
   return counts_iterations(e) ? low_index(a, value) : value;
 }
 

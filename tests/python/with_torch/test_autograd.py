@@ -128,3 +128,17 @@ def test_docs(example):
 def test_the_training_example_learns():
     accuracies = re.findall(r"([\d.]+)%", run_python(ROOT / "examples/train.py"))
     assert float(accuracies[0]) < 80 and float(accuracies[-1]) > 90
+
+
+@pytest.mark.parametrize(("cell", "group"), [("j", 1), ("j / 2", 2)])
+def test_tied_maxima_share_one_gradient(cell, group):
+    pool = ft.torch_function(f"""
+    void pool(long m, long n, const float x[m][n], float y[m]) {{
+      for (long j = 0; j < m; j++)
+        for (long i = 0; i < n; i++)
+          y[{cell}] = fmaxf(y[{cell}], tanhf(x[j][i]));
+    }}""")
+    value = torch.linspace(0.01, 1, 400 // group)
+    x = value.repeat_interleave(group * 16).reshape(400, 16).requires_grad_()
+    pool(x).sum().backward()
+    torch.testing.assert_close(x.grad.reshape(len(value), -1).sum(1), 1 - value.tanh() ** 2)
