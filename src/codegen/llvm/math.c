@@ -94,8 +94,7 @@ static LLVMValueRef call_in_pieces(IrWriter *t, LowExpr *e, VectorMath plan, LLV
   return take_lanes(t, piece, piece, 0, count, count);
 }
 
-static LLVMValueRef call_on_scalars(IrWriter *t, LowExpr *e, VectorMath plan,
-                                    LLVMValueRef *args) {
+static LLVMValueRef call_on_scalars(IrWriter *t, LowExpr *e, VectorMath plan, LLVMValueRef *args) {
   LLVMValueRef operands[3];
   for (int i = 0; i < e->args.count; i++)
     operands[i] = llvm_broadcast(t, (LowType){e->type.scalar, plan.library_lanes}, args[i]);

@@ -236,6 +236,7 @@ static void grow(Lowerer *t, const Scratch *scratch, LowExpr *bytes) {
   LowExpr *capacity = low_reg(a, scratch->capacity), *block = low_reg(a, scratch->block);
   LowExpr *is_short = low_binary(a, FT_OP_GT, bytes, capacity);
   LowStmtList outer = open_list(t);
+  finish_streaming(t);
   put_stmt(t, (struct LowStmt){LOW_FREE, .value = block});
   set_reg(t, scratch->block, low_number(a, FT_POINTER, 0));
   set_reg(t, scratch->capacity, low_binary(a, FT_OP_MAX, bytes, low_add(a, capacity, capacity)));
