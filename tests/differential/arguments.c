@@ -106,10 +106,40 @@ static Buffer *next_buffer(Buffer wanted) {
   return b;
 }
 
+static void extend(Buffer *b, long low, long high) {
+  if (low < b->low) {
+    fill(b, low, b->low);
+    b->low = low;
+  }
+  if (high > b->high) {
+    fill(b, b->high, high);
+    b->high = high;
+  }
+}
+
+static long round_down(long x, long unit) {
+  return x - (x % unit + unit) % unit;
+}
+
+void use_bytes(Buffer *b, long low, long high) {
+  extend(b, round_down(low, b->bytes), -round_down(-high, b->bytes));
+  for (const View *v = b->views; v < b->views + b->view_count; v++)
+    extend(b, v->offset + round_down(low - v->offset, v->unit),
+           v->offset - round_down(v->offset - high, v->unit));
+}
+
+static void *view_of(Buffer *b, long offset, size_t unit) {
+  if (call.is_reference) {
+    extend(b, offset, offset);
+    if (unit > (size_t)b->bytes && b->view_count < MAX_VIEWS)
+      b->views[b->view_count++] = (View){offset, (long)unit};
+  }
+  return b->origin + offset;
+}
+
 void *array(const char *type, size_t unit, bool may_overlap) {
   static const int shifts[] = {0, 0, 0, 1, 1, -1, -1, 2, -3, 5, 8, -8, 16, 33, -64, 150};
   Buffer wanted = buffer_of(type);
-  wanted.unit = (long)unit;
   wanted.may_overlap = may_overlap && call.has_overlaps;
   for (int i = 0; i < call.handed_out && wanted.may_overlap; i++) {
     Buffer *b = &call.buffers[i];
@@ -117,16 +147,14 @@ void *array(const char *type, size_t unit, bool may_overlap) {
         chance(&call.random, 50)) {
       int shift = shifts[between(&call.random, 0, COUNT_OF(shifts) - 1)];
       long offset = (long)noted(format("in array %d at", i), shift) * b->bytes;
-      if (call.is_reference)
-        use_bytes(b, offset, offset);
-      return b->origin + offset;
+      return view_of(b, offset, unit);
     }
   }
-  return next_buffer(wanted)->origin;
+  return view_of(next_buffer(wanted), 0, unit);
 }
 
 void *rows(void *elements, long width, size_t element_bytes) {
-  Buffer *b = next_buffer((Buffer){ROWS, sizeof(void *), sizeof(void *)});
+  Buffer *b = next_buffer((Buffer){ROWS, sizeof(void *)});
   b->first_row = elements;
   b->pitch = (width + padding()) * (long)element_bytes;
   if (!call.is_reference)
@@ -181,18 +209,5 @@ void fill(const Buffer *b, long low, long high) {
       *(double *)cell = floating_value(bits);
     else
       memcpy(cell, &(uint64_t){integer_value(b, bits)}, b->bytes); // both targets are little-endian
-  }
-}
-
-void use_bytes(Buffer *b, long low, long high) {
-  if (low < b->low) {
-    low = b->low - (b->low - low + b->unit - 1) / b->unit * b->unit;
-    fill(b, low, b->low);
-    b->low = low;
-  }
-  if (high > b->high) {
-    high = (high + b->unit - 1) / b->unit * b->unit;
-    fill(b, b->high, high);
-    b->high = high;
   }
 }

@@ -5,16 +5,22 @@
 
 #include "differential.h"
 
-enum { MAX_BUFFERS = 40, MAX_OBSERVED = 4096, WINDOW_BYTES = 1 << 24 };
+enum { MAX_BUFFERS = 40, MAX_VIEWS = 8, MAX_OBSERVED = 4096, WINDOW_BYTES = 1 << 24 };
 
 typedef enum { SIGNED, UNSIGNED, FLOATING, INDEX, ROWS } Kind;
 typedef enum { VALUES_SMALL, VALUES_SPECIAL, VALUES_WIDE } Values;
 
+// An argument that points into a buffer. If a part of a struct or row exists, so does the rest.
+typedef struct {
+  long offset, unit;
+} View;
+
 typedef struct {
   Kind kind;
-  int bytes;      // of an element
-  long unit;      // the part that is used is a multiple of this
-  long low, high; // that part, in bytes from the origin
+  int bytes; // of an element
+  View views[MAX_VIEWS];
+  int view_count;
+  long low, high; // the part that is used, in bytes from the origin
   bool is_written, may_overlap;
   char *origin;    // in the call that is being made
   char *expected;  // the origin in gcc's call
