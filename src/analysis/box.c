@@ -3,9 +3,22 @@
 #include "analysis/box.h"
 
 #include "analysis/hoist.h"
+#include "support/number.h"
 
 // With more than this in one piece, a set of cells gives way to its shadow.
 enum { MAX_QUOTIENTS = 2 };
+// The solver's work grows much faster than the number of pieces in a union. So with more sites than
+// this, those that lie a constant distance apart are taken together.
+enum { MAX_SEPARATE_SITES = 12 };
+
+// Sites of one link whose subscripts differ by constants. Each is `first`'s plus an offset, and the
+// offsets lie between `low` and `high`.
+typedef struct {
+  Instance *first;
+  int count;
+  int64_t low[MAX_RANK], high[MAX_RANK];
+} Cluster;
+typedef LIST(Cluster) ClusterList;
 
 Model *box_model(Arena *scratch, Arena *results, Func *f, StmtList region) {
   Model *m = model_new(scratch, results, f, region);
@@ -43,6 +56,45 @@ void add_stray(Model *m, Site *stray, SiteList kept, StmtList *strays) {
       PUSH(m->results, *strays, site->stmt);
 }
 
+static bool join_cluster(Model *m, Cluster *cluster, Instance *x) {
+  enum { FAR = 1 << 30 };
+  Instance *first = cluster->first;
+  if (first->frame != x->frame || !first->index || !x->index)
+    return false;
+  Cluster wider = *cluster;
+  for (int d = 0; d < x->site->index.count; d++) {
+    Affine offset = affine_sub(m->arena, x->index[d], first->index[d]);
+    if (offset.terms.count || offset.overflowed || offset.constant < -FAR || offset.constant > FAR)
+      return false;
+    wider.low[d] = min64(wider.low[d], offset.constant);
+    wider.high[d] = max64(wider.high[d], offset.constant);
+  }
+  wider.count++;
+  *cluster = wider;
+  return true;
+}
+
+static ClusterList clusters_of(Model *m, SiteList sites) {
+  ClusterList clusters = {0};
+  EACH (site, sites) {
+    Instance *x = side_instance(m->side, site);
+    int k = sites.count > MAX_SEPARATE_SITES ? clusters.count - 1 : -1;
+    while (k >= 0 && !join_cluster(m, &clusters.at[k], x))
+      k--;
+    if (k < 0)
+      PUSH(m->arena, clusters, (Cluster){x, 1});
+  }
+  return clusters;
+}
+
+// No two sites of one link have the same subscripts, so counting them shows that none is missing.
+static bool has_every_offset(const Cluster *cluster) {
+  int64_t offsets = 1;
+  for (int d = 0; d < cluster->first->site->index.count && offsets <= cluster->count; d++)
+    offsets *= cluster->high[d] - cluster->low[d] + 1;
+  return offsets == cluster->count;
+}
+
 // Projecting out a quotient may square the number of constraints, in work that isl barely counts.
 static bool is_tangled(Model *m, Formula *cells) {
   FormulaList pieces = {0};
@@ -63,15 +115,20 @@ static bool is_tangled(Model *m, Formula *cells) {
 }
 
 // None, if they are all among the `certain` ones.
-static Formula *site_cells(Model *m, Site *site, ColumnList cell, Formula *certain,
-                           bool *is_certain) {
+static Formula *cluster_cells(Model *m, const Cluster *cluster, ColumnList cell, Formula *certain,
+                              bool *is_certain) {
   Arena *a = m->arena;
-  Instance *x = side_instance(m->side, site);
+  Instance *x = cluster->first;
   int region = m->survey->region->depth;
   Formula *f = x->frame->inner;
-  *is_certain = x->index && x->frame->doubt <= region;
+  *is_certain = x->index && x->frame->doubt <= region && has_every_offset(cluster);
   for (int d = 0; x->index && d < cell.count; d++) {
-    f = formula_and(a, f, formula_eq(a, affine_column(a, cell.at[d]), x->index[d]));
+    Affine subscript = affine_column(a, cell.at[d]);
+    Affine low = affine_offset(x->index[d], cluster->low[d]);
+    Affine high = affine_offset(x->index[d], cluster->high[d]);
+    f = formula_and(a, f,
+                    cluster->low[d] == cluster->high[d] ? formula_eq(a, subscript, low)
+                                                        : formula_between(a, low, subscript, high));
     *is_certain &= affine_doubt(x->index[d]) <= region;
   }
   if (model_implies(m, formula_and(a, model_region(m)->known, f), certain))
@@ -83,11 +140,13 @@ static Formula *site_cells(Model *m, Site *site, ColumnList cell, Formula *certa
   return formula_shadow(m, f, (Kept){cell});
 }
 
-static Bound bound_by_intervals(Model *m, Formula *known, SiteList sites, int dim, int sign) {
+static Bound bound_by_intervals(Model *m, Formula *known, ClusterList clusters, int dim, int sign) {
   AffineList values = {0};
-  EACH (site, sites) {
-    Instance *x = side_instance(m->side, site);
-    Bound bound = x->index ? interval_bound(m, known, x->index[dim], sign) : (Bound){0};
+  EACH (cluster, clusters) {
+    if (!cluster.first->index)
+      return (Bound){0};
+    int64_t offset = sign > 0 ? cluster.high[dim] : cluster.low[dim];
+    Bound bound = interval_bound(m, known, affine_offset(cluster.first->index[dim], offset), sign);
     if (!bound.exists)
       return bound;
     PUSH(m->arena, values, bound.value);
@@ -96,30 +155,30 @@ static Bound bound_by_intervals(Model *m, Formula *known, SiteList sites, int di
 }
 
 // Accesses that only may happen cast no doubt if certain ones cover their cells.
-static void find_cells(Model *m, Box *box, SiteList sites) {
+static void find_cells(Model *m, Box *box, ClusterList clusters) {
   Arena *a = m->arena;
   Formula *certain = formula_bool(false), *possible = formula_bool(false);
-  EACH (site, sites) {
+  EACH (cluster, clusters) {
     bool is_certain;
-    Formula *cells = site_cells(m, site, box->cell, certain, &is_certain);
+    Formula *cells = cluster_cells(m, &cluster, box->cell, certain, &is_certain);
     Formula **all = is_certain ? &certain : &possible;
     *all = formula_or(a, *all, cells);
   }
   box->is_certain = model_implies(m, formula_and(a, model_region(m)->known, possible), certain);
   box->cells = box->is_certain ? certain : formula_or(a, certain, possible);
-  Formula *merged = sites.count > 1 ? formula_project(m, box->cells, (Kept){box->cell}) : NULL;
+  Formula *merged = clusters.count > 1 ? formula_project(m, box->cells, (Kept){box->cell}) : NULL;
   if (merged && !is_tangled(m, merged))
     box->cells = merged;
 }
 
 // Each piece of a shadow states bounds that may be tight only under its own conditions, as where a
 // loop starts at `y == 0 ? 0 : y + 2`. Interval arithmetic can then do better.
-static Bound side_of_box(Model *m, const Box *box, Formula *shadow, SiteList sites, int dim,
+static Bound side_of_box(Model *m, const Box *box, Formula *shadow, ClusterList clusters, int dim,
                          int sign) {
   Bound stated = shadow_bound(m, box->known, shadow, box->cell.at[dim], sign);
   if (stated.exists && shadow->kind != FORMULA_OR)
     return stated;
-  Bound other = bound_by_intervals(m, box->known, sites, dim, sign);
+  Bound other = bound_by_intervals(m, box->known, clusters, dim, sign);
   if (!stated.exists || !other.exists)
     return stated.exists ? stated : other;
   Affine both[] = {stated.value, other.value};
@@ -134,7 +193,8 @@ Box box_of(Model *m, Var *var, SiteList sites) {
   Box box = {.low = NEW_ARRAY(a, Bound, var->rank), .high = NEW_ARRAY(a, Bound, var->rank)};
   for (int d = 0; d < var->rank; d++)
     PUSH(a, box.cell, column_free(m, NULL, NULL));
-  find_cells(m, &box, sites);
+  ClusterList clusters = clusters_of(m, sites);
+  find_cells(m, &box, clusters);
   box.nonempty = formula_project(m, box.cells, (Kept){0});
   if (!box.nonempty || !hoist_terms(m)) {
     box.cells = box.nonempty = formula_bool(true);
@@ -147,7 +207,7 @@ Box box_of(Model *m, Var *var, SiteList sites) {
   for (int d = 0; d < var->rank && box.nonempty->kind != FORMULA_FALSE; d++) {
     Formula *shadow = formula_shadow(m, box.cells, (Kept){SLICE(box.cell, d, d + 1)});
     for (int sign = -1; sign <= 1; sign += 2)
-      (sign < 0 ? box.low : box.high)[d] = side_of_box(m, &box, shadow, sites, d, sign);
+      (sign < 0 ? box.low : box.high)[d] = side_of_box(m, &box, shadow, clusters, d, sign);
   }
   return box;
 }
