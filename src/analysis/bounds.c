@@ -156,9 +156,49 @@ static Bound product_bound(Intervals in, const Column *column, int sign) {
 
 static Bound quotient_bound(Intervals in, const Column *column, int sign) {
   Bound x = sum_bound(in, column->x, sign);
-  if (x.exists && !column->y.terms.count)
+  // By a divisor that does not vary, a quotient grows with its dividend.
+  if (x.exists &&
+      (!column->y.terms.count || column_is_invariant(in.model, affine_deepest(column->y))))
     return (Bound){true, model_quotient(in.model, x.value, column->y)};
   return combined(in, tightest(-sign), (Bound[]){x, {true}}, 2, sign);
+}
+
+static const Column *lone_quotient(Affine x, int64_t coefficient) {
+  bool is_lone = x.terms.count == 1 && !x.constant && x.terms.at[0].coefficient == coefficient;
+  return is_lone && x.terms.at[0].column->kind == COLUMN_QUOTIENT ? x.terms.at[0].column : NULL;
+}
+
+// C's division is modelled as `x >= 0 ? x / y : -(-x / y)`, which grows with x as a whole.
+static Bound truncation_bound(Intervals in, const Column *choice, int sign) {
+  Model *m = in.model;
+  Arena *a = m->arena;
+  const Column *up = lone_quotient(choice->x, 1), *down = lone_quotient(choice->y, -1);
+  if (!up || !down || !affine_equal(up->y, down->y) ||
+      !affine_equal(up->x, affine_scale(a, down->x, -1)) || choice->cond->kind != FORMULA_GE ||
+      !affine_equal(choice->cond->affine, up->x) ||
+      (up->y.terms.count && !column_is_invariant(m, affine_deepest(up->y))))
+    return (Bound){0};
+  Bound x = sum_bound(in, up->x, sign);
+  if (!x.exists)
+    return x;
+  Affine if_negative = affine_scale(a, model_quotient(m, affine_scale(a, x.value, -1), up->y), -1);
+  return (Bound){true, model_choice(m, formula_le(a, affine_constant(0), x.value),
+                                    model_quotient(m, x.value, up->y), if_negative)};
+}
+
+static Bound choice_bound(Intervals in, const Column *column, int sign) {
+  Bound truncated = truncation_bound(in, column, sign);
+  if (truncated.exists)
+    return truncated;
+  Bound sides[] = {sum_bound(in, column->x, sign), sum_bound(in, column->y, sign)};
+  ColumnList deciders = {0};
+  formula_columns(in.model->arena, column->cond, &deciders);
+  bool is_fixed = sides[0].exists && sides[1].exists;
+  EACH (decider, deciders)
+    is_fixed &= column_is_invariant(in.model, decider);
+  if (is_fixed)
+    return (Bound){true, model_choice(in.model, column->cond, sides[0].value, sides[1].value)};
+  return combined(in, tightest(-sign), sides, 2, sign);
 }
 
 static Bound column_bound(Intervals in, Column *column, int sign) {
@@ -170,10 +210,10 @@ static Bound column_bound(Intervals in, Column *column, int sign) {
   case COLUMN_QUOTIENT: return quotient_bound(in, column, sign);
   case COLUMN_REMAINDER:
     return sign < 0 ? (Bound){true} : sum_bound(in, affine_offset(column->y, -1), 1);
+  case COLUMN_CHOICE: return choice_bound(in, column, sign);
   default: {
     Bound operands[] = {sum_bound(in, column->x, sign), sum_bound(in, column->y, sign)};
-    ColumnKind kind = column->kind == COLUMN_CHOICE ? tightest(-sign) : column->kind;
-    return combined(in, kind, operands, 2, sign);
+    return combined(in, column->kind, operands, 2, sign);
   }
   }
 }

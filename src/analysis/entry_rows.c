@@ -5,74 +5,171 @@
 #include "analysis/express.h"
 #include "analysis/hoist.h"
 #include "analysis/scan.h"
+#include "arith/digits.h"
 
-// The condition on the parameters under which one subscript of one site stays inside; null if that
-// takes a scan.
-static Formula *stays_inside(Model *m, Site *site, int dim, Affine last) {
+// One dimension of one buffer.
+typedef struct {
+  Tags *tags;
+  Model *model;
+  const Buffer *buffer;
+  int dim;
+  Affine last;
+  EntryTest *test;
+} Rows;
+
+// If the subscript is what remains of a position in whole rows: that position. Else null.
+static Expr *position_behind(const Rows *r, Site *site) {
+  ExprList extents = digits_for_messages(r->model->arena, r->buffer->extents);
+  Expr *e = digits_for_messages(r->model->arena, site->index).at[r->dim];
+  if (!expr_is_op(e, FT_OP_REM) || !expr_equal(e->args.at[1], extents.at[r->dim]))
+    return NULL;
+  e = e->args.at[0];
+  for (int d = r->dim + 1; d < extents.count && extents.at[d]; d++)
+    if (expr_is_op(e, FT_OP_DIV) && expr_equal(e->args.at[1], extents.at[d]))
+      e = e->args.at[0];
+  return e;
+}
+
+// A remainder by the row's own length is inside if what was divided is not negative.
+static Formula *is_inside(const Rows *r, Instance *x) {
+  Arena *a = r->model->arena;
+  Affine zero = affine_constant(0);
+  Expr *position = position_behind(r, x->site);
+  if (position && !expr_reads_memory(position))
+    return formula_and(a, formula_le(a, zero, frame_value(x->frame, x->site->position, position)),
+                       formula_le(a, zero, r->last));
+  return formula_between(a, zero, x->index[r->dim], r->last);
+}
+
+// A condition on the parameters under which the site stays inside; null if there is none. It is the
+// weakest one unless data decides whether the site runs.
+static Formula *stays_inside(const Rows *r, Instance *x) {
+  Model *m = r->model;
   Arena *a = m->arena;
-  Instance *x = side_instance(m->side, site);
-  Formula *inside = formula_between(a, affine_constant(0), x->index[dim], last);
-  if (model_implies(m, x->frame->known, inside))
-    return formula_bool(true);
-  int region = m->survey->region->depth;
+  Formula *inside = is_inside(r, x);
+  if (inside->doubt > m->survey->region->depth)
+    return NULL;
   Formula *strays = formula_and(a, x->frame->inner, formula_not(a, inside));
-  if (affine_doubt(x->index[dim]) > region)
-    return NULL;
   Formula *ever = formula_project(m, strays, (Kept){0});
-  if (!ever)
-    return NULL;
-  Formula *never = formula_not(a, ever);
-  // With a bound from memory, as in `j < length[i]`, the projection says that it always may stray.
-  Formula *runs = formula_and(a, x->frame->known, never);
-  return x->frame->doubt <= region || model_may_hold(m, runs) ? never : NULL;
+  return ever ? formula_not(a, ever) : NULL;
 }
 
-static Expr *scanned_inside(Model *m, Scanned ends, Affine last) {
-  Arena *a = m->results;
-  return expr_or(a, expr_compare(a, FT_OP_GT, ends.least, ends.greatest),
-                 expr_and(a, expr_compare(a, FT_OP_GE, ends.least, expr_int(a, 0)),
-                          expr_compare(a, FT_OP_LE, ends.greatest, affine_expr(m, last))));
-}
-
-// C forbids a subscript to leave a declared row, so here a test is only for code that does it all
-// the same. It must not send valid calls to the plain loops, and so has to be exact.
-static Expr *stay_in_declared_rows(Tags *tags, Model *m, SiteList sites, int dim, Affine last,
-                                   StmtList *scan) {
-  Arena *a = m->results;
+// A condition that is enough, from the sites' own formulas or else from their box. Null if there is
+// none that a call which reaches them could meet, as with a bound from memory.
+static Expr *closed_form(const Rows *r, SiteList sites) {
+  Model *m = r->model;
+  Arena *a = m->arena;
+  Formula *all = formula_bool(true);
+  SiteList others = {0};
   EACH (site, sites) {
     Instance *x = side_instance(m->side, site);
-    Formula *inside = formula_between(m->arena, affine_constant(0), x->index[dim], last);
-    if (!model_may_hold(m, formula_and(m->arena, x->frame->known, inside)))
-      return expr_bool(a, false);
+    Formula *own = stays_inside(r, x);
+    if (own && model_may_hold(m, formula_and(a, x->frame->known, own)))
+      all = formula_and(a, all, own);
+    else
+      PUSH(a, others, site);
   }
-  if (!survey_usage(m->survey, sites.at[0]->var)->writes.count)
-    return expr_bool(a, true);
-  StmtList own = {0};
-  Scanned ends = scan_subscript(tags, m->survey, sites, dim, &own);
-  if (!ends.is_exact)
-    return expr_bool(a, true);
-  APPEND(a, *scan, own);
-  return scanned_inside(m, ends, last);
+  if (!others.count)
+    return formula_expr(m, all);
+  Box box = box_of(m, r->buffer->var, others);
+  Bound low = box.low[r->dim], high = box.high[r->dim];
+  // The remainder of a position from memory may be negative, whatever the parameters are.
+  if (!low.exists || !high.exists ||
+      (expr_reads_memory(others.at[0]->index.at[r->dim]) &&
+       expr_is_op(others.at[0]->index.at[r->dim], FT_OP_REM) &&
+       !model_implies(m, box.known, formula_le(a, affine_constant(0), low.value))))
+    return box.nonempty->kind == FORMULA_FALSE ? formula_expr(m, all) : NULL;
+  Formula *inside = formula_and(a, formula_le(a, affine_constant(0), low.value),
+                                formula_le(a, high.value, r->last));
+  if (!model_may_hold(m, formula_and(a, box.known, inside)))
+    return NULL;
+  return formula_expr(m, formula_and(a, all, formula_or(a, formula_not(a, box.nonempty), inside)));
 }
 
-// By a scan if there can be one, and else by their box.
-static Expr *stay_in_recovered_rows(Tags *tags, Model *m, SiteList sites, int dim, Affine last,
-                                    StmtList *scan) {
-  Arena *a = m->results;
-  Scanned ends = scan_subscript(tags, m->survey, sites, dim, scan);
-  if (ends.least)
-    return scanned_inside(m, ends, last);
-  Box box = box_of(m, sites.at[0]->var, sites);
-  if (!box.low[dim].exists || !box.high[dim].exists)
-    return expr_bool(a, box.nonempty->kind == FORMULA_FALSE);
-  // A remainder of a position from memory may be negative, for all that the box can tell.
-  if (expr_is_op(sites.at[0]->index.at[dim], FT_OP_REM) &&
-      !model_implies(m, box.known, formula_le(m->arena, affine_constant(0), box.low[dim].value)))
-    return expr_bool(a, false);
-  Formula *inside =
-      formula_and(m->arena, formula_le(m->arena, affine_constant(0), box.low[dim].value),
-                  formula_le(m->arena, box.high[dim].value, last));
-  return formula_expr(m, formula_or(m->arena, formula_not(m->arena, box.nonempty), inside));
+// Adds a scan that runs only if the closed form, which may be null, does not settle the matter.
+static Expr *with_scan(const Rows *r, Expr *closed, Scanned ends, StmtList scan) {
+  Arena *a = r->tags->arena;
+  Expr *scanned =
+      expr_or(a, expr_compare(a, FT_OP_GT, ends.least, ends.greatest),
+              expr_and(a, expr_compare(a, FT_OP_GE, ends.least, expr_int(a, 0)),
+                       expr_compare(a, FT_OP_LE, ends.greatest, affine_expr(r->model, r->last))));
+  if (!closed) {
+    APPEND(a, r->test->scan, scan);
+    return scanned;
+  }
+  Tag *near = scan.at[0]->tag;
+  Var *fits = var_new(a, VAR_LOCAL, "rows_fit", FT_BOOL, 0);
+  Expr *result = expr_load(a, fits, (ExprList){0});
+  PUSH(a, scan, stmt_store(a, tag_hidden(r->tags, near), fits, (ExprList){0}, scanned));
+  PUSH(a, r->test->scan, stmt_var_def(a, tag_hidden(r->tags, near), fits, (ExprList){0}));
+  PUSH(a, r->test->scan, stmt_store(a, tag_hidden(r->tags, near), fits, (ExprList){0}, closed));
+  PUSH(a, r->test->scan,
+       stmt_if(a, tag_hidden(r->tags, near), expr_not(a, result), scan, (StmtList){0}));
+  return result;
+}
+
+static bool always_strays(const Rows *r, SiteList sites) {
+  EACH (site, sites) {
+    Instance *x = side_instance(r->model->side, site);
+    if (!model_may_hold(r->model, formula_and(r->model->arena, x->frame->known, is_inside(r, x))))
+      return true;
+  }
+  return false;
+}
+
+// For sites that no formula describes exactly. Null if they cannot be tested.
+//
+// C forbids a subscript to leave a declared row, so there a test is only for code that does it all
+// the same. It must not send valid calls to the plain loops, and so has to be exact.
+static Expr *inexact_test(const Rows *r, SiteList sites) {
+  Model *m = r->model;
+  Expr *yes = expr_bool(m->results, true);
+  bool is_declared = !r->buffer->recovered;
+  if (is_declared && always_strays(r, sites))
+    return NULL;
+  if (is_declared && !survey_usage(m->survey, r->buffer->var)->writes.count)
+    return yes;
+  Expr *closed = closed_form(r, sites);
+  if (closed && expr_is(closed, 1))
+    return yes;
+  StmtList scan = {0};
+  Scanned ends = scan_subscript(r->tags, m->survey, sites, r->dim, &scan);
+  if (is_declared ? ends.is_exact : ends.least != NULL)
+    return with_scan(r, closed, ends, scan);
+  return is_declared ? yes : closed;
+}
+
+// Those that can be tested are tested together.
+static void test_inexact(const Rows *r, SiteList sites) {
+  Expr *holds = inexact_test(r, sites);
+  if (holds)
+    r->test->holds = expr_and(r->tags->arena, r->test->holds, holds);
+  else if (sites.count == 1)
+    add_stray(r->model, sites.at[0], sites_of(r->model, r->buffer->var, ACCESS_ALL),
+              &r->test->strays);
+  else
+    for (int i = 0; i < sites.count; i++)
+      test_inexact(r, SLICE(sites, i, i + 1));
+}
+
+// Returns the condition for the sites that have an exact one, and adds a test for the others.
+static Formula *test_dimension(const Rows *r, SiteList sites) {
+  Model *m = r->model;
+  Formula *all = formula_bool(true);
+  SiteList inexact = {0};
+  EACH (site, sites) {
+    Instance *x = side_instance(m->side, site);
+    if (site->any_cell || model_implies(m, x->frame->known, is_inside(r, x)))
+      continue;
+    Formula *own = x->frame->doubt <= m->survey->region->depth ? stays_inside(r, x) : NULL;
+    if (own)
+      all = formula_and(m->arena, all, own);
+    else
+      PUSH(m->arena, inexact, site);
+  }
+  if (inexact.count)
+    test_inexact(r, inexact);
+  return all;
 }
 
 static bool has_inner_extents(const Buffer *buffer) {
@@ -80,22 +177,6 @@ static bool has_inner_extents(const Buffer *buffer) {
     if (buffer_promised_extent(buffer, d))
       return !buffer->data;
   return false;
-}
-
-// For the sites whose subscripts come from data. Those that can be tested are tested together.
-static void test_steered(Tags *tags, Model *m, SiteList sites, int dim, Affine last,
-                         EntryTest *test) {
-  Arena *a = tags->arena;
-  bool is_recovered = func_buffer(m->survey->func, sites.at[0]->var)->recovered;
-  Expr *holds = is_recovered ? stay_in_recovered_rows(tags, m, sites, dim, last, &test->scan)
-                             : stay_in_declared_rows(tags, m, sites, dim, last, &test->scan);
-  if (!expr_is(holds, 0))
-    test->holds = expr_and(a, test->holds, holds);
-  else if (sites.count == 1)
-    add_stray(m, sites.at[0], sites_of(m, sites.at[0]->var, ACCESS_ALL), &test->strays);
-  else
-    for (int i = 0; i < sites.count; i++)
-      test_steered(tags, m, SLICE(sites, i, i + 1), dim, last, test);
 }
 
 static EntryTest all_stray(Arena *a, const Usage *usage) {
@@ -123,16 +204,9 @@ EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer) {
     Bound last = declared_bound(m, buffer->var, d);
     if (!last.exists && buffer->recovered)
       return all_stray(a, usage);
-    SiteList left = {0};
-    EACH (site, last.exists ? sites : left) {
-      Formula *inside = site->any_cell ? formula_bool(true) : stays_inside(m, site, d, last.value);
-      if (inside)
-        all = formula_and(scratch, all, inside);
-      else
-        PUSH(scratch, left, site);
-    }
-    if (left.count)
-      test_steered(tags, m, left, d, last.value, &test);
+    if (last.exists)
+      all = formula_and(scratch, all,
+                        test_dimension(&(Rows){tags, m, buffer, d, last.value, &test}, sites));
   }
   all = formula_simplify(m, model_region(m)->known, all);
   if (all->kind == FORMULA_FALSE)

@@ -1,10 +1,7 @@
 // A scan is a slice of a region: the loops and conditions around an access, with its subscript in
 // place of the body. They must read only what the region never writes; then the scan reads the same
 // cells that the region will. Inner loops in which the subscript is linear are not run.
-//
-// A local that the region does write, such as a pivot or a count of results, is bounded by a scan
-// of all that is stored in it.
-#include "analysis/scan.h"
+#include "analysis/slice.h"
 
 #include "arith/bound.h"
 #include "ast/rewrite.h"
@@ -12,35 +9,13 @@
 #include "support/text.h"
 
 // A wider range than this, known from a type alone, is no use.
-enum { MAX_TYPE_RANGE = 1 << 16, MAX_SCANNED_LOCALS = 16 };
+enum { MAX_TYPE_RANGE = 1 << 16 };
 
-typedef struct {
-  Arena *arena;
-  Tags *tags;
-  const Survey *survey;
-  Tag *near;
-  StmtList out;
-  Map locals; // the Scanned of each that has been asked for, with nulls until it is finished
-  int local_count;
-  bool is_exact;
-} Scan;
-
-typedef struct {
-  Scan *scan;
-  Var *least, *greatest;
-  bool sums; // each execution moves the two apart by its value, as a counter's increment does
-  // What has been passed on the way out: either statements, or `if (cond)` these two values.
-  StmtList body;
-  Expr *cond, *low, *high;
-} Slice;
-
-static Scanned scan_local(Scan *scan, Var *var);
-
-static Tag *hidden(Scan *scan) {
+Tag *scan_tag(Scan *scan) {
   return tag_hidden(scan->tags, scan->near);
 }
 
-static bool is_declared_inside(const Survey *survey, Var *var) {
+bool is_declared_inside(const Survey *survey, Var *var) {
   const Usage *usage = survey_usage(survey, var);
   return var->kind == VAR_LOCAL && usage && link_is_inside(usage->scope, survey->region);
 }
@@ -66,7 +41,7 @@ static bool find_fault(void *data, Expr *e) {
   return true;
 }
 
-static bool may_fault(StmtList list, ExprList exprs) {
+bool may_fault(StmtList list, ExprList exprs) {
   bool found = false;
   Walker finder = {.expr = find_fault, .data = &found};
   walk_stmts(&finder, list);
@@ -76,7 +51,7 @@ static bool may_fault(StmtList list, ExprList exprs) {
 }
 
 // The load under conversions that keep every value; else null.
-static Expr *widened_load(Expr *e) {
+Expr *widened_load(Expr *e) {
   for (; expr_is_op(e, FT_OP_CAST); e = e->args.at[0]) {
     Type from = e->args.at[0]->type;
     if (!type_is_integer(from) || !type_is_integer(e->type) ||
@@ -121,79 +96,6 @@ static Expr *end_of(Scan *scan, Link *link, int position, Expr *e, bool upper) {
                   upper);
 }
 
-static void wrap_in_if(Slice *s, Expr *cond) {
-  Arena *a = s->scan->arena;
-  s->body = stmt_list(a, stmt_if(a, hidden(s->scan), cond, s->body, (StmtList){0}));
-}
-
-static void make_statements(Slice *s) {
-  Arena *a = s->scan->arena;
-  if (s->body.count)
-    return;
-  PUSH(a, s->body,
-       stmt_reduce(a, hidden(s->scan), s->sums ? FT_OP_ADD : FT_OP_MIN, s->least, (ExprList){0},
-                   s->low));
-  PUSH(a, s->body,
-       stmt_reduce(a, hidden(s->scan), s->sums ? FT_OP_ADD : FT_OP_MAX, s->greatest, (ExprList){0},
-                   s->high));
-  if (s->cond)
-    wrap_in_if(s, s->cond);
-}
-
-static void pass_condition(Slice *s, Expr *cond) {
-  if (s->body.count)
-    wrap_in_if(s, cond);
-  else
-    s->cond = expr_and(s->scan->arena, cond, s->cond);
-}
-
-static bool slice_uses(const Slice *s, Var *iterator) {
-  if (s->body.count)
-    return CONTAINS(vars_free(s->scan->arena, s->body), iterator);
-  return exprs_use(EXPRS(s->cond, s->low, s->high), iterator);
-}
-
-static Expr *loop_runs(Arena *a, Stmt *loop) {
-  return expr_compare(a, loop->step > 0 ? FT_OP_LT : FT_OP_GT, loop->begin, loop->end);
-}
-
-// Takes the two values to their extremes over the loop, if those lie at its ends.
-static bool skip_to_ends(Slice *s, Stmt *loop) {
-  Arena *a = s->scan->arena;
-  int64_t low_slope, high_slope;
-  if (s->body.count || expr_uses(s->cond, loop->var) ||
-      !expr_is_linear_in(a, s->low, loop->var, &low_slope, NULL) ||
-      !expr_is_linear_in(a, s->high, loop->var, &high_slope, NULL))
-    return false;
-  Expr *last = loop_value(a, loop, expr_offset(a, loop_trips(a, loop), -1));
-  Expr *least = loop->step > 0 ? loop->begin : last,
-       *greatest = loop->step > 0 ? last : loop->begin;
-  s->low = simplify_expr(a, NULL,
-                         expr_substitute(a, s->low, loop->var, low_slope > 0 ? least : greatest));
-  s->high = simplify_expr(
-      a, NULL, expr_substitute(a, s->high, loop->var, high_slope > 0 ? greatest : least));
-  return true;
-}
-
-static bool skip_to_total(Slice *s, Stmt *loop) {
-  Arena *a = s->scan->arena;
-  if (s->body.count || slice_uses(s, loop->var))
-    return false;
-  s->low = expr_mul(a, s->low, loop_trips(a, loop));
-  s->high = expr_mul(a, s->high, loop_trips(a, loop));
-  return true;
-}
-
-static void pass_loop(Slice *s, Stmt *loop) {
-  Arena *a = s->scan->arena;
-  if (s->sums ? skip_to_total(s, loop) : !slice_uses(s, loop->var) || skip_to_ends(s, loop)) {
-    pass_condition(s, loop_runs(a, loop));
-    return;
-  }
-  make_statements(s);
-  s->body = stmt_list(a, stmt_with_body(a, loop, s->body));
-}
-
 // Lets what has been passed also run where the region would not come to it, if that is harmless.
 static bool overshoot(Slice *s) {
   s->scan->is_exact = false;
@@ -203,7 +105,7 @@ static bool overshoot(Slice *s) {
 static bool pass_for(Slice *s, Link *trip) {
   Scan *scan = s->scan;
   Link *whole = trip->outer;
-  struct ft_stmt loop = {FT_STMT_FOR, hidden(scan), trip->stmt->var, .step = trip->stmt->step};
+  struct ft_stmt loop = {FT_STMT_FOR, scan_tag(scan), trip->stmt->var, .step = trip->stmt->step};
   loop.begin = resolved(scan, whole, whole->begin, trip->stmt->begin);
   loop.end = resolved(scan, whole, whole->begin, trip->stmt->end);
   if (!is_known_ahead(scan->survey, loop.begin) || !is_known_ahead(scan->survey, loop.end)) {
@@ -216,7 +118,7 @@ static bool pass_for(Slice *s, Link *trip) {
     loop.end = end_of(scan, whole, whole->begin, loop.end, loop.step > 0);
   }
   if (loop.begin && loop.end)
-    pass_loop(s, stmt_new(scan->arena, loop));
+    slice_pass_loop(s, stmt_new(scan->arena, loop));
   return loop.begin && loop.end;
 }
 
@@ -232,159 +134,90 @@ static bool pass_link(Slice *s, Link *link) {
   // A count that takes every trip is nearly as good, and needs no loop.
   if (s->sums && expr_reads_memory(cond) && overshoot(s))
     return true;
-  pass_condition(s, link->is_denied ? expr_not(s->scan->arena, cond) : cond);
+  slice_pass_condition(s, link->is_denied ? expr_not(s->scan->arena, cond) : cond);
+  return true;
+}
+
+static bool pass_links(Slice s, Site *site) {
+  for (Link *link = site->link; link != s.scan->survey->region; link = link->outer)
+    if (!pass_link(&s, link))
+      return false;
+  slice_make_statements(&s);
+  APPEND(s.scan->arena, s.scan->out, stmts_clone(s.scan->tags, s.body, NULL));
+  return true;
+}
+
+static Slice typed_slice(Scan *scan, const char *name, Type type) {
+  Arena *a = scan->arena;
+  Slice s = {scan, scan_declare(scan, format(a, "%s_least", name),
+                                expr_const(a, type, op_neutral(FT_OP_MIN, type)))};
+  s.greatest = scan_declare(scan, format(a, "%s_greatest", name),
+                            expr_const(a, type, op_neutral(FT_OP_MAX, type)));
+  return s;
+}
+
+// The narrow integer from memory, if the value is one that has been widened, scaled and shifted.
+static Expr *narrow_part(Linear form) {
+  Expr *atom =
+      form.terms.count == 1 && form.terms.at[0].coefficient > 0 ? form.terms.at[0].atom : NULL;
+  Expr *x = atom && expr_is_op(atom, FT_OP_CAST) ? atom->args.at[0] : NULL;
+  return x && type_is_integer(x->type) && ft_type_size(x->type) < sizeof(int64_t) &&
+                 expr_reads_memory(x)
+             ? x
+             : NULL;
+}
+
+// More lanes fit a vector if the extremes are found before the value is widened.
+static bool add_narrow_slice(Slice wide, Site *site, Linear form) {
+  Arena *a = wide.scan->arena;
+  Expr *x = narrow_part(form);
+  Slice narrow = typed_slice(wide.scan, "index", x->type);
+  narrow.low = narrow.high = x;
+  if (!pass_links(narrow, site))
+    return false;
+  Scanned ends = slice_results(narrow);
+  wide.cond = expr_compare(a, FT_OP_LE, ends.least, ends.greatest);
+  form.terms.at[0].atom = expr_cast(a, FT_I64, ends.least);
+  wide.low = linear_expr(a, form);
+  form.terms.at[0].atom = expr_cast(a, FT_I64, ends.greatest);
+  wide.high = linear_expr(a, form);
+  slice_make_statements(&wide);
+  APPEND(a, wide.scan->out, wide.body);
   return true;
 }
 
 // Adds the slice for a value at a site. False if there can be none.
-static bool add_slice(Slice s, Site *site, Expr *value) {
-  Scan *scan = s.scan;
-  Arena *a = scan->arena;
-  s.low = end_of(scan, site->link, site->position, value, false);
-  s.high = end_of(scan, site->link, site->position, value, true);
+bool add_slice(Slice s, Site *site, Expr *value) {
+  Arena *a = s.scan->arena;
+  s.low = end_of(s.scan, site->link, site->position, value, false);
+  s.high = end_of(s.scan, site->link, site->position, value, true);
   if (!s.low || !s.high)
     return false;
   if (s.sums) {
     s.low = expr_min(a, s.low, expr_int(a, 0));
     s.high = expr_max(a, s.high, expr_int(a, 0));
+  } else if (expr_equal(s.low, s.high) && narrow_part(linear_of(a, s.low))) {
+    return add_narrow_slice(s, site, linear_of(a, s.low));
   }
-  for (Link *link = site->link; link != scan->survey->region; link = link->outer)
-    if (!pass_link(&s, link))
-      return false;
-  make_statements(&s);
-  APPEND(a, scan->out, stmts_clone(scan->tags, s.body, NULL));
-  return true;
+  return pass_links(s, site);
 }
 
-static Var *declare(Scan *scan, const char *name, int64_t value) {
+Var *scan_declare(Scan *scan, const char *name, Expr *value) {
   Arena *a = scan->arena;
-  Var *var = var_new(a, VAR_LOCAL, name, FT_I64, 0);
-  PUSH(a, scan->out, stmt_var_def(a, hidden(scan), var, (ExprList){0}));
-  PUSH(a, scan->out, stmt_store(a, hidden(scan), var, (ExprList){0}, expr_int(a, value)));
+  Var *var = var_new(a, VAR_LOCAL, name, value->type, 0);
+  PUSH(a, scan->out, stmt_var_def(a, scan_tag(scan), var, (ExprList){0}));
+  PUSH(a, scan->out, stmt_store(a, scan_tag(scan), var, (ExprList){0}, value));
   return var;
 }
 
-static Slice new_slice(Scan *scan, const char *name) {
-  Slice s = {scan, declare(scan, format(scan->arena, "%s_least", name), INT64_MAX)};
-  s.greatest = declare(scan, format(scan->arena, "%s_greatest", name), INT64_MIN);
-  return s;
+Slice new_slice(Scan *scan, const char *name) {
+  return typed_slice(scan, name, FT_I64);
 }
 
-static Scanned results_of(Slice s) {
+Scanned slice_results(Slice s) {
   Arena *a = s.scan->arena;
   return (Scanned){expr_load(a, s.least, (ExprList){0}), expr_load(a, s.greatest, (ExprList){0}),
                    s.scan->is_exact};
-}
-
-static bool is_set_ahead(const Survey *survey, Var *var) {
-  EACH (write, var->rank ? (SiteList){0} : survey_usage(survey, var)->writes)
-    if (write->position < survey->region->begin && link_is_inside(survey->region, write->link))
-      return true;
-  return false;
-}
-
-// The region's writes of a local and of those that it is copied from, but for those copies
-// themselves.
-static bool gather_writes(Scan *scan, Var *var, VarList *group, SiteList *writes) {
-  if (CONTAINS(*group, var))
-    return true;
-  if (!type_is_integer(var->type) ||
-      !(is_declared_inside(scan->survey, var) || is_set_ahead(scan->survey, var)))
-    return false;
-  PUSH(scan->arena, *group, var);
-  EACH (write, survey_usage(scan->survey, var)->writes) {
-    if (!link_holds(scan->survey->region, write->position))
-      continue;
-    if (write->any_cell)
-      return false;
-    Expr *copied = write->reads ? NULL : widened_load(write->stmt->value);
-    if (!copied || !is_declared_inside(scan->survey, copied->var))
-      PUSH(scan->arena, *writes, write);
-    else if (!gather_writes(scan, copied->var, group, writes))
-      return false;
-  }
-  return true;
-}
-
-// A narrower counter, or an unsigned one of 32 bits, may wrap.
-static bool is_increment(Stmt *s) {
-  return s->kind == FT_STMT_REDUCE_TO && s->op == FT_OP_ADD && s->value->type == s->var->type &&
-         (s->var->type == FT_I32 || ft_type_size(s->var->type) == sizeof(int64_t));
-}
-
-static bool stores_its_value(Stmt *s) {
-  return s->kind == FT_STMT_STORE ||
-         ((s->op == FT_OP_MIN || s->op == FT_OP_MAX) && s->value->type == s->var->type);
-}
-
-// In a condition, an expression that the counter is below, or above if it counts down; else null.
-static Expr *limit_in(Expr *cond, Var *counter, bool ascends) {
-  if (expr_is_op(cond, FT_OP_AND)) {
-    Expr *first = limit_in(cond->args.at[0], counter, ascends);
-    return first ? first : limit_in(cond->args.at[1], counter, ascends);
-  }
-  bool is_less = expr_is_op(cond, FT_OP_LT) || expr_is_op(cond, FT_OP_LE);
-  if (!is_less && !expr_is_op(cond, FT_OP_GT) && !expr_is_op(cond, FT_OP_GE))
-    return NULL;
-  int side = is_less != ascends;
-  Expr *load = widened_load(cond->args.at[side]);
-  return load && load->var == counter ? cond->args.at[!side] : NULL;
-}
-
-// As in `while (i < n) i++`, an increment that runs once for each time that its loop has tested the
-// counter can take it only that far past the limit. So the limit counts as a value that is stored.
-static bool add_limit(Slice s, Site *increment, int64_t *overrun) {
-  Link *trip = increment->link;
-  while (trip->outer && trip->kind != LINK_TRIP)
-    trip = trip->outer;
-  int64_t step;
-  if (!trip->outer || trip->stmt->kind != FT_STMT_WHILE || trip->stmt->test_after ||
-      increment->var->rank || !expr_is_int(increment->stmt->value, &step))
-    return false;
-  Expr *limit = limit_in(trip->stmt->cond, increment->var, step > 0);
-  struct Site test = {trip->stmt, trip->outer, trip->begin};
-  if (!limit || may_fault((StmtList){0}, EXPRS(limit)) || !add_slice(s, &test, limit))
-    return false;
-  overrun[step > 0] += step;
-  return true;
-}
-
-// Whatever the order of the writes, each cell holds a value that was stored plus some of the
-// increments.
-static Scanned scan_local(Scan *scan, Var *var) {
-  Scanned *ends = map_get(&scan->locals, var);
-  if (ends)
-    return *ends;
-  map_put(scan->arena, &scan->locals, var, ends = NEW(scan->arena, Scanned));
-  SiteList writes = {0}, counted = {0};
-  VarList group = {0};
-  if (++scan->local_count > MAX_SCANNED_LOCALS || !gather_writes(scan, var, &group, &writes))
-    return *ends;
-  Slice s = new_slice(scan, var->name);
-  if (!is_declared_inside(scan->survey, var)) {
-    Slice first = s;
-    first.low = first.high =
-        expr_cast(scan->arena, FT_I64, expr_load(scan->arena, var, (ExprList){0}));
-    make_statements(&first);
-    APPEND(scan->arena, scan->out, first.body);
-  }
-  int64_t overrun[2] = {0};
-  EACH (write, writes) {
-    if (is_increment(write->stmt)) {
-      if (group.count > 1 || !add_limit(s, write, overrun))
-        PUSH(scan->arena, counted, write);
-    } else if (!stores_its_value(write->stmt) || !add_slice(s, write, write->stmt->value)) {
-      return *ends;
-    }
-  }
-  s.sums = true;
-  EACH (write, counted)
-    if (!add_slice(s, write, write->stmt->value))
-      return *ends;
-  *ends = results_of(s);
-  ends->least = expr_offset(scan->arena, ends->least, overrun[0]);
-  ends->greatest = expr_offset(scan->arena, ends->greatest, overrun[1]);
-  return *ends;
 }
 
 static Scan scan_new(Tags *tags, const Survey *survey, Site *near) {
@@ -398,7 +231,7 @@ Scanned scan_subscript(Tags *tags, const Survey *survey, SiteList sites, int dim
     if (site->any_cell || !add_slice(s, site, site->index.at[dim]))
       return (Scanned){0};
   APPEND(scan.arena, *out, scan.out);
-  return results_of(s);
+  return slice_results(s);
 }
 
 Scanned scan_value(Tags *tags, const Survey *survey, Site *site, Expr *value, StmtList *out) {
@@ -407,5 +240,5 @@ Scanned scan_value(Tags *tags, const Survey *survey, Site *site, Expr *value, St
   if (!add_slice(s, site, value))
     return (Scanned){0};
   APPEND(scan.arena, *out, scan.out);
-  return results_of(s);
+  return slice_results(s);
 }

@@ -8,12 +8,6 @@ void omp_set_num_threads(int count);
 void omp_set_max_active_levels(int levels);
 void GOMP_parallel(void (*start)(void *), void *data, unsigned threads, unsigned flags);
 
-static bool falls_back(ft_kernel *kernel, const ft_value *args) {
-  ft_outcome outcome;
-  cr_assert_eq(ft_kernel_call(kernel, args, &outcome), FT_OK);
-  return outcome.used_fallback;
-}
-
 Test(entry, overlap_is_judged_by_what_is_accessed) {
   ft_context *ctx = ft_context_new();
   ft_kernel *add = compiled(ctx, SOURCE(void f(long n, const int *a, const int *b, int *y) {

@@ -11,3 +11,9 @@ static inline ft_kernel *compiled(ft_context *ctx, const char *source, ft_option
 }
 
 #define ARGS(...) ((const ft_value[]){__VA_ARGS__})
+
+static inline bool falls_back(ft_kernel *kernel, const ft_value *args) {
+  ft_outcome outcome;
+  cr_assert_eq(ft_kernel_call(kernel, args, &outcome), FT_OK);
+  return outcome.used_fallback;
+}

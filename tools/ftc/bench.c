@@ -88,6 +88,9 @@ static void print_report(const Bench *b) {
   }
   if (b->count > BASELINE)
     printf("\nspeed-up: %.2fx\nThe baseline is %s.\n", speedup(b), baseline_text(b));
+  if (b->timings[SCHEDULED].used_fallback)
+    printf("\nA test at the kernel's entry failed, so \"scheduled\" is the time of its plain "
+           "loops.\n");
   if (b->loop_count)
     print_loops(b);
 }

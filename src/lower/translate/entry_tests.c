@@ -103,6 +103,30 @@ static bool allows_in_place(Arena *a, Func *original, Func *scheduled, int k, in
          scheduled->buffers.at[i].var == y && may_run_in_place(a, original, scheduled, x, y);
 }
 
+static void mark_innermost(const Rewriter *r, Stmt *s, StmtList *out) {
+  const Pass *p = r->data;
+  s = rewrite_parts(r, s);
+  if (s->kind == FT_STMT_FOR && !stmts_contain_kind(s->body, FT_STMT_FOR)) {
+    Stmt *reduce = LAST(stmts_flatten(r->arena, s->body));
+    s = stmt_with_marks(
+        r->arena, s, (LoopMarks){.vector_width = 2 * target_lanes(p->target, reduce->var->type)});
+  }
+  PUSH(r->arena, *out, s);
+}
+
+// A scan only reduces integers, so its trips may run in any order.
+static StmtList in_vectors(Pass *p, Func *f, StmtList scans) {
+  Arena *a = p->arena;
+  if (!stmts_contain_kind(scans, FT_STMT_FOR))
+    return scans;
+  scans = rewrite_stmts(&(Rewriter){a, p, .stmt = mark_innermost}, scans);
+  Pass own = *p;
+  scans =
+      run_passes(&own, func_with_root(a, f, stmt_with_body(a, f->root, scans), p->tags.next_id));
+  p->tags = own.tags;
+  return scans;
+}
+
 EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
   Arena *a = p->arena;
   EntryTests tests = {.aliased =
@@ -134,6 +158,7 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
       }
     }
   }
+  tests.scans = in_vectors(p, original, tests.scans);
   return tests;
 }
 

@@ -1,0 +1,116 @@
+// A local that a region writes, such as a pivot or a count of results, is bounded by a scan of all
+// that is stored in it.
+#include "analysis/slice.h"
+
+enum { MAX_SCANNED_LOCALS = 16 };
+
+static bool is_set_ahead(const Survey *survey, Var *var) {
+  EACH (write, var->rank ? (SiteList){0} : survey_usage(survey, var)->writes)
+    if (write->position < survey->region->begin && link_is_inside(survey->region, write->link))
+      return true;
+  return false;
+}
+
+// The region's writes of a local and of those that it is copied from, but for those copies
+// themselves.
+static bool gather_writes(Scan *scan, Var *var, VarList *group, SiteList *writes) {
+  if (CONTAINS(*group, var))
+    return true;
+  if (!type_is_integer(var->type) ||
+      !(is_declared_inside(scan->survey, var) || is_set_ahead(scan->survey, var)))
+    return false;
+  PUSH(scan->arena, *group, var);
+  EACH (write, survey_usage(scan->survey, var)->writes) {
+    if (!link_holds(scan->survey->region, write->position))
+      continue;
+    if (write->any_cell)
+      return false;
+    Expr *copied = write->reads ? NULL : widened_load(write->stmt->value);
+    if (!copied || !is_declared_inside(scan->survey, copied->var))
+      PUSH(scan->arena, *writes, write);
+    else if (!gather_writes(scan, copied->var, group, writes))
+      return false;
+  }
+  return true;
+}
+
+// A narrower counter, or an unsigned one of 32 bits, may wrap.
+static bool is_increment(Stmt *s) {
+  return s->kind == FT_STMT_REDUCE_TO && s->op == FT_OP_ADD && s->value->type == s->var->type &&
+         (s->var->type == FT_I32 || ft_type_size(s->var->type) == sizeof(int64_t));
+}
+
+static bool stores_its_value(Stmt *s) {
+  return s->kind == FT_STMT_STORE ||
+         ((s->op == FT_OP_MIN || s->op == FT_OP_MAX) && s->value->type == s->var->type);
+}
+
+// In a condition, an expression that the counter is below, or above if it counts down; else null.
+static Expr *limit_in(Expr *cond, Var *counter, bool ascends) {
+  if (expr_is_op(cond, FT_OP_AND)) {
+    Expr *first = limit_in(cond->args.at[0], counter, ascends);
+    return first ? first : limit_in(cond->args.at[1], counter, ascends);
+  }
+  bool is_less = expr_is_op(cond, FT_OP_LT) || expr_is_op(cond, FT_OP_LE);
+  if (!is_less && !expr_is_op(cond, FT_OP_GT) && !expr_is_op(cond, FT_OP_GE))
+    return NULL;
+  int side = is_less != ascends;
+  Expr *load = widened_load(cond->args.at[side]);
+  return load && load->var == counter ? cond->args.at[!side] : NULL;
+}
+
+// As in `while (i < n) i++`, an increment that runs once for each time that its loop has tested the
+// counter can take it only that far past the limit. So the limit counts as a value that is stored.
+static bool add_limit(Slice s, Site *increment, int64_t *overrun) {
+  Link *trip = increment->link;
+  while (trip->outer && trip->kind != LINK_TRIP)
+    trip = trip->outer;
+  int64_t step;
+  if (!trip->outer || trip->stmt->kind != FT_STMT_WHILE || trip->stmt->test_after ||
+      increment->var->rank || !expr_is_int(increment->stmt->value, &step))
+    return false;
+  Expr *limit = limit_in(trip->stmt->cond, increment->var, step > 0);
+  struct Site test = {trip->stmt, trip->outer, trip->begin};
+  if (!limit || may_fault((StmtList){0}, EXPRS(limit)) || !add_slice(s, &test, limit))
+    return false;
+  overrun[step > 0] += step;
+  return true;
+}
+
+// Whatever the order of the writes, each cell holds a value that was stored plus some of the
+// increments.
+Scanned scan_local(Scan *scan, Var *var) {
+  Scanned *ends = map_get(&scan->locals, var);
+  if (ends)
+    return *ends;
+  map_put(scan->arena, &scan->locals, var, ends = NEW(scan->arena, Scanned));
+  SiteList writes = {0}, counted = {0};
+  VarList group = {0};
+  if (++scan->local_count > MAX_SCANNED_LOCALS || !gather_writes(scan, var, &group, &writes))
+    return *ends;
+  Slice s = new_slice(scan, var->name);
+  if (!is_declared_inside(scan->survey, var)) {
+    Slice first = s;
+    first.low = first.high =
+        expr_cast(scan->arena, FT_I64, expr_load(scan->arena, var, (ExprList){0}));
+    slice_make_statements(&first);
+    APPEND(scan->arena, scan->out, first.body);
+  }
+  int64_t overrun[2] = {0};
+  EACH (write, writes) {
+    if (is_increment(write->stmt)) {
+      if (group.count > 1 || !add_limit(s, write, overrun))
+        PUSH(scan->arena, counted, write);
+    } else if (!stores_its_value(write->stmt) || !add_slice(s, write, write->stmt->value)) {
+      return *ends;
+    }
+  }
+  s.sums = true;
+  EACH (write, counted)
+    if (!add_slice(s, write, write->stmt->value))
+      return *ends;
+  *ends = slice_results(s);
+  ends->least = expr_offset(scan->arena, ends->least, overrun[0]);
+  ends->greatest = expr_offset(scan->arena, ends->greatest, overrun[1]);
+  return *ends;
+}

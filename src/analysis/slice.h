@@ -1,0 +1,44 @@
+// What the files that make scans share. A slice grows outward from a value, through the loops and
+// conditions around it.
+#pragma once
+
+#include "analysis/scan.h"
+
+typedef struct {
+  Arena *arena;
+  Tags *tags;
+  const Survey *survey;
+  Tag *near;
+  StmtList out;
+  Map locals; // the Scanned of each that has been asked for, with nulls until it is finished
+  int local_count;
+  bool is_exact;
+} Scan;
+
+typedef struct {
+  Scan *scan;
+  Var *least, *greatest;
+  bool sums; // each execution moves the two apart by its value, as a counter's increment does
+  // What has been passed on the way out: either statements, or `if (cond)` these two values.
+  StmtList body;
+  Expr *cond, *low, *high;
+} Slice;
+
+// scan.c
+Tag *scan_tag(Scan *scan);
+Var *scan_declare(Scan *scan, const char *name, Expr *value);
+bool is_declared_inside(const Survey *survey, Var *var); // a local of the region
+bool may_fault(StmtList list, ExprList exprs);
+Expr *widened_load(Expr *e);
+Slice new_slice(Scan *scan, const char *name);
+bool add_slice(Slice s, Site *site, Expr *value);
+Scanned slice_results(Slice s);
+
+// scan_loops.c
+void slice_make_statements(Slice *s);
+bool slice_uses(const Slice *s, Var *iterator);
+void slice_pass_condition(Slice *s, Expr *cond);
+void slice_pass_loop(Slice *s, Stmt *loop);
+
+// scan_locals.c
+Scanned scan_local(Scan *scan, Var *var);

@@ -1,0 +1,65 @@
+// Tests at entry are cheap, and send no call to the plain loops without need.
+#include "kernels.h"
+
+Test(entry_tests, a_divided_subscript_reaches_only_as_far_as_its_quotient) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(int d, int n, int g, const int *s, int *y) {
+    L: for (int i = 0; i < d; i++) {
+      int total = 0;
+      for (int j = 0; j < n; j += g) total += s[(i * n + j) / g];
+      y[i] = total;
+    }
+  }), (ft_options){.script = "reverse(L)"});
+  int cells[10] = {0, 0, 1, 2, 3, 4, 5, 6}, *s = cells + 2;
+  cr_expect_not(falls_back(kernel, ARGS({2}, {12}, {4}, {.p = s}, {.p = s + 6})));
+  cr_expect_not(falls_back(kernel, ARGS({2}, {12}, {4}, {.p = s}, {.p = s - 2})));
+  cr_expect(cells[0] == 6 && cells[9] == 15);
+  cr_expect(falls_back(kernel, ARGS({2}, {12}, {4}, {.p = s}, {.p = s + 5})));
+  ft_context_free(ctx);
+}
+
+Test(entry_tests, respect_the_condition_around_an_access) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(long n, long m, const int *start, int *y) {
+    L: for (long i = 0; i < n; i++)
+      for (long k = start[i]; k < start[i + 1]; k++)
+        if (k == 3) y[i * m + k] += 1;
+  }), (ft_options){.script = "reverse(L)"});
+  int y[8] = {0};
+  cr_expect_not(falls_back(kernel, ARGS({2}, {2}, {.p = (int[]){0, 1, 2}}, {.p = y})));
+  cr_expect(falls_back(kernel, ARGS({2}, {2}, {.p = (int[]){0, 1, 4}}, {.p = y})));
+  cr_expect_eq(y[5], 1);
+  ft_context_free(ctx);
+}
+
+Test(entry_tests, scan_the_rows_of_a_sparse_matrix_in_any_order) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(int n, const int *start, const int *column, const int *x, int *y) {
+    L: for (int i = 0; i < n; i++) {
+      int sum = 0;
+      for (int k = start[i]; k < start[i + 1]; k++) sum += x[column[k]];
+      y[i] = sum;
+    }
+  }), (ft_options){.script = "reverse(L)"});
+  int x[8] = {0}, column[41] = {[40] = 4};
+  cr_expect_not(falls_back(
+      kernel, ARGS({2}, {.p = (int[]){0, 7, 40}}, {.p = column}, {.p = x}, {.p = x + 4})));
+  cr_expect(falls_back(kernel,
+                       ARGS({2}, {.p = (int[]){0, 7, 41}}, {.p = column}, {.p = x}, {.p = x + 4})));
+  cr_expect(falls_back(kernel,
+                       ARGS({2}, {.p = (int[]){0, 41, 7}}, {.p = column}, {.p = x}, {.p = x + 4})));
+  cr_expect_not(falls_back(kernel, ARGS({0}, {.p = NULL}, {.p = NULL}, {.p = x}, {.p = x})));
+  ft_context_free(ctx);
+}
+
+// A scan of these sizes would take minutes, and the kernel itself stops at once.
+Test(entry_tests, of_an_array_that_is_used_by_rows_and_flat_are_closed_forms) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(long n, long parts, long length, int *restrict v) {
+    if (v[0] == 7) return;
+    L: for (long p = 0; p < parts; p++) for (long e = 0; e < length; e++) v[p * length + e] *= p;
+    for (long c = 0; c < n; c++) v[c] += 1;
+  }), (ft_options){.script = "reverse(L)"});
+  cr_expect_not(falls_back(kernel, ARGS({1L << 42}, {8}, {1L << 39}, {.p = (int[]){7}})));
+  ft_context_free(ctx);
+}
