@@ -126,14 +126,25 @@ static Stmt *as_reduction(Arena *a, Stmt *store, Expr *cond, Expr *value) {
   return stmt_new(a, fields);
 }
 
+static Stmt *branch_as_reduction(Arena *a, Stmt *s) {
+  bool is_lone_store = s->kind == FT_STMT_IF && s->body.count == 1 && !s->orelse.count &&
+                       s->body.at[0]->kind == FT_STMT_STORE;
+  return is_lone_store ? as_reduction(a, s->body.at[0], s->cond, s->body.at[0]->value) : NULL;
+}
+
+bool has_tested_extremum(Arena *a, StmtList list, Var *var) {
+  EACH (s, list)
+    if ((s->body.count == 1 && s->body.at[0]->var == var && branch_as_reduction(a, s)) ||
+        has_tested_extremum(a, s->body, var) || has_tested_extremum(a, s->orelse, var))
+      return true;
+  return false;
+}
+
 static void find_extremum(const Rewriter *r, Stmt *s, StmtList *out) {
   Arena *a = r->arena;
-  Stmt *found = NULL;
-  if (s->kind == FT_STMT_IF && s->body.count == 1 && !s->orelse.count &&
-      s->body.at[0]->kind == FT_STMT_STORE)
-    found = as_reduction(a, s->body.at[0], s->cond, s->body.at[0]->value);
-  else if (s->kind == FT_STMT_STORE && expr_is_op(s->value, FT_OP_SELECT) &&
-           expr_equal(s->value->args.at[2], expr_load(a, s->var, s->index)))
+  Stmt *found = branch_as_reduction(a, s);
+  if (s->kind == FT_STMT_STORE && expr_is_op(s->value, FT_OP_SELECT) &&
+      expr_equal(s->value->args.at[2], expr_load(a, s->var, s->index)))
     found = as_reduction(a, s, s->value->args.at[0], s->value->args.at[1]);
   PUSH(a, *out, found ? found : rewrite_parts(r, s));
 }

@@ -13,3 +13,5 @@ Stmt *structure_for_c(Tags *tags, Stmt *s);
 // Turns `if (e > m) m = e`, `m = e > m ? e : m` and their mirror images into a <ReduceTo> by MAX or
 // MIN, which treats NaN as they do. It takes the tag of the <Store>.
 Stmt *structure_extrema(Arena *a, Stmt *s);
+// Whether that would take an `if` away from a store to `var`.
+bool has_tested_extremum(Arena *a, StmtList list, Var *var);

@@ -6,7 +6,11 @@ target_link_libraries(differential_fuzzer PRIVATE finetile ${OpenMP_C_LIBRARIES}
 set_target_properties(differential_fuzzer PROPERTIES ENABLE_EXPORTS ON
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_test(NAME differential COMMAND differential_fuzzer --seed 1 --kernels 120 --seconds 60
-  --without first_extent,tail,helper_with_slices,global_size,global_scalar,wrapping_iterator,narrow_iterator,softmax,equal_to_its_maximum,shortest_paths,narrow_size)
-set_tests_properties(differential PROPERTIES TIMEOUT 900 LABELS c
+add_test(NAME differential COMMAND differential_fuzzer --seed 1 --kernels 1000 --seconds 60
+  --without global_size,global_scalar,wrapping_iterator,narrow_iterator)
+
+# Cases that once failed.
+file(GLOB found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/fixtures/differential/*.c)
+add_test(NAME differential_found COMMAND differential_fuzzer --replay ${found})
+set_tests_properties(differential differential_found PROPERTIES TIMEOUT 900 LABELS c
   ENVIRONMENT OMP_WAIT_POLICY=passive)

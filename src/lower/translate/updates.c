@@ -1,5 +1,6 @@
 // Stores and reductions. Lanes that may meet in a cell take turns, in order, unless they are known
 // to share one and their terms commute: then the terms are combined first.
+#include "ast/structure.h"
 #include "lower/translate/translate.h"
 
 typedef struct {
@@ -45,6 +46,10 @@ static void reduce_atomically(Lowerer *t, Stmt *s, const Cells *cells, LowExpr *
   LowStmtList outer = open_list(t);
   LowExpr *old = low_reg(a, guess),
           *next = to_bits(a, reduced(t, s, from_bits(a, type, old), value));
+  if (s->op == FT_OP_MIN || s->op == FT_OP_MAX) {
+    next = let_value(t, "next", next);
+    put_break_if(t, low_binary(a, FT_OP_EQ, next, old));
+  }
   LowExpr *seen = let_value(t, "seen",
                             low_new(a, (struct LowExpr){LOW_COMPARE_SWAP, old->type,
                                                         .args = LOWS(pointer, offset, old, next)}));
@@ -57,16 +62,47 @@ static bool is_atomic(Stmt *s, const Cells *cells) {
   return s->marks.reduce == REDUCE_ATOMIC && !cells->binding->regs.count;
 }
 
+static bool writes_without_test(StmtList list, Var *var) {
+  EACH (s, list)
+    if ((stmt_is_write(s) && s->var == var) ||
+        (s->kind != FT_STMT_IF && writes_without_test(s->body, var)))
+      return true;
+  return false;
+}
+
+// Steps see `if (x < a[i]) a[i] = x` as a reduction, which stores in every trip. But an argument in
+// which C finds nothing to improve may be in read-only memory.
+static bool may_be_read_only(Lowerer *t, Var *var) {
+  StmtList source = t->module->source->root->body;
+  return t->scheduled && var->kind == VAR_BUFFER && !writes_without_test(source, var) &&
+         has_tested_extremum(t->arena, source, var);
+}
+
+static void write_update(Lowerer *t, Stmt *s, Cells cells, LowExpr *value) {
+  Arena *a = t->arena;
+  if (!may_be_read_only(t, s->var)) {
+    write_cells(t, &cells, value, s->streaming);
+    return;
+  }
+  value = let_value(t, "stored", low_cast(a, cells.type, value));
+  LowExpr *differs = low_binary(a, FT_OP_NE, to_bits(a, value), to_bits(a, read_cells(t, &cells)));
+  if (low_is_vector(differs))
+    differs = low_any(a, low_and(a, t->lanes.mask, differs));
+  LowStmtList outer = open_list(t);
+  write_cells(t, &cells, value, s->streaming);
+  put_if(t, differs, close_list(t, outer), (LowStmtList){0});
+}
+
 // For cells that no two lanes share.
 static void update_cells(Lowerer *t, Stmt *s, Cells cells, LowExpr *value) {
   if (s->kind == FT_STMT_STORE) {
-    write_cells(t, &cells, value, s->streaming);
+    write_update(t, s, cells, value);
   } else if (is_atomic(s, &cells)) {
     reduce_atomically(t, s, &cells, value);
   } else {
     if (cells.offset)
       cells.offset = let_value(t, "at", cells.offset);
-    write_cells(t, &cells, reduced(t, s, read_cells(t, &cells), value), false);
+    write_update(t, s, cells, reduced(t, s, read_cells(t, &cells), value));
   }
 }
 
