@@ -87,8 +87,9 @@ static BufferRange range_of_box(Tags *tags, Func *f, const Buffer *buffer, Range
   return range;
 }
 
-// Accesses that were cut into digits, joined again. Each gets a view of the buffer without extents,
-// one for each number of dimensions that are left, so that its box is tight.
+// One box around `x[b][t]` and `x[0][bt]` would reach twice as far as either. So accesses get a
+// view of the buffer, without extents, for each dimension in which they start to vary. Those that
+// were cut into digits are joined first.
 typedef struct {
   const Buffer *buffer;
   Var *views[MAX_RANK];
@@ -99,13 +100,17 @@ static Var *view_for(const Rewriter *r, Var *var, ExprList *index) {
   if (var != j->buffer->var)
     return var;
   ExprList joined = join_digits(r->arena, *index, j->buffer->strides);
-  int changed = 0;
-  for (int d = 0; d < joined.count; d++)
-    changed = joined.at[d] != index->at[d] ? d : changed;
+  int first = 0;
+  if (j->buffer->recovered)
+    for (int d = 0; d < joined.count; d++)
+      first = joined.at[d] != index->at[d] ? d : first;
+  else
+    while (first + 1 < joined.count && expr_is(joined.at[first], 0))
+      first++;
   *index = joined;
-  if (changed && !j->views[changed])
-    j->views[changed] = var_new(r->arena, VAR_BUFFER, var->name, var->type, var->rank);
-  return changed ? j->views[changed] : var;
+  if (first && !j->views[first])
+    j->views[first] = var_new(r->arena, VAR_BUFFER, var->name, var->type, var->rank);
+  return first ? j->views[first] : var;
 }
 
 static Expr *join_in_load(const Rewriter *r, Expr *e) {
@@ -139,7 +144,8 @@ static BufferRange either_range(Arena *a, BufferRange x, BufferRange y) {
 
 static BufferRange find_range(Tags *tags, Func *f, const Buffer *buffer, RangeQuery query) {
   Arena *a = tags->arena;
-  if (!buffer->recovered)
+  bool rows_may_overlap = buffer->var->rank > 1 && !buffer->extents.at[1];
+  if (!buffer->recovered && !rows_may_overlap)
     return range_of_box(tags, f, buffer, query);
   Joiner joiner = {buffer};
   struct Func *joined = func_copy(a, f);

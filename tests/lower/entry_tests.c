@@ -18,6 +18,18 @@ Test(entry_tests, a_divided_subscript_reaches_only_as_far_as_its_quotient) {
   ft_context_free(ctx);
 }
 
+Test(entry_tests, two_spellings_of_one_array_do_not_add_up) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(int m, int n, int c, const int *x, int *y) {
+    for (int b = 0; b < m; b++) for (int t = 0; t < n; t++) y[0] += x[b * n * c + t * c];
+    L: for (int bt = 0; bt < m * n; bt++) y[1] += x[bt * c + 1];
+  }), (ft_options){.script = "reverse(L)"});
+  int x[14] = {0};
+  cr_expect_not(falls_back(kernel, ARGS({2}, {3}, {2}, {.p = x}, {.p = x + 12})));
+  cr_expect(falls_back(kernel, ARGS({2}, {3}, {2}, {.p = x}, {.p = x + 11})));
+  ft_context_free(ctx);
+}
+
 Test(entry_tests, respect_the_condition_around_an_access) {
   ft_context *ctx = ft_context_new();
   ft_kernel *kernel = compiled(ctx, SOURCE(void f(long n, long m, const int *start, int *y) {
