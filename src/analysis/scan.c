@@ -10,6 +10,8 @@
 
 // A wider range than this, known from a type alone, is no use.
 enum { MAX_TYPE_RANGE = 1 << 16 };
+// No array has so many elements.
+static const int64_t beyond_memory = (int64_t)1 << 40;
 
 Tag *scan_tag(Scan *scan) {
   return tag_hidden(scan->tags, scan->near);
@@ -62,6 +64,15 @@ Expr *widened_load(Expr *e) {
   return e->kind == EXPR_LOAD && e->var->kind == VAR_LOCAL ? e : NULL;
 }
 
+// A local may also hold a value such as LONG_MAX, which it does not have when it is used.
+// Arithmetic on that bound could wrap.
+static void note_if_huge(Scan *scan, Expr *bound, bool upper) {
+  Arena *a = scan->arena;
+  Expr *is_huge = expr_compare(a, upper ? FT_OP_GT : FT_OP_LT, bound,
+                               expr_int(a, upper ? beyond_memory : -beyond_memory));
+  scan->may_wrap = scan->may_wrap ? expr_or(a, scan->may_wrap, is_huge) : is_huge;
+}
+
 static Expr *bound_ahead(const Bounder *b, Expr *e, bool upper) {
   Scan *scan = (Scan *)b->data;
   if (is_known_ahead(scan->survey, e))
@@ -71,6 +82,8 @@ static Expr *bound_ahead(const Bounder *b, Expr *e, bool upper) {
   if (load) {
     Scanned ends = scan_local(scan, load->var);
     bound = upper ? ends.greatest : ends.least;
+    if (bound && ft_type_size(load->type) == sizeof(int64_t))
+      note_if_huge(scan, bound, upper);
   } else {
     bound = bound_of_operator(b, e, upper);
     // The bound of `?:` evaluates both sides, whatever the condition.
@@ -224,14 +237,27 @@ static Scan scan_new(Tags *tags, const Survey *survey, Site *near) {
   return (Scan){tags->arena, tags, survey, near->stmt->tag, .is_exact = true};
 }
 
+// A range that may have wrapped becomes one that no test at entry passes, and no copy can hold.
+static Scanned finish(Slice s, StmtList *out) {
+  Scan *scan = s.scan;
+  Arena *a = scan->arena;
+  if (scan->may_wrap) {
+    Stmt *low = stmt_store(a, scan_tag(scan), s.least, (ExprList){0}, expr_int(a, -beyond_memory));
+    Stmt *high =
+        stmt_store(a, scan_tag(scan), s.greatest, (ExprList){0}, expr_int(a, beyond_memory));
+    PUSH(a, scan->out, stmt_if(a, scan_tag(scan), scan->may_wrap, STMTS(low, high), (StmtList){0}));
+  }
+  APPEND(a, *out, scan->out);
+  return slice_results(s);
+}
+
 Scanned scan_subscript(Tags *tags, const Survey *survey, SiteList sites, int dim, StmtList *out) {
   Scan scan = scan_new(tags, survey, sites.at[0]);
   Slice s = new_slice(&scan, sites.at[0]->var->name);
   EACH (site, sites)
     if (site->any_cell || !add_slice(s, site, site->index.at[dim]))
       return (Scanned){0};
-  APPEND(scan.arena, *out, scan.out);
-  return slice_results(s);
+  return finish(s, out);
 }
 
 Scanned scan_value(Tags *tags, const Survey *survey, Site *site, Expr *value, StmtList *out) {
@@ -239,6 +265,5 @@ Scanned scan_value(Tags *tags, const Survey *survey, Site *site, Expr *value, St
   Slice s = new_slice(&scan, "size");
   if (!add_slice(s, site, value))
     return (Scanned){0};
-  APPEND(scan.arena, *out, scan.out);
-  return slice_results(s);
+  return finish(s, out);
 }

@@ -13,6 +13,7 @@ typedef struct {
   Map locals; // the Scanned of each that has been asked for, with nulls until it is finished
   int local_count;
   bool is_exact;
+  Expr *may_wrap; // whether a bound that was used is too large for arithmetic; or null
 } Scan;
 
 typedef struct {
