@@ -61,7 +61,23 @@ FT_API ft_program *ft_parse_source(ft_context *ctx, const ft_source *source);
 // The `const ft_source *` of a kernel or a definition.
 #define FT_SOURCE(name) FT_SOURCE_(name)
 
-// The rest is the machinery of those macros. Passing the body on expands the user's macros in it.
+// The rest is the machinery of those macros.
+
+// The rules by which the compiler read a macro's body as C. It stands last among the body's `uses`.
+typedef struct ft_source_rules_ {
+  ft_source source; // with the name FT_RULES_NAME_
+  int packing;      // the alignment of a `long double` in a struct
+  bool is_char_unsigned, are_enums_short;
+  int (*may_wrap)(int);
+} ft_source_rules_;
+#define FT_RULES_NAME_ "<rules>"
+enum ft_small_enum_ { FT_SMALL_ENUM_ };
+// No macro tells of -fwrapv. Without it, compilers know that this comparison is true.
+__attribute__((unused)) static inline int ft_may_wrap_(int x) {
+  return !__builtin_constant_p(x + 1 > x);
+}
+
+// Passing the body on expands the user's macros in it.
 // clang-format off
 #define FT_SOURCE_(name) (&ft_source_of_##name)
 #define FT_RECORD_(name, uses, ...)                                                                \
@@ -69,8 +85,12 @@ FT_API ft_program *ft_parse_source(ft_context *ctx, const ft_source *source);
   _Pragma("GCC diagnostic ignored \"-Wunused-label\"")                                             \
   _Pragma("GCC diagnostic ignored \"-Wunused-function\"")                                          \
   _Pragma("GCC diagnostic ignored \"-Woverlength-strings\"")                                       \
+  struct ft_packing_of_##name { char first; long double second; };                                 \
   __VA_ARGS__                                                                                      \
-  static const ft_source *const ft_uses_of_##name[] = {uses NULL};                                 \
+  static const ft_source_rules_ ft_rules_of_##name = {                                             \
+      {FT_RULES_NAME_, "", "", 0, NULL}, __builtin_offsetof(struct ft_packing_of_##name, second),  \
+      (char)-1 > 0, sizeof(enum ft_small_enum_) < sizeof(int), ft_may_wrap_};                      \
+  static const ft_source *const ft_uses_of_##name[] = {uses &ft_rules_of_##name.source, NULL};     \
   static const ft_source ft_source_of_##name __attribute__((unused)) = {                           \
       #name, #__VA_ARGS__, __FILE__, __LINE__, ft_uses_of_##name};                                 \
   _Pragma("GCC diagnostic pop")                                                                    \

@@ -13,7 +13,7 @@ bool buffers_may_overlap(const Buffer *x, const Buffer *y) {
 bool types_keep_apart(const Buffer *x, const Buffer *y) {
   Type first = x->var->type, second = y->var->type;
   size_t size = ft_type_size(first), other_size = ft_type_size(second);
-  return size > 1 && other_size > 1 &&
+  return size > 1 && other_size > 1 && !x->is_punned && !y->is_punned &&
          (size != other_size || type_is_float(first) != type_is_float(second));
 }
 

@@ -151,3 +151,13 @@ Func *func_number(Arena *a, Func *f) {
   Stmt *root = rewrite_stmts(&(Rewriter){a, &n, .stmt = number_stmt}, STMTS(f->root)).at[0];
   return func_with_root(a, f, root, n.next_hidden);
 }
+
+void *global_address_of(ft_context *ctx, const Buffer *buffer) {
+  if (buffer->data)
+    return (void *)buffer->data;
+  OutsideSymbol symbol = outside_symbol(ctx, buffer->global);
+  const Global *global = buffer->definition;
+  if (symbol.registered || !global)
+    return symbol.address;
+  return global->address || global->linkage != LINKAGE_EXTERNAL ? global->address : symbol.address;
+}

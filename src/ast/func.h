@@ -18,6 +18,26 @@ typedef struct {
   const char *type_name;
 } Param;
 
+// How emitted code gets at a global or a static local.
+typedef enum {
+  LINKAGE_EXTERNAL,   // by its symbol
+  LINKAGE_PRIVATE,    // it is static and only the kernel uses it, so the emitted file defines it
+  LINKAGE_UNREACHABLE // it is static and others use it too, so the kernel cannot be emitted
+} Linkage;
+
+typedef struct Global {
+  const char *symbol;
+  Linkage linkage;
+  size_t size;         // 0 if it is unknown
+  const void *initial; // null for zeros
+  Place place;
+  // Where the interpreter and the JIT find it, unless it is registered; null if that is by its
+  // name.
+  void *address;
+  bool is_copy;     // the process has no such variable, so that memory is the program's
+  bool is_constant; // its buffers have `data`
+} Global;
+
 // Memory outside the kernel, seen as an array: var[i][j] is at base + offset + i*strides[0] +
 // j*strides[1], in elements. A pointer has one Buffer, or one for each struct field that is used.
 // These expressions use only parameters and earlier buffers that the kernel does not write.
@@ -31,16 +51,15 @@ typedef struct {
   // A bit for each extent that C does not promise, such as a parameter's first. Subscripts may
   // leave it, and the cells within it may not exist. It guides plans and checked calls only.
   unsigned unpromised;
-  ExprList strides;   // one for each dimension
-  const char *global; // a global's name; it is only read
-  const void *data;   // its contents, if they are constant and so belong to the kernel
-  // What the source gives a global that is neither constant nor registered. The interpreter and the
-  // JIT use it; emitted code refers to the global.
-  const void *initial;
+  ExprList strides;         // one for each dimension
+  const char *global;       // a global's symbol
+  const void *data;         // its contents, if they are constant and so belong to the kernel
+  const Global *definition; // of a global that was parsed and is not constant
   size_t data_size;
   const char *path; // from the base to a field, in C: "[].v[]"; else null
   bool is_restrict;
-  bool is_field; // of a struct; fields with one base never share a cell
+  bool is_punned; // it may share memory with buffers of any type, despite C's rule
+  bool is_field;  // of a struct; fields with one base never share a cell
   // The dimensions were recovered from flat subscripts. Addresses are right whatever the subscripts
   // are, but analysis takes those after the first to lie within their extents. So the entry tests
   // that, and runs the unscheduled loops if it fails.
@@ -60,10 +79,13 @@ typedef const struct Func {
   const char *definitions; // C text of the structs and enums that the signature names; may be null
   const char *result_name; // like a Param's `type_name`, while the result is an integer
   StringList files;        // that it was parsed from
-  Stmt *root;              // a <Func>
+  // The triple that it was parsed for, if its text means something else on another; else null.
+  const char *only_for;
+  bool has_wrapping_indices; // some FT_I64 arithmetic in it stands for the source's unsigned
+  Stmt *root;                // a <Func>
   int next_id;
-  // The front end may take unsigned subscripts not to wrap, and malloc not to fail. `premise` is
-  // null, or the condition on the parameters that shows the first, which the body asserts. `exact`
+  // The front end may take arithmetic not to wrap, and malloc not to fail. `premise` is
+  // null, or the condition on the arguments that shows the first, which the body asserts. `exact`
   // is the kernel that takes neither for granted. A copy has neither field.
   Expr *premise;
   const struct Func *exact;
@@ -122,3 +144,5 @@ typedef struct {
   bool pure, registered;
 } OutsideSymbol;
 OutsideSymbol outside_symbol(ft_context *ctx, const char *name);
+// Where a buffer that has no base is in this process; null if it is nowhere.
+void *global_address_of(ft_context *ctx, const Buffer *buffer);

@@ -15,12 +15,9 @@ static int param_of(const ft_call *call, Var *symbol) {
 }
 
 static Memory global_memory(const ft_call *call, const Buffer *buffer) {
-  OutsideSymbol symbol = {0};
-  if (!buffer->data)
-    symbol = outside_symbol(ft_program_context(call->program), buffer->global);
-  const void *own = buffer->data ? buffer->data : buffer->initial;
-  return own && !symbol.registered ? (Memory){(char *)own, (int64_t)buffer->data_size}
-                                   : (Memory){symbol.address, -1};
+  size_t size = buffer->definition ? buffer->definition->size : buffer->data_size;
+  return (Memory){global_address_of(ft_program_context(call->program), buffer),
+                  size ? (int64_t)size : -1};
 }
 
 Memory call_memory(const ft_call *call, const Array *array) {

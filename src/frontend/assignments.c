@@ -63,7 +63,9 @@ static Expr *compound_value(Translator *t, Node *node, Ref target, Expr *operand
   bool is_shift = node->op == FT_OP_SHL || node->op == FT_OP_SHR;
   Type type = is_shift ? type_promote(old->type) : type_common(old->type, operand->type);
   Arena *a = t->arena;
-  return expr_binary(a, node->op, expr_cast(a, type, old), expr_cast(a, type, operand));
+  ExprList args = EXPRS(expr_cast(a, type, old), expr_cast(a, type, operand));
+  return t->unit->dialect.overflow_wraps ? arithmetic(t, node->op, args)
+                                         : expr_op(a, node->op, args);
 }
 
 // Whether a store to `target` may change what `e` reads. Two arrays of the caller's may be one.

@@ -75,7 +75,7 @@ static bool is_form_of(const char *name, const char *function) {
 }
 
 void classify_builtin(Function *f) {
-  const char *name = f->name;
+  const char *name = f->symbol;
   bool has_prefix = skip_prefix(&name, "__builtin_") || skip_prefix(&name, "__tg_");
   for (int i = 0; i < COUNT_OF(known); i++) {
     if (is_form_of(name, known[i].name) && (has_prefix || !needs_prefix(&known[i]))) {

@@ -142,11 +142,19 @@ static bool is_pure_libm(const char *name) {
   return false;
 }
 
+void require_c_convention(Translator *t, Node *where, Function *f) {
+  if (clang_getFunctionTypeCallingConv(clang_getCursorType(f->cursor)) != CXCallingConv_C)
+    refuse_node(t, where,
+                "`%s` has a calling convention other than C's; wrap it in a function that has C's",
+                f->name);
+}
+
 static Outside *describe_outside(Translator *t, Node *call) {
   Function *f = call->function;
   Outside *known = map_get(&t->objects, f);
   if (known)
     return known;
+  require_c_convention(t, call, f);
   CXType signature = clang_getCursorType(f->cursor);
   if (clang_getNumArgTypes(signature) != call->parts.count ||
       (clang_isFunctionTypeVariadic(signature) && call->parts.count))
@@ -160,11 +168,11 @@ static Outside *describe_outside(Translator *t, Node *call) {
   for (int i = 0; i < call->parts.count; i++)
     PUSH(t->scratch, params,
          parameter_text(t, call, ctype_of(t->unit, clang_getArgType(signature, i))));
-  const char *prototype = format(t->arena, "%s %s(%s)", parameter_text(t, call, f->result), f->name,
-                                 params.count ? join(t->scratch, params, ", ") : "void");
-  OutsideSymbol symbol = outside_symbol(t->unit->ctx, f->name);
-  known = MAKE(t->arena, Outside, f->name, prototype, f->result->scalar,
-               symbol.registered ? symbol.pure : is_pure_libm(f->name));
+  const char *prototype = format(t->arena, "%s %s(%s)", parameter_text(t, call, f->result),
+                                 f->symbol, params.count ? join(t->scratch, params, ", ") : "void");
+  OutsideSymbol symbol = outside_symbol(t->unit->ctx, f->symbol);
+  known = MAKE(t->arena, Outside, f->symbol, prototype, f->result->scalar,
+               symbol.registered ? symbol.pure : is_pure_libm(f->symbol));
   map_put(t->scratch, &t->objects, f, known);
   return known;
 }

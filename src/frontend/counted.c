@@ -1,8 +1,7 @@
 // Recognises counted loops: one variable moves by an invariant step toward an invariant bound.
 //
 // The condition is translated with a symbol in place of the variable, and solved for that symbol.
-// A signed iterator may not overflow. For the others, a loop that would never end is ignored, as C
-// allows, and so is one of 2^63 trips; a loop that could wrap around and then end is not counted.
+// A loop whose variable might wrap is not counted; see iterator_range.c.
 #include "ast/rewrite.h"
 #include "frontend/loops.h"
 #include "support/text.h"
@@ -59,10 +58,6 @@ Node *increment_amount(Node *node, int *sign) {
 
 Expr *counting_value(Translator *t, const Counting *c, Expr *wide) {
   return expr_fit(t->arena, c->scalar->type->scalar, wide);
-}
-
-static bool wraps(Type type) {
-  return type != FT_I32 && ft_type_size(type) < 8;
 }
 
 // As in `i += size`, where only a loop further out changes `size`.
@@ -157,10 +152,9 @@ static bool read_inequality(Translator *t, Counting *c, Expr *cond, Inequality *
 }
 
 static bool can_miss_bound(Translator *t, Counting *c, Expr *slack, int64_t coefficient) {
-  Type type = c->scalar->type->scalar;
   if (!c->step || (coefficient != 1 && coefficient != -1))
     return true;
-  if (!wraps(type))
+  if (!iterator_wraps(t, c))
     return false;
   Expr *first_slack = expr_substitute(t->arena, slack, c->symbol, c->begin);
   return (c->step != 1 && c->step != -1) || !is_nonnegative(t, first_slack);
@@ -245,27 +239,6 @@ static Expr *solve(Translator *t, Counting *c, Expr *cond, bool is_alone) {
   return bound.is_unsigned ? respect_unsigned(t, c, bound, end, is_alone) : end;
 }
 
-// A step of one that wraps around never gets past the bound. Nor does a power of two.
-static bool check_wrapping(Translator *t, Counting *c) {
-  Arena *a = t->arena;
-  Type type = c->scalar->type->scalar;
-  uint64_t size = c->step < 0 ? -(uint64_t)c->step : (uint64_t)c->step;
-  if (!wraps(type))
-    return size <= INT32_MAX;
-  if (c->stride || size >= (uint64_t)type_highest(type).i / 2)
-    return false;
-  if (!(size & (size - 1)))
-    return true;
-  Expr *last = expr_offset(a, c->end, c->step > 0 ? c->step - 1 : c->step + 1);
-  Expr *limit = expr_int(a, (c->step > 0 ? type_highest(type) : type_lowest(type)).i);
-  Expr *fits = expr_compare(a, c->step > 0 ? FT_OP_LE : FT_OP_GE, last, limit);
-  if (facts_prove(t->scratch, facts_here(t), fits))
-    return true;
-  // Only a bound within a step of 2^32 can fail this; going down, any might.
-  c->no_wrap = fits;
-  return type == FT_U32 && c->step > 0;
-}
-
 static Expr *translate_test(Translator *t, Node *loop, Counting *c) {
   Arena *a = t->arena;
   Expr *iterator = expr_symbol(a, c->symbol);
@@ -308,7 +281,7 @@ static bool probe(Translator *t, Node *loop, AssignedList assigned, Counting *c,
   t->assumed = outside;
   if (c->stride && c->direction == -c->step) // it gets to its bound by wrapping
     return false;
-  return c->end && check_wrapping(t, c);
+  return c->end && iterator_stays_in_range(t, loop, c);
 }
 
 bool recognise_counting(Translator *t, Node *loop, AssignedList assigned, Counting *c) {

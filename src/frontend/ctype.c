@@ -1,9 +1,6 @@
-// Reads libclang's types, and prints struct definitions that stand alone.
+// Reads libclang's types.
 #include "frontend/ctype.h"
 #include "support/text.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 enum { MAX_TYPE_DEPTH = 256 };
 
@@ -35,36 +32,60 @@ static Type scalar_of(CXType type) {
   }
 }
 
-static Record *read_record(Unit *u, CXCursor declaration, int depth) {
+// A visitor may not allocate, so it fills what room it is given and counts the rest.
+static enum CXVisitorResult note_field(CXCursor field, void *data) {
+  CursorList *list = data;
+  if (list->count < list->capacity)
+    list->at[list->count] = field;
+  list->count++;
+  return CXVisit_Continue;
+}
+
+// Unlike the children of the declaration, these include the members that have no name.
+static CursorList fields_of(Unit *u, CXType type) {
+  CursorList list = {0};
+  clang_Type_visitFields(type, note_field, &list);
+  list = (CursorList){NEW_ARRAY(u->arena, CXCursor, list.count), 0, list.count};
+  clang_Type_visitFields(type, note_field, &list);
+  return list;
+}
+
+static Field *read_field(Unit *u, CXCursor member, int depth) {
+  const char *name = unit_string(u, clang_getCursorSpelling(member));
+  long long bits = clang_Cursor_getOffsetOfField(member);
+  return MAKE(u->arena, Field, is_identifier(name) ? name : "",
+              read_type(u, clang_getCursorType(member), depth + 1), bits / 8,
+              clang_Cursor_isBitField(member), (int)(bits % 8), clang_getFieldDeclBitWidth(member));
+}
+
+static Record *read_record(Unit *u, CXType type, int depth) {
+  CXCursor declaration = clang_getTypeDeclaration(type);
   Record *record = map_get(&u->records, cursor_identity(declaration));
   if (record)
     return record;
-  record = NEW(u->arena, Record);
+  record = MAKE(u->arena, Record, .is_union = declaration.kind == CXCursor_UnionDecl);
   map_put(u->arena, &u->records, cursor_identity(declaration), record);
   if (!clang_Cursor_isAnonymous(declaration))
     record->name = unit_string(u, clang_getTypeSpelling(clang_getCursorType(declaration)));
-  EACH (member, cursor_children(u, declaration)) {
-    if (member.kind != CXCursor_FieldDecl)
-      continue;
-    const char *name = unit_string(u, clang_getCursorSpelling(member));
-    CType *type = read_type(u, clang_getCursorType(member), depth + 1);
-    PUSH(u->arena, record->fields,
-         MAKE(u->arena, Field, name, type, clang_Cursor_getOffsetOfField(member) / 8,
-              clang_Cursor_isBitField(member)));
-  }
+  EACH (member, fields_of(u, type))
+    PUSH(u->arena, record->fields, read_field(u, member, depth));
   return record;
 }
 
-static bool has_unnamed_member(Unit *u, CXCursor declaration) {
-  EACH (member, cursor_children(u, declaration))
-    if (clang_Cursor_isAnonymousRecordDecl(member))
-      return true;
-  return false;
+static Record *complex_record(Unit *u, CType *part) {
+  Record *record = map_get(&u->records, part);
+  if (record)
+    return record;
+  record = MAKE(u->arena, Record, format(u->lasting, "%s _Complex", ft_type_name(part->scalar)),
+                .is_complex = true);
+  PUSH(u->arena, record->fields, MAKE(u->arena, Field, "real", part));
+  PUSH(u->arena, record->fields, MAKE(u->arena, Field, "imag", part, part->size));
+  map_put(u->arena, &u->records, part, record);
+  return record;
 }
 
 static void read_parts(Unit *u, struct CType *t, int depth) {
   CXType type = t->clang;
-  CXCursor declaration = clang_getTypeDeclaration(type);
   switch (type.kind) {
   case CXType_Void: t->kind = C_VOID; break;
   case CXType_Pointer:
@@ -82,11 +103,17 @@ static void read_parts(Unit *u, struct CType *t, int depth) {
     t->is_volatile |= t->target->is_volatile;
     break;
   case CXType_Record:
-    if (declaration.kind != CXCursor_StructDecl || has_unnamed_member(u, declaration))
-      break;
     t->kind = C_STRUCT;
-    t->record = read_record(u, declaration, depth);
+    t->record = read_record(u, type, depth);
     break;
+  case CXType_Complex: {
+    CType *part = read_type(u, clang_getElementType(type), depth + 1);
+    t->record = type_is_float(part->scalar) ? complex_record(u, part) : NULL;
+    t->kind = t->record ? C_STRUCT : C_OTHER;
+    break;
+  }
+  case CXType_FunctionProto:
+  case CXType_FunctionNoProto: t->kind = C_FUNCTION; break;
   default: t->scalar = scalar_of(type); t->kind = t->scalar ? C_SCALAR : C_OTHER;
   }
 }
@@ -107,7 +134,8 @@ static CType *read_type(Unit *u, CXType type, int depth) {
   map_put(u->arena, &u->types, type.data[0], t);
   read_parts(u, t, depth);
   // The types that clang uses for its own purposes have no size to ask for.
-  if (t->kind != C_OTHER || type.kind == CXType_Record || type.kind == CXType_LongDouble) {
+  if (type.kind != CXType_Unexposed && type.kind != CXType_Overload &&
+      type.kind != CXType_Dependent) {
     t->size = clang_Type_getSizeOf(type);
     t->alignment = clang_Type_getAlignOf(type);
   }
@@ -128,140 +156,19 @@ CType *ctype_element(CType *type) {
   return type;
 }
 
+bool ctype_holds_pointers(CType *type) {
+  type = ctype_element(type);
+  if (type->kind == C_STRUCT)
+    EACH (field, type->record->fields)
+      if (ctype_holds_pointers(field->type))
+        return true;
+  return type->kind == C_POINTER;
+}
+
 bool ctype_same(CType *x, CType *y) {
   return x->kind == y->kind && x->scalar == y->scalar && x->record == y->record;
 }
 
 const char *ctype_spelling(Unit *u, CType *type) {
   return unit_string(u, clang_getTypeSpelling(type->clang));
-}
-
-// "enum mode", or the typedef of an unnamed one. Null for any other type, and for an enum that a
-// plain list of its constants would give another size.
-static const char *enum_name(Unit *u, CType *type) {
-  CXCursor declaration = clang_getTypeDeclaration(type->clang);
-  if (type->clang.kind != CXType_Enum || type->size != 4 || clang_Cursor_isAnonymous(declaration))
-    return NULL;
-  return unit_string(u, clang_getTypeSpelling(clang_getCursorType(declaration)));
-}
-
-// C tells these from the types of <stdint.h> that have their size and sign.
-static const char *distinct_scalar_name(Unit *u, CType *type) {
-  switch (type->clang.kind) {
-  case CXType_Char_S:
-  case CXType_Char_U: return "char";
-  case CXType_LongLong: return "long long";
-  case CXType_ULongLong: return "unsigned long long";
-  default: return enum_name(u, type);
-  }
-}
-
-typedef struct {
-  Unit *unit;
-  Map defined, defined_enums;
-  Text text;
-} Definitions;
-
-static const char *members(Definitions *d, CType *type);
-
-static void define(Definitions *d, CType *type) {
-  Record *record = type->record;
-  if (map_get(&d->defined, record))
-    return;
-  map_put(d->unit->arena, &d->defined, record, record);
-  const char *body = record->fields.count ? members(d, type) : "";
-  if (strncmp(record->name, "struct ", strlen("struct ")) != 0)
-    text_printf(&d->text, "typedef struct%s %s;\n", body, record->name);
-  else
-    text_printf(&d->text, "%s%s;\n", record->name, body);
-}
-
-static void define_enum(Definitions *d, CType *type, const char *name) {
-  Arena *a = d->unit->arena;
-  if (map_get_string(&d->defined_enums, name))
-    return;
-  map_put_string(a, &d->defined_enums, name, name);
-  StringList constants = {0};
-  EACH (member, cursor_children(d->unit, clang_getTypeDeclaration(type->clang))) {
-    if (member.kind != CXCursor_EnumConstantDecl)
-      continue;
-    Value value = value_wrap(type->scalar, clang_getEnumConstantDeclUnsignedValue(member));
-    PUSH(
-        a, constants,
-        format(a, "%s = %" PRId64, unit_string(d->unit, clang_getCursorSpelling(member)), value.i));
-  }
-  if (strncmp(name, "enum ", strlen("enum ")) != 0)
-    text_printf(&d->text, "typedef enum { %s } %s;\n", join(a, constants, ", "), name);
-  else
-    text_printf(&d->text, "%s { %s };\n", name, join(a, constants, ", "));
-}
-
-static const char *scalar_name(Definitions *d, CType *type) {
-  const char *name = distinct_scalar_name(d->unit, type);
-  if (name && type->clang.kind == CXType_Enum)
-    define_enum(d, type, name);
-  return name ? name : ft_type_name(type->scalar);
-}
-
-static const char *declare(Definitions *d, CType *type, const char *declarator) {
-  Arena *a = d->unit->arena;
-  const char *qualifier = type->is_const ? "const " : "";
-  switch (type->kind) {
-  case C_SCALAR: return format(a, "%s%s %s", qualifier, scalar_name(d, type), declarator);
-  case C_POINTER:
-    return declare(d, type->target,
-                   format(a, type->target->kind == C_ARRAY ? "(*%s%s)" : "*%s%s",
-                          *declarator ? qualifier : "", declarator));
-  case C_ARRAY:
-    return declare(d, type->target,
-                   type->length < 0 ? format(a, "%s[]", declarator)
-                                    : format(a, "%s[%" PRId64 "]", declarator, type->length));
-  case C_STRUCT:
-    if (!type->record->name)
-      return format(a, "%sstruct%s %s", qualifier, members(d, type), declarator);
-    define(d, type);
-    return format(a, "%s%s %s", qualifier, type->record->name, declarator);
-  default: return format(a, "%svoid %s", qualifier, declarator);
-  }
-}
-
-static bool is_spelled_out(Field *field) {
-  CType *element = ctype_element(field->type);
-  return !field->is_bit_field && element->kind != C_OTHER &&
-         field->offset % element->alignment == 0;
-}
-
-// Bytes stand for the members that no kernel can use, so the layout is the original's.
-static const char *members(Definitions *d, CType *type) {
-  Text text = {d->unit->arena};
-  int64_t end = 0, alignment = 1;
-  text_add(&text, " {");
-  EACH (field, type->record->fields) {
-    if (!is_spelled_out(field))
-      continue;
-    int64_t own_alignment = ctype_element(field->type)->alignment;
-    if (field->offset - end >= own_alignment)
-      text_printf(&text, " char unused_%" PRId64 "[%" PRId64 "];", end, field->offset - end);
-    text_printf(&text, " %s;", declare(d, field->type, field->name));
-    end = field->offset + (field->type->size > 0 ? field->type->size : 0);
-    alignment = own_alignment > alignment ? own_alignment : alignment;
-  }
-  if (type->size - end >= alignment)
-    text_printf(&text, " char unused_%" PRId64 "[%" PRId64 "];", end, type->size - end);
-  text_add(&text, " }");
-  return text_string(&text);
-}
-
-const char *ctype_exact_name(Unit *u, CType *type) {
-  if (type->kind != C_POINTER)
-    return distinct_scalar_name(u, type);
-  const char *name = declare(&(Definitions){u, .text = {u->arena}}, type, "");
-  return name[strlen(name) - 1] == '*' ? arena_string(u->lasting, name) : NULL;
-}
-
-const char *ctype_definitions(Unit *u, CTypeList types) {
-  Definitions d = {u, .text = {u->lasting}};
-  EACH (type, types)
-    declare(&d, type, "");
-  return d.text.length ? text_string(&d.text) : NULL;
 }

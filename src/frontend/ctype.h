@@ -4,22 +4,25 @@
 #include "ast/type.h"
 #include "frontend/unit.h"
 
-typedef enum { C_SCALAR, C_VOID, C_POINTER, C_ARRAY, C_STRUCT, C_OTHER } CKind;
+typedef enum { C_SCALAR, C_VOID, C_POINTER, C_ARRAY, C_STRUCT, C_FUNCTION, C_OTHER } CKind;
 enum { LENGTH_UNKNOWN = -1, LENGTH_VARIABLE = -2 };
 
 typedef const struct CType CType;
 
 typedef struct {
-  const char *name;
+  const char *name; // empty for a struct or a union whose members count as its holder's
   CType *type;
   int64_t offset; // in bytes
   bool is_bit_field;
-  bool is_flat; // see Decl
+  int bit, width; // where a bit-field starts in that byte, and its length
+  bool is_flat;   // see Decl
 } Field;
 
+// A struct, a union, or the two parts of a complex number.
 typedef struct {
   const char *name; // "struct point", or the typedef of an unnamed struct; else null
   LIST(Field *) fields;
+  bool is_union, is_complex;
 } Record;
 
 // libclang shows a pointer that decayed from an array parameter as that array. So for the type of
@@ -39,8 +42,13 @@ CType *ctype_of(Unit *u, CXType type);
 bool ctype_is_pointer(CType *type); // or an array
 // What remains when the dimensions of an array are taken off.
 CType *ctype_element(CType *type);
+bool ctype_holds_pointers(CType *type);
 bool ctype_same(CType *x, CType *y); // qualifiers aside
 const char *ctype_spelling(Unit *u, CType *type);
+
+// definitions.c
+
+const char *ctype_declaration(Unit *u, CType *type, const char *declarator);
 // A scalar or pointer type as a declaration must have it to match the source's, less its own
 // `const`. Null if that is what ft_type_name gives.
 const char *ctype_exact_name(Unit *u, CType *type);

@@ -35,10 +35,11 @@ void require_supported_type(Translator *t, Node *node, CType *type) {
                 "`volatile` is not in the kernel language; leave it out, or make the "
                 "access in an outside function");
   type = ctype_element(type);
-  if (type->kind != C_OTHER)
+  bool is_record = type->record && !type->record->is_complex;
+  if (is_record ? !type->record->is_union : type->kind < C_STRUCT)
     return;
   const char *name = ctype_spelling(t->unit, type);
-  if (type->clang.kind == CXType_Record)
+  if (is_record)
     refuse_node(t, node,
                 "`%s`: unions and unnamed members are not in the kernel language; use a struct "
                 "with named fields, or separate variables",

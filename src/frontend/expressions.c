@@ -76,13 +76,13 @@ static Expr *translate_operator(Translator *t, Node *node) {
     return translate_pointer_operator(t, node);
   Expr *x = translate_value(t, left);
   if (node->parts.count == 1)
-    return expr_fold(t->arena, node->op, EXPRS(x));
+    return arithmetic(t, node->op, EXPRS(x));
   if (left->has_effects && right->has_effects)
     x = stabilize(t, "operand", x);
   Expr *y = expr_cast(t->arena, x->type, translate_value(t, right)); // only a shift's may differ
   if (op_class == CLASS_COMPARISON)
     return compare_values(t, node->op, x, y);
-  return expr_fold(t->arena, node->op, EXPRS(x, y));
+  return arithmetic(t, node->op, EXPRS(x, y));
 }
 
 static Expr *translate_sizeof(Translator *t, Node *node) {

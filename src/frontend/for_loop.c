@@ -37,7 +37,9 @@ static Counters find_counters(Translator *t, Node *node, AssignedList assigned, 
         CONTAINS(node->uneven, variable->decl))
       continue;
     EACH (scalar, assigned_scalars(t, variable)) {
-      if (scalar->type->scalar != FT_I32 && scalar->type->size != 8)
+      bool may_overflow = t->unit->dialect.overflow_wraps && scalar == variable->object &&
+                          type_is_signed(scalar->type->scalar);
+      if (may_overflow || (scalar->type->scalar != FT_I32 && scalar->type->size != 8))
         continue;
       const char *name = format(t->scratch, "%s_start", scalar->var->name);
       Expr *initial = stabilize(t, name, widen_integer(t, scalar_read(t, scalar)));
@@ -142,6 +144,15 @@ static StmtList close_counters(Translator *t, Counters counters, StmtList body, 
   return stmts_substitute_all(t->arena, body, counters.symbols, values);
 }
 
+// A stride of 2^63 or more takes the variable down, until it passes 0 and so becomes too large.
+static Expr *with_steps_back(Arena *a, Expr *trips, Expr *begin, Expr *stride) {
+  Expr *zero = expr_int(a, 0), *size = expr_fold(a, FT_OP_NEG, EXPRS(expr_cast(a, FT_U64, stride)));
+  Expr *steps = expr_fold(a, FT_OP_DIV, EXPRS(expr_cast(a, FT_U64, begin), size));
+  Expr *goes_back =
+      expr_and(a, expr_compare(a, FT_OP_LT, stride, zero), expr_compare(a, FT_OP_GT, trips, zero));
+  return expr_select(a, goes_back, expr_offset(a, expr_cast(a, FT_I64, steps), 1), trips);
+}
+
 // A step that is not a constant makes the <For> count the trips instead.
 static Expr *lay_out_for(Translator *t, const Counting *c, Expr *begin, struct ft_stmt *s) {
   Arena *a = t->arena;
@@ -155,6 +166,8 @@ static Expr *lay_out_for(Translator *t, const Counting *c, Expr *begin, struct f
   Expr *distance = c->step > 0 ? expr_sub(a, c->end, begin) : expr_sub(a, begin, c->end);
   s->begin = expr_int(a, 0);
   s->end = expr_fold(a, FT_OP_CEIL_DIV, EXPRS(distance, expr_max(a, c->stride, expr_int(a, 1))));
+  if (c->may_step_back)
+    s->end = with_steps_back(a, s->end, begin, c->stride);
   s->step = 1;
   return expr_fold(a, c->step > 0 ? FT_OP_ADD : FT_OP_SUB,
                    EXPRS(begin, expr_mul(a, iterator, c->stride)));
@@ -168,7 +181,8 @@ static Expr *advanced(Translator *t, const Counting *c, Expr *from, Expr *trips)
 
 static Expr *as_variable(Translator *t, const Counting *c, Expr *wide) {
   Type type = c->scalar->type->scalar;
-  return type == FT_I32 ? expr_fit(t->arena, type, wide) : expr_cast(t->arena, type, wide);
+  return type == FT_I32 && !iterator_wraps(t, c) ? expr_fit(t->arena, type, wide)
+                                                 : expr_cast(t->arena, type, wide);
 }
 
 static void store_last_value(Translator *t, Object *scalar, Expr *value) {
@@ -207,6 +221,7 @@ static StmtList translate_for_body(Translator *t, Loop *loop, Counters *counters
   assume_here(t, expr_compare(a, is_upward ? FT_OP_LT : FT_OP_GT, symbol, header->end));
   map_put(t->scratch, &t->highest, loop->symbol,
           is_upward ? expr_offset(a, header->end, -1) : header->begin);
+  map_put(t->scratch, &t->headers, loop->symbol, arena_copy(t->scratch, header, 1, sizeof *header));
   state_set(t, loop->iterator, (State){value});
   for (int i = 0; i < counters->list.count; i++) {
     Counter counter = counters->list.at[i];
@@ -233,8 +248,6 @@ static StmtList translate_for_body(Translator *t, Loop *loop, Counters *counters
 
 void translate_counted(Translator *t, Node *node, AssignedList assigned, const Counting *c) {
   Arena *a = t->arena;
-  if (c->no_wrap)
-    emit_fields(t, (struct ft_stmt){FT_STMT_ASSERT, helper_tag(t), .cond = c->no_wrap});
   Expr *begin = stabilize(t, format(t->scratch, "%s_start", c->decl->name), c->begin);
   struct ft_stmt s = {FT_STMT_FOR, source_loop_tag(t, node, c->decl), c->symbol,
                       .wants_threads = node->wants_threads};

@@ -36,23 +36,23 @@ static bool has_unsigned_operation(Expr *e) {
   return false;
 }
 
-// Roughly the most that an integer can be. A 64-bit iterator has room for any number of trips that
-// can be run, and any other 64-bit value only for small addends.
-static double magnitude(Translator *t, Expr *e) {
+// A 64-bit iterator has room for any number of trips that can be run, and any other 64-bit value
+// only for small addends.
+double likely_magnitude(Translator *t, Expr *e) {
   if (e->kind == EXPR_CONST)
     return fabs((double)e->value.i);
   Expr *highest = e->kind == EXPR_SYMBOL ? map_get(&t->highest, e->var) : NULL;
   if (highest)
-    return is_known_at_entry(highest) ? fmin(magnitude(t, highest), 0x1p40) : 0x1p40;
+    return is_known_at_entry(highest) ? fmin(likely_magnitude(t, highest), 0x1p40) : 0x1p40;
   double most = ft_type_size(e->type) < 8 ? (double)type_highest(e->type).u : 0x1p62;
   if (e->kind != EXPR_OP || ft_type_size(e->type) < 8 || !type_is_integer(e->args.at[0]->type))
     return most;
   switch (e->op) {
   case FT_OP_ADD:
-  case FT_OP_SUB: return magnitude(t, e->args.at[0]) + magnitude(t, e->args.at[1]);
-  case FT_OP_MUL: return magnitude(t, e->args.at[0]) * magnitude(t, e->args.at[1]);
+  case FT_OP_SUB: return likely_magnitude(t, e->args.at[0]) + likely_magnitude(t, e->args.at[1]);
+  case FT_OP_MUL: return likely_magnitude(t, e->args.at[0]) * likely_magnitude(t, e->args.at[1]);
   case FT_OP_CAST:
-  case FT_OP_FIT: return magnitude(t, e->args.at[0]);
+  case FT_OP_FIT: return likely_magnitude(t, e->args.at[0]);
   default: return most;
   }
 }
@@ -64,7 +64,7 @@ static bool may_wrap(Translator *t, Expr *e) {
   if (e->kind != EXPR_OP || ft_type_size(e->type) < 8 || !type_is_integer(e->type))
     return false;
   if (e->type == FT_U64 && is_ring_operation(e))
-    return magnitude(t, e) >= 0x1p63;
+    return likely_magnitude(t, e) >= 0x1p63;
   bool keeps_bits =
       is_ring_operation(e) || e->op == FT_OP_NEG || e->op == FT_OP_CAST || e->op == FT_OP_SELECT;
   EACH (arg, keeps_bits ? e->args : (ExprList){0})
@@ -89,6 +89,7 @@ static Expr *widen_unsigned(Translator *t, Expr *e, Expr *x, Expr *y) {
   case FT_OP_SUB:
   case FT_OP_MUL: {
     Expr *wide = expr_fold(a, op, EXPRS(x, y));
+    t->func->has_wrapping_indices |= may_wrap(t, e);
     return e->type == FT_U64 || lies_in(t, wide, e->type, FT_I64) ? wide : NULL;
   }
   case FT_OP_DIV:

@@ -63,9 +63,27 @@ static Operand add_pointer(Translator *t, Node *where, Function *kernel, Decl *d
   return (Operand){.ref = pointer};
 }
 
+// A definition in the old style takes a `float` as a `double`, and a narrow integer as an `int`.
+static CType *passed_type(Translator *t, Function *kernel, Decl *decl) {
+  CXType passed = clang_getArgType(clang_getCursorType(kernel->cursor), t->func->params.count);
+  return passed.kind == CXType_Invalid ? decl->type : ctype_of(t->unit, passed);
+}
+
+static Operand add_scalar(Translator *t, Node *where, Function *kernel, Decl *decl) {
+  Arena *a = t->arena;
+  require_supported_type(t, where, decl->type);
+  CType *type = passed_type(t, kernel, decl);
+  Expr *value = expr_symbol(a, func_add_scalar(a, t->func, decl->name, type->scalar));
+  LAST(t->func->params).type_name = ctype_exact_name(t->unit, type);
+  if (value->type == FT_U32) // which shows that `i + 1` does not wrap where `i < n`
+    assume_here(t, expr_compare(a, FT_OP_LE, expr_index(a, value), expr_int(a, UINT32_MAX)));
+  return (Operand){value};
+}
+
 static void translate_signature(Translator *t, Function *kernel) {
   Node *where = MAKE(t->scratch, Node, NODE_DECLARE, kernel->result, kernel->cursor);
   t->statement = where;
+  require_c_convention(t, where, kernel);
   require_supported_type(t, where, kernel->result);
   if (kernel->result->kind != C_SCALAR && kernel->result->kind != C_VOID)
     refuse_node(t, where,
@@ -87,13 +105,7 @@ static void translate_signature(Translator *t, Function *kernel) {
     if (ctype_is_pointer(decl->type)) {
       argument = add_pointer(t, where, kernel, decl);
     } else {
-      require_supported_type(t, where, decl->type);
-      Var *symbol = func_add_scalar(t->arena, t->func, decl->name, decl->type->scalar);
-      LAST(t->func->params).type_name = ctype_exact_name(t->unit, decl->type);
-      argument = (Operand){expr_symbol(t->arena, symbol)};
-      if (symbol->type == FT_U32) // which shows that `i + 1` does not wrap where `i < n`
-        assume_here(t, expr_compare(t->arena, FT_OP_LE, expr_index(t->arena, argument.value),
-                                    expr_int(t->arena, UINT32_MAX)));
+      argument = add_scalar(t, where, kernel, decl);
     }
     EACH (extent, decl->extents)
       if (extent->has_effects)
@@ -110,7 +122,11 @@ static bool may_change_fields(Translator *t, StmtList body) {
       return true;
   EACH (var, vars_written(t->scratch, body)) {
     const Buffer *buffer = func_buffer(t->func, var);
-    if (!buffer || !type_is_integer(var->type) || (buffer->is_restrict && !buffer->is_field))
+    if (!buffer || (buffer->is_restrict && !buffer->is_field))
+      continue;
+    if (t->unit->dialect.types_may_overlap)
+      return true;
+    if (!type_is_integer(var->type))
       continue;
     for (Type type = FT_I8; type <= FT_U64; type++)
       if (t->trusted_types & 1U << type &&
@@ -127,7 +143,7 @@ static StmtList walk_once(Translator *t, Function *kernel) {
   t->frame = &frame;
   t->out = &body;
   PUSH(t->scratch, t->open_lists, 0);
-  t->func = MAKE(t->arena, struct Func, kernel->name);
+  t->func = MAKE(t->arena, struct Func, kernel->symbol);
   translate_signature(t, kernel);
   frame.function = kernel;
   translate_body(t);
@@ -142,9 +158,8 @@ static StmtList walk_once(Translator *t, Function *kernel) {
 // The premise is asserted too, so that whatever is made from the Func alone is never wrong.
 static Func *with_exact(Translator *t, Func *f, Func *exact) {
   Arena *a = t->arena;
-  Expr *premise = NULL;
-  EACH (cond, t->premises)
-    premise = expr_and(a, premise, cond);
+  struct Func *completed = func_copy(a, exact);
+  Expr *premise = whole_premise(t, completed);
   Tags tags = {a, f->next_id};
   StmtList body = {0};
   if (premise)
@@ -155,7 +170,7 @@ static Func *with_exact(Translator *t, Func *f, Func *exact) {
   struct Func *result =
       func_copy(a, func_with_root(a, f, stmt_with_body(a, f->root, body), tags.next_id));
   result->premise = premise;
-  result->exact = exact;
+  result->exact = completed;
   return result;
 }
 
@@ -180,6 +195,9 @@ static Func *translate_version(Translator *t, Unit *u, Function *kernel) {
   Tag *tag = MAKE(a, struct Tag, .place = cursor_place(u, kernel->cursor));
   t->func->root = stmt_new(a, (struct ft_stmt){FT_STMT_FUNC, tag, .body = body});
   t->func->files = unit_files(u);
+  if (!u->macros.count &&
+      ((u->uses_plain_char && !u->dialect.is_char_named) || unit_names_target(u)))
+    t->func->only_for = u->dialect.target->triple;
   Func *f = func_number(a, t->func);
   verify_func(u->ctx, f, FT_UNSUPPORTED);
   return recover_dimensions(a, f);

@@ -32,17 +32,20 @@ typedef struct {
   Object *scalar; // the variable, or the subscript of a pointer
   Node *increment;
   Var *symbol;
-  Expr *begin, *end; // as for a <For>
-  int64_t step;      // or just its sign, if there is a `stride`:
-  Expr *stride;      // the size of a step that is not a constant
-  bool may_reverse;  // the stride is of a signed type, and may be negative
-  int direction;     // in which a stride of an unsigned type moves it; else 0
-  Expr *no_wrap;     // what must be checked for that to be all; may be null
-  bool tests_first;  // the condition is `i-- > 0`
+  Expr *begin, *end;  // as for a <For>
+  int64_t step;       // or just its sign, if there is a `stride`:
+  Expr *stride;       // the size of a step that is not a constant
+  bool may_reverse;   // the stride is of a signed type, and may be negative
+  int direction;      // in which a stride of an unsigned type moves it; else 0
+  bool may_step_back; // the stride has no sign, and may be so large that adding it subtracts
+  bool tests_first;   // the condition is `i-- > 0`
 } Counting;
 
 // Whether the loop is counted. It emits nothing, and changes no state.
 bool recognise_counting(Translator *t, Node *loop, AssignedList assigned, Counting *counting);
+// iterator_range.c. The first asks about the variable's own type, if that is narrower than 64 bits.
+bool iterator_wraps(Translator *t, const Counting *c);
+bool iterator_stays_in_range(Translator *t, Node *loop, Counting *c);
 // The value of the variable, given its value as FT_I64.
 Expr *counting_value(Translator *t, const Counting *counting, Expr *wide);
 void translate_counted(Translator *t, Node *node, AssignedList assigned, const Counting *c);

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-enum { MAX_TABLE_BYTES = 1 << 26 };
-
 ExprList type_shape(Translator *t, Node *where, CType *type, NodeList sizes) {
   ExprList shape = {0};
   for (; type->kind == C_ARRAY; type = type->target) {
@@ -115,51 +113,6 @@ Object *object_temporary(Translator *t, Node *where, const char *name, CType *ty
   return object;
 }
 
-static void *evaluate_table(Translator *t, Node *where, Decl *decl, Object *like) {
-  if (decl->type->size > MAX_TABLE_BYTES)
-    fail_at(t->unit->ctx, FT_LIMIT, cursor_place(t->unit, decl->cursor),
-            "the table `%s` is larger than %d bytes; pass it as a parameter", decl->name,
-            MAX_TABLE_BYTES);
-  Object *table = object_new(t, OBJECT_TABLE, decl->name, decl->type, like->shape, like->is_flat);
-  void *data = arena_alloc(t->arena, max64(decl->type->size, 1), 1);
-  table->buffer.data = data;
-  if (decl->initializer)
-    translate_initializer(t, where, table, decl->type, decl->initializer);
-  return data;
-}
-
-static bool holds_pointers(CType *type) {
-  type = ctype_element(type);
-  if (type->kind == C_STRUCT)
-    EACH (field, type->record->fields)
-      if (holds_pointers(field->type))
-        return true;
-  return type->kind == C_POINTER;
-}
-
-static Object *new_global(Translator *t, Node *where, Decl *decl) {
-  require_supported_type(t, where, decl->type);
-  bool is_extern = clang_Cursor_hasVarDeclExternalStorage(decl->cursor) && !decl->initializer;
-  bool is_constant = decl->type->is_const && !is_extern;
-  if (!is_constant && clang_getCursorLinkage(decl->cursor) == CXLinkage_NoLinkage)
-    refuse_node(t, where,
-                "`%s` is static and keeps its value between calls; make it const, an ordinary "
-                "local or a parameter",
-                decl->name);
-  ExprList shape = type_shape(t, where, decl->type, (NodeList){0});
-  Object *object = object_new(t, OBJECT_BUFFER, decl->name, decl->type, shape, &decl->is_flat);
-  object->buffer.global = decl->name;
-  if (is_constant) {
-    object->buffer.data = evaluate_table(t, where, decl, object);
-    object->buffer.data_size = decl->type->size;
-  } else if (!is_extern && !t->unit->macros.count && !holds_pointers(decl->type) &&
-             !outside_symbol(t->unit->ctx, decl->name).registered) {
-    object->buffer.initial = evaluate_table(t, where, decl, object);
-    object->buffer.data_size = decl->type->size;
-  }
-  return object;
-}
-
 Object *object_of_decl(Translator *t, Node *where, Decl *decl) {
   Object *object = map_get(&t->objects, decl);
   if (object)
@@ -167,7 +120,7 @@ Object *object_of_decl(Translator *t, Node *where, Decl *decl) {
   if (!decl->is_static)
     refuse_node(t, where, "`%s` is used where its declaration is not run; declare it earlier",
                 decl->name);
-  object = new_global(t, where, decl);
+  object = object_for_global(t, where, decl);
   map_put(t->scratch, &t->objects, decl, object);
   return object;
 }
@@ -229,6 +182,7 @@ Var *object_var(Translator *t, Node *where, Object *object) {
   Buffer buffer = object->buffer;
   buffer.var = object->var;
   buffer.extents = object->extents;
+  buffer.is_punned = t->unit->dialect.types_may_overlap;
   buffer.is_field = object->parent;
   buffer.path = object->parent ? access_path(t, object) : NULL;
   lay_out(t, where, object, object, &buffer);

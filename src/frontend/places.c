@@ -8,7 +8,7 @@
 enum { MAX_QUOTE = 120, MAX_PRAGMA = 1000 };
 
 typedef struct {
-  const char *name, *text;
+  const char *name, *clang_name, *text;
   bool is_main;
 } File;
 
@@ -22,9 +22,22 @@ static const File *file_of(Unit *u, CXFile handle) {
   bool is_main = clang_Location_isFromMainFile(clang_getLocationForOffset(u->parsed, handle, 0));
   const char *name = is_main ? arena_string(u->lasting, u->options.file)
                              : unit_string(u, clang_getFileName(handle));
-  file = MAKE(u->arena, File, name, arena_substring(u->lasting, text, size), is_main);
+  file = MAKE(u->arena, File, name, unit_string(u, clang_getFileName(handle)),
+              arena_substring(u->lasting, text, size), is_main);
   map_put(u->arena, &u->files, handle, file);
   return file;
+}
+
+// Places share one copy of each name.
+static const char *file_name(Unit *u, CXString string) {
+  const char *name = map_get_string(&u->file_names, clang_getCString(string));
+  if (name) {
+    clang_disposeString(string);
+    return name;
+  }
+  name = unit_string(u, string);
+  map_put_string(u->arena, &u->file_names, name, name);
+  return name;
 }
 
 // A macro's string is one long line, so only the head of the statement is quoted.
@@ -59,6 +72,13 @@ static Place place_of(Unit *u, CXSourceLocation location, bool starts_statement)
     const char *quote = quote_statement(u, starts_statement ? at : statement_start(line_start, at));
     return (Place){arena_string(u->lasting, macro->file), macro->line, 0, quote};
   }
+  CXString presumed;
+  unsigned presumed_line, own_line;
+  clang_getExpansionLocation(location, NULL, &own_line, NULL, NULL);
+  clang_getPresumedLocation(location, &presumed, &presumed_line, NULL);
+  const char *name = file_name(u, presumed);
+  if (presumed_line != own_line || strcmp(name, file->clang_name) != 0) // after a `#line`
+    return (Place){name, (int)(line + presumed_line - own_line), (int)column, line_start};
   int skipped = file->is_main && u->options.line ? u->options.line - 1 : 0;
   return (Place){file->name, (int)line + skipped, (int)column, line_start};
 }

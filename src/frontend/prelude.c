@@ -134,7 +134,7 @@ size_t identifier_length(const char *text) {
   return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
 }
 
-static bool has_include(const char *text) {
+bool has_include(const char *text) {
   for (const char *line = text; *line; line += strcspn(line, "\r\n")) {
     line += strspn(line, " \t\r\n");
     if (*line == '#' && !strncmp(line + 1 + strspn(line + 1, " \t"), "include", strlen("include")))

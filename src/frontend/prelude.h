@@ -16,5 +16,6 @@ extern const char openmp_header[];
 // Declares the standard names that `texts` mention, other than those in `without`. It is empty if
 // the first text has an #include.
 const char *prelude_for(Arena *a, StringList texts, StringList without);
+bool has_include(const char *text);
 // The length of the identifier that `text` starts with.
 size_t identifier_length(const char *text);

@@ -9,6 +9,8 @@ enum { MAX_INLINED_NODES = 20 * MAX_STMTS };
 
 Node *node_new(Reader *r, NodeKind kind, CXCursor cursor) {
   CType *type = ctype_of(r->unit, clang_getCursorType(cursor));
+  r->unit->uses_plain_char |=
+      type->clang.kind == CXType_Char_S || type->clang.kind == CXType_Char_U;
   return MAKE(r->unit->arena, Node, kind, type, cursor, .has_break = kind == NODE_BREAK,
               .has_continue = kind == NODE_CONTINUE, .has_return = kind == NODE_RETURN,
               .has_effects = kind == NODE_ASSIGN || kind == NODE_BLOCK || kind == NODE_LITERAL);
@@ -222,6 +224,7 @@ static void measure(Bulk *bulk, Node *node, int depth) {
 
 static void read_body(Reader *r, Function *f) {
   Unit *u = r->unit;
+  require_no_errors(u, f->cursor);
   if (clang_Cursor_isVariadic(f->cursor) && clang_Cursor_getNumArguments(f->cursor) > 0)
     fail_at(u->ctx, FT_UNSUPPORTED, cursor_place(u, f->cursor),
             "`%s` takes a variable number of arguments; pass an array", f->name);
@@ -248,7 +251,8 @@ Function *read_function(Reader *r, CXCursor declaration, CXCursor call) {
             f->name);
   if (f)
     return f;
-  f = MAKE(u->arena, Function, unit_string(u, clang_getCursorSpelling(declaration)), declaration,
+  f = MAKE(u->arena, Function, unit_string(u, clang_getCursorSpelling(declaration)),
+           cursor_symbol(u, declaration), declaration,
            ctype_of(u, clang_getCursorResultType(declaration)));
   map_put(u->arena, &u->functions, cursor_identity(declaration), f);
 
@@ -265,6 +269,6 @@ Function *read_function(Reader *r, CXCursor declaration, CXCursor call) {
   return f;
 }
 
-Function *read_kernel(Unit *u, CXCursor definition) {
-  return read_function(&(Reader){u}, definition, definition);
+Function *read_kernel(Unit *u) {
+  return read_function(&(Reader){u}, u->kernel, u->kernel);
 }

@@ -19,6 +19,7 @@ typedef struct {
   bool is_assigned, is_address_taken;
   bool is_flat;  // learned: it is also used with another shape, so it is kept in one dimension
   bool switches; // learned: it is a pointer whose array depends on the run
+  const struct Global *global; // of a static one, once it has been looked for
 } Decl;
 typedef LIST(Decl *) DeclList;
 
@@ -54,7 +55,7 @@ typedef struct {
 } Bulk;
 
 typedef struct {
-  const char *name;
+  const char *name, *symbol;
   CXCursor cursor;
   CType *result;
   Builtin builtin;
@@ -123,6 +124,6 @@ struct Node {
 };
 
 // Reads the kernel and all that it calls. Fails for recursion, and past the limits on size.
-Function *read_kernel(Unit *u, CXCursor definition);
+Function *read_kernel(Unit *u);
 // Sets `builtin` and `op` from the name.
 void classify_builtin(Function *function);

@@ -121,8 +121,9 @@ typedef struct {
   Map constants;    // variables that keep their value, once they have one
   Map iterated;     // variables that have been a loop's iterator or counter
   Map highest;      // value of each iterator
+  Map headers;      // the bounds of each iterator, as a <For>
   ObjectList unions;
-  ExprList premises; // under which no unsigned subscript wraps
+  ExprList premises; // see premises.c
   int bound_budget;
   bool is_exact; // there may be no premises
   bool allocates, sees_failed_malloc;
@@ -189,12 +190,31 @@ enum { MAX_COEFFICIENT = 1 << 26 };
 bool is_ring_operation(Expr *e); // a sum, a difference or a product
 // An integer as FT_I64, affine wherever that is exact.
 Expr *widen_integer(Translator *t, Expr *e);
+double likely_magnitude(Translator *t, Expr *e); // roughly the most that an integer can be
 bool is_nonnegative(Translator *t, Expr *wide);
 Expr *compare_values(Translator *t, Op op, Expr *x, Expr *y);
 // cond ? x : y, as a minimum or a maximum if it is one.
 Expr *choose_value(Translator *t, Expr *cond, Expr *x, Expr *y);
 Expr *convert_value(Translator *t, Type type, Expr *e);
 Expr *product_of(Translator *t, ExprList factors); // null if one is
+
+// premises.c
+
+// Whether the entry can compute it, from the parameters and from fields that do not change.
+bool is_known_early(Translator *t, Expr *e);
+// These return whether the condition may be taken to hold. The magnitude may be null.
+bool add_premise(Translator *t, Expr *cond);
+bool assume_below(Translator *t, Expr *magnitude, double limit);
+// A `double` that is known early and that the integer's magnitude does not exceed here; or null.
+Expr *greatest_magnitude(Translator *t, Expr *e);
+// The operator as the source means it.
+Expr *arithmetic(Translator *t, Op op, ExprList args);
+// All of them, or null; the exact version is given the buffers that they read.
+Expr *whole_premise(Translator *t, struct Func *exact);
+
+// globals.c
+
+Object *object_for_global(Translator *t, Node *where, Decl *decl);
 
 // wrapping.c
 
@@ -292,6 +312,7 @@ void translate_initializer(Translator *t, Node *where, Object *object, CType *ty
 // calls.c, builtins.c and bulk.c
 
 Operand translate_call(Translator *t, Node *node, bool is_used);
+void require_c_convention(Translator *t, Node *where, Function *f);
 Expr *address_of_ref(Translator *t, Node *where, Ref pointer);
 Operand translate_builtin(Translator *t, Node *node);
 void translate_return(Translator *t, Node *node);

@@ -71,6 +71,19 @@ const void *cursor_identity(CXCursor declaration) {
   return clang_getCanonicalCursor(declaration).data[0];
 }
 
+const char *cursor_symbol(Unit *u, CXCursor declaration) {
+  EACH (child,
+        clang_Cursor_hasAttrs(declaration) ? cursor_children(u, declaration) : (CursorList){0})
+    if (child.kind == CXCursor_AsmLabelAttr) {
+      const char *symbol = unit_string(u, clang_getCursorSpelling(child));
+      if (!is_identifier(symbol))
+        fail_at(u->ctx, FT_UNSUPPORTED, cursor_place(u, declaration),
+                "the assembler's name `%s` is no C identifier; give it one that is", symbol);
+      return symbol;
+    }
+  return unit_string(u, clang_getCursorSpelling(declaration));
+}
+
 static void add_file(Unit *u, FileList *files, const char *name, const char *text) {
   PUSH(u->arena, *files, (struct CXUnsavedFile){name, text, strlen(text)});
 }
@@ -79,8 +92,12 @@ static StringList arguments(Unit *u) {
   static const char *fixed[] = {"-xc",
                                 "-std=gnu17",
                                 "-w",
+                                "-Wno-implicit-int",
+                                "-Wno-int-conversion",
+                                "-Wno-incompatible-function-pointer-types",
+                                "-Wno-return-type",
                                 "-D__FINETILE__",
-                                "-ferror-limit=20",
+                                "-ferror-limit=1000",
                                 "-fno-spell-checking",
                                 "-resource-dir",
                                 CLANG_RESOURCE_DIR,
@@ -92,6 +109,10 @@ static StringList arguments(Unit *u) {
                                 (BUILT_IN "/prelude.h")};
   StringList args = {fixed, COUNT_OF(fixed)};
   PUSH(u->arena, args, format(u->arena, "--target=%s", u->dialect.target->triple));
+  // As GCC 12 does. In text without an #include, it is more likely a declaration that was
+  // forgotten.
+  if (has_include(u->text))
+    PUSH(u->arena, args, "-Wno-implicit-function-declaration");
   if (u->dialect.cpu_flag)
     PUSH(u->arena, args, u->dialect.cpu_flag);
   APPEND(u->arena, args, u->dialect.flags);
@@ -117,20 +138,16 @@ static void run_clang(Unit *u, StringList without) {
     add_file(u, &files, format(u->arena, BUILT_IN "/ft/%s", header->name), header->text);
 
   StringList args = arguments(u);
+  int first_chosen = args.count - u->dialect.flags.count - (u->dialect.cpu_flag != NULL);
   CXIndex index = context_state(u->ctx, create_index);
   u->files = (Map){0};
   if (clang_parseTranslationUnit2(index, main_file_name(u), args.at, args.count, files.at,
                                   files.count, CXTranslationUnit_None, &u->parsed))
-    fail(u->ctx, FT_INVALID, "libclang could not parse `%s` with the flags `%s %s`",
-         u->options.file, u->dialect.cpu_flag, join(u->arena, u->dialect.flags, " "));
+    fail(u->ctx, FT_INVALID, "libclang could not parse `%s` with the flags `%s`", u->options.file,
+         join(u->arena, SLICE(args, first_chosen, args.count), " "));
   arena_defer(u->arena, dispose_unit, u->parsed);
 }
 
-typedef struct {
-  Place place;
-  const char *message;
-  const char *word; // the identifier that it points at
-} Complaint;
 typedef LIST(Complaint) ComplaintList;
 
 static const char *word_at(Unit *u, CXSourceLocation location) {
@@ -143,15 +160,51 @@ static const char *word_at(Unit *u, CXSourceLocation location) {
   return arena_substring(u->arena, text, identifier_length(text));
 }
 
+static bool is_within(CXSourceLocation location, CXSourceRange range) {
+  CXFile files[3];
+  unsigned offsets[3];
+  CXSourceLocation all[] = {clang_getRangeStart(range), location, clang_getRangeEnd(range)};
+  for (int i = 0; i < 3; i++)
+    clang_getExpansionLocation(all[i], &files[i], NULL, NULL, &offsets[i]);
+  return clang_File_isEqual(files[0], files[1]) && offsets[0] < offsets[1] &&
+         offsets[1] <= offsets[2];
+}
+
+// The identity of the function whose body holds that place, or null.
+static const void *function_around(Unit *u, CursorList declarations, CXSourceLocation location) {
+  EACH (cursor, declarations)
+    if (cursor.kind == CXCursor_FunctionDecl &&
+        is_within(location, clang_getCursorExtent(cursor))) {
+      CursorList parts = cursor_children(u, cursor);
+      bool is_in_body = parts.count && LAST(parts).kind == CXCursor_CompoundStmt &&
+                        is_within(location, clang_getCursorExtent(LAST(parts)));
+      return is_in_body ? cursor_identity(cursor) : NULL;
+    }
+  return NULL;
+}
+
+// After a fatal error, or one of syntax, there is no telling what clang made of the rest.
+static bool stays_local(Unit *u, CXDiagnostic diagnostic) {
+  const char *category = unit_string(u, clang_getDiagnosticCategoryText(diagnostic));
+  return clang_getDiagnosticSeverity(diagnostic) == CXDiagnostic_Error &&
+         !strstr(category, "Parse") && !strstr(category, "Lexical");
+}
+
 static ComplaintList complaints(Unit *u) {
   ComplaintList list = {0};
+  CursorList declarations = {0};
   for (unsigned i = 0, count = clang_getNumDiagnostics(u->parsed); i < count; i++) {
     CXDiagnostic diagnostic = clang_getDiagnostic(u->parsed, i); // the unit owns it
     if (clang_getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error)
       continue;
+    if (!list.count)
+      declarations = cursor_children(u, clang_getTranslationUnitCursor(u->parsed));
     CXSourceLocation location = clang_getDiagnosticLocation(diagnostic);
     const char *message = unit_string(u, clang_getDiagnosticSpelling(diagnostic));
-    PUSH(u->arena, list, (Complaint){unit_place(u, location), message, word_at(u, location)});
+    PUSH(u->arena, list,
+         (Complaint){unit_place(u, location), message, word_at(u, location),
+                     stays_local(u, diagnostic) ? function_around(u, declarations, location)
+                                                : NULL});
   }
   return list;
 }
@@ -168,25 +221,41 @@ static _Noreturn void report(Unit *u, Complaint error) {
   fail_at(u->ctx, status, error.place, "%s%s", error.message, note);
 }
 
+static bool postpone(Unit *u, ComplaintList errors) {
+  EACH (error, errors)
+    if (!error.function)
+      return false;
+  APPEND(u->arena, u->postponed, errors);
+  return true;
+}
+
 // Text may define `bool` or `size_t` for itself, and then an error points at that name. So after
 // an error it is parsed again, without the prelude's meaning for the names that were pointed at.
 void unit_parse(Unit *u) {
   check_nesting(u);
   run_clang(u, (StringList){0});
-  ComplaintList first = complaints(u);
-  if (!first.count)
-    return;
-  StringList suspects = {0};
-  EACH (error, first)
-    PUSH(u->arena, suspects, error.word);
-  run_clang(u, suspects);
-  ComplaintList second = complaints(u);
-  if (!second.count)
-    return;
-  EACH (suspect, suspects)
-    if (!strcmp(suspect, second.at[0].word))
-      report(u, first.at[0]);
-  report(u, second.at[0]);
+  ComplaintList errors = complaints(u);
+  if (errors.count && !has_include(u->text)) {
+    CXTranslationUnit first = u->parsed;
+    StringList suspects = {0};
+    EACH (error, errors)
+      PUSH(u->arena, suspects, error.word);
+    run_clang(u, suspects);
+    ComplaintList second = complaints(u);
+    bool is_mended = true;
+    EACH (suspect, suspects)
+      is_mended &= !second.count || strcmp(suspect, second.at[0].word) != 0;
+    errors = is_mended ? second : errors;
+    u->parsed = is_mended ? u->parsed : first;
+  }
+  if (!postpone(u, errors))
+    report(u, errors.at[0]);
+}
+
+void require_no_errors(Unit *u, CXCursor function) {
+  EACH (error, u->postponed)
+    if (error.function == cursor_identity(function))
+      report(u, error);
 }
 
 typedef struct {
@@ -271,18 +340,29 @@ static void note_inclusion(CXFile file, CXSourceLocation *stack, unsigned depth,
   list->count += depth > 0;
 }
 
-StringList unit_files(Unit *u) {
+static HandleList included_files(Unit *u) {
   HandleList handles = {0};
   clang_getInclusions(u->parsed, note_inclusion, &handles);
   handles = (HandleList){NEW_ARRAY(u->arena, CXFile, handles.count), 0, handles.count};
   clang_getInclusions(u->parsed, note_inclusion, &handles);
+  return handles;
+}
 
+StringList unit_files(Unit *u) {
   StringList files = {0};
   PUSH(u->lasting, files, arena_string(u->lasting, u->options.file));
-  EACH (handle, handles) {
+  EACH (handle, included_files(u)) {
     const char *name = unit_string(u, clang_getFileName(handle));
     if (strncmp(name, BUILT_IN, strlen(BUILT_IN)) != 0)
       PUSH(u->lasting, files, name);
   }
   return files;
+}
+
+bool unit_names_target(Unit *u) {
+  EACH (handle, included_files(u))
+    if (!clang_Location_isInSystemHeader(clang_getLocationForOffset(u->parsed, handle, 0)) &&
+        names_target_macro(clang_getFileContents(u->parsed, handle, NULL)))
+      return true;
+  return names_target_macro(u->text);
 }

@@ -12,6 +12,14 @@
 typedef LIST(const ft_source *) SourceList;
 typedef LIST(CXCursor) CursorList;
 
+// An error of clang's.
+typedef struct {
+  Place place;
+  const char *message;
+  const char *word;     // the identifier that it points at
+  const void *function; // the identity of the one whose body it is in; else null
+} Complaint;
+
 typedef struct {
   ft_context *ctx;
   Arena *arena;   // for what is needed only until the program is made
@@ -21,19 +29,36 @@ typedef struct {
   SourceList macros; // where the text came from macros: one for each of its lines
   Dialect dialect;
   CXTranslationUnit parsed;
-  Map files, types, records, decls, functions; // what has been read so far
+  LIST(Complaint) postponed; // errors inside functions, which matter only if those are read
+  CXCursor kernel;
+  Map files, file_names, types, records, decls, functions; // what has been read so far
+  Map mentions, static_functions;                          // for sharing.c
+  int static_locals;
+  bool uses_plain_char;
 } Unit;
 
 // Refuses text that is nested so deeply that clang would run out of stack.
 void check_nesting(Unit *u);
-// Parses `text` under `options`, and fails at clang's first error.
+// Parses `text` under `options`, and fails at clang's first error outside a function's body.
 void unit_parse(Unit *u);
+// Fails at the first error in the body of this one.
+void require_no_errors(Unit *u, CXCursor function);
 // The definition of the function that the options name, or of the one that no other calls.
 CXCursor unit_find_kernel(Unit *u);
 
 // The source's name, then those of the files that it includes, in the program's arena.
 StringList unit_files(Unit *u);
 
+// Whether the user's own files test the architecture or the CPU.
+bool unit_names_target(Unit *u);
+
+// sharing.c, of a static variable: whether nothing in the file assigns it or lets its address out;
+// and whether all that use it are the kernel and functions that only the kernel can reach.
+bool is_never_changed(Unit *u, CXCursor variable);
+bool is_kernels_alone(Unit *u, CXCursor variable);
+
+// What the linker calls it, which `__asm__` may choose.
+const char *cursor_symbol(Unit *u, CXCursor declaration);
 CursorList cursor_children(Unit *u, CXCursor parent);
 // What a declaration has in common with its redeclarations, as a key for maps.
 const void *cursor_identity(CXCursor declaration);

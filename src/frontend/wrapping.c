@@ -2,8 +2,7 @@
 //
 // They wrap, so they are not affine. But modulo 2^32 such a subscript is the same polynomial in
 // 64 bits, and so it is equal to that wherever the polynomial is in range. The facts must show that
-// it is not negative. That it is not too large becomes the kernel's premise: a condition on the
-// parameters, which is worked out in `double` so that it cannot overflow itself.
+// it is not negative. That it is not too large becomes a premise.
 #include "frontend/translator.h"
 
 // An FT_I64 expression with the same low 32 bits.
@@ -51,7 +50,7 @@ static Expr *upper_bound_of_atom(Translator *t, Expr *atom) {
     Op op = atom->op == FT_OP_MUL ? FT_OP_MUL : FT_OP_FMAX;
     return first && second ? expr_fold(a, op, EXPRS(first, second)) : NULL;
   }
-  if (is_known_at_entry(atom))
+  if (is_known_early(t, atom))
     return expr_cast(a, FT_F64, atom);
   int64_t high = expr_interval(t->scratch, facts_here(t), atom).high;
   if (high <= UINT16_MAX)
@@ -97,17 +96,10 @@ static Expr *upper_bound(Translator *t, Expr *e) {
   return !sum ? addend : constant > 0 ? expr_fold(a, FT_OP_ADD, EXPRS(sum, addend)) : sum;
 }
 
-static void add_premise(Translator *t, Expr *cond) {
-  EACH (known, t->premises)
-    if (expr_equal(known, cond))
-      return;
-  PUSH(t->scratch, t->premises, cond);
-}
-
 Expr *assume_no_wrapping(Translator *t, Expr *subscript) {
-  enum { MAX_PREMISES = 64, MAX_BOUND_STEPS = 200 };
+  enum { MAX_BOUND_STEPS = 200 };
   Arena *a = t->arena;
-  if (t->is_exact || t->premises.count >= MAX_PREMISES)
+  if (t->is_exact)
     return subscript;
   if (is_ring_operation(subscript))
     return expr_refold(a, subscript,
@@ -124,7 +116,5 @@ Expr *assume_no_wrapping(Translator *t, Expr *subscript) {
     return subscript;
   Expr *limit = expr_number(a, FT_F64, (double)type_highest(narrow->type).i);
   Expr *fits = expr_fold(a, FT_OP_LE, EXPRS(highest, limit));
-  if (fits->kind != EXPR_CONST)
-    add_premise(t, fits);
-  return expr_is(fits, 0) ? subscript : wide;
+  return add_premise(t, fits) ? wide : subscript;
 }

@@ -194,6 +194,17 @@ LowExpr *low_index(Arena *a, LowExpr *e) {
   return low_new(a, (struct LowExpr){LOW_OP, e->type, e->op, LOWS(x, y), .is_index = true});
 }
 
+LowExpr *low_wrapping(Arena *a, LowExpr *e) {
+  if (!e || !e->args.count)
+    return e;
+  struct LowExpr copy = *e;
+  copy.is_index = false;
+  copy.args = LIST_COPY(a, e->args);
+  for (int i = 0; i < e->args.count; i++)
+    copy.args.at[i] = low_wrapping(a, e->args.at[i]);
+  return arena_copy(a, &copy, 1, sizeof copy);
+}
+
 LowExpr *low_address(Arena *a, LowExpr *pointer, Type element, LowExpr *offset) {
   if (is_number(offset, 0) && pointer->kind == LOW_REG && pointer->reg->element == element)
     return pointer;

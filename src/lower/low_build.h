@@ -37,6 +37,7 @@ LowExpr *low_bitcast(Arena *a, Type type, LowExpr *x);
 // The same sums and products, marked as free of overflow.
 LowExpr *low_index(Arena *a, LowExpr *e);
 
+LowExpr *low_wrapping(Arena *a, LowExpr *e); // with no `is_index` in it; null stays null
 LowExpr *low_address(Arena *a, LowExpr *pointer, Type element, LowExpr *offset);
 LowExpr *low_load(Arena *a, LowType type, LowExpr *pointer, LowExpr *offset, LowExpr *mask);
 

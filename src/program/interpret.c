@@ -307,10 +307,8 @@ static Value evaluate_at_entry(Interpreter *m, Expr *e) {
 static void bind_buffer(Interpreter *m, Buffer buffer) {
   Slot *slot = slot_of(m, buffer.var);
   void *base = evaluate_at_entry(m, buffer.base).p;
-  if (!buffer.base) {
-    const void *own = buffer.data ? buffer.data : buffer.initial;
-    base = own ? (void *)own : outside_symbol(arena_context(m->arena), buffer.global).address;
-  }
+  if (!buffer.base)
+    base = global_address_of(arena_context(m->arena), &buffer);
   slot->first = evaluate_at_entry(m, buffer.offset).i;
   slot->length = buffer.length ? max64(evaluate_at_entry(m, buffer.length).i, 0) : -1;
   if (base)

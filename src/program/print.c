@@ -269,11 +269,13 @@ static const char *put_cells(Printer *p, Type type, const char *data, ExprList e
 }
 
 static void put_global(Printer *p, Buffer buffer) {
-  const void *data = buffer.data ? buffer.data : buffer.is_field ? NULL : buffer.initial;
+  const Global *global = buffer.is_field ? NULL : buffer.definition;
+  bool is_own = global && global->is_copy;
+  const void *data = is_own ? global->initial : buffer.data;
   text_printf(&p->text, "%s%s %s",
               buffer.data ? "static const "
-              : data      ? ""
-                          : "extern const ",
+              : is_own    ? ""
+                          : "extern ",
               ft_type_name(buffer.var->type), declare_name(p, buffer.var));
   put_extents(p, buffer.extents, false);
   if (data) {

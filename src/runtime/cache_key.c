@@ -74,13 +74,13 @@ static void add_buffer(Text *key, const Buffer *b) {
   text_printf(key, " %x", b->unpromised);
   add_exprs(key, b->strides);
   add_string(key, b->global);
-  const void *data = b->data ? b->data : b->initial;
-  if (data)
-    text_printf(key, " %llx", (unsigned long long)hash_bytes(data, b->data_size));
+  if (b->data)
+    text_printf(key, " %llx", (unsigned long long)hash_bytes(b->data, b->data_size));
 }
 
 static void add_func(Text *key, Func *f) {
   add_string(key, print_func(key->arena, f));
+  text_printf(key, " %d", f->has_wrapping_indices);
   EACH (param, f->params)
     text_printf(key, " %d%d", param.is_const, param.is_restrict);
   EACH (buffer, f->buffers)

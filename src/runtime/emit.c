@@ -14,9 +14,30 @@ static Bytes as_bytes(const char *text) {
   return (Bytes){text, strlen(text)};
 }
 
+// For a file that is to be linked with the rest of the program.
+static const Lowered *lower_for_linking(Arena *a, ft_program *scheduled,
+                                        const ft_options *options) {
+  const char *only_for = scheduled->func->only_for;
+  const char *triple = options_target(arena_context(a), options)->triple;
+  if (only_for && strcmp(only_for, triple) != 0)
+    fail(arena_context(a), FT_INVALID,
+         "'%s' was parsed for %s, and `char` or a macro may differ on %s; give that triple when "
+         "parsing too",
+         scheduled->func->name, only_for, triple);
+  const Lowered *lowered = plan_lower(a, scheduled, options);
+  EACH (buffer, lowered->globals)
+    if (buffer->definition && buffer->definition->linkage == LINKAGE_UNREACHABLE)
+      fail_at(
+          arena_context(a), FT_UNSUPPORTED, buffer->definition->place,
+          "`%s` is static and the kernel is not its only user, so no other file could link to it; "
+          "make it a global without `static`, or a parameter",
+          buffer->var->name);
+  return lowered;
+}
+
 static Bytes through_llvm(Arena *a, ft_program *scheduled, const ft_options *options,
                           LlvmFormat format) {
-  return llvm_compile(a, plan_lower(a, scheduled, options),
+  return llvm_compile(a, lower_for_linking(a, scheduled, options),
                       (LlvmOptions){.target = options_target(arena_context(a), options),
                                     .effort = options->effort,
                                     .format = format,
@@ -36,7 +57,7 @@ static Bytes emit_assembly(Arena *a, ft_program *scheduled, const ft_options *op
 }
 
 static Bytes emit_c(Arena *a, ft_program *scheduled, const ft_options *options) {
-  const Lowered *lowered = plan_lower(a, scheduled, options);
+  const Lowered *lowered = lower_for_linking(a, scheduled, options);
   return as_bytes(c_source(a, lowered, options_target(arena_context(a), options)));
 }
 

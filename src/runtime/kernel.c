@@ -63,13 +63,30 @@ static void forward_typed_call(const ft_kernel *k, const Value *args, Value *res
     handle_or_trap(k, status, &outcome);
 }
 
+static void add_globals(Arena *a, Func *f, JitSymbolList *symbols) {
+  ft_context *ctx = arena_context(a);
+  EACH (buffer, f->buffers) {
+    const Global *global = buffer.definition;
+    void *address = global ? global_address_of(ctx, &buffer) : NULL;
+    if (address)
+      PUSH(a, *symbols, (JitSymbol){buffer.global, (uintptr_t)address});
+    else if (global && global->linkage != LINKAGE_EXTERNAL)
+      fail_at(ctx, FT_UNSUPPORTED, global->place,
+              "this process does not show where the static `%s` is; give its address to "
+              "ft_register_global",
+              global->symbol);
+  }
+}
+
 void kernel_link(ft_kernel *k) {
   JitSymbol given[] = {{JIT_SELF, (uintptr_t)k},
                        {JIT_FAILED, (uintptr_t)typed_call_failed},
                        {JIT_FORWARD, (uintptr_t)forward_typed_call}};
+  JitSymbolList symbols = {given, COUNT_OF(given)};
+  add_globals(k->arena, k->given->original, &symbols);
+  add_globals(k->arena, func_exact(k->given->original), &symbols);
   JitSymbol entries[] = {{JIT_TYPED}, {JIT_INNER}};
-  jit_load(k->arena, k->image.object, (JitSymbolList){given, COUNT_OF(given)},
-           (JitSymbolList){entries, k->versions ? 1 : 2});
+  jit_load(k->arena, k->image.object, symbols, (JitSymbolList){entries, k->versions ? 1 : 2});
   k->typed = (void (*)(void))entries[0].address;
   k->inner = (InnerEntry *)entries[1].address;
 }

@@ -43,7 +43,6 @@ static const Refusal refusals[] = {
     {"void f(float **a, float *x) { a[0] = x; }", "store a pointer"},
     {"int f(int *a, int *b) { return a < b; }", "not into one array"},
     {"int g; void f(void) { g = 1; }", "only read the global `g`"},
-    {"int f(void) { static int calls; return calls; }", "keeps its value"},
     {"void f(volatile int *y) { *y = 1; }", "volatile"},
     {"void f(double *y) { *y = *y * 2.0L; }", "long double"},
     {"void f(_Complex float *y) {}", "_Complex"},

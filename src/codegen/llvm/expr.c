@@ -18,8 +18,24 @@ static LLVMValueRef read_register(IrWriter *t, Reg *reg) {
                          : value;
 }
 
+static LLVMValueRef private_global(IrWriter *t, const Global *global) {
+  LLVMValueRef variable = LLVMGetNamedGlobal(t->module, global->symbol);
+  if (variable)
+    return variable;
+  LLVMValueRef bytes =
+      global->initial ? LLVMConstStringInContext2(t->context, global->initial, global->size, true)
+                      : LLVMConstNull(LLVMArrayType2(llvm_scalar(t, FT_U8), global->size));
+  variable = LLVMAddGlobal(t->module, LLVMTypeOf(bytes), global->symbol);
+  LLVMSetInitializer(variable, bytes);
+  LLVMSetLinkage(variable, LLVMInternalLinkage);
+  LLVMSetAlignment(variable, 64);
+  return variable;
+}
+
 static LLVMValueRef global_address(IrWriter *t, const Buffer *buffer) {
-  const void *data = buffer->data ? buffer->data : t->for_jit ? buffer->initial : NULL;
+  const void *data = buffer->data;
+  if (!t->for_jit && buffer->definition && buffer->definition->linkage == LINKAGE_PRIVATE)
+    return private_global(t, buffer->definition);
   if (!data)
     return llvm_outside_global(t, buffer->global);
   LLVMValueRef table = map_get(&t->values, data);

@@ -8,6 +8,12 @@
 enum { MOST_UNROLLED_LANES = 16 };
 
 void put_stmt(Lowerer *t, struct LowStmt s) {
+  if (t->module->source->has_wrapping_indices) {
+    s.value = low_wrapping(t->arena, s.value);
+    s.args = LIST_COPY(t->arena, s.args);
+    for (int i = 0; i < s.args.count; i++)
+      s.args.at[i] = low_wrapping(t->arena, s.args.at[i]);
+  }
   LowExprList args = {0};
   EACH (arg, s.args)
     if (arg)

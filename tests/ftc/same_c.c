@@ -1,0 +1,125 @@
+// What ftc makes is linked with a C compiler's code, and must mean what the source does to that.
+#include "shell.h"
+
+#include <stdio.h>
+
+TestSuite(same_c, .init = enter_folder, .fini = leave_folder);
+
+// The kernel `k` is the part under `#ifndef MAIN`. With GCC's and each of ours, main prints
+// `right`.
+static void expect_output(const char *text, const char *flags, const char *right, int line) {
+  save("k.c", text);
+  static const char *const makers[] = {
+      "gcc -w -c k.c -o k.o %s", "ftc compile k.c -f k -o k.o %s",
+      "ftc compile k.c -f k --auto -o k.o %s",
+      "ftc compile k.c -f k -o ours.c %s && gcc -O2 -c ours.c -o k.o "
+      "-fsanitize=undefined -fno-sanitize-recover"};
+  for (size_t i = 0; i < sizeof makers / sizeof *makers; i++) {
+    char maker[256], command[512];
+    snprintf(maker, sizeof maker, makers[i], flags);
+    snprintf(command, sizeof command,
+             "%s && gcc -w -DMAIN -include stdio.h k.c k.o -fopenmp -fsanitize=undefined -lm %s && "
+             "./a.out",
+             maker, flags);
+    expect_run(command, 0, right, line);
+  }
+}
+
+#define EXPECT_OUTPUT(head, body, main, flags, right)                                              \
+  expect_output(head "\n#ifndef MAIN\n" body "\n#else\n;int main(void) {" main "}\n#endif\n",      \
+                flags, right, __LINE__)
+
+Test(same_c, loops_across_the_sign_bit) {
+  EXPECT_OUTPUT("typedef unsigned long U; U k(U begin, U end, U step)",
+                "{ U c = 0; for (U h = begin; h < end; h += step) c++; return c; }",
+                "printf(\"%lu %lu %lu.\", k(0, 15ul << 60, 1ul << 58), k(9, 10, -2), k(1, 10, 3));",
+                "", "60 5 3.");
+  EXPECT_OUTPUT(
+      "typedef unsigned long U; U k(U begin, U end, char *y)",
+      "{ U c = 0; for (U h = begin; h < end; h++) y[h - begin] = 1, c++;"
+      "  for (U h = end; h > begin; h -= 2) c += 100; return c; }",
+      "char y[8]; printf(\"%lu %lu.\", k((1ul << 63) - 3, (1ul << 63) + 5, y), k(2, 6, y));", "",
+      "408 204.");
+  EXPECT_OUTPUT(
+      "typedef unsigned long U; U k(const U *ends, U step)",
+      "{ U c = 0; for (U h = ends[1]; h < ends[2]; h++) c++;"
+      "  for (int r = 0; r < 2; r++, step = -step) for (U i = 7; i < 20; i += step) c += 100;"
+      "  return c; }",
+      "printf(\"%lu.\", k((U[]){0, (1ul << 63) - 1, (1ul << 63) + 2}, 3));", "", "803.");
+  EXPECT_OUTPUT("long k(long begin, long end, long step)",
+                "{ long c = 0; for (long i = begin; i < end; i += step) c++; return c; }",
+                "printf(\"%ld.\", k(-7l << 60, 6l << 60, 1l << 60));", "", "13.");
+}
+
+Test(same_c, narrow_iterators_wrap) {
+  EXPECT_OUTPUT("long k(unsigned long n)",
+                "{ long c = 0; for (short i = 0; i < n; i++) c++; return c; }",
+                "printf(\"%ld %ld.\", k(40000), k(5));", "", "32768 5.");
+  EXPECT_OUTPUT("long k(unsigned begin, unsigned end)",
+                "{ long c = 0; for (unsigned i = begin; i < end; i += 1000000007) c++; return c; }",
+                "printf(\"%ld %ld.\", k(0, 4100000000), k(0, 5));", "", "17 1.");
+}
+
+Test(same_c, signed_overflow_wraps_on_request) {
+  EXPECT_OUTPUT(
+      "int k(int x, int n, const int *a)",
+      "{ int s = (x + 1 > x) + (x * 2 / 2 == x); for (int i = 0; i < n - 1; i++) s += a[i + x + x];"
+      "  return s; }",
+      "printf(\"%d %d.\", k(2147483647, 3, (int[]){10, 20, 0} + 2), k(0, 2, (int[]){5}));",
+      "-fwrapv", "30 7.");
+  save("k.c", "void k(int m, int n, const float *x, float *y) {\n"
+              "  for (int i = 1; i < m - 1; i++) for (int j = 0; j < n; j++)\n"
+              "    y[i * n + j] = x[(i - 1) * n + j] + x[(i + 1) * n + j];\n}\n");
+  save("k.sched", "parallelize(@i)\nvectorize(@j)\n");
+  EXPECT_RUN("ftc verify k.c -fwrapv -s k.sched -a m=9 -a n=33", 0, "");
+}
+
+Test(same_c, unsigned_subscripts_wrap) {
+  EXPECT_OUTPUT("float k(unsigned long a, unsigned long b, const float *x)", "{ return x[a - b]; }",
+                "printf(\"%g.\", k((1ul << 63) + 1, (1ul << 63) - 1, (float[]){5, 6, 7}));", "",
+                "7.");
+}
+
+Test(same_c, symbols_and_conventions) {
+  EXPECT_OUTPUT(
+      "double root(double) __asm__(\"cbrt\"); int twice(int) __asm__(\"abs\"); double k(double x)",
+      "{ return root(x) + twice(-4); }", "printf(\"%g.\", k(27));", "", "7.");
+  EXPECT_OUTPUT("float k()", "; float k(x, c) float x; char c; { return 2 * x + c; }",
+                "printf(\"%g.\", k(1.5, 257));", "", "4.");
+  save("k.c",
+       "extern __thread int bias;\nint local(int x) { return x + bias; }\n"
+       "__attribute__((preserve_most)) int other(int);\nint call(int x) { return other(x); }\n");
+  EXPECT_RUN("ftc compile k.c -f local -o k.o", 1, "each thread has its own `bias`");
+  EXPECT_RUN("ftc compile k.c -f call -o k.o", 1, "calling convention");
+}
+
+Test(same_c, a_header_keeps_the_layout_of_structs) {
+  save("types.h",
+       "struct __attribute__((packed)) a { short id; char flag; double value; };\n"
+       "#pragma pack(push, 2)\nstruct b { char c; int i; long l; };\n#pragma pack(pop)\n"
+       "struct c { char c; _Alignas(32) int i; unsigned x : 3, : 0, y : 30; long double l;\n"
+       "  union { int u; double d; }; void (*f)(void); struct d *next; char last; };\n"
+       "struct d { struct c c; struct a a[3]; char last; };\n");
+  save("k.c",
+       "#include \"types.h\"\n"
+       "int k(struct a *a, struct b *b, struct c *c) { return a->flag + b->c + c->last; }\n");
+  save("show.c",
+       "int printf(const char *, ...);\n#define AT(s, m) __builtin_offsetof(struct s, m)\n"
+       "#define ALL(s) sizeof(struct s) * 100 + _Alignof(struct s)\n"
+       "int main(void) { printf(\"%zu %zu %zu %zu %zu %zu %zu %zu %zu\", ALL(a), ALL(b), ALL(c),"
+       " ALL(d), AT(a, value), AT(b, l), AT(c, i), AT(c, last), AT(d, last)); }\n");
+  EXPECT_RUN("ftc compile k.c -o k.h && gcc -include types.h show.c && ./a.out > right &&"
+             " gcc -Wall -Werror -include k.h show.c && ./a.out | cmp - right && cat right",
+             0, "1101 1402");
+}
+
+Test(same_c, static_globals) {
+  EXPECT_OUTPUT("static float table[3] = {1, 2}; float k(int i)", "{ return table[i]; }",
+                "printf(\"%g.\", k(1));", "", "2.");
+  save("k.c", "static int n;\nvoid set(int x) { n = x; }\nint k(void) { return n; }\n");
+  EXPECT_RUN("ftc compile k.c -f k -o k.o", 1, "k.c:1:12: error: `n` is static");
+  EXPECT_RUN("ftc compile k.c -f k -o ours.c", 1, "no other file could link to it");
+  EXPECT_RUN("ftc run k.c -f k", 0, "0");
+  save("k.c", "double gamma = 1.5, y0 = 2;\ndouble k(void) { return gamma + y0; }\n");
+  EXPECT_RUN("ftc run k.c", 0, "3.5"); // and not the functions of libm
+}
