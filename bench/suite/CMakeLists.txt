@@ -9,3 +9,6 @@ target_link_libraries(bench_stencils PRIVATE bench_suite_cases)
 add_benchmark(tune tune.c)
 target_link_libraries(bench_tune PRIVATE bench_suite_cases)
 add_dependencies(bench_tune ft-tune-worker)
+
+add_benchmark(model model.c variety.c)
+target_link_libraries(bench_model PRIVATE bench_suite_cases)

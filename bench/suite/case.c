@@ -93,15 +93,22 @@ static void apply_settings(Case *c, bool arrays_exist) {
     if (*value == '[')
       ft_call_set(c->call, name, ft_arg_length(strtoll(value + 1, NULL, 10)));
     if (is_size) {
-      ft_call_set(c->call, name, ft_arg_int(strtoll(value, NULL, 10)));
-      snprintf(c->sizes + strlen(c->sizes), sizeof c->sizes - strlen(c->sizes), "%.63s=%.63s ",
-               name, value);
+      long long size = strtoll(value, NULL, 10);
+      if (c->scale != 1 && size >= 32)
+        size = (long long)((double)size * c->scale / 4) * 4;
+      ft_call_set(c->call, name, ft_arg_int(size));
+      snprintf(c->sizes + strlen(c->sizes), sizeof c->sizes - strlen(c->sizes), "%.63s=%lld ", name,
+               size);
     }
   }
 }
 
 void case_open(Case *c, const char *path) {
-  *c = (Case){.ctx = ft_context_new()};
+  case_open_scaled(c, path, 1);
+}
+
+void case_open_scaled(Case *c, const char *path, double scale) {
+  *c = (Case){.scale = scale, .ctx = ft_context_new()};
   read_heading(c, path);
   c->program = ft_parse_file(c->ctx, path, NULL);
   bench_require(c->program, ft_error_message(c->ctx));

@@ -15,6 +15,7 @@ typedef struct {
   char path[512], name[64], group[32];
   char settings[512]; // the rest of the line
   char sizes[256];    // those of them that are sizes, as hints
+  double scale;
   ft_context *ctx;
   ft_program *program;
   ft_call *call;
@@ -28,6 +29,8 @@ typedef struct {
 // all of them. Returns how many.
 int case_paths(const char *const *words, int word_count, char paths[][512]);
 void case_open(Case *c, const char *path);
+// With each size of 32 or more multiplied by `scale`.
+void case_open_scaled(Case *c, const char *path, double scale);
 void case_close(Case *c);
 
 // Puts back the arrays that the kernel both reads and writes; with `all`, every one that it writes.

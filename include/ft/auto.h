@@ -15,6 +15,21 @@ typedef struct ft_auto_options {
   void *reserved[4];
 } ft_auto_options;
 
+// What the cost model expects of one call. It is usually within a factor of two.
+typedef struct ft_estimate {
+  double seconds; // of the program as it is scheduled, with its entry tests and thread starts
+  // Of the loops that it was scheduled from, as a C compiler would vectorize them, with threads
+  // where they have OpenMP pragmas.
+  double plain_seconds;
+  double busy; // the part of the threads that the schedule gives work to, from 0 to 1
+  void *reserved[4];
+} ft_estimate;
+
+// For the `sizes` and `threads` of the options, which need not be those that were planned for. It
+// runs nothing and leaves the schedule as it is. A failure is reported in the context.
+FT_API ft_status ft_schedule_estimate(ft_schedule *s, const ft_auto_options *options,
+                                      ft_estimate *estimate);
+
 // Runs the passes below, in this order, less ft_auto_pluto and ft_auto_reorder.
 FT_API void ft_auto_schedule(ft_schedule *s, const ft_auto_options *options);
 

@@ -118,14 +118,15 @@ FT_API const ft_graph *ft_dataflow_graph(ft_dataflow *dataflow);
 
 enum { FT_CACHE_LEVELS = 3 };
 
-// What the memlets say about a loop, or the whole kernel, over one call.
+// What the memlets and the cost model say about a loop, or the whole kernel, over one call.
 typedef struct ft_traffic {
   int stmt;  // the selector is `#stmt`; 0 for the whole kernel
   int depth; // 0 for the whole kernel, 1 for an outermost loop
   bool is_map;
   bool is_threaded; // it, or a loop inside or around it, is parallelized
-  // It depends on data. A loop of unknown length passes once in all over an array that it indexes,
-  // or else makes one trip. An `if` counts as taken, and the sides of an `if`-`else` as half each.
+  // It depends on data. Sparse rows pass once in all over an array that they index, and other loops
+  // of unknown length make a typical number of trips. An `if` counts as taken, and the sides of an
+  // `if`-`else` as half each.
   bool is_rough;
   double entries;
   double float_ops, double_ops; // the second are those of the first that are on doubles

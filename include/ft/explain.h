@@ -63,6 +63,7 @@ typedef struct ft_loop_report {
   ft_level busiest;                          // the level whose traffic takes longest
   double arithmetic_seconds, memory_seconds; // the least that each could take
   double seconds;                            // measured; NaN if it was not
+  double modelled_seconds;                   // what the auto-scheduler's cost model expects
 } ft_loop_report;
 
 // The whole kernel is at 0, and then come its loops in source order, but for those inside

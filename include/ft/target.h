@@ -23,7 +23,11 @@ typedef struct ft_target {
   bool has_gather;
   // In bytes. The host's come from the operating system; a named CPU gets typical ones.
   int64_t cache_line, l1_bytes, l2_bytes, l3_bytes;
-  int cores; // likewise; on the host, those that this process may run on
+  // Likewise. On the host, the logical CPUs that this process may run on, up to its CPU quota.
+  int cores;
+  int threads_per_core;   // more than 1 if some of those are SMT siblings
+  int l3_cores;           // how many of them share a last cache; 0 if all do
+  bool cores_are_guessed; // so plans are made to suit any number from 2 to 64
 } ft_target;
 
 FT_API const ft_target *ft_target_host(ft_context *ctx);

@@ -50,7 +50,8 @@ Func *auto_func(const Auto *au) {
   if (au->view->written != f) {
     Stmt *root = structure_extrema(au->arena, f->root);
     au->view->written = f;
-    au->view->scenario.func = root == f->root ? f : func_with_root(au->arena, f, root, f->next_id);
+    scenario_set_func(&au->view->scenario,
+                      root == f->root ? f : func_with_root(au->arena, f, root, f->next_id));
   }
   return au->view->scenario.func;
 }
@@ -61,11 +62,12 @@ const Scenario *auto_scenario(const Auto *au) {
 }
 
 Stmt *auto_find(const Auto *au, int id) {
-  return stmt_find(auto_func(au)->root, id);
+  StmtList path = auto_path(au, id);
+  return path.count ? LAST(path) : NULL;
 }
 
 StmtList auto_path(const Auto *au, int id) {
-  return stmt_path(au->arena, auto_func(au)->root, id);
+  return scenario_path(auto_scenario(au), id);
 }
 
 const char *auto_selector(const Auto *au, int id) {

@@ -1,6 +1,6 @@
 #include "autosched/memory_bound.h"
 #include "ast/walk.h"
-#include "cost/estimate.h"
+#include "cost/cost.h"
 
 Stmt *next_neighbour(const Auto *au, Stmt *loop) {
   StmtList path = auto_path(au, loop->tag->id),
@@ -11,15 +11,22 @@ Stmt *next_neighbour(const Auto *au, Stmt *loop) {
   return NULL;
 }
 
+// Below this, moving a byte takes longer than the work on it, or not much less.
+static const double most_cycles_per_byte = 0.5;
+
+bool does_little_per_byte(const Auto *au, Stmt *loop) {
+  const Scenario *sc = auto_scenario(au);
+  return least_cycles(sc, loop) < most_cycles_per_byte * estimate_footprint(sc, loop, NULL);
+}
+
 bool is_memory_bound(const Auto *au, Stmt *loop) {
-  double bytes = estimate_footprint(auto_scenario(au), loop, NULL);
-  return bytes > (double)au->target->l2_bytes / 2 &&
-         estimate_cycles(auto_scenario(au), loop) < MOST_CYCLES_PER_BYTE * bytes;
+  return estimate_footprint(auto_scenario(au), loop, NULL) > (double)au->target->l2_bytes / 2 &&
+         does_little_per_byte(au, loop);
 }
 
 bool stays_memory_bound(const Auto *au, Stmt *s) {
-  return estimate_cycles(auto_scenario(au), s) <
-         MOST_CYCLES_PER_BYTE / 8.0 * estimate_footprint(auto_scenario(au), s, NULL);
+  const Scenario *sc = auto_scenario(au);
+  return estimate_cycles(sc, s) < 2 * most_cycles_per_byte * estimate_footprint(sc, s, NULL);
 }
 
 static bool exceeds_last_cache(const Auto *au, double bytes) {

@@ -4,15 +4,12 @@
 #include "autosched/auto.h"
 #include "cost/nest.h"
 
-// The most that a nest bound by memory computes, in scalar cycles, which vectors divide by about
-// ten.
-enum { MOST_CYCLES_PER_BYTE = 4 };
-
 // The next <For> in the same list with only declarations before it; or null.
 Stmt *next_neighbour(const Auto *au, Stmt *loop);
 // Whether the loop spends more time waiting for arrays beyond the second cache than computing.
 bool is_memory_bound(const Auto *au, Stmt *loop);
-// The same for a statement that has its vectors by now, whatever its size.
+// Whether it would wait for its arrays if they came from memory: at best, and as it is marked now.
+bool does_little_per_byte(const Auto *au, Stmt *loop);
 bool stays_memory_bound(const Auto *au, Stmt *s);
 // Whether that holds for the whole kernel, and its data is too much for the last cache.
 bool overflows_caches(const Auto *au);

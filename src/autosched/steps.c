@@ -39,7 +39,8 @@ static void run(ft_schedule *s, const Operand *args, void (*rule)(Auto *)) {
       s,           ft_schedule_context(s),
       a,           options->target,
       options->fp, args[THREADS].number ? (int)args[THREADS].number : options->target->cores};
-  au.view = MAKE(a, View, .scenario = {a, NULL, au.target, au.fp, au.threads});
+  au.view =
+      MAKE(a, View, .scenario = scenario_new(a, NULL, au.target, au.fp, (int)args[THREADS].number));
   if (try_rule(&au, args, rule))
     return;
   while (au.open--)

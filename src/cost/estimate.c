@@ -1,83 +1,153 @@
 #include "cost/estimate.h"
+#include "arith/evaluate.h"
 #include "ast/walk.h"
-#include "cost/nest.h"
 
 #include <math.h>
 
 // For a loop whose bounds come from memory: a row of a sparse matrix, or a size kept in a struct.
 enum { TYPICAL_ROW = 24, TYPICAL_SIZE = 256, TYPICAL_PART = 64 };
 
-static double estimate_op(Op op, double x, double y) {
-  switch (op) {
-  case FT_OP_ADD: return x + y;
-  case FT_OP_SUB: return x - y;
-  case FT_OP_MUL: return x * y;
-  case FT_OP_DIV:
-  case FT_OP_FLOOR_DIV: return y ? floor(x / y) : NAN;
-  case FT_OP_CEIL_DIV: return y ? ceil(x / y) : NAN;
-  case FT_OP_REM:
-  case FT_OP_FLOOR_MOD: return (y - 1) / 2;
-  case FT_OP_MIN: return fmin(x, y);
-  case FT_OP_MAX: return fmax(x, y);
-  case FT_OP_NEG: return -x;
-  case FT_OP_ABS: return fabs(x);
-  case FT_OP_SHL: return x * exp2(y);
-  case FT_OP_SHR: return floor(x / exp2(y));
-  case FT_OP_SELECT: return y;
-  case FT_OP_CAST:
-  case FT_OP_FIT: return x;
-  default: return NAN;
+// Deeper minima and maxima are left to the evaluator, which needs both operands.
+enum { SHALLOW = 8 };
+
+static void find_local_sizes(const Scenario *sc);
+
+static const double *size_of(const Scenario *sc, Var *var) {
+  if (var->kind != VAR_LOCAL)
+    return map_get(&sc->sizes, var);
+  find_local_sizes(sc);
+  return map_get(&sc->findings->sizes, var);
+}
+
+static double typical_value(const TripValues *trip, Expr *e) {
+  if (e->kind == EXPR_SYMBOL || e->kind == EXPR_LOAD) {
+    for (int i = trip->count - 1; i >= 0; i--)
+      if (trip->iterators[i] == e->var)
+        return trip->values[i];
+    const double *size = size_of(trip->sc, e->var);
+    return size ? *size : NAN;
   }
-}
-
-// Iterators take their values from the outside in, so that each is worked out once.
-typedef struct {
-  const Scenario *sc;
-  int count;
-  Var *iterators[MAX_STMT_DEPTH];
-  double values[MAX_STMT_DEPTH];
-} Point;
-
-static double value_at(const Point *point, Expr *e) {
-  if (e->kind == EXPR_CONST)
-    return type_is_float(e->type) ? e->value.f : (double)e->value.i;
-  if (e->kind == EXPR_OP)
-    return estimate_op(e->op, value_at(point, e->args.at[0]),
-                       e->args.count > 1 ? value_at(point, LAST(e->args)) : 0);
-  if (e->kind != EXPR_SYMBOL && e->kind != EXPR_LOAD)
+  if (e->kind != EXPR_OP || e->depth > SHALLOW)
     return NAN;
-  for (int i = 0; i < point->count; i++)
-    if (point->iterators[i] == e->var)
-      return point->values[i];
-  const double *size = map_get(&point->sc->sizes, e->var);
-  return size ? *size : NAN;
+  // An operand that is not known is taken to be the looser limit.
+  if (e->op == FT_OP_MIN || e->op == FT_OP_MAX)
+    return (e->op == FT_OP_MIN ? fmin : fmax)(trip_value(trip, e->args.at[0]),
+                                              trip_value(trip, e->args.at[1]));
+  if (trip->is_typical && (e->op == FT_OP_REM || e->op == FT_OP_FLOOR_MOD))
+    return floor((trip_value(trip, e->args.at[1]) - 1) / 2);
+  return NAN;
 }
 
-double estimate(const Scenario *sc, StmtList path, Expr *e) {
-  Point point;
-  point.sc = sc;
-  point.count = 0;
+static bool look_up(const void *trip, Expr *e, Value *value) {
+  double number = type_is_integer(e->type) ? typical_value(trip, e) : NAN;
+  if (!(fabs(number) < 0x1p63))
+    return false;
+  value->i = (int64_t)number;
+  return true;
+}
+
+double trip_value(const TripValues *trip, Expr *e) {
+  return evaluate_real((Evaluator){look_up, trip}, e);
+}
+
+void trip_start(TripValues *trip, const Scenario *sc) {
+  trip->sc = sc;
+  trip->is_typical = false;
+  trip->count = 0;
+}
+
+void trip_enter(TripValues *trip, Var *iterator, double value) {
+  trip->iterators[trip->count] = iterator;
+  trip->values[trip->count++] = value;
+}
+
+void trip_halfway(TripValues *trip, const Scenario *sc, StmtList path) {
+  trip_start(trip, sc);
+  trip->is_typical = true;
   EACH (s, path) {
     if (s->kind != FT_STMT_FOR)
       continue;
-    double last = value_at(&point, s->end) - (s->step > 0 ? 1 : -1);
-    point.values[point.count] = floor((value_at(&point, s->begin) + last) / 2);
-    point.iterators[point.count++] = s->var;
+    double last = trip_value(trip, s->end) - (s->step > 0 ? 1 : -1);
+    trip_enter(trip, s->var, floor((trip_value(trip, s->begin) + last) / 2));
   }
-  return value_at(&point, e);
+}
+
+double estimate(const Scenario *sc, StmtList path, Expr *e) {
+  TripValues trip;
+  trip_halfway(&trip, sc, path);
+  return trip_value(&trip, e);
 }
 
 static bool is_known(const Scenario *sc, Expr *e) {
   EACH (arg, e->args)
     if (!is_known(sc, arg))
       return false;
-  if (e->kind == EXPR_LOAD) // of a struct's field, which has a size only if the user gave one
-    return map_get(&sc->sizes, e->var);
+  if (e->kind == EXPR_LOAD)
+    return size_of(sc, e->var) && !map_get(&sc->findings->guessed, e->var);
   return e->kind != EXPR_SYMBOL || !map_get(&sc->guessed, e->var);
+}
+
+// So hints reach through `int side = shape->side`, and through the copy of a struct.
+static void find_local_sizes(const Scenario *sc) {
+  if (sc->findings->has_sizes)
+    return;
+  sc->findings->has_sizes = true;
+  Arena *a = sc->arena;
+  StmtList stores = {0};
+  Map writes = {0};
+  EACH (s, stmts_flatten(a, sc->func->root->body)) {
+    if (!stmt_is_write(s) || s->var->kind != VAR_LOCAL || s->var->rank ||
+        !type_is_integer(s->var->type))
+      continue;
+    map_put_int(a, &writes, s->var, map_get_int(&writes, s->var) + 1);
+    PUSH(a, stores, s);
+  }
+  EACH (s, stores) {
+    bool is_sole = s->kind == FT_STMT_STORE && map_get_int(&writes, s->var) == 1;
+    TripValues outside;
+    trip_start(&outside, sc);
+    double value = is_sole ? trip_value(&outside, s->value) : NAN;
+    if (isnan(value))
+      continue;
+    map_put(a, &sc->findings->sizes, s->var, MAKE(a, double, value));
+    if (!is_known(sc, s->value))
+      map_put(a, &sc->findings->guessed, s->var, s->var);
+  }
 }
 
 static bool is_guessed_quotient(const Scenario *sc, Expr *e) {
   return expr_is_op(e, FT_OP_DIV) && !is_known(sc, e->args.at[1]);
+}
+
+typedef struct {
+  const Scenario *sc;
+  Var *iterator;
+  double cells;
+} Shortest;
+
+static bool note_shortest(void *data, Expr *e) {
+  Shortest *shortest = data;
+  if (e->kind == EXPR_LOAD && e->args.count && expr_is_symbol(e->args.at[0], shortest->iterator)) {
+    Expr *extent = func_extents(shortest->sc->func, e->var).at[0];
+    if (extent && is_known(shortest->sc, extent))
+      shortest->cells = fmin(shortest->cells, estimate(shortest->sc, (StmtList){0}, extent));
+  }
+  return true;
+}
+
+// The rows of a sparse matrix together pass once over the shortest array that they index.
+static double row_length(const Scenario *sc, StmtList path, int rows) {
+  Stmt *loop = LAST(path);
+  Shortest shortest = {sc, loop->var, NAN};
+  if (expr_reads_memory(loop->begin) && !expr_reads_memory(path.at[rows]->end))
+    walk_stmts(&(Walker){.expr = note_shortest, .data = &shortest}, loop->body);
+  if (isnan(shortest.cells))
+    return TYPICAL_ROW;
+  double count = 1;
+  for (int depth = 0; depth <= rows; depth++)
+    if (path.at[depth]->kind == FT_STMT_FOR && expr_uses(loop->begin, path.at[depth]->var))
+      count *= estimate_trips(sc, SLICE(path, 0, depth + 1));
+  return count > 1 ? fmax(round(shortest.cells / count), 1) : TYPICAL_ROW;
 }
 
 double estimate_trips(const Scenario *sc, StmtList path) {
@@ -90,10 +160,12 @@ double estimate_trips(const Scenario *sc, StmtList path) {
   // A quotient of two guesses, such as channels over heads, could come out as anything.
   if (!isnan(trips))
     return fmax(trips, is_guessed_quotient(sc, span) ? TYPICAL_PART : 1);
-  EACH (outer, SLICE(path, 0, path.count - 1))
+  for (int depth = path.count - 2; depth > 0; depth--) {
+    Stmt *outer = path.at[depth];
     if (outer->kind == FT_STMT_FOR &&
         (expr_uses(span, outer->var) || stmts_change(outer->body, span)))
-      return TYPICAL_ROW;
+      return row_length(sc, path, depth);
+  }
   return TYPICAL_SIZE;
 }
 
@@ -117,9 +189,8 @@ double estimate_executions(const Scenario *sc, int id) {
 double *estimate_strides(const Scenario *sc, Var *var) {
   Func *f = sc->func;
   const Buffer *buffer = func_buffer(f, var);
-  Stmt *def = buffer ? f->root : stmt_find_def(f->root, var);
-  StmtList path = scenario_path(sc, def->tag->id);
-  ExprList strides = buffer ? buffer->strides : dense_strides(sc->arena, def->index);
+  StmtList path = buffer ? (StmtList){0} : scenario_path_to_def(sc, var);
+  ExprList strides = buffer ? buffer->strides : dense_strides(sc->arena, LAST(path)->index);
   double *values = NEW_ARRAY(sc->arena, double, var->rank);
   for (int d = var->rank - 1; d >= 0; d--) {
     values[d] = fabs(estimate(sc, path, strides.at[d]));
@@ -129,97 +200,12 @@ double *estimate_strides(const Scenario *sc, Var *var) {
   return values;
 }
 
-double estimate_footprint(const Scenario *sc, Stmt *s, Var *var) {
-  Map bytes = {0};
-  double total = 0;
-  int depth = 0;
-  EACH (outer, scenario_path(sc, s->tag->id))
-    depth += outer->kind == FT_STMT_FOR && outer->tag->id != s->tag->id;
-  EACH (loop, stmts_flatten(sc->arena, STMTS(s))) {
-    const Nest *nest = loop->kind == FT_STMT_FOR && (!var || stmts_use(loop->body, var))
-                           ? nest_of(sc, loop)
-                           : NULL;
-    if (!nest)
-      continue;
-    double spans[MAX_NEST_LOOPS];
-    for (int l = 0; l < nest->count; l++)
-      spans[l] = l + nest->hidden_loops < depth ? 1 : nest->loops[l].trips;
-    EACH (stream, nest->streams) {
-      double size = var && stream.var != var ? 0 : stream_extent(&stream, nest, spans).bytes;
-      double before = (double)map_get_int(&bytes, stream.var);
-      if (size > before) {
-        total += size - before;
-        map_put_int(sc->arena, &bytes, stream.var, (intptr_t)fmin(size, 1e18));
-      }
-    }
-  }
-  return total;
-}
-
-double op_cycles(Expr *e, bool on_vectors) {
-  if (e->kind == EXPR_CALL)
-    return on_vectors ? 300 : 20;
-  if (op_info(e->op)->op_class == CLASS_MATH)
-    return on_vectors ? 12 : 25;
-  switch (e->op) {
-  case FT_OP_DIV:
-  case FT_OP_REM:
-  case FT_OP_FLOOR_DIV:
-  case FT_OP_CEIL_DIV:
-  case FT_OP_FLOOR_MOD:
-    return type_is_float(e->type)              ? 4
-           : e->args.at[1]->kind == EXPR_CONST ? 2
-           : on_vectors                        ? 100
-                                               : 7;
-  case FT_OP_SQRT: return 5;
-  case FT_OP_FMOD:
-  case FT_OP_REMAINDER: return on_vectors ? 300 : 20;
-  case FT_OP_FIT: return 0;
-  case FT_OP_ADD:
-  case FT_OP_SUB: // fuses with a product
-    return expr_is_op(e->args.at[0], FT_OP_MUL) || expr_is_op(e->args.at[1], FT_OP_MUL) ? 0 : 0.5;
-  default: return e->type == FT_I64 && !on_vectors ? 0.25 : 0.5;
-  }
-}
-
-double expr_cycles(Expr *e, bool on_vectors) {
-  if (!e || (e->kind != EXPR_OP && e->kind != EXPR_CALL))
-    return 0;
-  double cycles = op_cycles(e, on_vectors);
-  EACH (arg, e->args)
-    cycles += expr_cycles(arg, on_vectors);
-  return cycles;
-}
-
-static bool count_load(void *count, Expr *e) {
-  *(int *)count += e->kind == EXPR_LOAD && e->var->rank;
-  return true;
-}
-
-static double cycles_along(const Scenario *sc, StmtList *path, Stmt *s, bool on_vectors) {
-  PUSH(sc->arena, *path, s);
-  int accesses = stmt_is_write(s) && s->var->rank ? 2 : 0;
-  walk_own_exprs(&(Walker){.expr = count_load, .data = &accesses}, s);
-  double cycles =
-      fmax(expr_cycles(s->value, on_vectors) + expr_cycles(s->cond, on_vectors), accesses / 4.0);
-  on_vectors |= s->marks.vector_width > 1;
-  EACH (child, s->body)
-    cycles += cycles_along(sc, path, child, on_vectors);
-  EACH (child, s->orelse)
-    cycles += cycles_along(sc, path, child, on_vectors) / 2;
-  if (stmt_is_loop(s)) {
-    int lanes = s->marks.vector_width
-                    ? (int)fmin(s->marks.vector_width, target_lanes(sc->target, FT_F32))
-                    : 1;
-    cycles =
-        ceil(estimate_trips(sc, *path) / lanes) * (loop_is_marked(s) ? cycles : fmax(cycles, 1));
-  }
-  path->count--;
-  return cycles;
-}
-
-double estimate_cycles(const Scenario *sc, Stmt *s) {
-  StmtList path = scenario_path(sc, s->tag->id);
-  path.count--;
-  return cycles_along(sc, &path, s, false);
+double *estimate_extents(const Scenario *sc, Var *var) {
+  const Buffer *buffer = func_buffer(sc->func, var);
+  StmtList path = buffer ? (StmtList){0} : scenario_path_to_def(sc, var);
+  ExprList extents = buffer ? buffer->extents : LAST(path)->index;
+  double *values = NEW_ARRAY(sc->arena, double, var->rank);
+  for (int d = 0; d < var->rank; d++)
+    values[d] = fmin(estimate(sc, path, extents.at[d]), INFINITY);
+  return values;
 }

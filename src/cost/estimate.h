@@ -1,8 +1,23 @@
-// Typical values: of parameters, of trip counts, of the sizes of arrays and of the time things
-// take. Times are in cycles of one core, and describe no CPU in particular.
+// Typical values: of expressions, of trip counts and of the shapes of arrays.
 #pragma once
 
 #include "cost/scenario.h"
+
+// One trip of some nested loops: a value for each iterator, NaN if it depends on data.
+typedef struct {
+  const Scenario *sc;
+  bool is_typical; // a remainder is then half of its divisor
+  int count;
+  Var *iterators[MAX_STMT_DEPTH];
+  double values[MAX_STMT_DEPTH];
+} TripValues;
+
+void trip_start(TripValues *trip, const Scenario *sc); // outside all loops
+void trip_enter(TripValues *trip, Var *iterator, double value);
+// With each loop of the path halfway through its range.
+void trip_halfway(TripValues *trip, const Scenario *sc, StmtList path);
+// NaN if `e` is null or depends on data.
+double trip_value(const TripValues *trip, Expr *e);
 
 // With each of the iterators around the last statement of `path` halfway through its range. NaN if
 // it depends on data.
@@ -16,12 +31,5 @@ bool trips_are_known(const Scenario *sc, Stmt *loop);
 double estimate_executions(const Scenario *sc, int id);
 // The distance between neighbours along each dimension, in elements.
 double *estimate_strides(const Scenario *sc, Var *var);
-// The bytes of a variable, or with null of all variables, that one run of the statement touches.
-double estimate_footprint(const Scenario *sc, Stmt *s, Var *var);
-
-// What one instruction of the operator costs, on a full vector or on a scalar.
-double op_cycles(Expr *e, bool on_vectors);
-// Of the arithmetic in an expression, not counting subscripts.
-double expr_cycles(Expr *e, bool on_vectors);
-// One run of the statement as it is marked now, on one thread, with its data in cache.
-double estimate_cycles(const Scenario *sc, Stmt *s);
+// Infinite where one is not known.
+double *estimate_extents(const Scenario *sc, Var *var);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cost/loop_kind.h"
+#include "target/costs.h"
 
 enum { MAX_NEST_LOOPS = 12 };
 
@@ -32,7 +33,11 @@ typedef struct {
   double stride;                       // in elements
   double extent;                       // infinite if unknown
   double coefficients[MAX_NEST_LOOPS]; // of each loop's trip number; NaN if it is not linear
-  double low, high;                    // the least and greatest constant added
+  // How far it moves in a trip on average: also where it is divided, or where the loop carries the
+  // bounds of an inner one along. NaN if it jumps about.
+  double reach[MAX_NEST_LOOPS];
+  double centre;    // halfway through all loops, without the constants; NaN if it depends on data
+  double low, high; // the least and greatest constant added
 } StreamDim;
 
 // The accesses to one array whose subscripts differ by constants alone.
@@ -41,17 +46,20 @@ typedef struct {
   ExprList index; // of the first
   StreamDim dims[MAX_RANK];
   LoopSet varies;
+  LoopSet renewed;   // for a local, the loops in each trip of which it is another array
   LoopSet unit;      // loops along which it is certain to be dense, whatever the parameters
   int loads, stores; // at different subscripts
   int shared_loads;  // those that the next row makes too; see Nest
   bool reduces;      // it is only the target of <ReduceTo>s
   bool is_read_only; // in the whole kernel
+  bool is_streamed;  // written past the caches
   bool stays_put;    // a copy of it has been refused
 } Stream;
 
 typedef struct {
   LoopSet varies;
-  double scalar, vector; // cycles
+  OpCost cycles;
+  bool is_address; // part of a subscript, and so surely moved out of the loops that it can be
 } Work;
 
 // An accumulator: the target of a <ReduceTo>, be it a scalar or a cell.
@@ -80,19 +88,12 @@ typedef struct {
 
   bool is_innermost;
   bool has_float_sum;
+  bool stays_scalar; // a C compiler would not vectorize it: it has a call, or a float's extremum
 } Nest;
 
-// Null if the loop has no work of its own.
+// Of a loop or the root. Null if it has no work of its own.
 Nest *nest_of(const Scenario *sc, Stmt *loop);
 void nest_classify(const Scenario *sc, Nest *nest);
 
 // How far a stream moves in one trip of a loop, in elements; NaN if it jumps about.
 double stream_stride(const Stream *stream, int loop);
-
-// The memory that a stream covers while each loop l makes spans[l] trips.
-typedef struct {
-  double bytes;      // in whole cache lines
-  double run;        // contiguous bytes
-  double row_stride; // in bytes, between the nearest runs; 0 if there is just one
-} Extent;
-Extent stream_extent(const Stream *stream, const Nest *nest, const double *spans);

@@ -4,6 +4,8 @@
 #include "cost/nest.h"
 
 enum { MAX_LEVELS = MAX_NEST_LOOPS + 6 };
+// Vectors along a stride up to this are made by shuffles, and others lane by lane.
+enum { WIDEST_SHUFFLE = 4 };
 
 // What is left of a loop between two cuts: it covers `span` trips of the loop, `step` at a time.
 typedef struct {
@@ -26,7 +28,7 @@ typedef struct {
     int stream, level;
   } packs[2];
   int pack_count;
-  double cycles;
+  double cycles, serial_cycles; // with the best use of threads, and with none
 } Plan;
 
 // The trips of a loop that the register tile covers.
@@ -40,15 +42,10 @@ int plan_levels_without(const Plan *plan, LoopSet varies);
 Plan plan_as_is(const Nest *nest);
 // Chooses what to pack, and sets and returns the cycles of all of the nest's work in a call.
 double plan_cost(const Scenario *sc, const Nest *nest, Plan *plan);
-// The part of that which one register tile takes with its data at hand; infinite if it cannot be.
-double tile_cycles(const Scenario *sc, const Nest *nest, const Plan *plan);
-// The part spent moving data between the levels of memory.
-double traffic_cycles(const Scenario *sc, const Nest *nest, const Plan *plan);
+// What a large register tile costs in code and at the edges.
+double plan_size_factor(const Plan *plan);
 // Fills in what the levels from `level` in cover of each loop.
 void plan_spans(const Nest *nest, const Plan *plan, int level, double *spans);
 bool plan_packs(const Plan *plan, int stream);
 // Whether the tile is square, and the stream dense along its rows: it is then turned in registers.
 bool plan_transposes(const Plan *plan, const Stream *stream);
-
-// What `threads` gain on a loop of so many trips, each run of which takes `cycles` on one.
-double thread_speedup(int threads, double trips, double cycles);

@@ -12,15 +12,33 @@ typedef struct {
   Target *target;
   unsigned fp; // the kernel's floating-point rules
   int threads;
-  Map sizes;   // a parameter's typical value, as a double
-  Map guessed; // the parameters that had no hint
+  Map sizes;                // a parameter's typical value, as a double
+  Map guessed;              // the parameters that had no hint
+  bool threads_are_guessed; // so a plan must suit both fewer and more
+  struct Findings *findings;
 } Scenario;
 
+// What has been worked out about the present function.
+typedef struct Findings {
+  const struct Ancestry **by_id; // null until first needed
+  Map declarations;
+  bool has_sizes;
+  Map sizes, guessed; // as above, for integer locals that are set once, from other sizes
+  Map summaries;      // by the statement that they cover
+} Findings;
+
+// With `threads` of 0, for the target's cores.
+Scenario scenario_new(Arena *a, Func *f, Target *target, unsigned fp, int threads);
+void scenario_set_func(Scenario *sc, Func *f);
+// Takes the sizes from a value for each parameter.
+void scenario_take_arguments(Scenario *sc, const Value *args);
 // Takes hints such as "m=512 n=64", which may be null, and guesses the other parameters.
 void scenario_read_sizes(Scenario *sc, const char *hints);
 
 // The statements from the root down to that one; none if it is gone.
 StmtList scenario_path(const Scenario *sc, int id);
+// Likewise to the declaration of a local.
+StmtList scenario_path_to_def(const Scenario *sc, Var *var);
 
 // The <For>s of a list that are in no other <For> of it.
 StmtList outermost_loops(Arena *a, StmtList list);

@@ -15,8 +15,8 @@ enum {
   TYPICAL_REPEATS = 50
 };
 
-static void set_size(Arena *a, Map *sizes, Var *var, double value) {
-  map_put(a, sizes, var, MAKE(a, double, value));
+static void set_size(Scenario *sc, Var *var, double value) {
+  map_put(sc->arena, &sc->sizes, var, MAKE(sc->arena, double, value));
 }
 
 // The field that `a.rows` or `a->rows` names is the array `a_rows`.
@@ -34,7 +34,9 @@ static Var *size_named(Arena *a, Func *f, const char *name) {
   return NULL;
 }
 
-static void read_hints(Arena *a, Func *f, const char *text, Map *sizes) {
+static void read_hints(Scenario *sc, const char *text) {
+  Arena *a = sc->arena;
+  Func *f = sc->func;
   static const char gaps[] = " \t,;";
   ft_context *ctx = arena_context(a);
   for (text += strspn(text, gaps); *text; text += strspn(text, gaps)) {
@@ -48,7 +50,7 @@ static void read_hints(Arena *a, Func *f, const char *text, Map *sizes) {
     long long value = *equals == '=' ? strtoll(equals + 1, &end, 10) : 0;
     if (!end || end == equals + 1 || !strchr(gaps, *end))
       fail(ctx, FT_INVALID, "the size of `%s` must be written as in `%s=1024`", name, name);
-    set_size(a, sizes, size, (double)value);
+    set_size(sc, size, (double)value);
     text = end;
   }
 }
@@ -150,11 +152,17 @@ static double guess(Arena *a, Func *f, Var *param) {
 void scenario_read_sizes(Scenario *sc, const char *hints) {
   Arena *a = sc->arena;
   if (hints)
-    read_hints(a, sc->func, hints, &sc->sizes);
+    read_hints(sc, hints);
   EACH (param, sc->func->params) {
     if (!type_is_integer(param.var->type) || map_get(&sc->sizes, param.var))
       continue;
-    set_size(a, &sc->sizes, param.var, guess(a, sc->func, param.var));
+    set_size(sc, param.var, guess(a, sc->func, param.var));
     map_put(a, &sc->guessed, param.var, param.var);
   }
+}
+
+void scenario_take_arguments(Scenario *sc, const Value *args) {
+  for (int i = 0; i < sc->func->params.count; i++)
+    if (type_is_integer(sc->func->params.at[i].var->type))
+      set_size(sc, sc->func->params.at[i].var, (double)args[i].i);
 }

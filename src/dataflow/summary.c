@@ -2,8 +2,6 @@
 // execution of it accesses, in terms of the symbols outside it.
 #include "dataflow/tree.h"
 
-enum { MOST_APART = 64 };
-
 Facts *facts_in_item(Arena *a, const Item *scope) {
   if (!scope->symbol)
     return scope->facts;
@@ -23,18 +21,16 @@ static Memlet *without_symbols(Arena *a, Facts *facts, Memlet *m, DataList symbo
   return m;
 }
 
-static MemletList item_memlets(Tree *t, const Item *item, bool writes, Map *apart);
-
-// Without `apart`, the memlets of one descriptor are merged.
+// The memlets of one descriptor are merged.
 static void summarize(Tree *t, ItemList list, Facts *facts, const Item *scope, bool writes,
-                      Map *apart, MemletList *result) {
+                      MemletList *result) {
   Arena *a = t->arena;
   DataList assigned = {0};
   bool may_skip = false;
   EACH (item, list) {
     if (item->kind == ITEM_ASSIGN)
       PUSH(a, assigned, item->symbol);
-    EACH (m, item_memlets(t, item, writes, apart)) {
+    EACH (m, writes ? item->writes : item->reads) {
       bool is_inside = (scope && m->data->home == scope);
       EACH (symbol, assigned)
         is_inside |= m->data->transient && exprs_use(m->data->shape, symbol->var);
@@ -42,10 +38,7 @@ static void summarize(Tree *t, ItemList list, Facts *facts, const Item *scope, b
         continue;
       Memlet *seen = without_symbols(a, facts, m, assigned);
       seen = memlet_repeated(a, facts, seen, expr_int(a, 1), may_skip);
-      if (!apart || result->count >= MOST_APART)
-        memlets_merge(a, facts, result, seen);
-      else if (seen->data->shape.count)
-        PUSH(a, *result, seen);
+      memlets_merge(a, facts, result, seen);
     }
     may_skip = may_skip || (!item_is_node(item) && items_jump_out(a, (ItemList){&item, 1}));
   }
@@ -53,8 +46,8 @@ static void summarize(Tree *t, ItemList list, Facts *facts, const Item *scope, b
 
 void items_summarize(Tree *t, ItemList list, Facts *facts, const Item *scope, MemletList *reads,
                      MemletList *writes) {
-  summarize(t, list, facts, scope, false, NULL, reads);
-  summarize(t, list, facts, scope, true, NULL, writes);
+  summarize(t, list, facts, scope, false, reads);
+  summarize(t, list, facts, scope, true, writes);
 }
 
 static MemletList through_scope(Arena *a, const Item *scope, MemletList inner) {
@@ -69,33 +62,6 @@ static MemletList through_scope(Arena *a, const Item *scope, MemletList inner) {
       PUSH(a, outer, memlet_over(a, scope->facts, m, scope->symbol->var, scope->range));
   }
   return outer;
-}
-
-MemletList items_accesses(Tree *t, ItemList list, Facts *facts, const Item *scope, bool writes,
-                          Map *known) {
-  MemletList result = {0};
-  summarize(t, list, facts, scope, writes, known, &result);
-  return result;
-}
-
-static MemletList item_memlets(Tree *t, const Item *item, bool writes, Map *apart) {
-  const MemletList *merged = writes ? &item->writes : &item->reads;
-  if (!apart || item->kind <= ITEM_COPY || item->kind > ITEM_IF)
-    return *merged;
-  if (!map_get(apart, merged)) {
-    Facts *facts = facts_in_item(t->arena, item);
-    MemletList inner = items_accesses(t, item->body, facts, item, writes, apart);
-    summarize(t, item->orelse, facts, item, writes, apart, &inner);
-    if (item->kind == ITEM_IF && !writes) {
-      Item test = *item;
-      test.reads = test.writes = (MemletList){0};
-      leaf_find_accesses(t, &test);
-      APPEND(t->arena, inner, test.reads);
-    }
-    inner = through_scope(t->arena, item, inner);
-    map_put(t->arena, apart, merged, arena_copy(t->arena, &inner, 1, sizeof inner));
-  }
-  return *(const MemletList *)map_get(apart, merged);
 }
 
 static void propagate(Tree *t, ItemList list) {

@@ -97,10 +97,6 @@ void tree_propagate(Tree *t);
 // The memlets of one execution of a list, less those of what `scope` declares.
 void items_summarize(Tree *t, ItemList list, Facts *facts, const Item *scope, MemletList *reads,
                      MemletList *writes);
-// Its reads or its writes of arrays, with each access kept apart. `known` starts empty, and saves
-// the work of earlier calls.
-MemletList items_accesses(Tree *t, ItemList list, Facts *facts, const Item *scope, bool writes,
-                          Map *known);
 Facts *facts_in_item(Arena *a, const Item *scope);
 
 // boundaries.c: step 2.

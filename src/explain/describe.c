@@ -101,6 +101,7 @@ static Table facts_of(Arena *a, const ft_explanation *e, const ft_loop_report *l
            format(a, "%s, or %s per byte between L3 and memory", quantity(a, loop->ops, ""),
                   three_digits(a, loop->ops_per_byte))));
   PUSH(a, facts, ROW(a, "limited by", limit_text(a, loop)));
+  PUSH(a, facts, ROW(a, "modelled", quantity(a, loop->modelled_seconds, "s")));
   if (!isnan(loop->seconds))
     PUSH(a, facts, ROW(a, "measured", measured_text(a, e, loop)));
   if (t->is_rough)

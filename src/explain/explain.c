@@ -1,7 +1,9 @@
-// Gathers an explanation. Each loop's arithmetic, and its traffic at each cache, take at least some
-// time at the machine's best rates. The longest of those is what limits it.
+// Gathers an explanation from the cost model. Beside the time that it expects, its counts of
+// arithmetic and traffic are set against the best rates of this machine, to show what limits a
+// loop.
 #include "explain/explain.h"
 #include "ast/walk.h"
+#include "cost/cost.h"
 #include "measure/profile.h"
 #include "runtime/kernel.h"
 #include "selector/selector.h"
@@ -89,7 +91,7 @@ static bool is_detail(StmtList path) {
   return false;
 }
 
-static void add_loop(ft_explanation *e, const ft_traffic *traffic) {
+static void add_loop(ft_explanation *e, const Scenario *sc, const ft_traffic *traffic) {
   SCRATCH(a, arena_context(e->arena));
   StmtList path = stmt_path(a, e->program->func->root, traffic->stmt);
   if (!path.count || is_detail(path))
@@ -101,21 +103,11 @@ static void add_loop(ft_explanation *e, const ft_traffic *traffic) {
                          .is_vectorized = has_vectors(a, path),
                          .ops = traffic->float_ops + traffic->integer_ops,
                          .fits_in = level_holding(e, traffic->footprint_bytes, 1),
-                         .seconds = NAN};
+                         .seconds = NAN,
+                         .modelled_seconds =
+                             cost_in_kernel(sc, LAST(path))->cycles / core_costs.hertz};
   memcpy(loop.moved_bytes, traffic->moved_bytes, sizeof loop.moved_bytes);
   PUSH(e->arena, e->loops, loop);
-}
-
-// The model starts each execution of a loop with empty caches. The loop around it knows what they
-// really keep, so the loops directly inside that one share its traffic in proportion.
-static void share_traffic(Reports nest, int cache) {
-  int depth = nest.at->traffic->depth + 1;
-  double sum = 0, total = nest.at->moved_bytes[cache];
-  EACH (loop, nest)
-    sum += loop.traffic->depth == depth ? loop.moved_bytes[cache] : 0;
-  for (ft_loop_report *loop = nest.at; loop < nest.at + nest.count && sum > total; loop++)
-    if (loop->traffic->depth == depth)
-      loop->moved_bytes[cache] *= total / sum;
 }
 
 static void free_dataflow(void *flow) {
@@ -141,14 +133,15 @@ static void add_loops(ft_explanation *e, ft_program *program, const Value *args)
       ft_dataflow_traffic(dataflow_at_sizes(e, program), args, e->target);
   if (!all)
     fail_again(arena_context(e->arena));
+  SCRATCH(a, arena_context(e->arena));
+  Scenario sc =
+      scenario_new(a, program->func, e->target, program->fp, e->roofline.parallel.threads);
+  scenario_take_arguments(&sc, args);
   for (const ft_traffic *const *traffic = all; *traffic; traffic++)
-    add_loop(e, *traffic);
+    add_loop(e, &sc, *traffic);
   e->home = level_holding(e, (*all)->footprint_bytes, roof_over(e, e->loops.at)->threads);
-  for (int position = 0; position < e->loops.count; position++) {
-    for (int cache = 0; cache < FT_CACHE_LEVELS; cache++)
-      share_traffic(nest_at(e, position), cache);
+  for (int position = 0; position < e->loops.count; position++)
     find_limit(e, &e->loops.at[position]);
-  }
 }
 
 static _Noreturn void fail_as_call(const ft_explanation *e, const ft_call *call) {

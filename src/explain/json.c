@@ -66,6 +66,7 @@ static json_t *loop_json(const ft_explanation *e, const ft_loop_report *loop) {
   o = with(o, "busiest_level", string(level_names[loop->busiest]));
   o = with(o, "arithmetic_seconds", number(loop->arithmetic_seconds));
   o = with(o, "memory_seconds", number(loop->memory_seconds));
+  o = with(o, "modelled_seconds", number(loop->modelled_seconds));
   return with(o, "seconds", number(loop->seconds));
 }
 

@@ -35,7 +35,7 @@ const Value *sizes_guessed(ft_explanation *e, const char *hints) {
   if (!empty)
     fail(ctx, FT_NO_MEMORY, "out of memory");
   arena_defer(a, free_call, empty);
-  Scenario sc = {a, f};
+  Scenario sc = scenario_new(a, f, e->target, 0, 1);
   scenario_read_sizes(&sc, hints);
   Value *args = NEW_ARRAY(e->arena, Value, f->params.count);
   for (int i = 0; i < f->params.count; i++) {

@@ -93,8 +93,9 @@ CacheEntry disk_cache_entry(Arena *a, const ft_program *program, const char *scr
   Target *t = options_target(arena_context(a), options);
   Text key = {a};
   text_printf(&key, "finetile cache 1\n%s\n", image_origin(a));
-  text_printf(&key, "%s %lld %lld %lld %d\n", t->cpu, (long long)t->l1_bytes,
-              (long long)t->l2_bytes, (long long)t->l3_bytes, t->cores);
+  text_printf(&key, "%s %lld %lld %lld %d %d %d %d\n", t->cpu, (long long)t->l1_bytes,
+              (long long)t->l2_bytes, (long long)t->l3_bytes, t->cores, t->threads_per_core,
+              t->l3_cores, t->cores_are_guessed);
   text_printf(&key, "%u %u %d %d %d %d\n", program->fp, options->fp, options->effort,
               options->check_bounds, options->poison, options->threads);
   add_string(&key, program->script);

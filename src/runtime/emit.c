@@ -109,10 +109,10 @@ static Bytes emit(Arena *a, ft_program *program, ft_format format, const ft_opti
     fail(ctx, FT_UNSUPPORTED,
          "emitted code cannot compile versions of itself; fix a parameter with ft_program_bind "
          "instead of `specialize`");
+  options_target(ctx, &options); // a bad one is refused for every format
   // A file outlives the machine that builds it, which may well have one CPU.
   if (!options.threads)
-    options.threads = FT_TYPICAL_CORES;
-  options_target(ctx, &options); // a bad one is refused for every format
+    options.threads = ANY_THREADS;
   ft_program *scheduled = plan_schedule(a, program, &options);
   if (options.verbose > 0)
     print_verbose(ctx, print_func(a, scheduled->func));

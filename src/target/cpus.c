@@ -49,7 +49,9 @@ ft_target target_of_family(const CpuFamily *family, const char *cpu) {
                  .l1_bytes = 32 << 10,
                  .l2_bytes = family->l2_kib << 10,
                  .l3_bytes = 8 << 20,
-                 .cores = FT_TYPICAL_CORES};
+                 .cores = FT_TYPICAL_CORES,
+                 .threads_per_core = 1,
+                 .cores_are_guessed = true};
   t.has_fma = target_has(&t, "fma");
   t.has_masked_memory = target_has(&t, "avx");
   t.has_gather = target_has(&t, "avx2");

@@ -134,18 +134,23 @@ Target *target_named(ft_context *ctx, const char *triple, const char *cpu) {
 }
 
 Target *target_for_threads(ft_context *ctx, Target *t, int threads) {
+  bool is_guess = threads == ANY_THREADS;
+  threads = is_guess ? FT_TYPICAL_CORES : threads;
   if (threads < 0 || threads > FT_MAX_THREADS)
     fail(ctx, FT_INVALID, "the option `threads` is %d, which is not between 0 and %d", threads,
          FT_MAX_THREADS);
-  if (!threads || threads == t->cores)
+  if (!threads || (threads == t->cores && !is_guess && !t->cores_are_guessed))
     return t;
   SCRATCH(a, ctx);
   NamedTargets *named = context_state(ctx, new_named_targets);
-  const char *name = format(a, "%s with %d cores", t->cpu, threads);
+  const char *name = format(a, "%s with %s%d cores", t->cpu, is_guess ? "about " : "", threads);
   ft_target *resized = map_get_string(&named->by_cpu, name);
   if (!resized) {
     resized = arena_copy(named->arena, t, 1, sizeof *t);
     resized->cores = threads;
+    resized->cores_are_guessed = is_guess;
+    resized->threads_per_core = 1;
+    resized->l3_cores = 0;
     map_put_string(named->arena, &named->by_cpu, arena_string(named->arena, name), resized);
   }
   return resized;

@@ -11,7 +11,12 @@ typedef const ft_target Target;
 Target *target_host(ft_context *ctx);
 Target *target_named(ft_context *ctx, const char *triple, const char *cpu);
 // The same machine with a core for each of the threads that were asked for, or `t` if that is 0.
+// ANY_THREADS is for code that will run on machines that are not known.
+enum { ANY_THREADS = INT32_MIN };
 Target *target_for_threads(ft_context *ctx, Target *t, int threads);
+// Fills in the caches and the cores from Linux's files, which lie under `root`, "" on a real
+// system. `cpus` is how many the process may run on.
+void target_read_system(ft_target *t, const char *root, int cpus);
 
 bool target_is_native(Target *t);
 // `feature` is one of sse4.2, avx, avx2, fma, avx512 (F, VL, BW and DQ together) and neon.

@@ -8,17 +8,16 @@
 static const double least_edited_share = 0.015;
 
 Shares shares_of(Arena *a, const Space *space, ft_schedule *s) {
-  Shares shares = {
-      {a, schedule_func(s), schedule_options(s)->target, schedule_options(s)->fp, space->threads}};
+  const ft_schedule_options *options = schedule_options(s);
+  Shares shares = {scenario_new(a, schedule_func(s), options->target, options->fp, space->threads)};
   scenario_read_sizes(&shares.scenario, space->sizes);
-  EACH (top, shares.scenario.func->root->body)
-    shares.cycles += estimate_cycles(&shares.scenario, top);
+  EACH (top, outermost_loops(a, shares.scenario.func->root->body))
+    shares.cycles += cost_of(&shares.scenario, top)->serial;
   return shares;
 }
 
 double share_of(const Shares *shares, Stmt *s) {
-  const Scenario *sc = &shares->scenario;
-  return estimate_executions(sc, s->tag->id) * estimate_cycles(sc, s) / shares->cycles;
+  return cost_of(&shares->scenario, s)->serial / shares->cycles;
 }
 
 // `s` is as the line found it.

@@ -92,7 +92,7 @@ Test(traffic, says_what_depends_on_data) {
         y[i] += x[p];
   });
   const ft_traffic *whole = traffic_of(source, "", 100)[0];
-  cr_assert(whole->is_rough && whole->float_ops == 100 && isfinite(whole->moved_bytes[0]));
+  cr_assert(whole->is_rough && whole->float_ops == 24 * 100 && isfinite(whole->moved_bytes[0]));
   cr_assert_null(
       ft_dataflow_traffic(ft_dataflow_new(ft_parse(ctx, source, NULL), NULL), NULL, NULL));
   cr_assert_eq(ft_error_status(ctx), FT_INVALID);
@@ -116,7 +116,9 @@ Test(traffic, sparse_rows_share_their_arrays) {
         y[i] += x[column[p]];
   }), "", 100000)[0];
   cr_assert(whole->is_rough && whole->float_ops == 3.2e6);
-  NEAR(whole->moved_bytes[1], 1e5 * 4 * (32 + 4), 0.01);
+  NEAR(whole->moved_bytes[2], 1e5 * 4 * (32 + 3), 0.01); // the loads in bounds are left out
+  // x does not fit in the second cache, so many of its scattered reads bring a line each.
+  cr_assert(whole->moved_bytes[1] > 3.2e6 * 16 && whole->moved_bytes[1] < 3.2e6 * 64);
 }
 
 Test(traffic, a_row_that_data_picks_is_dense) {

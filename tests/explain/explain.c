@@ -78,6 +78,9 @@ Test(explain, tells_arithmetic_from_memory) {
   cr_expect_eq(copy->memory_seconds, 24e9 / 32e9);
   cr_expect_eq(copy->arithmetic_seconds, 2e9 / 256e9);
   expect_words(e, FT_EXPLAIN_REPORT, "memory: the traffic with main memory takes at least 750 ms");
+  cr_expect(product->modelled_seconds > 0 &&
+            product->modelled_seconds < copy->modelled_seconds / 1e4);
+  expect_words(e, FT_EXPLAIN_REPORT, "modelled");
   expect_words(e, FT_EXPLAIN_REPORT, "a[0:32, 0:32]");
   expect_words(e, FT_EXPLAIN_SVG, "one thread");
   ft_explanation_free(e);
@@ -90,8 +93,8 @@ Test(explain, tells_arithmetic_from_memory) {
 Test(explain, tiling_lowers_the_traffic) {
   static const char tiles[] = "io, ii = split(Li, 32)\nko, ki = split(Lk, 32)\n"
                               "jo, ji = split(Lj, 32)\nreorder(io, ko, jo, ii, ki, ji)";
-  const ft_loop_report *plain = loop_named(explain(two_nests, NULL, "n=32768 m=1"), "Li");
-  const ft_loop_report *tiled = loop_named(explain(two_nests, tiles, "n=32768 m=1"), "io");
+  const ft_loop_report *plain = loop_named(explain(two_nests, NULL, "n=32784 m=1"), "Li");
+  const ft_loop_report *tiled = loop_named(explain(two_nests, tiles, "n=32784 m=1"), "io");
   cr_expect_eq(plain->ops, tiled->ops);
   cr_expect_gt(plain->moved_bytes[FT_LEVEL_L3], 8 * tiled->moved_bytes[FT_LEVEL_L3]);
   cr_expect(plain->bottleneck == FT_BOTTLENECK_MEMORY &&
@@ -103,7 +106,7 @@ Test(explain, streaming_stores_are_not_read_first) {
   cr_expect_eq(loop_named(e, "Lx")->moved_bytes[FT_LEVEL_L3], 2 * 1024 * 8);
 }
 
-Test(explain, inner_loops_share_the_traffic_of_their_nest) {
+Test(explain, the_first_inner_loop_to_touch_a_line_moves_it) {
   ft_explanation *e = explain(SOURCE(void f(int8_t steps, int n, float x[n], float y[n]) {
     T: for (int t = 0; t < steps; t++) {
       A: for (int i = 0; i < n; i++) y[i] = x[i] * 2;
@@ -111,7 +114,8 @@ Test(explain, inner_loops_share_the_traffic_of_their_nest) {
     }
   }), NULL, "n=1024");
   cr_expect_eq(loop_named(e, "T")->moved_bytes[FT_LEVEL_L1], 4 * 4096);
-  cr_expect_float_eq(loop_named(e, "A")->moved_bytes[FT_LEVEL_L1], 2 * 4096, 1e-6);
+  cr_expect_float_eq(loop_named(e, "A")->moved_bytes[FT_LEVEL_L1], 3 * 4096, 1e-6);
+  cr_expect_float_eq(loop_named(e, "B")->moved_bytes[FT_LEVEL_L1], 4096, 1e-6);
 }
 
 Test(explain, counts_integer_data_but_not_subscripts) {

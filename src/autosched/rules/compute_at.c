@@ -3,11 +3,12 @@
 // What neighbouring strips both need is computed twice, which keeps them independent.
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
-#include "cost/estimate.h"
+#include "cost/cost.h"
 
 #include <math.h>
 
 enum { THINNEST_STRIP = 8, THICKEST_STRIP = 64 };
+static const double slight_growth = 1.3, most_growth = 1.6, most_imbalance = 1.08;
 
 // Whether the local is large, is written only by nests before `list[last]` that are bound by
 // memory, and is read by that one or by a stage that has been gathered.
@@ -44,10 +45,24 @@ static StmtList find_stages(const Auto *au, StmtList list, int last, StmtList *n
 }
 
 static double total_cycles(const Auto *au) {
-  return estimate_cycles(auto_scenario(au), auto_func(au)->root);
+  return least_cycles(auto_scenario(au), auto_func(au)->root);
 }
 
-static bool try_strips(Auto *au, Stmt *loop, int64_t height, StmtList defs) {
+// No higher than that, in a number that the threads can share evenly.
+static int64_t even_height(const Auto *au, Stmt *loop, int64_t height) {
+  const Scenario *sc = auto_scenario(au);
+  double trips = loop_typical_trips(sc, loop), runs = estimate_executions(sc, loop->tag->id);
+  for (int64_t even = height; 2 * even > height && !sc->threads_are_guessed; even--) {
+    SharedLoop strips = shared_loop(1, NULL, 1, runs * ceil(trips / (double)even));
+    if (team_span(au->threads, &strips) * au->threads < most_imbalance)
+      return even;
+  }
+  return height;
+}
+
+// `most_work` is what the work may grow to, by what is computed twice.
+static bool try_strips(Auto *au, Stmt *loop, int64_t height, StmtList defs, double most_work) {
+  height = even_height(au, loop, height);
   double before = total_cycles(au);
   auto_try(au, "%d stages are computed for %d trips of %s at a time, which fit in cache",
            defs.count, (int)height, loop->var->name);
@@ -56,7 +71,7 @@ static bool try_strips(Auto *au, Stmt *loop, int64_t height, StmtList defs) {
     strips = ft_split(au->s, strips, height).outer;
   EACH (def, defs)
     ft_compute_at(au->s, auto_selector(au, def->tag->id), strips);
-  if (!ft_schedule_status(au->s) && total_cycles(au) > 1.6 * before) {
+  if (!ft_schedule_status(au->s) && total_cycles(au) > most_work * before) {
     auto_undo(au);
     return false;
   }
@@ -83,8 +98,10 @@ static bool try_pipeline(Auto *au, StmtList list, int last) {
       continue;
     double most = loop->depth > 2 ? THICKEST_STRIP : 16 * THICKEST_STRIP;
     int64_t height = (int64_t)fmax(fmin(exp2(floor(log2(room / bytes))), most), THINNEST_STRIP);
-    return try_strips(au, loop, height, defs) ||
-           (height < THICKEST_STRIP && try_strips(au, loop, 4 * height, defs));
+    if (height >= THICKEST_STRIP)
+      return try_strips(au, loop, height, defs, most_growth);
+    return try_strips(au, loop, height, defs, slight_growth) ||
+           try_strips(au, loop, 4 * height, defs, most_growth);
   }
 }
 

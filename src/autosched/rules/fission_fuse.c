@@ -2,7 +2,8 @@
 // Fusion lets the second of two nests find in cache what the first has just used.
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
-#include "cost/estimate.h"
+#include "cost/cost.h"
+#include "cost/operators.h"
 
 enum { WORTH_A_PASS_CYCLES = 3 };
 

@@ -1,7 +1,8 @@
 // A local array is worth its store and loads only if they save more than a few operations.
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
-#include "cost/estimate.h"
+#include "cost/cost.h"
+#include "cost/operators.h"
 
 enum { ROUND_TRIP_CYCLES = 3, TYPICAL_ROWS = 4 };
 

@@ -2,46 +2,27 @@
 // of the loop, trips that do not divide evenly, and private copies of what is reduced.
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
-#include "cost/estimate.h"
-#include "cost/plan.h"
+#include "cost/cost.h"
 #include "support/number.h"
 
 #include <math.h>
 
-enum { CHUNK_CYCLES = 20000, MEMORY_BYTES_PER_CYCLE = 12, AMPLE_TRIPS = 16 };
+enum { CHUNK_CYCLES = 20000, FEW_GUESSED_TRIPS = 64 };
+// The parts of the time that are left by threads, and by a merge, that are worth having.
+static const double worth_threads = 0.85, worth_merging = 0.98;
+static const double worth_looking_inside = 0.95, worth_going_inside = 0.97;
+// The trips of a sum also contend for lines that the model does not see.
+static const double shared_sum_slowdown = 1.05;
 
 typedef struct {
   Stmt *loop;
-  double saved; // cycles in a call
-  double trips, cycles;
-  int merges; // loops directly inside that must join it to give enough trips
+  double saved;         // cycles in a call
+  double trips, cycles; // in a run
+  int merges;           // loops directly inside that must join it to give enough trips
+  ft_parallelize_options options;
+  bool is_uneven;
 } Candidate;
 typedef LIST(Candidate) Candidates;
-
-static double run_cycles(const Auto *au, Stmt *loop) {
-  double bytes = estimate_footprint(auto_scenario(au), loop, NULL);
-  double transfer = bytes / (bytes > (double)au->target->l2_bytes ? MEMORY_BYTES_PER_CYCLE
-                                                                  : 4 * MEMORY_BYTES_PER_CYCLE);
-  return fmax(estimate_cycles(auto_scenario(au), loop), transfer);
-}
-
-// Each thread clears, fills and folds in a copy of every variable that the trips share.
-static double private_copy_cycles(const Auto *au, Stmt *loop) {
-  double cycles = 0;
-  EACH (s, stmts_flatten(au->arena, loop->body)) {
-    bool is_own = false;
-    EACH (subscript, s->index)
-      is_own |= expr_is_symbol(subscript, loop->var);
-    if (s->kind == FT_STMT_REDUCE_TO && !is_own && !stmt_find_def(loop, s->var)) {
-      double declared = (double)ft_type_size(s->var->type);
-      EACH (extent, func_extents(auto_func(au), s->var))
-        declared *=
-            extent ? estimate(auto_scenario(au), auto_path(au, loop->tag->id), extent) : NAN;
-      cycles += fmin(declared, estimate_footprint(auto_scenario(au), loop, s->var)) / 2;
-    }
-  }
-  return cycles;
-}
 
 static Stmt *mergeable_child(const Auto *au, Stmt *loop) {
   Stmt *child = loop->body.count == 1 ? loop->body.at[0] : NULL;
@@ -50,67 +31,6 @@ static Stmt *mergeable_child(const Auto *au, Stmt *loop) {
       !stmts_contain_kind(child->body, FT_STMT_FOR))
     return NULL;
   return loop_kind(auto_scenario(au), child, (StmtList){0}) == LOOP_FREE ? child : NULL;
-}
-
-// A count that is only guessed may turn out to be 1, as that of a batch often does.
-static bool wants_more_trips(const Auto *au, Stmt *loop, double trips) {
-  if (!trips_are_known(auto_scenario(au), loop))
-    return loop->depth > 5 && trips <= 64;
-  return trips < AMPLE_TRIPS * au->threads && fmod(trips, au->threads) != 0;
-}
-
-static Candidate assess(const Auto *au, Stmt *loop) {
-  Candidate c = {loop, .trips = loop_typical_trips(auto_scenario(au), loop),
-                 .cycles = run_cycles(au, loop)};
-  if (loop->tag->hidden || loop->marks.unroll == UNROLL_FULL ||
-      thread_speedup(au->threads, 1e9, c.cycles) <= 1)
-    return c;
-  LoopKind kind = loop_kind(auto_scenario(au), loop, (StmtList){0});
-  if (kind == LOOP_SERIAL)
-    return c;
-  for (Stmt *inner = loop;
-       kind == LOOP_FREE && !loop_is_marked(loop) && c.merges < 2 &&
-       (c.merges == 0 || trips_are_known(auto_scenario(au), loop)) &&
-       wants_more_trips(au, loop, c.trips) && (inner = mergeable_child(au, inner));
-       c.merges++)
-    c.trips *= loop_typical_trips(auto_scenario(au), inner);
-  double after = c.cycles / thread_speedup(au->threads, c.trips, c.cycles);
-  after += kind == LOOP_REDUCES ? 0.05 * after + private_copy_cycles(au, loop) : 0;
-  if (after < 0.85 * c.cycles)
-    c.saved = (c.cycles - after) * estimate_executions(auto_scenario(au), loop->tag->id);
-  return c;
-}
-
-static bool has_threads(StmtList list) {
-  EACH (s, list)
-    if (s->marks.parallel || s->kind == FT_STMT_MATMUL || has_threads(s->body) ||
-        has_threads(s->orelse))
-      return true;
-  return false;
-}
-
-// Adds the best loops in the list to `chosen`, and returns what they save.
-static double choose(const Auto *au, StmtList list, const IntList *refused, Candidates *chosen) {
-  double saved = 0;
-  EACH (loop, outermost_loops(au->arena, list)) {
-    if (loop->marks.parallel)
-      continue;
-    bool open = !has_threads(loop->body) && !CONTAINS(*refused, loop->tag->id);
-    Candidate own = open ? assess(au, loop) : (Candidate){0};
-    double ideal = own.cycles * (1 - 1.0 / au->threads) *
-                   estimate_executions(auto_scenario(au), loop->tag->id);
-    int before = chosen->count;
-    bool looks_inside =
-        !loop->marks.vector_width &&
-        (!open || (own.saved < 0.93 * ideal && thread_speedup(au->threads, 1e9, own.cycles) > 1));
-    double inside = looks_inside ? choose(au, loop->body, refused, chosen) : 0;
-    if (own.saved > 0 && own.saved >= 0.97 * inside) {
-      chosen->count = before;
-      PUSH(au->arena, *chosen, own);
-    }
-    saved += fmax(own.saved, inside);
-  }
-  return saved;
 }
 
 // Whether a bound sets the iterator against another, as in a triangle. At the edge of a tile they
@@ -148,22 +68,113 @@ static bool is_uneven(const Auto *au, Stmt *loop) {
   return false;
 }
 
+static ft_parallelize_options options_for(const Auto *au, const Candidate *c) {
+  const Scenario *sc = auto_scenario(au);
+  double trip = c->cycles / c->trips;
+  ft_parallelize_options options = {.dynamic = c->is_uneven};
+  if (options.dynamic)
+    options.chunk =
+        (int64_t)fmax(fmin(ceil(CHUNK_CYCLES / trip), c->trips / (4 * most_threads(sc))), 1);
+  // Cores differ, and are interrupted. Long trips are worth taking one at a time.
+  options.dynamic |=
+      trip > 10 * CHUNK_CYCLES && c->trips > au->threads && !stays_memory_bound(au, c->loop);
+  return options;
+}
+
+// Sets the options and the saving.
+static void price_sharing(const Auto *au, Candidate *c, double own_trips, LoopKind kind) {
+  const Scenario *sc = auto_scenario(au);
+  c->options = options_for(au, c);
+  SharedLoop how = {.trips = c->trips / own_trips,
+                    .chunk = (double)c->options.chunk,
+                    .is_dynamic = c->options.dynamic};
+  how.private_bytes = kind == LOOP_REDUCES ? shared_sum_bytes(sc, c->loop) : 0;
+  double after =
+      cycles_if_shared(sc, c->loop, how) * (kind == LOOP_REDUCES ? shared_sum_slowdown : 1);
+  c->saved = cost_of(sc, c->loop)->serial - after;
+}
+
+// The most that threads could save, with trips to spare.
+static double ideal_saving(const Auto *au, Stmt *loop) {
+  const Scenario *sc = auto_scenario(au);
+  double plenty = fmax(FEW_GUESSED_TRIPS * most_threads(sc) / loop_typical_trips(sc, loop), 1);
+  return cost_of(sc, loop)->serial -
+         cycles_if_shared(sc, loop, (SharedLoop){.trips = plenty, .chunk = 1});
+}
+
+static Candidate assess(const Auto *au, Stmt *loop) {
+  const Scenario *sc = auto_scenario(au);
+  LoopKind kind = loop->tag->hidden || loop->marks.unroll == UNROLL_FULL
+                      ? LOOP_SERIAL
+                      : loop_kind(sc, loop, (StmtList){0});
+  if (kind == LOOP_SERIAL)
+    return (Candidate){loop};
+  double serial = cost_of(sc, loop)->serial, trips = loop_typical_trips(sc, loop);
+  Candidate best = {loop, 0, trips, serial / estimate_executions(sc, loop->tag->id),
+                    .is_uneven = is_uneven(au, loop)};
+  price_sharing(au, &best, trips, kind);
+  // A count that is only guessed may turn out to be 1, as that of a batch often does.
+  bool may_be_few = !trips_are_known(sc, loop) && loop->depth > 5 && trips <= FEW_GUESSED_TRIPS;
+  Candidate merged = best;
+  for (Stmt *inner = loop;
+       kind == LOOP_FREE && !loop_is_marked(loop) && merged.merges < MOST_MERGES &&
+       (may_be_few || serial - ideal_saving(au, loop) < worth_merging * (serial - best.saved)) &&
+       (inner = mergeable_child(au, inner));
+       may_be_few = false) {
+    merged.merges++;
+    merged.trips *= loop_typical_trips(sc, inner);
+    merged.is_uneven |= is_uneven(au, inner);
+    price_sharing(au, &merged, trips, kind);
+    if (may_be_few || serial - merged.saved < worth_merging * (serial - best.saved))
+      best = merged;
+  }
+  if (serial - best.saved > worth_threads * serial)
+    best.saved = 0;
+  return best;
+}
+
+static bool has_threads(StmtList list) {
+  EACH (s, list)
+    if (s->marks.parallel || s->kind == FT_STMT_MATMUL || has_threads(s->body) ||
+        has_threads(s->orelse))
+      return true;
+  return false;
+}
+
+// Adds the best loops in the list to `chosen`, and returns what they save.
+static double choose(const Auto *au, StmtList list, const IntList *refused, Candidates *chosen) {
+  double saved = 0;
+  EACH (loop, outermost_loops(au->arena, list)) {
+    if (loop->marks.parallel)
+      continue;
+    bool open = !has_threads(loop->body) && !CONTAINS(*refused, loop->tag->id);
+    double serial = cost_of(auto_scenario(au), loop)->serial,
+           ideal = open ? ideal_saving(au, loop) : serial;
+    if (ideal <= 0)
+      continue;
+    Candidate own = open ? assess(au, loop) : (Candidate){0};
+    int before = chosen->count;
+    bool looks_inside =
+        !loop->marks.vector_width && serial - ideal < worth_looking_inside * (serial - own.saved);
+    double inside = looks_inside ? choose(au, loop->body, refused, chosen) : 0;
+    if (own.saved > 0 && serial - inside > worth_going_inside * (serial - own.saved)) {
+      chosen->count = before;
+      PUSH(au->arena, *chosen, own);
+      inside = own.saved;
+    }
+    saved += inside;
+  }
+  return saved;
+}
+
 static bool apply(Auto *au, Candidate c) {
   const char *loop = auto_selector(au, c.loop->tag->id);
-  bool uneven = is_uneven(au, c.loop);
-  ft_parallelize_options options = {.dynamic = uneven};
-  if (options.dynamic)
-    options.chunk = (int64_t)fmax(
-        fmin(ceil(CHUNK_CYCLES / (c.cycles / c.trips)), c.trips / (4 * au->threads)), 1);
-  // Cores differ, and are interrupted. Long trips are worth taking one at a time.
-  bool is_long = c.cycles / c.trips > 10 * CHUNK_CYCLES && c.trips > au->threads &&
-                 !stays_memory_bound(au, c.loop);
-  options.dynamic |= is_long;
+  ft_parallelize_options options = c.options;
   // The call may well be smaller than was guessed.
   if (!trips_are_known(auto_scenario(au), c.loop) && c.cycles / c.trips < CHUNK_CYCLES / 4.0)
     options.min_trips = (int64_t)(CHUNK_CYCLES / (c.cycles / c.trips));
   auto_try(au, "threads share %s: about %.0f trips and %.2g cycles a run%s", c.loop->var->name,
-           c.trips, c.cycles, uneven ? ", unevenly spread" : "");
+           c.trips, c.cycles, c.is_uneven ? ", unevenly spread" : "");
   for (int i = 0; i < c.merges && loop; i++)
     loop = ft_merge(au->s, loop,
                     auto_selector(au, auto_find(au, selector_id(loop))->body.at[0]->tag->id));

@@ -3,7 +3,7 @@
 // row asks for the next one.
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
-#include "cost/estimate.h"
+#include "cost/cost.h"
 #include "cost/nest.h"
 
 #include <math.h>

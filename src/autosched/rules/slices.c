@@ -3,7 +3,7 @@
 // each, the nests are fused, and the locals shrink to one slice, which stays in cache.
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
-#include "cost/estimate.h"
+#include "cost/cost.h"
 
 typedef struct {
   Var *var;
@@ -99,9 +99,7 @@ static StmtList nests_using(const Auto *au, StmtList list, Var *var) {
   EACH (s, SLICE(list, first, end)) {
     if (s->kind == FT_STMT_VAR_DEF)
       continue;
-    if (s->kind != FT_STMT_FOR || stmts_have_marks(STMTS(s)) ||
-        estimate_cycles(auto_scenario(au), s) >
-            MOST_CYCLES_PER_BYTE * estimate_footprint(auto_scenario(au), s, NULL))
+    if (s->kind != FT_STMT_FOR || stmts_have_marks(STMTS(s)) || !does_little_per_byte(au, s))
       return (StmtList){0};
     PUSH(au->arena, nests, s);
   }

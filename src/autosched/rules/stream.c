@@ -3,7 +3,7 @@
 // traffic.
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
-#include "cost/estimate.h"
+#include "cost/cost.h"
 #include "cost/nest.h"
 
 // In a row. The lines at its ends are not streamed.

@@ -3,18 +3,22 @@
 #include "autosched/tile/tile.h"
 #include "ast/walk.h"
 #include "autosched/tile/wavefront.h"
-#include "cost/estimate.h"
+#include "cost/core.h"
+#include "cost/cost.h"
+#include "cost/operators.h"
 
 #include <math.h>
 
 // Bounds on the work of the search itself.
 enum { MAX_ATTEMPTS = 3, MAX_NESTS = 200, ALTERNATIVES = 6 };
 enum { HEAVY_CYCLES = 12, LONGEST_BUFFER = 1 << 14 };
+static const double least_gain = 0.95;
 
 typedef struct {
   Auto *au;
   IntList finished; // loops that have had their turn, and that no later plan may move
   int nests;
+  Map work; // of each loop, by its selector
 } Tiling;
 
 // The loops that a plan may touch are those inside every finished or marked one. A tile across a
@@ -44,10 +48,7 @@ static double cycles_on_lanes(const Auto *au, const Nest *nest, int l, int lanes
   plan.vectors = vectors;
   plan.levels[l].step = lanes * vectors;
   plan.levels[l].span = fmax(plan.levels[l].span, plan.levels[l].step);
-  double penalty = 1;
-  for (int inner = l + 1; inner < nest->count; inner++)
-    penalty *= has_loop(nest->loops[inner].bounds, l) ? 8 : 1;
-  return penalty * plan_cost(auto_scenario(au), nest, &plan);
+  return divergence_factor(nest, l) * plan_cost(auto_scenario(au), nest, &plan);
 }
 
 typedef struct {
@@ -108,7 +109,20 @@ static void try_outer_lanes(Tiling *t, int id) {
   auto_keep(au);
 }
 
-static Stmt *busiest_loop(const Tiling *t) {
+// Plans leave the work of a loop as it is, so it is found once.
+static double work_of(Tiling *t, Stmt *loop) {
+  const char *key = auto_selector(t->au, loop->tag->id);
+  double *work = map_get_string(&t->work, key);
+  if (!work) {
+    const Scenario *sc = auto_scenario(t->au);
+    work =
+        MAKE(t->au->arena, double, estimate_executions(sc, loop->tag->id) * least_cycles(sc, loop));
+    map_put_string(t->au->arena, &t->work, key, work);
+  }
+  return *work;
+}
+
+static Stmt *busiest_loop(Tiling *t) {
   Stmt *best = NULL;
   double most = 0;
   EACH (id, auto_loop_ids(t->au)) {
@@ -116,8 +130,7 @@ static Stmt *busiest_loop(const Tiling *t) {
     if (CONTAINS(t->finished, id) || loop_is_marked(loop) ||
         stmts_contain_kind(loop->body, FT_STMT_FOR) || auto_is_settled(t->au, id))
       continue;
-    double cycles =
-        estimate_executions(auto_scenario(t->au), id) * estimate_cycles(auto_scenario(t->au), loop);
+    double cycles = work_of(t, loop);
     if (!best || cycles > most) {
       best = loop;
       most = cycles;
@@ -149,14 +162,22 @@ static int unpackable_streams(const Nest *nest) {
   return count;
 }
 
+// Where many threads would wait for memory either way, a plan still frees their cores.
+static bool is_gain(const Plan *plan, const Plan *as_is) {
+  return plan->cycles < least_gain * as_is->cycles ||
+         (plan->serial_cycles < least_gain * as_is->serial_cycles &&
+          plan->cycles * least_gain < as_is->cycles);
+}
+
 // Tries the best plans that touch no loop outside `*first`. If all are refused, moves that further
 // in.
 static bool try_plans(Tiling *t, const Nest *nest, int *first) {
   Auto *au = t->au;
   PlanList plans = plan_search(au, nest, *first);
-  double as_is = cycles_as_is(au, nest);
+  Plan as_is = plan_as_is(nest);
+  plan_cost(auto_scenario(au), nest, &as_is);
   int worthy = 0;
-  while (worthy < plans.count && plans.at[worthy].cycles < 0.95 * as_is)
+  while (worthy < plans.count && is_gain(&plans.at[worthy], &as_is))
     worthy++;
   int chosen = auto_choose(au, format(au->arena, "plan %d.%d", t->nests, *first),
                            worthy < ALTERNATIVES ? worthy : ALTERNATIVES);
@@ -202,8 +223,8 @@ static void separate_scalar_tail(Auto *au, int id) {
     return;
   StmtList tail = SLICE(loop->body, cut, loop->body.count);
   double cycles = 0, trips = loop_typical_trips(auto_scenario(au), loop);
-  EACH (s, tail)
-    cycles += estimate_cycles(auto_scenario(au), s);
+  EACH (s, stmts_flatten(au->arena, tail))
+    cycles += expr_cycles(s->value, false) + expr_cycles(s->cond, false);
   if (cycles < HEAVY_CYCLES || cycles * trips < 0.2 * estimate_cycles(auto_scenario(au), loop) ||
       trips < 8 || trips > LONGEST_BUFFER ||
       loop_kind(auto_scenario(au), loop, tail) == LOOP_SERIAL)

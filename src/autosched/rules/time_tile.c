@@ -4,7 +4,7 @@
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
 #include "autosched/tile/wavefront.h"
-#include "cost/estimate.h"
+#include "cost/cost.h"
 
 #include <ft/affine.h>
 #include <math.h>

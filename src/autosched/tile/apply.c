@@ -1,7 +1,7 @@
 // Turns a plan into steps: cut the loops, order them, keep the sums in registers, pack, and mark.
 #include "ast/walk.h"
 #include "autosched/tile/tile.h"
-#include "cost/estimate.h"
+#include "cost/cost.h"
 
 enum { LIGHT_CYCLES = 6, SUM_COPIES = 4 };
 

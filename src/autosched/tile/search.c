@@ -5,6 +5,8 @@
 // the register tile. So nearly every plan is legal, and the steps refuse the rest.
 #include "autosched/memory_bound.h"
 #include "autosched/tile/tile.h"
+#include "cost/core.h"
+#include "cost/threads.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,7 +16,8 @@ enum {
   MAX_WIDTH = 256,
   SMALLEST_SQUARE = 32,
   LARGEST_SQUARE = 256,
-  ROWS_AT_ONCE = 8
+  ROWS_AT_ONCE = 8,
+  STORE_WEIGHT = 4
 };
 
 typedef struct {
@@ -24,6 +27,7 @@ typedef struct {
   int movable; // the outermost that may change places, other than by its part in the register tile
   Plan best;   // for the present choice of loops
   Plan still;  // likewise, among those that keep the order of the outer loops
+  double store_weight; // against a load's, in ordering the loops
 } Search;
 
 typedef struct {
@@ -171,13 +175,14 @@ static void consider_blocks(Search *search, Plan plan, const Order *order, int h
 }
 
 // Free loops go outside the others, and the further out the more they move the written arrays.
-static double outwardness(const Nest *nest, const Plan *plan, int l) {
+static double outwardness(const Search *search, const Plan *plan, int l) {
+  const Nest *nest = search->nest;
   if (!is_free(nest, l))
     return l == plan->vector ? -MAX_NEST_LOOPS - 1 : -l - 1;
   double reach = 0;
   EACH (stream, nest->streams) {
     double stride = fabs(stream_stride(&stream, l));
-    reach += (isnan(stride) ? 1024 : stride) * (stream.stores ? 4 : 1);
+    reach += (isnan(stride) ? 1024 : stride) * (stream.stores ? search->store_weight : 1);
   }
   return reach;
 }
@@ -192,8 +197,8 @@ static Order source_order(const Nest *nest) {
 static Order sorted_order(const Search *search, const Plan *plan, int from) {
   Order order = source_order(search->nest);
   for (int i = from + 1; i < order.count; i++)
-    for (int k = i; k > from && outwardness(search->nest, plan, order.at[k]) >
-                                    outwardness(search->nest, plan, order.at[k - 1]);
+    for (int k = i; k > from && outwardness(search, plan, order.at[k]) >
+                                    outwardness(search, plan, order.at[k - 1]);
          k--) {
       int l = order.at[k];
       order.at[k] = order.at[k - 1];
@@ -227,7 +232,7 @@ static void consider_strips(Search *search, Plan plan) {
   }
 }
 
-static void consider_orders(Search *search, Plan plan) {
+static void consider_weighted_orders(Search *search, Plan plan) {
   const Nest *nest = search->nest;
   Order source = source_order(nest);
   consider(search, plan, &source, -1);
@@ -260,6 +265,17 @@ static void consider_orders(Search *search, Plan plan) {
   }
 }
 
+// A copy into a small buffer is best made in the order of its source.
+static void consider_orders(Search *search, Plan plan) {
+  consider_weighted_orders(search, plan);
+  const Nest *nest = search->nest;
+  if (nest->streams.count != 2 || nest->work.count || LAST(nest->streams).var->kind != VAR_LOCAL)
+    return;
+  search->store_weight = 0;
+  consider_weighted_orders(search, plan);
+  search->store_weight = STORE_WEIGHT;
+}
+
 // Cycles for each iteration, with the reductions innermost and everything in cache.
 static double shape_cost(const Search *search, Plan plan) {
   const Nest *nest = search->nest;
@@ -270,8 +286,8 @@ static double shape_cost(const Search *search, Plan plan) {
         has_loop(nest->streams.at[i].varies, plan.vector) &&
         !has_loop(nest->streams.at[i].varies, plan.unrolled))
       plan.packs[plan.pack_count++].stream = i;
-  double cycles =
-      tile_cycles(auto_scenario(search->au), nest, &plan) * (1 + 0.0005 * plan.rows * plan.vectors);
+  TileCost tile = tile_cost(auto_scenario(search->au), nest, &plan);
+  double cycles = tile.spills ? INFINITY : tile.cycles * plan_size_factor(&plan);
   for (int level = 0; level < plan.count; level++)
     cycles *= level_trips(nest, &plan, level);
   return cycles;
@@ -356,7 +372,7 @@ static void keep(Arena *a, PlanList *plans, Plan plan) {
 }
 
 PlanList plan_search(const Auto *au, const Nest *nest, int first) {
-  Search search = {au, nest, first, first};
+  Search search = {au, nest, first, first, .store_weight = STORE_WEIGHT};
   PlanList plans = {0};
   for (int l = first; l < nest->count; l++)
     if (nest->loops[l].kind == LOOP_SERIAL || (nest->loops[l].array_bytes && l < nest->count - 1))

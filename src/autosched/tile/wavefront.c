@@ -2,7 +2,7 @@
 #include "analysis/dependence.h"
 #include "analysis/proof.h"
 #include "ast/walk.h"
-#include "cost/estimate.h"
+#include "cost/cost.h"
 #include "cost/plan.h"
 #include "schedule/rewrite/loop_bounds.h"
 #include "support/number.h"
@@ -83,9 +83,10 @@ static bool offers_threads(const Auto *au, Stmt *loop) {
   APPEND(au->arena, related, stmts_flatten(au->arena, loop->body));
   EACH (s, related)
     if (s->kind == FT_STMT_FOR &&
-        (s->marks.parallel || (thread_speedup(au->threads, loop_typical_trips(auto_scenario(au), s),
-                                              estimate_cycles(auto_scenario(au), s) / 4) > 1.2 &&
-                               loop_kind(auto_scenario(au), s, (StmtList){0}) != LOOP_SERIAL)))
+        (s->marks.parallel ||
+         (thread_speedup(auto_scenario(au), loop_typical_trips(auto_scenario(au), s),
+                         estimate_cycles(auto_scenario(au), s) / 4) > 1.2 &&
+          loop_kind(auto_scenario(au), s, (StmtList){0}) != LOOP_SERIAL)))
       return true;
   return false;
 }
@@ -100,7 +101,7 @@ void tile_for_threads(Auto *au, Stmt *outer) {
                  ROWS_IN_FLIGHT;
   int64_t columns = (int64_t)(loop_typical_trips(auto_scenario(au), inner) / across) + 1;
   if (!rows || columns < ROWS_IN_FLIGHT ||
-      thread_speedup(au->threads, across, estimate_cycles(auto_scenario(au), outer) / down) <
+      thread_speedup(auto_scenario(au), across, estimate_cycles(auto_scenario(au), outer) / down) <
           0.85 * au->threads ||
       loop_kind(auto_scenario(au), inner, (StmtList){0}) != LOOP_SERIAL ||
       offers_threads(au, outer))

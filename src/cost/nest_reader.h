@@ -1,0 +1,19 @@
+// What nest.c and streams.c share while they read a nest.
+#pragma once
+
+#include "cost/estimate.h"
+#include "cost/nest.h"
+
+typedef struct {
+  const Scenario *sc;
+  Nest *nest;
+  Facts *facts;
+  Stmt *outermost;
+  TripValues middle;
+  Map scalars;   // the LoopSet that each local scalar varies with
+  ExprList seen; // loads and operations, which count once however often they are written
+} NestReader;
+
+LoopSet varies_with(const NestReader *r, Expr *e);
+// The stream that an access belongs to, which is added to the nest if it is new.
+Stream *stream_for(NestReader *r, Var *var, ExprList index);

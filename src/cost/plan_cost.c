@@ -1,0 +1,180 @@
+// The price of a plan that has not been applied, by which the search compares thousands. It uses
+// the same core, caches and threads as the price of a whole program, on a single chain of loops.
+// It takes the caches at their worst, so that the plan also suits a machine that is busy.
+#include "cost/core.h"
+#include "cost/threads.h"
+#include "cost/traffic.h"
+
+#include <math.h>
+
+enum { LEAST_REUSE = 3, SHORT_SUM = 64 };
+enum { COPY_CYCLES = 3, MOST_GATHER_CYCLES = 8 }; // for each vector that is packed
+static const double panel_room = 1.05;            // as a part of the second cache
+static const double worth_packing = 0.98;
+
+// What the chain leaves out, as parts of its time. They mostly make the simpler of equal plans win.
+static const struct {
+  double tile_register, vector, level;
+  double short_sum;             // sums that go to memory every few trips
+  double past_loops, past_work; // statements that a plan passes get a pass over memory of their own
+  double most_for_locals;       // locals that it passes grow by a dimension
+  double shared_sum, serial_pack; // threads that share a sum, or wait while a panel is packed
+} extra = {0.0005, 0.012, 0.01, 0.2, 0.15, 0.02, 8, 0.11, 0.053};
+
+// Whether the stream is a plain box, a loop to a dimension, that the rows of a tile share.
+static bool can_pack(const Nest *nest, const Plan *plan, const Stream *stream) {
+  LoopSet used = 0;
+  for (int d = 0; d < stream->var->rank; d++) {
+    int loops = 0;
+    for (int l = 0; l < nest->count; l++) {
+      double c = stream->dims[d].coefficients[l];
+      if (c != 0 && (c != 1 || has_loop(used, l) || loops++))
+        return false;
+      used |= c != 0 ? 1U << l : 0;
+    }
+  }
+  return stream->is_read_only && !stream->stays_put && stream->loads == 1 &&
+         has_loop(used, plan->vector) && !has_loop(used, plan->unrolled);
+}
+
+// The outermost level that goes over the same part of the stream many times, where that part fits
+// in the second cache; or -1.
+static int pack_level(const Scenario *sc, const Nest *nest, const Plan *plan,
+                      const Stream *stream) {
+  for (int level = plan->first; level < plan->count - 1; level++) {
+    double spans[MAX_NEST_LOOPS], reuse = 1;
+    for (int l = level; l < plan->count && !has_loop(stream->varies, plan->levels[l].loop); l++)
+      reuse *= level_trips(nest, plan, l);
+    plan_spans(nest, plan, level, spans);
+    if (reuse >= LEAST_REUSE &&
+        stream_extent(stream, nest, spans).bytes <= panel_room * (double)sc->target->l2_bytes)
+      return level;
+  }
+  return -1;
+}
+
+static double packing_cycles(const Nest *nest, const Plan *plan) {
+  double cycles = 0;
+  for (int i = 0; i < plan->pack_count; i++) {
+    const Stream *stream = &nest->streams.at[plan->packs[i].stream];
+    double spans[MAX_NEST_LOOPS], cells = nest->executions;
+    plan_spans(nest, plan, plan->packs[i].level, spans);
+    for (int l = 0; l < nest->count; l++)
+      cells *= has_loop(stream->varies, l) ? spans[l] : 1;
+    for (int level = 0; level < plan->packs[i].level; level++)
+      cells *= level_trips(nest, plan, level);
+    cycles += cells / plan->lanes *
+              (COPY_CYCLES + fmin(access_weight(plan, stream, false) / core_costs.loads_per_cycle,
+                                  MOST_GATHER_CYCLES));
+  }
+  return cycles;
+}
+
+double plan_size_factor(const Plan *plan) {
+  return 1 + (plan->rows > 1 ? extra.tile_register * plan->rows : extra.vector) * plan->vectors;
+}
+
+static double disturbance(const Scenario *sc, const Nest *nest, const Plan *plan) {
+  double factor = plan_size_factor(plan) + extra.level * (plan->count - nest->count);
+  for (int l = 0; l < nest->count; l++)
+    if (plan->blocks[l] && plan->blocks[l] < SHORT_SUM && nest->loops[l].kind == LOOP_REDUCES &&
+        plan->rows > 1)
+      factor *= 1 + extra.short_sum;
+  for (int l = plan->first; l < nest->count - 1; l++) {
+    const NestLoop *loop = &nest->loops[l];
+    if (plan_tile(plan, l) > 1)
+      factor *= 1 + fmin(loop->array_bytes * plan_tile(plan, l) / (double)sc->target->l2_bytes,
+                         extra.most_for_locals);
+    factor *= 1 + (loop->has_sibling_loops ? extra.past_loops
+                   : loop->has_others      ? extra.past_work
+                                           : 0);
+  }
+  return factor;
+}
+
+static const NestLoop *loop_at(const Nest *nest, const Plan *plan, int level) {
+  return &nest->loops[plan->levels[level].loop];
+}
+
+// The loops whose ranges and that of loop l depend on each other, as in a triangle.
+static LoopSet tied_to(const Nest *nest, int l) {
+  LoopSet tied = nest->loops[l].bounds_load ? 0 : nest->loops[l].bounds;
+  for (int other = l + 1; other < nest->count; other++)
+    if (has_loop(nest->loops[other].bounds, l) && !nest->loops[other].bounds_load &&
+        nest->loops[other].most_trips == INT64_MAX)
+      tied |= 1U << other;
+  return nest->loops[l].most_trips == INT64_MAX || !nest->loops[l].bounds ? tied : 0;
+}
+
+// Whether the level can be merged into the one before it, to give threads more trips.
+static bool joins_outer(const Nest *nest, const Plan *plan, int level) {
+  if (level >= plan->count - 1 || loop_at(nest, plan, level)->kind != LOOP_FREE ||
+      loop_at(nest, plan, level - 1)->kind != LOOP_FREE)
+    return false;
+  for (int i = 0; i < plan->pack_count; i++)
+    if (plan->packs[i].level == level)
+      return false;
+  int outer = plan->levels[level - 1].loop, inner = plan->levels[level].loop;
+  return outer != inner && !has_loop(tied_to(nest, outer), inner) &&
+         (level > plan->first || !nest->loops[outer].has_others);
+}
+
+// With threads on the level where they help most, or with none.
+static double with_threads(const Scenario *sc, const Nest *nest, const Plan *plan, double cycles,
+                           const Traffic *traffic) {
+  double best = cycles, runs = nest->executions;
+  for (int level = 0; level < plan->count && sc->threads > 1; level++) {
+    SharedLoop loop = shared_loop(cycles, traffic, 1 / runs, level_trips(nest, plan, level));
+    runs *= loop.trips;
+    LoopKind kind = loop_at(nest, plan, level)->kind;
+    if (kind == LOOP_SERIAL)
+      continue;
+    double entries = runs / loop.trips;
+    LoopSet inside = 0;
+    for (int inner = level + 1; inner < plan->count; inner++)
+      inside |= 1U << plan->levels[inner].loop;
+    loop.is_dynamic = tied_to(nest, plan->levels[level].loop) & inside;
+    loop.peak = loop.is_dynamic ? 2 : 1;
+    double factor = 1 + (kind == LOOP_REDUCES                                ? extra.shared_sum
+                         : plan->pack_count && level >= plan->packs[0].level ? extra.serial_pack
+                                                                             : 0);
+    for (int inner = level + 1;; inner++) {
+      best = fmin(best, factor * entries * planned_team_cycles(sc, &loop));
+      if (inner > level + MOST_MERGES || !joins_outer(nest, plan, inner))
+        break;
+      loop.trips *= level_trips(nest, plan, inner);
+    }
+  }
+  return best;
+}
+
+static double total_cycles(const Scenario *sc, const Nest *nest, Plan *plan) {
+  TileCost tile = tile_cost(sc, nest, plan);
+  if (tile.spills)
+    return INFINITY;
+  double core = tile.cycles * border_factor(nest, plan) * nest->executions;
+  for (int level = 0; level < plan->count; level++)
+    core *= level_trips(nest, plan, level);
+  Traffic traffic = plan_traffic(sc, nest, plan);
+  plan->serial_cycles =
+      with_traffic(core, worst_traffic_cycles(&traffic)) + packing_cycles(nest, plan);
+  return with_threads(sc, nest, plan, plan->serial_cycles, &traffic) * disturbance(sc, nest, plan);
+}
+
+double plan_cost(const Scenario *sc, const Nest *nest, Plan *plan) {
+  plan->pack_count = 0;
+  plan->cycles = total_cycles(sc, nest, plan);
+  for (int i = 0; i < nest->streams.count && plan->pack_count < COUNT_OF(plan->packs); i++) {
+    const Stream *stream = &nest->streams.at[i];
+    int level = can_pack(nest, plan, stream) ? pack_level(sc, nest, plan, stream) : -1;
+    if (level < 0)
+      continue;
+    Plan packed = *plan;
+    packed.packs[packed.pack_count].stream = i;
+    packed.packs[packed.pack_count++].level = level;
+    packed.cycles = total_cycles(sc, nest, &packed);
+    if (packed.cycles < worth_packing * plan->cycles)
+      *plan = packed;
+  }
+  return plan->cycles;
+}

@@ -1,0 +1,36 @@
+// The time that a team of threads takes over a loop.
+#pragma once
+
+#include "cost/traffic.h"
+
+// How many loops may be merged into a parallel one, to give it more trips.
+enum { MOST_MERGES = 3 };
+
+// One run of a loop whose trips threads could share.
+typedef struct {
+  double cycles; // on one thread
+  double trips;
+  double peak;                      // the work of the longest trip, over the mean
+  double cache_bytes, memory_bytes; // that come from the last cache, and from behind it
+  double private_bytes;             // of the sums of which each thread needs a copy
+  double chunk;                     // 0 for the default
+  bool is_dynamic;
+} SharedLoop;
+
+// With even trips, and the given part of the cycles and the traffic, which may be null.
+SharedLoop shared_loop(double cycles, const Traffic *traffic, double part, double trips);
+
+// The part of the loop's work that falls to the busiest thread.
+double team_span(int threads, const SharedLoop *loop);
+// From the start of the team to its end.
+double team_cycles(Target *t, int threads, const SharedLoop *loop);
+// For the scenario's threads. If those are a guess, the geometric mean over small and large teams.
+double planned_team_cycles(const Scenario *sc, const SharedLoop *loop);
+// The largest team that a plan must suit.
+int most_threads(const Scenario *sc);
+// What they gain on so many even trips that need no memory. At least 1.
+double thread_speedup(const Scenario *sc, double trips, double cycles);
+
+// How many threads of such a team share a core, and how many last caches they have between them.
+double threads_per_core(Target *t, int threads);
+double last_caches(Target *t, int threads);
