@@ -49,7 +49,11 @@ typedef struct ft_options {
   // default is the target's cores for ft_compile, and FT_TYPICAL_CORES for ft_emit. How many share
   // a parallel loop when it runs is up to OpenMP.
   int threads;
-  void *reserved[7];
+  void *reserved[6];
+  // For ft_emit, of a kernel with no result. The function then returns an int: 0 if it did its
+  // work, and 1 if a test at entry failed or it lacked memory, in which case it has written nothing
+  // and the caller runs the loops. It never traps, and a kernel that could fail later is refused.
+  bool declines;
 } ft_options;
 
 // Schedules the program as the options say, and compiles it. Where nothing schedules it, loops

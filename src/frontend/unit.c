@@ -33,6 +33,10 @@ static void *create_index(Arena *a) {
   return index;
 }
 
+CXIndex unit_index(Unit *u) {
+  return context_state(u->ctx, create_index);
+}
+
 const char *unit_string(Unit *u, CXString string) {
   char brief[256];
   const char *text = clang_getCString(string) ? clang_getCString(string) : "";
@@ -139,7 +143,7 @@ static void run_clang(Unit *u, StringList without) {
 
   StringList args = arguments(u);
   int first_chosen = args.count - u->dialect.flags.count - (u->dialect.cpu_flag != NULL);
-  CXIndex index = context_state(u->ctx, create_index);
+  CXIndex index = unit_index(u);
   u->files = (Map){0};
   if (clang_parseTranslationUnit2(index, main_file_name(u), args.at, args.count, files.at,
                                   files.count, CXTranslationUnit_None, &u->parsed))

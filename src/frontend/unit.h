@@ -37,6 +37,7 @@ typedef struct {
   bool uses_plain_char;
 } Unit;
 
+CXIndex unit_index(Unit *u); // libclang's, of which a context has one
 // Refuses text that is nested so deeply that clang would run out of stack.
 void check_nesting(Unit *u);
 // Parses `text` under `options`, and fails at clang's first error outside a function's body.

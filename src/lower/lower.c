@@ -1,4 +1,5 @@
 // Lowers the scheduled loops and the plain ones, and joins them by the entry.
+#include "lower/declining.h"
 #include "lower/low_verify.h"
 #include "lower/translate/entry.h"
 #include "support/number.h"
@@ -39,6 +40,8 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
     t.decisions = find_decisions(a, original, fast.body);
   module->approximations = choose_approximations(&p, &t.decisions, original, fast.body);
   translate_entry(&t, original, &fast, has_fallback ? &plain : NULL, &tests);
+  if (options.declines)
+    return_whether_declined(a, module);
   if (options.verify)
     EACH (f, module->funcs)
       verify_low(arena_context(a), f);

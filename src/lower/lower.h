@@ -9,6 +9,7 @@ typedef struct {
   bool poison;       // fill locals with a pattern where they are declared
   bool verify;       // check the tree after each pass, and the low form at the end
   bool serial;       // start no threads
+  bool declines;     // as in ft_options
   // Lower `original`, with threads where its source asked for them, and no tests at entry.
   bool baseline;
 } LowerOptions;

@@ -71,6 +71,8 @@ ft_kernel *ft_compile(ft_program *program, const ft_options *options) {
     return NULL;
   GUARD(ft_program_context(program), NULL);
   ft_kernel *k = kernel_new(program, options);
+  if (k->options.declines)
+    fail(arena_context(k->arena), FT_INVALID, "the option `declines` is only for ft_emit");
   Target *target = runnable_target(arena_context(k->arena), &k->options);
   if (k->options.specialize) {
     build_forwarder(k, target);

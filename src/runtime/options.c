@@ -130,6 +130,7 @@ const Lowered *plan_lower(Arena *a, const ft_program *scheduled, const ft_option
                        (LowerOptions){.check_bounds = options->check_bounds,
                                       .poison = options->poison,
                                       .verify = options->poison,
+                                      .declines = options->declines,
                                       .serial = options->threads == 1,
                                       .baseline = options->effort == FT_EFFORT_BASELINE});
 }

@@ -163,6 +163,10 @@ static bool try_scheduled(Lowerer *t, Func *original, const Version *fast,
 
 static void run_plain(Lowerer *t, const Version *fallback) {
   Arena *a = t->arena;
+  if (t->options.declines) {
+    put_return(t, low_number(a, FT_I32, LOW_FELL_BACK));
+    return;
+  }
   LowExpr *status = call_version(t, fallback, "plain", true, false);
   put_return(t, low_select(a, is_status(a, status, LOW_DONE), low_number(a, FT_I32, LOW_FELL_BACK),
                            status));
