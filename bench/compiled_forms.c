@@ -91,7 +91,8 @@ static void compare_c(Setup *setup, Sgemm *object, const char *compiler) {
 }
 
 int main(void) {
-  void (*set_threads)(int) = (void (*)(int))dlsym(RTLD_DEFAULT, "omp_set_num_threads");
+  void (*set_threads)(int) =
+      (void (*)(int))dlsym(dlopen("libgomp.so.1", RTLD_NOW), "omp_set_num_threads");
   bench_require(set_threads, "OpenMP is not loaded");
   set_threads(1);
   ft_context *ctx = ft_context_new();

@@ -22,5 +22,5 @@ add_library(finetile_dependencies INTERFACE)
 target_include_directories(finetile_dependencies SYSTEM INTERFACE ${FT_LLVM_INCLUDE_DIR})
 target_link_libraries(finetile_dependencies INTERFACE
   ${FT_ISL_LIBRARY} ${FT_GMP_LIBRARY} ${FT_CLANG_LIBRARY} ${FT_LLVM_LIBRARY}
-  PkgConfig::FT_FFI PkgConfig::FT_JANSSON ${OpenMP_C_LIBRARIES} Threads::Threads
+  PkgConfig::FT_FFI PkgConfig::FT_JANSSON Threads::Threads
   m ${CMAKE_DL_LIBS})

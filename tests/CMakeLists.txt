@@ -3,7 +3,7 @@
 pkg_check_modules(FT_CRITERION REQUIRED IMPORTED_TARGET criterion)
 
 add_library(finetile_internal STATIC)
-target_link_libraries(finetile_internal PUBLIC finetile_objects)
+target_link_libraries(finetile_internal PUBLIC finetile_objects ${OpenMP_C_LIBRARIES})
 
 file(GLOB harness CONFIGURE_DEPENDS harness/*.c)
 add_library(harness STATIC ${harness})

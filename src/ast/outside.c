@@ -2,6 +2,7 @@
 #include "ast/func.h"
 #include "support/context.h"
 #include "support/map.h"
+#include "support/openmp.h"
 #include "support/text.h"
 
 #include <dlfcn.h>
@@ -54,5 +55,7 @@ static void *find_in_process(const char *name) {
 OutsideSymbol outside_symbol(ft_context *ctx, const char *name) {
   Registry *registry = context_state(ctx, registry_new);
   OutsideSymbol *known = map_get_string(&registry->symbols, name);
-  return known ? *known : (OutsideSymbol){find_in_process(name)};
+  if (known)
+    return *known;
+  return (OutsideSymbol){is_openmp_name(name) ? openmp_symbol(name) : find_in_process(name)};
 }

@@ -2,12 +2,11 @@
 #include "explain/explain.h"
 #include "support/clock.h"
 #include "support/number.h"
+#include "support/openmp.h"
 
 #include <ft/source.h>
 #include <math.h>
 #include <string.h>
-
-int omp_get_max_threads(void);
 
 // Enough independent sums to hide the latency of any current core.
 enum { PRODUCT_CHAINS = 12, SUM_CHAINS = 8 };
@@ -135,7 +134,7 @@ ft_status ft_roofline_measure(ft_context *ctx, ft_roofline *roofline) {
   REQUIRE(ctx, roofline);
   SCRATCH(a, ctx);
   Target *t = target_host(ctx);
-  int threads = omp_get_max_threads();
+  int threads = openmp_max_threads();
   char *block = arena_alloc(a, working_set(t, FT_LEVEL_MEMORY, threads) + ALIGNMENT, 1);
   Probes probes = {compile_probe(a, multiply_add, PRODUCT_CHAINS,
                                  "cache(Lr, x)\nvectorize(Lj)\nunroll(Lj)\nparallelize(Lt)"),

@@ -1,15 +1,12 @@
 // Whether a kernel agrees with its unscheduled loops, on the arguments of a call.
 #include "ast/walk.h"
 #include "measure/comparison.h"
+#include "support/openmp.h"
 
 #include <fenv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-
-// From the OpenMP runtime that runs the kernels.
-int omp_get_max_threads(void);
-void omp_set_num_threads(int count);
 
 typedef struct {
   ft_call *call;
@@ -48,12 +45,12 @@ static Outputs run_rounding(void *verifier, bool reference, int mode) {
   Verifier *v = verifier;
   const ft_kernel *kernel = reference ? v->reference : v->kernel;
   ft_outcome outcome;
-  int usual = fegetround(), threads = omp_get_max_threads();
-  omp_set_num_threads(1);
+  int usual = fegetround(), threads = openmp_max_threads();
+  openmp_set_threads(1);
   fesetround(mode);
   ft_status status = ft_kernel_call(kernel, v->call->values, &outcome);
   fesetround(usual);
-  omp_set_num_threads(threads);
+  openmp_set_threads(threads);
   Outputs outputs = collect(v, outcome.result);
   return status ? (Outputs){0} : outputs;
 }

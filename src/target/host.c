@@ -1,5 +1,6 @@
 // This machine: its features from the CPU, its caches and cores from the operating system.
 #include "support/context.h"
+#include "support/openmp.h"
 #include "target/cpus.h"
 
 #if defined(__x86_64__)
@@ -24,13 +25,10 @@ static const char *host_family(void) {
 #error "Finetile runs on x86-64 and AArch64"
 #endif
 
-// This thread's affinity would not tell: under OMP_PROC_BIND it is bound to one core.
-int omp_get_num_procs(void);
-
 static void *describe_host(Arena *a) {
   ft_target *t = NEW(a, ft_target);
   *t = target_of_family(cpu_family_of(host_family()), "native");
-  target_read_system(t, "", omp_get_num_procs());
+  target_read_system(t, "", openmp_cpu_count());
   return t;
 }
 

@@ -13,11 +13,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-// From the OpenMP runtime that runs the kernels.
-int omp_get_num_places(void);
-int omp_get_place_num_procs(int place);
-void omp_get_place_proc_ids(int place, int *ids);
-
 const char *companion_path(Arena *a, const char *name) {
   static const char *const folders[] = {".", COMPANION_FOLDER};
   Dl_info library;
@@ -31,17 +26,6 @@ const char *companion_path(Arena *a, const char *name) {
       return file;
   }
   return NULL;
-}
-
-// If OpenMP has bound this thread to one place, a child would have only that for its whole team.
-static cpu_set_t with_every_place(Arena *a, cpu_set_t cpus) {
-  for (int place = 0; place < omp_get_num_places(); place++) {
-    int count = omp_get_place_num_procs(place), *ids = NEW_ARRAY(a, int, count);
-    omp_get_place_proc_ids(place, ids);
-    for (int i = 0; i < count; i++)
-      CPU_SET(ids[i], &cpus);
-  }
-  return cpus;
 }
 
 // The worker sleeps between trials, and threads that wake together may share a CPU for longer than
@@ -85,7 +69,7 @@ void worker_launch(Worker *w) {
   SCRATCH(a, w->ctx);
   cpu_set_t own = {0};
   bool knows_cpus = !sched_getaffinity(0, sizeof own, &own);
-  cpu_set_t all = with_every_place(a, own);
+  cpu_set_t all = w->cpus->set;
   char *const *variables = environment(a, w->workload->threads == CPU_COUNT(&all));
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))

@@ -3,6 +3,7 @@
 #include "codegen/llvm/jit.h"
 #include "measure/stopwatch.h"
 #include "support/clock.h"
+#include "support/openmp.h"
 #include "tuner/protocol.h"
 
 #include <dlfcn.h>
@@ -15,9 +16,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-// From the OpenMP runtime that runs the kernels.
-void omp_set_num_threads(int count);
 
 typedef struct {
   Arena *arena;
@@ -109,7 +107,7 @@ static void open_memory(Server *s) {
     s->restores |= s->spans[i].is_read;
   for (int i = 0; i < layout->imports; i++)
     import(s, &imports[i]);
-  omp_set_num_threads(layout->threads);
+  openmp_set_threads(layout->threads);
 }
 
 static void load_object(Server *s, const Request *request) {
@@ -131,13 +129,13 @@ static void load_object(Server *s, const Request *request) {
 static Reply run_for_outputs(const Server *s, InnerEntry *entry, Request request) {
   Reply reply = {0};
   restore(s, true);
-  omp_set_num_threads(request.sets_rounding ? 1 : s->layout->threads);
+  openmp_set_threads(request.sets_rounding ? 1 : s->layout->threads);
   fesetround(request.sets_rounding ? request.rounding : FE_TONEAREST);
   double start = clock_seconds();
   reply.code = entry(s->values, &reply.result);
   reply.seconds = clock_seconds() - start;
   fesetround(FE_TONEAREST);
-  omp_set_num_threads(s->layout->threads);
+  openmp_set_threads(s->layout->threads);
   for (const WrittenSpan *span = s->spans; span < s->spans + s->layout->spans; span++)
     memcpy(s->outputs + span->at, s->data + span->at, span->size);
   return reply;

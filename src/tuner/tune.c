@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-// From the OpenMP runtime that runs the kernels.
-int omp_get_max_threads(void);
-
 enum { DEFAULT_BUDGET = 60 };
 // In seconds: the most that the final takes, and what it takes after a stop.
 static const double longest_final = 6, hurried_final = 0.5;
@@ -47,11 +44,11 @@ static void set_up(Tuner *t, ft_program *program, ft_call *call) {
   ft_program *base = plan_schedule(a, program, &first_steps);
   t->plain = program_share(a, program);
   *t->plain = (ft_program){t->plain->arena, program->original, program->original, program->fp};
-  int threads = o->compile.threads ? o->compile.threads : omp_get_max_threads();
-  const Workload *workload = workload_new(a, call, o->libraries, threads);
+  const Workload *workload = workload_new(a, call, o->libraries, t->cpus.threads);
   t->space = space_new(a, base, &o->compile, workload->sizes, workload->threads);
   t->judge = (Judge){a, worker_new(a, o->worker, workload), program->fp | o->compile.fp};
   t->judge.worker->options = o;
+  t->judge.worker->cpus = &t->cpus;
   t->search = (Search){a,
                        hash_mix(o->seed, t->peers->rank),
                        o->at_random,
@@ -81,9 +78,25 @@ static void run_trials(Tuner *t) {
       return;
     }
     int before = t->trials.count;
+    cpus_take_turn(a, &t->cpus, worker->deadline);
     run_trial(t, point);
     made += t->trials.count - before;
   }
+}
+
+static bool time_start(Tuner *t, Point point) {
+  SCRATCH(turn, t->ctx);
+  cpus_take_turn(turn, &t->cpus, t->began + t->options.budget);
+  // However small the budget, the start gets a moment, so that a kernel that fails is reported.
+  t->judge.worker->deadline = fmax(t->began + t->options.budget, clock_seconds() + 2);
+  return run_start(t, point);
+}
+
+static const char *run_final(Tuner *t) {
+  SCRATCH(turn, t->ctx);
+  double seconds = t->report.was_stopped ? hurried_final : final_seconds(t);
+  cpus_take_turn(turn, &t->cpus, clock_seconds() + seconds);
+  return choose_winner(t, seconds);
 }
 
 static const char *search_and_choose(Tuner *t) {
@@ -96,9 +109,7 @@ static const char *search_and_choose(Tuner *t) {
   t->yardstick = t->start;
   search_observe(&t->search, start.point, 1);
   history_open(t, ft_kernel_log(t->start));
-  // However small the budget, the start gets a moment, so that a kernel that fails is reported.
-  worker->deadline = fmax(t->began + t->options.budget, clock_seconds() + 2);
-  bool has_started = run_start(t, start.point);
+  bool has_started = time_start(t, start.point);
   if (has_started)
     run_trials(t);
   t->report.was_stopped = worker_must_stop(worker);
@@ -108,7 +119,7 @@ static const char *search_and_choose(Tuner *t) {
   worker->options = NULL;
   const char *script = ft_kernel_log(t->start);
   if (has_started && t->report.is_leader)
-    script = choose_winner(t, t->report.was_stopped ? hurried_final : final_seconds(t));
+    script = run_final(t);
   return share_winner(t, script);
 }
 
@@ -123,6 +134,9 @@ ft_tuning *ft_tune(ft_program *program, ft_call *call, const ft_tune_options *op
   read_options(t, options);
   t->peers = peers_join(scratch, t->options.use_mpi, t->options.worker);
   t->report.rank = t->peers->rank;
+  t->cpus = cpus_choose(scratch, t->options.compile.threads, t->options.use_mpi);
+  if (t->options.use_mpi) // so that `cores` in a script is not the launcher's choice either
+    t->options.compile.threads = t->cpus.threads;
   set_up(t, program, call);
   const char *script = search_and_choose(t);
   t->report.elapsed = clock_seconds() - t->began;

@@ -15,6 +15,7 @@ typedef struct {
   ft_program *plain; // unscheduled
   Space space;
   Search search;
+  Cpus cpus;
   Judge judge;
   Peers *peers;
   RecordKey key;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/image.h"
+#include "tuner/cpus.h"
 #include "tuner/protocol.h"
 #include "tuner/workload.h"
 
@@ -13,6 +14,7 @@ typedef struct {
   ft_context *ctx;
   const char *path;
   const Workload *workload;
+  const Cpus *cpus;
   const ft_tune_options *options; // for `should_stop`; null once it no longer counts
   double deadline;                // no run goes on past it
   pid_t process;                  // 0 if there is none

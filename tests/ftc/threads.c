@@ -41,3 +41,45 @@ Test(threads, refusals) {
   EXPECT_RUN("ftc run k.c --threads 5000 -a n=1", 2, "from 1 to 4096");
   EXPECT_RUN("ftc select k.c @i --threads many", 2, "takes an integer");
 }
+
+// Whoever made the parent's team, a child and a grandchild get the right answer and do not hang.
+Test(threads, a_forked_child_runs_parallel_kernels) {
+  save("sum.c", "void sum(int n, const int x[restrict n], int y[restrict 1]) {\n"
+                "  for (int i = 0; i < n; i++) y[0] += x[i];\n"
+                "}\n");
+  save("main.c", "#include <sys/wait.h>\n#include <unistd.h>\n"
+                 "void sum(int n, const int *x, int *y);\n"
+                 "static int x[100000] = {1, [99999] = 2};\n"
+                 "static int is_wrong(int forks) {\n"
+                 "  int y = 0, status = 0;\n"
+                 "  alarm(20);\n"
+                 "  if (forks && !fork()) _exit(is_wrong(forks - 1));\n"
+                 "  if (forks) wait(&status);\n"
+                 "  sum(100000, x, &y);\n"
+                 "  return y != 3 || status;\n"
+                 "}\n"
+                 "int main(void) {\n"
+                 "#pragma omp parallel\n"
+                 "  getpid();\n"
+                 "  return is_wrong(2) || is_wrong(1);\n"
+                 "}\n");
+  EXPECT_RUN("for k in out.o out.c; do ftc compile sum.c -s k.sched -o $k &&"
+             "  gcc -Wall -Werror -fopenmp main.c $k -o main && OMP_NUM_THREADS=3 ./main;"
+             "  printf $?; done",
+             0, "00");
+}
+
+Test(threads, the_child_of_a_process_without_threads_keeps_its_team) {
+  save("main.c", "#include <stdio.h>\n#include <stdlib.h>\n#include <sys/wait.h>\n"
+                 "#include <unistd.h>\n"
+                 "void grow(int n, const float *x, float *y);\n"
+                 "static float x[100000], y[100000];\n"
+                 "int main(void) {\n"
+                 "  if (fork()) return wait(NULL) < 0;\n"
+                 "  grow(100000, x, y);\n"
+                 "  return system(\"printf $(ls /proc/$PPID/task | wc -l)\");\n"
+                 "}\n");
+  EXPECT_RUN("for k in out.o out.c; do ftc compile k.c -s k.sched -o $k &&"
+             "  gcc -fopenmp main.c $k -lm -o main && OMP_NUM_THREADS=3 ./main; done",
+             0, "33");
+}

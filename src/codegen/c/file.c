@@ -2,6 +2,7 @@
 // under `-march=native`; with FT_PORTABLE, or on another architecture, it is plain GNU C.
 #include "codegen/c/c.h"
 #include "codegen/c/split_vectors.h"
+#include "support/openmp.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -64,8 +65,36 @@ static void write_prelude(CWriter *w, Text *t) {
   text_add(t, "\n");
 }
 
+// The file's own copy of `openmp_team_size`. Several kernels in one file share it.
+static const char team_size[] =
+    "#ifndef FT_HAS_TEAM_SIZE\n"
+    "#define FT_HAS_TEAM_SIZE\n"
+    "#ifdef _OPENMP\n"
+    "// A fork leaves a thread's team behind, and GCC's OpenMP would wait for it for ever.\n"
+    "int omp_get_max_threads(void);\n"
+    "int pthread_atfork(void (*)(void), void (*)(void), void (*)(void));\n"
+    "extern char __libc_single_threaded __attribute__((weak));\n"
+    "static _Thread_local bool ft_has_lost_team, ft_child_loses_team;\n"
+    "static void ft_before_fork(void) {\n"
+    "  ft_child_loses_team =\n"
+    "      ft_has_lost_team || !&__libc_single_threaded || !__libc_single_threaded;\n"
+    "}\n"
+    "static void ft_in_child(void) { ft_has_lost_team = ft_child_loses_team; }\n"
+    "__attribute__((constructor)) static void ft_watch_forks(void) {\n"
+    "  pthread_atfork(ft_before_fork, NULL, ft_in_child);\n"
+    "}\n"
+    "#define " TEAM_SIZE_FUNCTION "() (ft_has_lost_team ? 1 : omp_get_max_threads())\n"
+    "#else\n"
+    "#define " TEAM_SIZE_FUNCTION "() 1\n"
+    "#endif\n"
+    "#endif\n";
+
 // Without OpenMP a parallel region is its one thread, wherever the caller is, and needs no lock.
 static void declare_callee(Text *t, Outside *callee) {
+  if (strcmp(callee->name, TEAM_SIZE_FUNCTION) == 0) {
+    text_add(t, team_size);
+    return;
+  }
   if (!is_from_openmp(callee)) {
     text_printf(t, "%s;\n", callee->prototype);
     return;

@@ -1,6 +1,7 @@
 // The kernel's declaration in C, and the header that holds it.
 #include "codegen/c/c.h"
 #include "program/print.h"
+#include "support/openmp.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -93,7 +94,7 @@ const char *c_signature(Arena *a, Func *f, bool for_cpp) {
 }
 
 bool is_from_openmp(Outside *callee) {
-  return strncmp(callee->name, "omp_", 4) == 0 || strncmp(callee->name, "GOMP_", 5) == 0;
+  return is_openmp_name(callee->name) || strcmp(callee->name, TEAM_SIZE_FUNCTION) == 0;
 }
 
 static StringList outside_names(Arena *a, const Lowered *lowered) {

@@ -5,28 +5,13 @@
 #include "codegen/llvm/llvm.h"
 #include "codegen/vector_math.h"
 #include "support/context.h"
+#include "support/openmp.h"
 #include "support/text.h"
 
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Object.h>
 #include <stdio.h>
 #include <string.h>
-
-void GOMP_parallel(void (*start)(void *), void *data, unsigned threads, unsigned flags);
-void GOMP_atomic_start(void);
-void GOMP_atomic_end(void);
-int omp_get_max_threads(void);
-int omp_get_num_threads(void);
-int omp_get_thread_num(void);
-
-// These must come from one runtime, so they are bound together when this library is loaded. Looked
-// up later, some might come from another that has been loaded since, such as PyTorch's copy.
-static const JitSymbol openmp[] = {{"GOMP_parallel", (uintptr_t)GOMP_parallel},
-                                   {"GOMP_atomic_start", (uintptr_t)GOMP_atomic_start},
-                                   {"GOMP_atomic_end", (uintptr_t)GOMP_atomic_end},
-                                   {"omp_get_max_threads", (uintptr_t)omp_get_max_threads},
-                                   {"omp_get_num_threads", (uintptr_t)omp_get_num_threads},
-                                   {"omp_get_thread_num", (uintptr_t)omp_get_thread_num}};
 
 typedef struct Library {
   struct Jit *jit;
@@ -131,9 +116,8 @@ static uintptr_t resolve(ft_context *ctx, const char *name, JitSymbolList given)
   EACH (symbol, given)
     if (strcmp(symbol.name, name) == 0)
       return symbol.address;
-  for (int i = 0; i < COUNT_OF(openmp); i++)
-    if (strcmp(openmp[i].name, name) == 0)
-      return openmp[i].address;
+  if (strcmp(name, TEAM_SIZE_FUNCTION) == 0)
+    return (uintptr_t)openmp_team_size;
   void *address = outside_symbol(ctx, name).address;
   if (!address)
     address = libmvec_symbol(ctx, name);

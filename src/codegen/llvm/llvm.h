@@ -79,6 +79,9 @@ LLVMValueRef llvm_mask(IrWriter *t, LowExprList args, int lanes);
 // stmt.c
 void llvm_define(IrWriter *t, LowFunc *f);
 
+// team_size.c
+void llvm_define_team_size(IrWriter *t); // if the module calls it
+
 // entry.c
 void llvm_define_entries(IrWriter *t, const Lowered *lowered);
 void llvm_define_forwarder(IrWriter *t, Func *f);

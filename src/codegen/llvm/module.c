@@ -271,6 +271,7 @@ static Bytes emit_code(Module *m, Arena *out) {
 
 static Bytes module_finish(Module *m, Arena *out) {
   IrWriter *t = &m->translator;
+  llvm_define_team_size(t);
   verify(t);
   optimize(m);
   if (!m->options.print_ir && m->options.format != LLVM_IR)

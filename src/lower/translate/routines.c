@@ -2,13 +2,14 @@
 // it gains one the first time that it looks up a variable of its caller.
 #include "lower/translate/translate.h"
 #include "support/number.h"
+#include "support/openmp.h"
 #include "support/text.h"
 
 #include <string.h>
 
 static Outside thread_number = {"omp_get_thread_num", "int omp_get_thread_num(void)", FT_I32};
 static Outside thread_count = {"omp_get_num_threads", "int omp_get_num_threads(void)", FT_I32};
-static Outside most_threads = {"omp_get_max_threads", "int omp_get_max_threads(void)", FT_I32};
+static Outside team_size = {TEAM_SIZE_FUNCTION, "int " TEAM_SIZE_FUNCTION "(void)", FT_I32};
 // Unlike that of a critical section, this lock is never held by the kernel's caller.
 static Outside lock = {"GOMP_atomic_start", "void GOMP_atomic_start(void)", FT_VOID};
 static Outside unlock = {"GOMP_atomic_end", "void GOMP_atomic_end(void)", FT_VOID};
@@ -186,7 +187,7 @@ static LowExpr *report_failure(Lowerer *t) {
 // Starting a team takes as long as a small kernel does, even if it has one thread.
 static LowExpr *is_worth_one_thread(Lowerer *t, Stmt *team) {
   Arena *a = t->arena;
-  LowExpr *threads = call_outside(t, &most_threads, (LowExprList){0});
+  LowExpr *threads = call_outside(t, &team_size, (LowExprList){0});
   LowExpr *is_alone = low_binary(a, FT_OP_EQ, threads, low_number(a, FT_I32, 1));
   EACH (s, team->body)
     if (s->marks.parallel && expr_is_speculable(s->end))
@@ -252,7 +253,7 @@ static LowExpr *ask_openmp(Lowerer *t, const char *name, Outside *function) {
 }
 
 LowExpr *most_threads_in_team(Lowerer *t) {
-  return low_cast(t->arena, FT_I64, call_outside(t, &most_threads, (LowExprList){0}));
+  return low_cast(t->arena, FT_I64, call_outside(t, &team_size, (LowExprList){0}));
 }
 
 LowExpr *own_thread(Lowerer *t) {
@@ -306,12 +307,19 @@ void translate_shared_loop(Lowerer *t, Stmt *loop) {
     share_evenly(t, loop, trips);
 }
 
+// A routine that runs alone needs no lock, and after a fork it may find one held for ever.
+static void call_unless_alone(Lowerer *t, Outside *function) {
+  LowStmtList outer = open_list(t);
+  call_outside(t, function, (LowExprList){0});
+  put_if(t, low_not(t->arena, t->routine->is_alone), close_list(t, outer), (LowStmtList){0});
+}
+
 // Its subscripts have been checked, and nothing may leave it early.
 void translate_locked(Lowerer *t, Stmt *block) {
   bool check_bounds = t->options.check_bounds;
   t->options.check_bounds = false;
-  call_outside(t, &lock, (LowExprList){0});
+  call_unless_alone(t, &lock);
   translate_stmts(t, block->body);
-  call_outside(t, &unlock, (LowExprList){0});
+  call_unless_alone(t, &unlock);
   t->options.check_bounds = check_bounds;
 }
