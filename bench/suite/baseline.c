@@ -52,8 +52,8 @@ static ffi_type *foreign_type(const ft_program *program, int param) {
   ft_type type = ft_program_param_type(program, param);
   if (ft_program_param_rank(program, param))
     return &ffi_type_pointer;
-  if (type == FT_F32 || type == FT_F64)
-    return type == FT_F32 ? &ffi_type_float : &ffi_type_double;
+  if (ft_type_kind(type) == FT_KIND_FLOAT)
+    return ft_type_size(type) == sizeof(float) ? &ffi_type_float : &ffi_type_double;
   return ft_type_size(type) == 8 ? &ffi_type_sint64 : &ffi_type_sint32;
 }
 

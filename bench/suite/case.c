@@ -52,10 +52,7 @@ static void make_dominant(ft_type type, void *data, size_t count) {
   for (size_t i = 0; i < n; i++)
     for (size_t j = 0; j < n; j++) {
       double value = i == j ? (double)n : (double)((i * j + i + j) % 17) / 17 - 0.5;
-      if (type == FT_F64)
-        ((double *)data)[i * n + j] = value;
-      else
-        ((float *)data)[i * n + j] = (float)value;
+      ft_value_store(type, (char *)data + (i * n + j) * ft_type_size(type), (ft_value){.f = value});
     }
 }
 

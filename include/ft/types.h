@@ -5,26 +5,26 @@
 #include <ft/context.h>
 
 typedef enum ft_type {
-  FT_VOID,
-  FT_BOOL,
-  FT_I8,
-  FT_I16,
-  FT_I32,
-  FT_I64,
-  FT_U8,
-  FT_U16,
-  FT_U32,
-  FT_U64,
-  FT_F32,
-  FT_F64,
-  FT_POINTER
+#define FT_TYPE(NAME, ...) FT_##NAME,
+#include <ft/types.def>
+#undef FT_TYPE
 } ft_type;
 
-// The type as C spells it, such as "int32_t", and its size in bytes.
+typedef enum ft_kind {
+  FT_KIND_VOID,
+  FT_KIND_BOOL,
+  FT_KIND_SIGNED,
+  FT_KIND_UNSIGNED,
+  FT_KIND_FLOAT,
+  FT_KIND_POINTER
+} ft_kind;
+
+// The type as C spells it, such as "int32_t", or null past the last; its size in bytes; its kind.
 FT_API const char *ft_type_name(ft_type type);
 FT_API size_t ft_type_size(ft_type type);
+FT_API ft_kind ft_type_kind(ft_type type);
 
-// A value of some type: bools and signed integers in `i`, unsigned ones in `u`, both kinds of
+// A value of some type: bools and signed integers in `i`, unsigned ones in `u`, every kind of
 // float in `f`.
 typedef union ft_value {
   int64_t i;
@@ -32,6 +32,10 @@ typedef union ft_value {
   double f;
   void *p;
 } ft_value;
+
+// Read and write one element in memory. A float is rounded to its type.
+FT_API ft_value ft_value_load(ft_type type, const void *address);
+FT_API void ft_value_store(ft_type type, void *address, ft_value value);
 
 typedef enum ft_op {
   FT_OP_NONE,

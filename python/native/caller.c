@@ -64,7 +64,8 @@ static bool bind_positional(const Caller *c, PyObject *args, PyObject **values) 
   for (int i = 0; i < c->count && next < given; i++) {
     const Param *param = &c->params[i];
     PyObject *value = PyTuple_GetItem(args, next);
-    bool is_misplaced = !is_whole && param->is_scalar && param->type < FT_F32 && value != Py_None &&
+    bool is_misplaced = !is_whole && param->is_scalar &&
+                        ft_type_kind(param->type) != FT_KIND_FLOAT && value != Py_None &&
                         !passes_as_number(passing_of(value));
     if ((param->is_size && !has_sizes) || is_misplaced)
       continue;

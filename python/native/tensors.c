@@ -69,11 +69,12 @@ PyObject *export_argument(PyObject *passing, PyObject *value, bool is_written, f
 }
 
 PyObject *number_of(ft_type type, ft_value value) {
-  if (type == FT_F32 || type == FT_F64)
+  if (ft_type_kind(type) == FT_KIND_FLOAT)
     return PyFloat_FromDouble(value.f);
   if (type == FT_BOOL)
     return PyBool_FromLong(value.i);
-  return type >= FT_U8 ? PyLong_FromUnsignedLongLong(value.u) : PyLong_FromLongLong(value.i);
+  return ft_type_kind(type) == FT_KIND_UNSIGNED ? PyLong_FromUnsignedLongLong(value.u)
+                                                : PyLong_FromLongLong(value.i);
 }
 
 // Owns a tensor that a call allocated, and lends its memory as a buffer.
@@ -95,9 +96,10 @@ static bool is_column_major_too(const DLTensor *tensor) {
 
 static int output_lend(PyObject *self, Py_buffer *view, int flags) {
   static const char *const formats[] = {
-      [FT_BOOL] = "?", [FT_I8] = "b",  [FT_I16] = "h", [FT_I32] = "i",
-      [FT_I64] = "l",  [FT_U8] = "B",  [FT_U16] = "H", [FT_U32] = "I",
-      [FT_U64] = "L",  [FT_F32] = "f", [FT_F64] = "d"};
+#define FT_TYPE(NAME, name, size, kind, digits, array_name, format) format,
+#include <ft/types.def>
+#undef FT_TYPE
+  };
   Output *output = (Output *)self;
   const DLTensor *tensor = &output->managed->dl_tensor;
   if ((flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS && !is_column_major_too(tensor)) {

@@ -30,7 +30,7 @@ static Expr *conversion(Arena *a, Op op, Type type, Expr *x) {
   if (expr_is_op(x, FT_OP_FIT) && type_is_integer(type))
     return conversion(a, type_holds(type, x->type) ? FT_OP_FIT : op, type, inner);
   if (expr_is_op(x, FT_OP_CAST) &&
-      (type_holds(x->type, inner->type) || (x->type == FT_F64 && inner->type == FT_F32)))
+      (type_holds(x->type, inner->type) || float_holds(x->type, inner->type)))
     return conversion(a, op, type, inner);
   if (type_holds(type, x->type))
     op = FT_OP_CAST;

@@ -1,6 +1,5 @@
 #include "ast/type.h"
 
-#include <float.h>
 #include <ft/compare.h>
 #include <math.h>
 
@@ -40,14 +39,18 @@ bool ft_compare(ft_type type, const void *expected, const void *actual, size_t c
     d.count = count;
     count = 0;
   }
-  bool exact = !type_is_float(type) || (o.fp & FT_FP_STRICT) == FT_FP_STRICT;
-  bool single = type == FT_F32 || o.rounding == FT_F32;
+  bool exact = ft_type_kind(type) != FT_KIND_FLOAT || (o.fp & FT_FP_STRICT) == FT_FP_STRICT;
+  bool is_coarser =
+      ft_type_kind(o.rounding) == FT_KIND_FLOAT && ft_type_size(o.rounding) <= ft_type_size(type);
+  Type coarsest = exact ? FT_F64 : is_coarser ? o.rounding : type;
+  // 16-bit floats are computed with as floats, and rounded only where they are stored.
   double relative =
-      (16 + 4 * sqrt(fmax((double)o.length, 0))) * (single ? FLT_EPSILON : DBL_EPSILON);
+      (16 + 4 * sqrt(fmax((double)o.length, 0))) * type_epsilon(type_promote(coarsest)) +
+      (type_is_half(coarsest) ? 2 * type_epsilon(coarsest) : 0);
   // Below the least normal number, the spacing of floats stops shrinking.
   double scale = exact ? 0
                        : fmax(fmax(root_mean_square(type, expected, count), o.magnitude),
-                              single ? FLT_MIN : DBL_MIN);
+                              type_least_normal(coarsest));
 
   for (size_t i = 0; i < count; i++) {
     Value x = element(type, expected, i), y = element(type, actual, i);

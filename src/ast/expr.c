@@ -41,9 +41,9 @@ Expr *expr_new(Arena *a, struct ft_expr fields) {
 }
 
 Expr *expr_const(Arena *a, Type type, Value value) {
-  if (type == FT_F32)
-    value.f = (float)value.f;
-  else if (type != FT_F64)
+  if (type_is_float(type))
+    value.f = type_round(type, value.f);
+  else
     value = value_wrap(type, value.u);
   return expr_new(a, (struct ft_expr){.kind = EXPR_CONST, .type = type, .value = value});
 }

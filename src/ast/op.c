@@ -181,7 +181,7 @@ static double apply_math(Op op, bool single, double x, double y, double z) {
 }
 
 // A double has over twice a float's digits, so rounding its result gives the float operation's.
-static double apply_float(Op op, bool single, double x, double y, double z) {
+static double apply_float(Op op, Type t, double x, double y, double z) {
   double f;
   switch (op) {
   case FT_OP_ADD: f = x + y; break;
@@ -190,9 +190,9 @@ static double apply_float(Op op, bool single, double x, double y, double z) {
   case FT_OP_DIV: f = x / y; break;
   case FT_OP_NEG: f = -x; break;
   case FT_OP_ABS: f = fabs(x); break;
-  default: f = apply_math(op, single, x, y, z);
+  default: f = apply_math(op, t != FT_F64, x, y, z);
   }
-  return single ? (float)f : f;
+  return type_round(t, f);
 }
 
 static bool test_float(Op op, double x) {
@@ -214,7 +214,7 @@ bool op_apply(Op op, Type t, const Value *operands, Value *result) {
   else if (op == FT_OP_MIN || op == FT_OP_MAX)
     *result = order(t, y, x) == (op == FT_OP_MIN ? -1 : 1) ? y : x;
   else if (type_is_float(t))
-    result->f = apply_float(op, t == FT_F32, x.f, y.f, z.f);
+    result->f = apply_float(op, t, x.f, y.f, z.f);
   else
     return apply_integer(op, t, x, y, result);
   return true;

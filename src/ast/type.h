@@ -7,12 +7,23 @@ typedef ft_type Type;
 typedef ft_op Op;
 typedef ft_value Value;
 
+// A row of ft/types.def.
+typedef struct {
+  const char *name;
+  int size;
+  ft_kind kind;
+  int digits;
+  const char *array_name;
+} TypeInfo;
+
+extern const TypeInfo type_table[];
+
 static inline bool type_is_signed(Type t) {
-  return t >= FT_I8 && t <= FT_I64;
+  return type_table[t].kind == FT_KIND_SIGNED;
 }
 
 static inline bool type_is_unsigned(Type t) {
-  return t >= FT_U8 && t <= FT_U64;
+  return type_table[t].kind == FT_KIND_UNSIGNED;
 }
 
 // Not bool.
@@ -21,12 +32,33 @@ static inline bool type_is_integer(Type t) {
 }
 
 static inline bool type_is_float(Type t) {
-  return t == FT_F32 || t == FT_F64;
+  return type_table[t].kind == FT_KIND_FLOAT;
 }
+
+// A float of 16 bits. It only holds values: operators work on them as floats.
+static inline bool type_is_half(Type t) {
+  return type_is_float(t) && type_table[t].size == 2;
+}
+
+// Whether it is bool, an integer or a float. Any number may be given.
+bool type_is_number(Type t);
+// The first type of that kind and size in bytes, or FT_VOID.
+Type type_of_size(ft_kind kind, size_t size);
+// What ends the name of a function of <math.h>, or a constant, of this type: "f" or "".
+const char *type_suffix(Type t);
+// Of a float type: the gap between 1 and the next value; the least normal value; the decimal digits
+// that tell all values apart; and the value that `x` is rounded to.
+double type_epsilon(Type t);
+double type_least_normal(Type t);
+int type_decimal_digits(Type t);
+double type_round(Type t, double x);
+// Whether both are floats, and `wide` has every value of `narrow`.
+bool float_holds(Type wide, Type narrow);
 
 // Whether the integer type `wide` has every value of the integer or bool type `narrow`.
 bool type_holds(Type wide, Type narrow);
-// C's integer promotion, and its usual arithmetic conversions.
+// C's integer promotion, with 16-bit floats promoted to float; and its usual arithmetic
+// conversions.
 Type type_promote(Type t);
 Type type_common(Type x, Type y);
 // The least and greatest values; infinities for floats.

@@ -21,7 +21,7 @@ const char *builder_name(ft_builder *b, const char *name) {
 }
 
 void builder_check_type(ft_builder *b, Type type) {
-  if (type < FT_BOOL || type > FT_F64)
+  if (!type_is_number(type))
     builder_refuse(b, "the type must be bool, an integer or a float");
 }
 

@@ -62,8 +62,7 @@ static LowExpr *let(Routine *r, const char *name, LowExpr *value) {
 }
 
 static LowExpr *real(Routine *r, double value) {
-  return low_const(r->arena, r->type.scalar,
-                   (Value){.f = r->type.scalar == FT_F32 ? (float)value : value});
+  return low_const(r->arena, r->type.scalar, (Value){.f = type_round(r->type.scalar, value)});
 }
 
 static LowExpr *whole(Routine *r, int64_t value) {
@@ -224,7 +223,8 @@ const char *math_routine_name(LowExpr *e) {
 }
 
 LowFunc *math_routine(Arena *a, LowExpr *e, bool has_fma) {
-  Routine r = {a, e->type, e->type.scalar == FT_F32 ? &of_float : &of_double, has_fma};
+  Precision *const precisions[] = {[FT_F32] = &of_float, [FT_F64] = &of_double};
+  Routine r = {a, e->type, precisions[e->type.scalar], has_fma};
   RegList params = {0};
   for (int i = 0; i < e->args.count; i++)
     PUSH(a, params, MAKE(a, Reg, i ? "y" : "x", e->type));

@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 
 const char *libm_name(Arena *a, Op op, Type type) {
-  return format(a, "%s%s", op_info(op)->spelling, type == FT_F32 ? "f" : "");
+  return format(a, "%s%s", op_info(op)->spelling, type_suffix(type));
 }
 
 static void close_library(void *library) {

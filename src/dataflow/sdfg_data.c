@@ -172,11 +172,7 @@ const char *sdfg_name(SdfgWriter *w, Data *data) {
 }
 
 const char *sdfg_type(Type type) {
-  static const char *const names[] = {
-      [FT_BOOL] = "bool",  [FT_I8] = "int8",     [FT_I16] = "int16",   [FT_I32] = "int32",
-      [FT_I64] = "int64",  [FT_U8] = "uint8",    [FT_U16] = "uint16",  [FT_U32] = "uint32",
-      [FT_U64] = "uint64", [FT_F32] = "float32", [FT_F64] = "float64", [FT_POINTER] = "uint8"};
-  return names[type];
+  return type_table[type == FT_POINTER ? FT_U8 : type].array_name;
 }
 
 static const char *python_list(SdfgWriter *w, ExprList list) {

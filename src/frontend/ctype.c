@@ -8,7 +8,6 @@ static CType *read_type(Unit *u, CXType type, int depth);
 
 static Type scalar_of(CXType type) {
   long long size = clang_Type_getSizeOf(type);
-  int rank = size == 1 ? 0 : size == 2 ? 1 : size == 4 ? 2 : 3;
   switch (type.kind) {
   case CXType_Bool: return FT_BOOL;
   case CXType_Char_S:
@@ -16,13 +15,13 @@ static Type scalar_of(CXType type) {
   case CXType_Short:
   case CXType_Int:
   case CXType_Long:
-  case CXType_LongLong: return FT_I8 + rank;
+  case CXType_LongLong: return type_of_size(FT_KIND_SIGNED, size);
   case CXType_Char_U:
   case CXType_UChar:
   case CXType_UShort:
   case CXType_UInt:
   case CXType_ULong:
-  case CXType_ULongLong: return FT_U8 + rank;
+  case CXType_ULongLong: return type_of_size(FT_KIND_UNSIGNED, size);
   case CXType_Float: return FT_F32;
   case CXType_Double: return FT_F64;
   case CXType_Enum:

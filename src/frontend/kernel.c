@@ -128,8 +128,8 @@ static bool may_change_fields(Translator *t, StmtList body) {
       return true;
     if (!type_is_integer(var->type))
       continue;
-    for (Type type = FT_I8; type <= FT_U64; type++)
-      if (t->trusted_types & 1U << type &&
+    for (Type type = FT_VOID; ft_type_name(type); type++)
+      if (type_is_integer(type) && t->trusted_types & 1U << type &&
           (ft_type_size(type) == ft_type_size(var->type) || ft_type_size(var->type) == 1 ||
            ft_type_size(type) == 1))
         return true;

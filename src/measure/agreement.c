@@ -75,7 +75,7 @@ static const char *element_name(const Verifier *v, int k, int64_t i) {
 static const char *element_text(Arena *a, Output output, int64_t i) {
   Value value = output_element(output, i);
   if (type_is_float(output.type))
-    return format(a, "%.*g", output.type == FT_F32 ? 9 : 17, value.f);
+    return format(a, "%.*g", type_decimal_digits(output.type), value.f);
   return type_is_signed(output.type) ? format(a, "%" PRId64, value.i)
                                      : format(a, "%" PRIu64, value.u);
 }

@@ -135,15 +135,17 @@ ft_difference compare_output(Comparison *c, int k) {
   return agrees || (c->options.fp & FT_FP_STRICT) == FT_FP_STRICT ? d : compare_measured(c, k);
 }
 
-static bool note_single_precision(void *rounding, Expr *e) {
-  if (e->kind == EXPR_OP && e->type == FT_F32)
-    *(Type *)rounding = FT_F32;
+static bool note_precision(void *rounding, Expr *e) {
+  Type *coarsest = rounding;
+  if (e->kind == EXPR_OP && type_is_float(e->type) && e->type != FT_F64 &&
+      (!*coarsest || type_epsilon(e->type) > type_epsilon(*coarsest)))
+    *coarsest = e->type;
   return true;
 }
 
 ft_compare_options call_tolerance(ft_call *call, double elements) {
   ft_compare_options options = {.rounding = FT_VOID};
-  walk_stmt(&(Walker){.expr = note_single_precision, .data = &options.rounding}, call->func->root);
+  walk_stmt(&(Walker){.expr = note_precision, .data = &options.rounding}, call->func->root);
   options.length = 1 + (elements ? (int64_t)(call_count(call).float_ops / elements) : 0);
   return options;
 }

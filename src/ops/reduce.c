@@ -135,7 +135,8 @@ const ft_var *ft_ops_any(ft_builder *b, const ft_var *x, const ft_axes *axes, bo
 
 static const ft_var *mean(Operator op, const ft_var *x, const ft_axes *axes, bool keep) {
   ft_builder *b = op.b;
-  Reduction r = open_reduction(op, x, ft_var_type(x) == FT_F32 ? FT_F32 : FT_F64, axes, keep);
+  Reduction r =
+      open_reduction(op, x, ops_is_float(ft_var_type(x)) ? ft_var_type(x) : FT_F64, axes, keep);
   const ft_var *total = scalar_local(b, "total", ops_number(b, r.type, 0));
   Dims inner = ops_open_loops(&op, 'R', r.reduced);
   ft_build_reduce(b, FT_OP_ADD, total, NULL, 0, element(&r, inner));

@@ -121,27 +121,38 @@ const ft_expr *ops_load_broadcast(const Operator *op, const ft_var *x, Dims inde
 }
 
 bool ops_is_float(ft_type type) {
-  return type == FT_F32 || type == FT_F64;
+  return ft_type_kind(type) == FT_KIND_FLOAT;
 }
 
 bool ops_is_signed(ft_type type) {
-  return type >= FT_I8 && type <= FT_I64;
+  return ft_type_kind(type) == FT_KIND_SIGNED;
+}
+
+// The first type of that kind and size, or else double.
+static ft_type sized(ft_kind kind, size_t size) {
+  for (ft_type type = FT_VOID; ft_type_name(type); type++)
+    if (ft_type_kind(type) == kind && ft_type_size(type) == size)
+      return type;
+  return FT_F64;
 }
 
 ft_type ops_float_type(ft_type type) {
-  return type == FT_F32 || ft_type_size(type) <= 2 ? FT_F32 : FT_F64;
+  return ops_is_float(type) ? type : ft_type_size(type) <= 2 ? FT_F32 : FT_F64;
 }
 
+// A type of another kind has the values of an integer type only if it is twice as wide.
 ft_type ops_common_type(ft_type x, ft_type y) {
-  ft_type low = x < y ? x : y, high = x < y ? y : x;
-  if (ops_is_float(high))
-    return ops_float_type(low) == FT_F64 ? FT_F64 : high;
-  if (!ops_is_signed(low) || ops_is_signed(high))
-    return high;
-  if (ft_type_size(low) > ft_type_size(high))
-    return low;
-  // The least signed type that holds every value of the unsigned one.
-  return high == FT_U8 ? FT_I16 : high == FT_U16 ? FT_I32 : high == FT_U32 ? FT_I64 : FT_F64;
+  if (!x || !y) // after a failure
+    return FT_VOID;
+  if (x == y || x == FT_BOOL || y == FT_BOOL)
+    return x == FT_BOOL ? y : x;
+  if (ft_type_kind(x) == ft_type_kind(y) && ft_type_size(x) == ft_type_size(y))
+    return FT_F32;
+  if (ft_type_kind(x) == ft_type_kind(y))
+    return ft_type_size(x) > ft_type_size(y) ? x : y;
+  if (ops_is_float(y) || (ops_is_signed(y) && !ops_is_float(x)))
+    return ops_common_type(y, x);
+  return ft_type_size(x) > ft_type_size(y) ? x : sized(ft_type_kind(x), 2 * ft_type_size(y));
 }
 
 const ft_expr *ops_number(ft_builder *b, ft_type type, int value) {

@@ -248,8 +248,7 @@ static bool note_function(void *data, Expr *e) {
     text_printf(&p->text, "%s;\n\n", e->callee->prototype);
     take_name(p, e->callee->name);
   } else if (e->kind == EXPR_OP && op_info(e->op)->op_class >= CLASS_EXACT_MATH) {
-    take_name(
-        p, format(p->text.arena, "%s%s", op_info(e->op)->spelling, e->type == FT_F32 ? "f" : ""));
+    take_name(p, format(p->text.arena, "%s%s", op_info(e->op)->spelling, type_suffix(e->type)));
   }
   return true;
 }

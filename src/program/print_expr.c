@@ -52,7 +52,7 @@ static const char *print_float(Arena *a, Type type, double f) {
   const char *digits = "";
   for (int precision = 6; precision <= 17; precision++) {
     digits = format(a, "%.*g", precision, f);
-    if (type == FT_F32 ? strtof(digits, NULL) == f : strtod(digits, NULL) == f)
+    if (*type_suffix(type) ? strtof(digits, NULL) == f : strtod(digits, NULL) == f)
       break;
   }
   int whole = (int)strspn(digits, "-0123456789");
@@ -61,7 +61,7 @@ static const char *print_float(Arena *a, Type type, double f) {
                 *rest == 'e' ? ""
                 : *rest      ? "."
                              : ".0",
-                rest, type == FT_F32 ? "f" : "");
+                rest, type_suffix(type));
 }
 
 const char *print_value(Arena *a, Type type, Value v) {
@@ -202,7 +202,7 @@ static void put_op(Printer *p, Expr *e) {
   if (binding == BINDS_CALL) {
     bool is_math = info->op_class == CLASS_MATH || info->op_class == CLASS_EXACT_MATH;
     text_add(&p->text, info->op_class == CLASS_FLOAT_TEST ? "(bool)" : "");
-    put_list(p, info->spelling, is_math && e->type == FT_F32 ? "f" : "", e->args);
+    put_list(p, info->spelling, is_math ? type_suffix(e->type) : "", e->args);
   } else if (binding == BINDS_CHOICE) {
     put(p, x, BINDS_OR);
     text_add(&p->text, " ? ");

@@ -72,8 +72,9 @@ static void read_type(Header *h) {
   read_string(h, descr, sizeof descr);
   const char *code = descr + (*descr && strchr("<>|=", *descr));
   h->is_swapped = *descr == foreign_order;
-  for (h->type = FT_BOOL; h->type <= FT_F64; h->type++)
-    if (!strcmp(code, (char[]){kind_letter(h->type), '0' + ft_type_size(h->type), '\0'}))
+  for (h->type = FT_VOID; ft_type_name(h->type); h->type++)
+    if (type_is_number(h->type) &&
+        !strcmp(code, (char[]){kind_letter(h->type), '0' + ft_type_size(h->type), '\0'}))
       return;
   fail_at(h->ctx, FT_UNSUPPORTED, (Place){h->path},
           "the array's type is '%s'; save it as bool, an integer type, float32 or float64", descr);

@@ -12,18 +12,18 @@ enum { DLPACK_BOOL = 6 };
 enum { DATA_ALIGNMENT = 64 };
 
 DLDataType ft_type_to_dlpack(ft_type type) {
-  uint8_t code = type == FT_BOOL          ? DLPACK_BOOL
-                 : type_is_float(type)    ? kDLFloat
-                 : type_is_signed(type)   ? kDLInt
-                 : type_is_unsigned(type) ? kDLUInt
-                                          : kDLOpaqueHandle;
+  static const uint8_t codes[] = {
+      [FT_KIND_VOID] = kDLOpaqueHandle, [FT_KIND_BOOL] = DLPACK_BOOL,
+      [FT_KIND_SIGNED] = kDLInt,        [FT_KIND_UNSIGNED] = kDLUInt,
+      [FT_KIND_FLOAT] = kDLFloat,       [FT_KIND_POINTER] = kDLOpaqueHandle};
+  uint8_t code = codes[ft_type_kind(type)];
   return (DLDataType){code, (uint8_t)(8 * ft_type_size(type)), 1};
 }
 
 ft_type ft_type_from_dlpack(DLDataType type) {
-  for (Type t = FT_BOOL; t <= FT_F64; t++) {
+  for (Type t = FT_VOID; ft_type_name(t); t++) {
     DLDataType ours = ft_type_to_dlpack(t);
-    if (ours.code == type.code && ours.bits == type.bits && type.lanes == 1)
+    if (type_is_number(t) && ours.code == type.code && ours.bits == type.bits && type.lanes == 1)
       return t;
   }
   return FT_VOID;
@@ -164,7 +164,7 @@ DLManagedTensor *ft_tensor_new(ft_context *ctx, ft_type type, int rank, const in
   if (!ctx)
     return NULL;
   GUARD(ctx, NULL);
-  if (type < FT_BOOL || type > FT_F64 || rank < 0 || rank > MAX_TENSOR_RANK)
+  if (!type_is_number(type) || rank < 0 || rank > MAX_TENSOR_RANK)
     fail(ctx, FT_INVALID, "a tensor holds bools or numbers, and its rank is from 0 to %d",
          MAX_TENSOR_RANK);
   if (rank)

@@ -73,7 +73,7 @@ static ft_arg parse_arg(Invocation *in, const ft_program *program, Binding bindi
   bool is_pointer = ft_program_param_rank(program, param) > 0;
   const char *value = binding.value;
   ft_arg number;
-  bool is_number = parse_number(value, type == FT_F32 || type == FT_F64, &number);
+  bool is_number = parse_number(value, ft_type_kind(type) == FT_KIND_FLOAT, &number);
   if (value[0] == '[')
     return parse_length(in, binding);
   if (!strcasecmp(value, "null"))
@@ -140,13 +140,17 @@ void bind_arguments(Invocation *in) {
   }
 }
 
+bool is_integer(ft_type type) {
+  return ft_type_kind(type) == FT_KIND_SIGNED || ft_type_kind(type) == FT_KIND_UNSIGNED;
+}
+
 const char *known_sizes(const Invocation *in) {
   const char *sizes = "";
   ft_call_missing_size(in->call, 0); // which infers those that it can
   for (int i = 0; i < ft_program_param_count(in->program); i++) {
     ft_type type = ft_program_param_type(in->program, i);
     int64_t value = ft_call_value(in->call, i).i;
-    if (!ft_program_param_rank(in->program, i) && type >= FT_I8 && type <= FT_U64 && value > 0)
+    if (!ft_program_param_rank(in->program, i) && is_integer(type) && value > 0)
       sizes = formatted("%s%s%s=%" PRId64, sizes, *sizes ? " " : "",
                         ft_program_param_name(in->program, i), value);
   }
@@ -176,13 +180,17 @@ ft_call *complete_call(Invocation *in, bool zero_outputs) {
 }
 
 const char *value_text(ft_type type, ft_value value) {
-  if (type == FT_F32 || type == FT_F64)
-    return formatted("%.*g", type == FT_F32 ? 9 : 17, type == FT_F32 ? (float)value.f : value.f);
+  if (ft_type_kind(type) == FT_KIND_FLOAT) {
+    double rounded;
+    ft_value_store(type, &rounded, value);
+    int digits = 2 * (int)ft_type_size(type) + 1; // which tell all values apart
+    return formatted("%.*g", digits, ft_value_load(type, &rounded).f);
+  }
   return type == FT_U64 ? formatted("%" PRIu64, value.u) : formatted("%" PRId64, value.i);
 }
 
 json_t *value_json(ft_type type, ft_value value) {
-  if (type == FT_F32 || type == FT_F64)
+  if (ft_type_kind(type) == FT_KIND_FLOAT)
     return isfinite(value.f) ? json_real(value.f) : json_string(value_text(type, value));
   return type == FT_U64 && value.i < 0 ? json_string(value_text(type, value))
                                        : json_integer(value.i);

@@ -18,7 +18,7 @@ static const char *all_sizes(const Invocation *in) {
     const char *name = split_binding(in, "--arg", *text).name;
     int param = param_named(in->program, name);
     ft_type type = ft_program_param_type(in->program, param);
-    if (!ft_program_param_rank(in->program, param) && type >= FT_I8 && type <= FT_U64)
+    if (!ft_program_param_rank(in->program, param) && is_integer(type))
       sizes = formatted("%s %s=%" PRId64, sizes, name, ft_call_value(in->call, param).i);
   }
   return sizes;

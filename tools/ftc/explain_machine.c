@@ -18,7 +18,8 @@ static ft_program *bind_sizes(const Invocation *in, ft_program *program) {
     Binding binding = split_binding(in, "--arg", *text);
     int param = param_named(program, binding.name);
     ft_type type = ft_program_param_type(program, param);
-    if (param >= 0 && (ft_program_param_rank(program, param) || type == FT_F32 || type == FT_F64))
+    if (param >= 0 &&
+        (ft_program_param_rank(program, param) || ft_type_kind(type) == FT_KIND_FLOAT))
       continue;
     char *end;
     double size = strtod(binding.value, &end);

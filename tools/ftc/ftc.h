@@ -145,6 +145,7 @@ const char *known_sizes(const Invocation *in);
 // crashes ends the process with a message and EXIT_REFUSED.
 ft_call *complete_call(Invocation *in, bool zero_outputs);
 
+bool is_integer(ft_type type);
 const char *value_text(ft_type type, ft_value value);
 json_t *value_json(ft_type type, ft_value value);
 // "sgemm(m=4, n=5, k=6)"; and an object with the function, its scalars and its arrays' shapes.

@@ -23,9 +23,9 @@ static void check_outputs(const Invocation *in, const ft_program *program, const
 static void write_output(const Invocation *in, const ft_program *program, const ft_call *call,
                          ft_value result, Binding out) {
   ft_type type = ft_program_result_type(program);
-  // An integer's low bytes come first on every target.
-  float single = type == FT_F32 ? (float)result.f : 0;
-  DLTensor returned = ft_tensor_view(type, type == FT_F32 ? (void *)&single : &result, 0, NULL);
+  ft_value stored;
+  ft_value_store(type, &stored, result);
+  DLTensor returned = ft_tensor_view(type, &stored, 0, NULL);
   const DLTensor *tensor = ft_call_tensor(call, param_named(program, out.name));
   show_progress("writing %s", out.value);
   if (ft_npy_write(in->ctx, out.value, tensor ? tensor : &returned))
@@ -33,16 +33,7 @@ static void write_output(const Invocation *in, const ft_program *program, const 
 }
 
 static ft_value element(ft_type type, const void *data, int64_t i) {
-  switch (type) {
-  case FT_F32: return (ft_value){.f = ((const float *)data)[i]};
-  case FT_I8: return (ft_value){.i = ((const int8_t *)data)[i]};
-  case FT_I16: return (ft_value){.i = ((const int16_t *)data)[i]};
-  case FT_I32: return (ft_value){.i = ((const int32_t *)data)[i]};
-  default: break;
-  }
-  ft_value value = {0};
-  memcpy(&value, (const char *)data + i * ft_type_size(type), ft_type_size(type));
-  return value;
+  return ft_value_load(type, (const char *)data + i * ft_type_size(type));
 }
 
 static void print_array(const char *name, ft_type type, const DLTensor *tensor) {

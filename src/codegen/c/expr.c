@@ -8,7 +8,7 @@
 static const char *constant(CWriter *w, Type type, Value value) {
   if (!type_is_float(type) || isfinite(value.f))
     return print_value(w->arena, type, value);
-  const char *sign = signbit(value.f) ? "-" : "", *suffix = type == FT_F32 ? "f" : "";
+  const char *sign = signbit(value.f) ? "-" : "", *suffix = type_suffix(type);
   return format(w->arena, isnan(value.f) ? "%s__builtin_nan%s(\"\")" : "%s__builtin_inf%s()", sign,
                 suffix);
 }

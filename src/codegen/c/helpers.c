@@ -60,8 +60,8 @@ static Template *find_template(CWriter *w, const char *name, LowType type, bool 
 
 static const char *unsigned_type(CWriter *w, LowType type) {
   size_t size = ft_type_size(type.scalar);
-  Type wide = size == 8 ? FT_U64 : FT_U32, narrow = size == 1 ? FT_U8 : FT_U16;
-  return c_type(w, (LowType){size >= 4 || type.lanes == 1 ? wide : narrow, type.lanes});
+  size_t bytes = size < 4 && type.lanes == 1 ? 4 : size;
+  return c_type(w, (LowType){type_of_size(FT_KIND_UNSIGNED, bytes), type.lanes});
 }
 
 static const char *every_lane(Arena *a, int lanes) {
@@ -85,7 +85,7 @@ static const char *placeholder(Instance in, char letter) {
   case 'O': return c_type(w, in.offsets);
   case 'N': return format(a, "%d", in.type.lanes);
   case 'B': return format(a, "%d", lane_bits - 1);
-  case 'F': return in.type.scalar == FT_F32 ? "f" : "";
+  case 'F': return type_suffix(in.type.scalar);
   case 'X': return bits == 128 ? "_mm" : format(a, "_mm%d", bits);
   case 'R': return format(a, "__m%di", bits);
   case 'G': return format(a, "__m%d%s", bits, lane_bits == 64 ? "d" : "");
@@ -171,7 +171,7 @@ static Type next_step(Type from, Type to) {
   size_t goal = type_is_float(to) && from_size < 4 ? 4 : to_size;
   if (type_is_float(to) ? from_size >= 4 : goal <= 2 * from_size && from_size <= 2 * goal)
     return to;
-  return goal > from_size ? from + 1 : from - 1; // ft_type has the sizes of each sign in order
+  return type_of_size(ft_type_kind(from), goal > from_size ? 2 * from_size : from_size / 2);
 }
 
 const char *c_convert_helper(CWriter *w, LowType to, LowType from) {

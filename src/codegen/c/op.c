@@ -159,7 +159,7 @@ const char *c_op(CWriter *w, LowExpr *e) {
     if (type_is_unsigned(x->type.scalar))
       return widened(w, x);
     if (type_is_float(x->type.scalar) && x->type.lanes == 1)
-      return c_call(w, x->type.scalar == FT_F32 ? "__builtin_fabsf" : "__builtin_fabs", e->args);
+      return c_call(w, format(w->arena, "__builtin_fabs%s", type_suffix(x->type.scalar)), e->args);
     break;
   default: break;
   }

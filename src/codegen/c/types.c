@@ -41,18 +41,15 @@ void c_choose_masks(CWriter *w) {
       w->mask_bytes[i] = (int)max64(1, min64(4, w->target->vector_bytes >> i));
 }
 
-static Type signed_of_size(size_t bytes) {
-  return bytes == 1 ? FT_I8 : bytes == 2 ? FT_I16 : bytes == 8 ? FT_I64 : FT_I32;
-}
-
 LowType c_storage(const CWriter *w, LowType type) {
   if (type.scalar == FT_BOOL && type.lanes > 1)
-    type.scalar = signed_of_size(w->mask_bytes[__builtin_ctz(type.lanes)]);
+    type.scalar = type_of_size(FT_KIND_SIGNED, w->mask_bytes[__builtin_ctz(type.lanes)]);
   return type;
 }
 
 LowType c_bits(const CWriter *w, LowType type) {
-  return (LowType){signed_of_size(ft_type_size(c_storage(w, type).scalar)), type.lanes};
+  return (LowType){type_of_size(FT_KIND_SIGNED, ft_type_size(c_storage(w, type).scalar)),
+                   type.lanes};
 }
 
 const char *c_type_suffix(CWriter *w, LowType type) {

@@ -24,7 +24,8 @@ static LLVMValueRef float_test(IrWriter *t, Op op, LowType type, LLVMValueRef x)
   if (op == FT_OP_ISNAN)
     return LLVMBuildFCmp(b, LLVMRealUNO, x, x, "");
   if (op == FT_OP_SIGNBIT) {
-    LLVMTypeRef bits = llvm_type(t, (LowType){type.scalar == FT_F32 ? FT_I32 : FT_I64, type.lanes});
+    LLVMTypeRef bits = llvm_type(
+        t, (LowType){type_of_size(FT_KIND_SIGNED, ft_type_size(type.scalar)), type.lanes});
     return LLVMBuildICmp(b, LLVMIntSLT, LLVMBuildBitCast(b, x, bits, ""), LLVMConstNull(bits), "");
   }
   LLVMValueRef size = llvm_intrinsic(t, "llvm.fabs", TYPES(LLVMTypeOf(x)), VALUES(x));

@@ -16,8 +16,7 @@ static LowExpr *reduced(Lowerer *t, Stmt *s, LowExpr *old, LowExpr *value) {
 }
 
 static Type bits_type(Type type) {
-  size_t size = ft_type_size(type);
-  return size == 1 ? FT_U8 : size == 2 ? FT_U16 : size == 4 ? FT_U32 : FT_U64;
+  return type_of_size(FT_KIND_UNSIGNED, ft_type_size(type));
 }
 
 static LowExpr *to_bits(Arena *a, LowExpr *x) {

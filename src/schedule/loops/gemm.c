@@ -165,7 +165,8 @@ Expr *gemm_choose_loops(Step *step, Gemm *g, Stmt **along) {
 // The call --------------------------------------------------------------------------------------
 
 static Outside *find_cblas(Step *step, Type type) {
-  const char *name = type == FT_F32 ? "cblas_sgemm" : "cblas_dgemm", *real = ft_type_name(type);
+  static const char *const names[] = {[FT_F32] = "cblas_sgemm", [FT_F64] = "cblas_dgemm"};
+  const char *name = names[type], *real = ft_type_name(type);
   if (!outside_symbol(step->ctx, name).address)
     refuse(step, FT_UNSUPPORTED, NULL,
            "there is no CBLAS: `%s` is not in this process, OpenBLAS or the system's BLAS", name);
