@@ -24,6 +24,7 @@
 #include <ft/schedule.h>
 #include <ft/script.h>
 #include <ft/select.h>
+#include <ft/serial.h>
 #include <ft/solve.h>
 #include <ft/source.h>
 #include <ft/stencil.h>

@@ -35,6 +35,8 @@ void rule_swap(Auto *au);
 void rule_compute_at(Auto *au);
 void rule_fission_fuse(Auto *au);
 void rule_time_tile(Auto *au);
+void rule_untangle(Auto *au);
+void rule_vectorize_serial(Auto *au);
 void rule_peel(Auto *au);
 void rule_tile(Auto *au);
 void rule_stream(Auto *au);

@@ -4,6 +4,7 @@
 enum { SIZES, THREADS, USE_LIBRARIES };
 
 static void every_rule(Auto *au, bool use_libraries) {
+  rule_untangle(au);
   rule_privatize(au);
   rule_inline(au);
   if (use_libraries)
@@ -14,6 +15,7 @@ static void every_rule(Auto *au, bool use_libraries) {
   rule_peel(au);
   rule_time_tile(au);
   rule_tile(au);
+  rule_vectorize_serial(au);
   rule_stream(au);
   rule_prefetch(au);
   rule_parallelize(au);

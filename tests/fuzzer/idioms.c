@@ -398,6 +398,78 @@ static const Shape kernels[] = {
                         "    }\n"
                         "  return any;\n"
                         "}\n"},
+
+    {"close_scalars",
+     "int differences(int m, int n, const int x[m][n], int y[m][n], int z[2 * n + 2]) {\n"
+     "  int count = m, last = 3, before = 4;\n"
+     "  for (int i = 0; i < m; i++) {\n"
+     "    int at = 0, left = n - 1;\n"
+     "    for (int j = 0; j < n; j++) {\n"
+     "      y[i][j] = x[i][j] - last + before * count + x[i][left];\n"
+     "      if (last > 1) { z[++at] = i; at++; } else at += 2;\n"
+     "      before = last;\n"
+     "      last = x[i][j] + j;\n"
+     "      left = j;\n"
+     "      count -= 3;\n"
+     "    }\n"
+     "  }\n"
+     "  return count + last - before;\n"
+     "}\n"},
+
+    {"defer_stores", "int relax(int m, int n, const int x[m][n], int y[m][n], int where[m]) {\n"
+                     "  int changed = 0, row = -1, seen = 7;\n"
+                     "  for (int i = 0; i < m; i++)\n"
+                     "    for (int j = n - 1; j >= 0; j--) {\n"
+                     "      int v = x[i][j] + 1;\n"
+                     "      if (v < y[i][j]) { y[i][j] = v; changed = 1; row = i; }\n"
+                     "      if (v == 3) where[i] = j;\n"
+                     "      seen = v > 4 ? v + j : seen;\n"
+                     "    }\n"
+                     "  return changed + 2 * row + 100 * seen;\n"
+                     "}\n"},
+
+    {"sort_body", "void shifted(int m, int n, int a[m][n + 1], int b[m][n + 1], int c[n + 1]) {\n"
+                  "  int t;\n"
+                  "  for (int i = 0; i < m; i++)\n"
+                  "    for (int j = 1; j < n; j++) {\n"
+                  "      t = b[i][j - 1] + c[j];\n"
+                  "      a[i][j] = t;\n"
+                  "      t = a[i][j + 1] * 3;\n"
+                  "      if (t > 2) c[j] += a[i][j]; else c[j] = 1;\n"
+                  "      b[i][j] = t ^ b[i][j + 1];\n"
+                  "    }\n"
+                  "}\n"},
+
+    {"skip_blocks", "int peak(int m, int n, const float x[m][n], int least[m]) {\n"
+                    "  float most = -1;\n"
+                    "  int row = 0, column = 0;\n"
+                    "  for (int i = 0; i < m; i++) {\n"
+                    "    for (int j = 0; j < n; j++) {\n"
+                    "      float size = fabsf(x[i][j]);\n"
+                    "      if (!(size <= most)) { most = size; row = i; column = j; }\n"
+                    "    }\n"
+                    "    int at = 0;\n"
+                    "    for (int j = 1; j < n; j++)\n"
+                    "      if (x[i][j] < x[i][at]) at = j;\n"
+                    "    least[i] = at;\n"
+                    "  }\n"
+                    "  return row * 1000 + column;\n"
+                    "}\n"},
+
+    {"compact", "int pack(int m, int n, int x[m][n], int kept[restrict m][n]) {\n"
+                "  int total = 0;\n"
+                "  for (int i = 0; i < m; i++) {\n"
+                "    int count = 0;\n"
+                "    for (int j = 0; j < n; j++) {\n"
+                "      int v = x[i][j];\n"
+                "      if (v == 2) continue;\n"
+                "      kept[i][count++] = v + j;\n"
+                "      x[i][j] = count;\n"
+                "    }\n"
+                "    total += count;\n"
+                "  }\n"
+                "  return total;\n"
+                "}\n"},
 };
 
 Shape idiom_kernel(Random *random) {

@@ -203,3 +203,17 @@ Test(vectors, lanes_share_a_pointer_from_a_struct) {
   cr_expect_arr_eq(y, ((float[]){12, 0, 32, 42, 52}), sizeof y);
   ft_context_free(ctx);
 }
+
+Test(vectors, branches_that_store_to_one_cell) {
+  CHECK(SOURCE(void f(int n, const int x[n], int y[n], int z[n], int w[n]) {
+    for (int i = 0; i < n; i++) {
+      if (x[i] < 1) y[i] += 3;
+      else if (x[i] == 2) y[i] = z[i];
+      else y[i] *= x[i];
+      z[i] = y[i] + 1;
+      if (z[i] > 3) z[i] -= y[i];
+      if (x[i] > 1) w[i] = 1;
+      else if (x[i] > 0) w[i] = 2;
+    }
+  }), "vectorize(@i)", "n=100");
+}

@@ -40,6 +40,7 @@ Func *size_scratch(Pass *p, Func *f);
 StmtList expand_library_calls(Pass *p, StmtList list);
 StmtList remove_continues(Pass *p, StmtList list);
 StmtList carry_recurrences(Pass *p, StmtList list);
+StmtList merge_branch_stores(Pass *p, StmtList list);
 StmtList hoist_conditions(Pass *p, StmtList list);
 StmtList unroll_loops(Pass *p, StmtList list);
 StmtList separate_edges(Pass *p, StmtList list);

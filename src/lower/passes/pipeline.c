@@ -23,14 +23,23 @@ static StmtList simplify(Pass *p, StmtList list) {
 }
 
 static const PassRow cpu_passes[] = {
-    ON_FUNC(add_implied_marks, STAGE_SCHEDULED), ON_FUNC(settle_marks, STAGE_SCHEDULED),
-    ON_FUNC(isolate_sums, STAGE_SCHEDULED),      ON_FUNC(start_teams, STAGE_TEAMS),
-    ON_FUNC(size_scratch, STAGE_TEAMS),          ON_BODY(expand_library_calls, STAGE_TEAMS),
-    ON_BODY(remove_continues, STAGE_TEAMS),      ON_BODY(simplify, STAGE_TEAMS),
-    ON_BODY(carry_recurrences, STAGE_TEAMS),     ON_BODY(hoist_conditions, STAGE_TEAMS),
-    ON_BODY(unroll_loops, STAGE_VECTORS),        ON_BODY(simplify, STAGE_VECTORS),
-    ON_BODY(separate_edges, STAGE_VECTORS),      ON_BODY(add_accumulators, STAGE_VECTORS),
-    ON_BODY(hoist_divisions, STAGE_VECTORS),     {0},
+    ON_FUNC(add_implied_marks, STAGE_SCHEDULED),
+    ON_FUNC(settle_marks, STAGE_SCHEDULED),
+    ON_FUNC(isolate_sums, STAGE_SCHEDULED),
+    ON_FUNC(start_teams, STAGE_TEAMS),
+    ON_FUNC(size_scratch, STAGE_TEAMS),
+    ON_BODY(expand_library_calls, STAGE_TEAMS),
+    ON_BODY(remove_continues, STAGE_TEAMS),
+    ON_BODY(simplify, STAGE_TEAMS),
+    ON_BODY(carry_recurrences, STAGE_TEAMS),
+    ON_BODY(merge_branch_stores, STAGE_TEAMS),
+    ON_BODY(hoist_conditions, STAGE_TEAMS),
+    ON_BODY(unroll_loops, STAGE_VECTORS),
+    ON_BODY(simplify, STAGE_VECTORS),
+    ON_BODY(separate_edges, STAGE_VECTORS),
+    ON_BODY(add_accumulators, STAGE_VECTORS),
+    ON_BODY(hoist_divisions, STAGE_VECTORS),
+    {0}, // the end
 };
 
 static const PassRow *const passes_by_arch[] = {

@@ -125,6 +125,24 @@ static Stmt *late_vector(Pass *p, Facts *known, Stmt *loop, Expr *first, Expr *c
   return stmt_if(a, loop->tag, fills, STMTS(whole), STMTS(masked));
 }
 
+static Stmt *last_vector(Pass *p, Facts *known, Stmt *loop, Expr *first, Expr *count) {
+  Arena *a = p->arena;
+  Expr *runs = expr_compare(a, FT_OP_GT, count, expr_int(a, 0));
+  Stmt *tail = late_vector(p, facts_assume(a, known, runs), loop, first, count);
+  return stmt_if(a, loop->tag, runs, STMTS(tail), (StmtList){0});
+}
+
+// If so, the whole vectors of a remainder are worth a copy of the body without masks.
+static bool masks_are_slow(Pass *p, Stmt *loop) {
+  if (target_has(p->target, "avx512") || stmts_size(loop->body) > FEW_STMTS ||
+      tail_may_step_back(p, loop))
+    return false;
+  EACH (s, stmts_flatten(p->arena, loop->body))
+    if (stmt_is_write(s) && s->var->kind == VAR_BUFFER && exprs_use(s->index, loop->var))
+      return true;
+  return false;
+}
+
 // The trips that whole rows of `size` leave over.
 static Stmt *remainder_loop(Pass *p, Facts *known, Stmt *loop, int64_t size) {
   Arena *a = p->arena;
@@ -132,18 +150,23 @@ static Stmt *remainder_loop(Pass *p, Facts *known, Stmt *loop, int64_t size) {
   Expr *trips = expr_max(a, loop->end, expr_int(a, 0));
   Expr *first = expr_scale(a, expr_floor_div(a, trips, size), size);
   Expr *left = simplify_expr(a, known, expr_floor_mod(a, trips, size));
-  if (size == width) {
-    Expr *runs = expr_compare(a, FT_OP_GT, left, expr_int(a, 0));
-    Stmt *tail = late_vector(p, facts_assume(a, known, runs), loop, first, left);
-    return stmt_if(a, loop->tag, runs, STMTS(tail), (StmtList){0});
-  }
+  if (size == width)
+    return last_vector(p, known, loop, first, left);
+  bool is_split = width > 1 && masks_are_slow(p, loop);
   Stmt *rest = stmt_counted(a, loop->tag, var_iterator(a, loop->var->name),
-                            expr_ceil_div(a, left, width), (LoopMarks){0}, (StmtList){0});
-  known = facts_in_loop(a, known, rest);
+                            (is_split ? expr_floor_div : expr_ceil_div)(a, left, width),
+                            (LoopMarks){0}, (StmtList){0});
+  Facts *inside = facts_in_loop(a, known, rest);
   Expr *done = expr_scale(a, expr_symbol(a, rest->var), width), *at = expr_add(a, first, done);
   if (width == 1)
-    return stmt_with_body(a, rest, body_at(p, known, loop, at));
-  return stmt_with_body(a, rest, STMTS(late_vector(p, known, loop, at, expr_sub(a, left, done))));
+    return stmt_with_body(a, rest, body_at(p, inside, loop, at));
+  if (!is_split)
+    return stmt_with_body(a, rest,
+                          STMTS(late_vector(p, inside, loop, at, expr_sub(a, left, done))));
+  rest = stmt_with_body(a, rest, STMTS(one_vector(p, inside, loop, at, expr_int(a, width), false)));
+  first = expr_scale(a, expr_floor_div(a, trips, width), width);
+  left = simplify_expr(a, known, expr_floor_mod(a, trips, width));
+  return stmt_block(a, loop->tag, STMTS(rest, last_vector(p, known, loop, first, left)));
 }
 
 static Stmt *long_loop(Pass *p, Facts *known, Stmt *loop) {

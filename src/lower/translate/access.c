@@ -6,7 +6,8 @@
 enum {
   MOST_PIECES = 4,      // vectors of memory for one of lanes
   SMALLEST_STREAM = 16, // bytes, which is how malloc aligns
-  PREFETCHED_BYTES = 64
+  PREFETCHED_BYTES = 64,
+  MOST_SEPARATE_STORES = 32
 };
 
 // The span of a pattern.
@@ -152,9 +153,10 @@ static void stream(Lowerer *t, const Cells *cells, LowExpr *value, int bytes) {
          close_list(t, outer));
 }
 
-static bool has_masked_stores(Lowerer *t, Type type) {
-  return t->target->has_masked_memory &&
-         (ft_type_size(type) >= 4 || target_has(t->target, "avx512"));
+// Without AVX-512, stores under a constant mask are slower on some CPUs than one for each lane.
+static bool is_best_masked(Lowerer *t, Type type) {
+  return target_has(t->target, "avx512") ||
+         (t->target->has_masked_memory && ft_type_size(type) >= 4 && t->lanes.mask);
 }
 
 static void store_dense(Lowerer *t, const Cells *cells, LowExpr *value) {
@@ -167,6 +169,31 @@ static void store_dense(Lowerer *t, const Cells *cells, LowExpr *value) {
               memory_mask(t, cells->pattern, first));
 }
 
+// Without AVX-512 a store under a mask takes up to twenty times as long as a plain one, even if no
+// lane is on. A condition on data often holds for all lanes or for none.
+static void store_consecutive(Lowerer *t, const Cells *cells, LowExpr *value) {
+  Arena *a = t->arena;
+  LowExpr *pointer = cells->binding->value, *mask = t->lanes.mask;
+  if (!t->lanes.follows_data || target_has(t->target, "avx512")) {
+    put_store(t, pointer, cells->offset, value, mask);
+    return;
+  }
+  value = let_value(t, "stored", value);
+  LowStmtList outer = open_list(t);
+  put_store(t, pointer, cells->offset, value, mask);
+  LowStmtList masked = close_list(t, (LowStmtList){0});
+  put_store(t, pointer, cells->offset, value, NULL);
+  put_if(t, low_any(a, low_not(a, mask)), masked, close_list(t, outer));
+  t->lanes.needs_one = true;
+}
+
+// A scatter would compute each address in a vector, and then take that apart too.
+static void store_each_lane(Lowerer *t, const Cells *cells, LowExpr *value) {
+  for (int lane = 0; lane < t->lanes.width; lane++)
+    put_store(t, cells->binding->value, offset_by(t, cells, cells->pattern[lane]),
+              low_extract(t->arena, value, low_int(t->arena, lane)), NULL);
+}
+
 static void store_vector(Lowerer *t, const Cells *cells, LowExpr *value, bool streaming) {
   Type type = value->type.scalar;
   Cells fixed = *cells;
@@ -175,12 +202,14 @@ static void store_vector(Lowerer *t, const Cells *cells, LowExpr *value, bool st
     int bytes = (int)min64(t->target->vector_bytes, t->lanes.count * (int64_t)ft_type_size(type));
     stream(t, &fixed, let_value(t, "stored", value), bytes);
   } else if (is_consecutive(t, cells)) {
-    put_store(t, cells->binding->value, cells->offset, value, t->lanes.mask);
+    store_consecutive(t, cells, value);
   } else if (is_dense(t, cells) && cells_are_distinct(t, cells) &&
-             (has_masked_stores(t, type) ||
-              extent_of(t, cells->pattern).length == t->lanes.count)) {
+             (is_best_masked(t, type) || extent_of(t, cells->pattern).length == t->lanes.count)) {
     fixed.offset = let_value(t, "offset", cells->offset);
     store_dense(t, &fixed, value);
+  } else if (cells->pattern && !t->lanes.mask && t->lanes.width <= MOST_SEPARATE_STORES) {
+    fixed.offset = let_value(t, "offset", cells->offset);
+    store_each_lane(t, &fixed, let_value(t, "stored", value));
   } else {
     put_store(t, gather_base(t, cells), cell_offsets(t, cells), value, t->lanes.mask);
   }

@@ -210,6 +210,7 @@ static bool keeps_a_lane(Lowerer *t, Expr *cond) {
 
 static void translate_masked(Lowerer *t, Stmt *s, LowExpr *cond, bool orelse) {
   Masked masked = open_masked(t, cond);
+  t->lanes.follows_data |= expr_reads_memory(s->cond);
   translate_body(t, s, orelse);
   if (t->lanes.needs_one && keeps_a_lane(t, orelse ? expr_not(t->arena, s->cond) : s->cond))
     t->lanes.needs_one = false;

@@ -69,6 +69,7 @@ typedef struct {
   Expr *trips;        // of the loop
   LowExpr *mask;      // null if all are on
   LowExpr *loop_mask; // the lanes that the loop itself runs
+  bool follows_data;  // the mask depends on a condition that reads memory
   // Set by whatever must not run while every lane is off, such as the load of a scalar.
   bool needs_one;
 } Lanes;

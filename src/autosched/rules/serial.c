@@ -1,0 +1,296 @@
+// Loops that look serial as they are written, but whose trips hand on nothing that vectors could
+// not keep. `rule_untangle` runs ahead of tiling, and frees the loops that only scalars tie
+// together. `rule_vectorize_serial` runs after it, on the innermost loops that are still scalar.
+#include "analysis/dependence.h"
+#include "ast/rewrite.h"
+#include "ast/walk.h"
+#include "autosched/auto.h"
+#include "cost/estimate.h"
+#include "program/print.h"
+#include "schedule/rewrite/loop_bounds.h"
+#include "schedule/serial/filter.h"
+#include "support/number.h"
+
+#include <ft/serial.h>
+#include <stdlib.h>
+
+enum {
+  FEWEST_TRIPS = 16,
+  FEWEST_TRIPS_IN_BLOCKS = 256, // a running extremum still changes in many blocks of a shorter loop
+  LARGEST_BODY = 64,
+  VECTORS_IN_BLOCK = 4,
+};
+
+// Such a scalar cannot be private, since the last trip may not set it.
+static bool sets_result_sometimes(const Auto *au, Stmt *loop) {
+  EACH (s, stmts_flatten(au->arena, loop->body))
+    if (s->kind == FT_STMT_STORE && !s->var->rank && !CONTAINS(loop->body, s) &&
+        !stmt_find_def(loop, s->var) && !stmts_read(loop->body, s->var))
+      return true;
+  return false;
+}
+
+static bool is_serial(const Auto *au, int id) {
+  Stmt *loop = auto_find(au, id);
+  return loop && (sets_result_sometimes(au, loop) ||
+                  loop_kind(auto_scenario(au), loop, (StmtList){0}) == LOOP_SERIAL);
+}
+
+static Stmt *candidate(const Auto *au, int id) {
+  Stmt *loop = auto_is_settled(au, id) ? NULL : auto_find(au, id);
+  return loop && loop->size <= LARGEST_BODY && !stmts_have_marks(STMTS(loop)) &&
+                 !stmts_have_effects(loop->body) &&
+                 loop_typical_trips(auto_scenario(au), loop) >= FEWEST_TRIPS && is_serial(au, id)
+             ? loop
+             : NULL;
+}
+
+// Applies a step if it is accepted.
+#define ATTEMPT(au, call) (ft_schedule_begin((au)->s), (au)->open++, (call), auto_keep(au))
+
+static bool writes_fixed_cell(const Auto *au, Stmt *loop) {
+  EACH (s, stmts_flatten(au->arena, loop->body))
+    if (stmt_is_write(s) && !exprs_use(s->index, loop->var) && !stmt_find_def(loop, s->var))
+      return true;
+  return false;
+}
+
+// Returns whether any step was accepted.
+static bool untangle(Auto *au, int id) {
+  if (!writes_fixed_cell(au, auto_find(au, id)))
+    return false;
+  bool closes = ATTEMPT(au, ft_close_scalars(au->s, auto_selector(au, id)));
+  return (is_serial(au, id) && ATTEMPT(au, ft_defer_stores(au->s, auto_selector(au, id)))) ||
+         closes;
+}
+
+static bool close_if(Auto *au, bool is_good) {
+  if (is_good)
+    return auto_keep(au);
+  auto_undo(au);
+  return false;
+}
+
+void rule_untangle(Auto *au) {
+  IntList ids = auto_loop_ids(au);
+  for (int i = ids.count - 1; i >= 0; i--) {
+    Stmt *loop = candidate(au, ids.at[i]);
+    if (!loop)
+      continue;
+    auto_try(au, "the trips of %s hand on only what can be computed apart", loop->var->name);
+    close_if(au, untangle(au, ids.at[i]) && !is_serial(au, ids.at[i]));
+  }
+}
+
+typedef struct {
+  Arena *arena;
+  Stmt *loop;
+  bool is_scattered;
+} Strides;
+
+// Loads may skip every other cell, and stores none.
+static void note_stride(Strides *s, ExprList index, int64_t longest) {
+  for (int d = 0; d < index.count; d++) {
+    int64_t stride = 0;
+    s->is_scattered |= !expr_is_linear_in(s->arena, index.at[d], s->loop->var, &stride, NULL) ||
+                       stmts_change(s->loop->body, index.at[d]) ||
+                       llabs(stride) > (d == index.count - 1 ? longest / llabs(s->loop->step) : 0);
+  }
+}
+
+static bool note_store_stride(void *data, Stmt *s) {
+  if (stmt_is_write(s))
+    note_stride(data, s->index, 1);
+  return true;
+}
+
+static bool note_load_stride(void *data, Expr *e) {
+  if (e->kind == EXPR_LOAD)
+    note_stride(data, e->args, 2);
+  return true;
+}
+
+static bool runs_along_memory(const Auto *au, Stmt *loop) {
+  Strides strides = {au->arena, loop};
+  walk_stmts(&(Walker){note_store_stride, note_load_stride, .data = &strides}, loop->body);
+  return !strides.is_scattered;
+}
+
+// Vectors that a dependence keeps narrow are left to LLVM.
+static bool vectorize(Auto *au, int id) {
+  enum { FEWEST_LANES = 4 };
+  Stmt *loop = auto_find(au, id);
+  if (!loop || !runs_along_memory(au, loop))
+    return false;
+  ft_schedule_begin(au->s);
+  au->open++;
+  ft_vectorize(au->s, auto_selector(au, id));
+  int lanes = auto_find(au, id)->marks.vector_width;
+  return close_if(au, lanes >= FEWEST_LANES || lanes >= target_lanes(au->target, FT_F64));
+}
+
+// A vector that loads some of the cells of a recent store waits for that to reach the cache.
+// Returns the last statement of the body with such a store; or null. `is_cyclic` is set if a
+// statement waits for itself.
+static Stmt *stalling_store(const Auto *au, Stmt *loop, bool *is_cyclic) {
+  enum { RECENT_TRIPS = 32 };
+  Arena *a = au->arena;
+  DependenceQuery query = carried_by(a, auto_func(au), loop, au->fp);
+  query.source_time = LIST_COPY(a, EXPRS(loop_time(a, loop)));
+  query.ignore_reductions = true;
+  int last = -1;
+  EACH (distance, dependence_distances(a, &query)) {
+    Dependence d = distance.dependence;
+    if (!d.var || !d.var->rank || !d.source.writes || !d.sink.reads ||
+        distance.low[0] > RECENT_TRIPS * llabs(loop->step))
+      continue;
+    int from = INDEX_OF(loop->body, stmt_path(a, loop, d.source.stmt->tag->id).at[1]);
+    *is_cyclic |= from >= INDEX_OF(loop->body, stmt_path(a, loop, d.sink.stmt->tag->id).at[1]);
+    last = (int)max64(last, from);
+  }
+  return last < 0 ? NULL : loop->body.at[last];
+}
+
+// The stores of a strip are made by one loop, and have landed when the next loads them.
+static bool vectorize_without_stalls(Auto *au, int id) {
+  enum { STRIP = 512 };
+  bool is_cyclic = false;
+  Stmt *store = stalling_store(au, auto_find(au, id), &is_cyclic);
+  if (is_cyclic || !store)
+    return !is_cyclic && vectorize(au, id);
+  if (store->tag->hidden)
+    return false;
+  const char *loop = auto_selector(au, id), *cut = auto_selector(au, store->tag->id);
+  ft_schedule_begin(au->s);
+  au->open++;
+  if (loop_typical_trips(auto_scenario(au), auto_find(au, id)) > STRIP)
+    loop = ft_split(au->s, loop, STRIP).inner;
+  ft_stmt_pair parts = ft_fission(au->s, loop, FT_AFTER, cut);
+  return close_if(au, parts.first && parts.second &&
+                          vectorize_without_stalls(au, selector_id(parts.first)) &&
+                          vectorize(au, selector_id(parts.second)));
+}
+
+static bool try_in_order(Auto *au, Stmt *loop) {
+  int id = loop->tag->id;
+  auto_try(au, "vectors can keep the order that the trips of %s need", loop->var->name);
+  untangle(au, id);
+  loop = auto_find(au, id);
+  if (!runs_along_memory(au, loop))
+    return close_if(au, false);
+  return close_if(au, vectorize_without_stalls(au, id) ||
+                          (loop->body.count > 1 &&
+                           ATTEMPT(au, ft_sort_body(au->s, auto_selector(au, id))) &&
+                           vectorize_without_stalls(au, id)));
+}
+
+// A recurrence down a column leaves the lanes to the loop around it, which runs along the rows.
+static bool try_outer_lanes(Auto *au, Stmt *loop) {
+  Stmt *outer = NULL;
+  EACH (s, auto_path(au, loop->tag->id))
+    outer = s->kind == FT_STMT_FOR && s->tag != loop->tag ? s : outer;
+  if (!outer || outer->tag->hidden || outer->size > LARGEST_BODY ||
+      stmts_have_marks(STMTS(outer)) || bounds_use(loop, outer->var) ||
+      runs_along_memory(au, loop) || loop_typical_trips(auto_scenario(au), outer) < FEWEST_TRIPS ||
+      is_serial(au, outer->tag->id))
+    return false;
+  auto_try(au, "the columns of %s run side by side", loop->var->name);
+  return close_if(au, vectorize(au, outer->tag->id));
+}
+
+// Whether a trip that passes changes what the next must beat, so that few do.
+static bool raises_the_bar(const Filter *filter, Arena *a) {
+  EACH (var, vars_written(a, filter->work))
+    if (!var->rank && !stmt_find_def(filter->loop, var) && expr_uses(filter->cond, var))
+      return true;
+  EACH (s, stmts_flatten(a, filter->work))
+    if (stmt_is_write(s) && s->var->rank && expr_uses(filter->cond, s->var) &&
+        !expr_reads_memory(s->index.at[0]) && !exprs_use(s->index, filter->loop->var))
+      return true;
+  return false;
+}
+
+static bool vectorize_test(Auto *au, const char *test) {
+  if (!test || !vectorize(au, selector_id(test)))
+    return false;
+  ft_unroll(au->s, test);
+  return true;
+}
+
+static bool try_in_blocks(Auto *au, Stmt *loop) {
+  Filter filter;
+  if (loop_typical_trips(auto_scenario(au), loop) < FEWEST_TRIPS_IN_BLOCKS)
+    return false;
+  int id = loop->tag->id, size = VECTORS_IN_BLOCK * target_lanes(au->target, FT_F32);
+  auto_try(au, "the condition in %s can be tested for many trips at once", loop->var->name);
+  untangle(au, id);
+  if (filter_of(au->arena, auto_find(au, id), &filter))
+    return close_if(au, false);
+  if (raises_the_bar(&filter, au->arena))
+    return close_if(au, vectorize_test(au, ft_skip_blocks(au->s, auto_selector(au, id), size)));
+  ft_stmt_pair loops = ft_compact(au->s, auto_selector(au, id), 2 * size);
+  if (!vectorize_test(au, loops.first))
+    return close_if(au, false);
+  untangle(au, selector_id(loops.second));
+  vectorize(au, selector_id(loops.second));
+  return auto_keep(au);
+}
+
+// Where a read passes the cell that is being written: `a[n / 2]` or
+// `a[n - i]` beside a store to `a[i]`. The trips on either side of it are independent.
+typedef struct {
+  Arena *arena;
+  Stmt *loop, *store;
+  Expr *distance; // between the two cells when the iterator is 0
+  int64_t speed;  // at which they near each other
+} Crossing;
+
+static bool find_crossing(void *data, Expr *e) {
+  Crossing *c = data;
+  int64_t written, read;
+  Expr *from, *to;
+  if (e->kind == EXPR_LOAD && e->var == c->store->var && e->args.count &&
+      expr_is_linear_in(c->arena, LAST(c->store->index), c->loop->var, &written, &to) &&
+      expr_is_linear_in(c->arena, LAST(e->args), c->loop->var, &read, &from) && written == 1 &&
+      (read == 0 || read == -1) && expr_is_speculable(from) && expr_is_speculable(to)) {
+    c->distance = simplify_expr(c->arena, NULL, expr_sub(c->arena, from, to));
+    c->speed = written - read;
+  }
+  return true;
+}
+
+// A script's expressions are all 64-bit, and have no conversions.
+static Expr *without_conversion(const Rewriter *r, Expr *e) {
+  if (!expr_is_op(e, FT_OP_CAST) || e->args.at[0]->kind != EXPR_SYMBOL)
+    return e;
+  return expr_symbol(r->arena, var_new(r->arena, VAR_PARAM, e->args.at[0]->var->name, e->type, 0));
+}
+
+static bool try_in_halves(Auto *au, Stmt *loop) {
+  Arena *a = au->arena;
+  Crossing crossing = {a, loop};
+  EACH (s, stmts_flatten(a, loop->body))
+    if (stmt_is_write(crossing.store = s))
+      walk_stmts(&(Walker){.expr = find_crossing, .data = &crossing}, loop->body);
+  if (!crossing.distance || loop->step != 1)
+    return false;
+  auto_try(au, "a read passes the stores of %s only once", loop->var->name);
+  const char *at =
+      print_expr(a, rewrite_expr(&(Rewriter){a, .expr = without_conversion}, crossing.distance));
+  if (crossing.speed > 1)
+    at = format(a, "floor_div(%s, %d)", at, (int)crossing.speed);
+  ft_stmt_pair halves = ft_peel_until(au->s, auto_selector(au, loop->tag->id), at);
+  const char *after = ft_peel(au->s, halves.second, 1).second;
+  return close_if(au, after && vectorize(au, selector_id(halves.first)) &&
+                          vectorize(au, selector_id(after)));
+}
+
+void rule_vectorize_serial(Auto *au) {
+  EACH (id, auto_loop_ids(au)) {
+    Stmt *loop = candidate(au, id);
+    if (loop && !stmts_contain_kind(loop->body, FT_STMT_FOR) &&
+        !stmts_contain_kind(loop->body, FT_STMT_WHILE) && !try_in_order(au, loop) &&
+        !try_in_blocks(au, loop) && !try_outer_lanes(au, loop))
+      try_in_halves(au, loop);
+  }
+}

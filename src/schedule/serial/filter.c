@@ -1,0 +1,62 @@
+#include "schedule/serial/filter.h"
+
+#include "ast/walk.h"
+#include "schedule/legal.h"
+#include "schedule/rewrite/loop_bounds.h"
+#include "schedule/storage/variable.h"
+
+const char *filter_of(Arena *a, Stmt *loop, Filter *filter) {
+  Stmt *last = loop->body.count ? LAST(loop->body) : NULL;
+  if (!last || last->kind != FT_STMT_IF || (last->body.count && last->orelse.count))
+    return "does not end in an `if` with one branch";
+  bool is_negated = !last->body.count;
+  *filter = (Filter){loop, SLICE(loop->body, 0, loop->body.count - 1),
+                     is_negated ? expr_not(a, last->cond) : last->cond,
+                     is_negated ? last->orelse : last->body};
+  if (stmts_have_effects(filter->setup) || stmts_contain_kind(filter->setup, FT_STMT_ASSUME) ||
+      stmts_jump_out(loop->body))
+    return "has an assertion, an assumption or a call ahead of its `if`";
+  return NULL;
+}
+
+Filter require_filter(Step *step, Stmt *loop) {
+  if (loop->marks.parallel || loop->marks.vector_width || loop->marks.unroll)
+    refuse(step, FT_UNSUPPORTED, loop, "`%s` is parallel, vectorized or unrolled",
+           step_name(step, loop));
+  if (__builtin_mul_overflow(loop->step, 2 * LARGEST_BLOCK, &(int64_t){0}))
+    refuse(step, FT_LIMIT, loop, "the steps of a block do not fit in 64 bits");
+  step_privatize(step, loop);
+  Filter filter;
+  const char *why = filter_of(step->arena, step_current(step, loop), &filter);
+  if (why)
+    refuse(step, FT_UNSUPPORTED, loop, "`%s` %s", step_name(step, loop), why);
+  EACH (var, vars_written(step->scratch, filter.setup))
+    if (!stmt_find_def(filter.loop, var))
+      refuse(step, FT_UNSUPPORTED, loop, "`%s` writes `%s` whether or not its condition holds",
+             step_name(step, loop), var->name);
+  return filter;
+}
+
+Stmt *block_loop(Step *step, Stmt *loop, int64_t size, const char *derivation) {
+  Arena *a = step->arena;
+  Var *block = var_iterator(a, step_fresh_name(step, format(a, "%s_block", loop->var->name)));
+  return stmt_for(a, tag_derive(&step->tags, derivation, loop->tag, NULL), block, expr_int(a, 0),
+                  expr_ceil_div(a, loop_trips(a, loop), size), (StmtList){0});
+}
+
+Stmt *loop_in_block(Step *step, Stmt *loop, Stmt *blocks, int64_t size, StmtList body) {
+  Arena *a = step->arena;
+  Expr *begin = loop_value(a, loop, expr_scale(a, expr_symbol(a, blocks->var), size));
+  Expr *end = loop_sooner(a, loop, expr_offset(a, begin, size * loop->step), loop->end);
+  return stmt_with_body(a, loop_with_bounds(a, loop, begin, end), body);
+}
+
+Var *declare_zero(Step *step, Stmt *near, const char *name, Type type, StmtList *out) {
+  Arena *a = step->arena;
+  ExprList scalar = {0};
+  Var *var = var_new(a, VAR_LOCAL, step_fresh_name(step, name), type, 0);
+  PUSH(a, *out, stmt_var_def(a, tag_hidden(&step->tags, near->tag), var, scalar));
+  PUSH(a, *out,
+       stmt_store(a, tag_hidden(&step->tags, near->tag), var, scalar, expr_number(a, type, 0)));
+  return var;
+}
