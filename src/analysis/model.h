@@ -1,9 +1,10 @@
-// The model of a region: its instances of statements, and its integer expressions, as formulas.
+// The model of a region: the executions of its statements, and its integer expressions, as
+// formulas. docs/architecture.md works through an example.
 //
-// What is not affine becomes a column of its own. Two uses of one expression get the same column
-// where they must have the same value, so `rowptr[i]` is a parameter of all that lies inside loop
-// i. A formula with such columns allows more than can happen, and its `doubt` says how deep they
-// lie.
+// An expression that is not affine becomes an unknown of its own, a column. Two uses of it get the
+// same column where they must have the same value, so `rowptr[i]` is one unknown for all that lies
+// inside loop i. A formula with such unknowns allows more than can happen. Its `doubt` is the depth
+// of the innermost link in which one of them varies, or NO_DOUBT if the formula is exact.
 #pragma once
 
 #include "analysis/formula.h"
