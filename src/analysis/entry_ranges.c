@@ -127,6 +127,24 @@ static void join_in_store(const Rewriter *r, Stmt *s, StmtList *out) {
   PUSH(r->arena, *out, joined.var == s->var ? s : stmt_new(r->arena, joined));
 }
 
+static Expr *leave_view(const Rewriter *r, Expr *e) {
+  const Joiner *j = r->data;
+  for (int d = 0; d < MAX_RANK && e->kind == EXPR_LOAD; d++)
+    if (e->var == j->views[d])
+      return expr_load(r->arena, j->buffer->var, e->args);
+  return e;
+}
+
+// A range may depend on the buffer's own contents, and the entry knows nothing of the views.
+static BufferRange without_views(Arena *a, Joiner *j, BufferRange range) {
+  Rewriter r = {a, j, leave_view};
+  range.scan = rewrite_stmts(&r, range.scan);
+  range.accessed = rewrite_expr(&r, range.accessed);
+  range.begin = rewrite_expr(&r, range.begin);
+  range.end = rewrite_expr(&r, range.end);
+  return range;
+}
+
 static BufferRange either_range(Arena *a, BufferRange x, BufferRange y) {
   if (!x.is_known || !y.is_known)
     return (BufferRange){0};
@@ -161,7 +179,7 @@ static BufferRange find_range(Tags *tags, Func *f, const Buffer *buffer, RangeQu
   BufferRange range = range_of_box(tags, joined, buffer, query);
   for (int k = f->buffers.count; k < joined->buffers.count; k++)
     range = either_range(a, range, range_of_box(tags, joined, &joined->buffers.at[k], query));
-  return range;
+  return without_views(a, &joiner, range);
 }
 
 BufferRange buffer_range(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,

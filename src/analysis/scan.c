@@ -1,7 +1,7 @@
 // A scan is a slice of a region: the loops and conditions around an access, with its subscript in
 // place of the body. They must read only what the region never writes; then the scan reads the same
 // cells that the region will. Inner loops in which the subscript is linear are not run.
-#include "analysis/slice.h"
+#include "analysis/scan_slice.h"
 
 #include "arith/bound.h"
 #include "ast/rewrite.h"
@@ -13,7 +13,7 @@ enum { MAX_TYPE_RANGE = 1 << 16 };
 // No array has so many elements.
 static const int64_t beyond_memory = (int64_t)1 << 40;
 
-Tag *scan_tag(Scan *scan) {
+Tag *scan_tag(RangeScan *scan) {
   return tag_hidden(scan->tags, scan->near);
 }
 
@@ -66,7 +66,7 @@ Expr *widened_load(Expr *e) {
 
 // A local may also hold a value such as LONG_MAX, which it does not have when it is used.
 // Arithmetic on that bound could wrap.
-static void note_if_huge(Scan *scan, Expr *bound, bool upper) {
+static void note_if_huge(RangeScan *scan, Expr *bound, bool upper) {
   Arena *a = scan->arena;
   Expr *is_huge = expr_compare(a, upper ? FT_OP_GT : FT_OP_LT, bound,
                                expr_int(a, upper ? beyond_memory : -beyond_memory));
@@ -74,7 +74,7 @@ static void note_if_huge(Scan *scan, Expr *bound, bool upper) {
 }
 
 static Expr *bound_ahead(const Bounder *b, Expr *e, bool upper) {
-  Scan *scan = (Scan *)b->data;
+  RangeScan *scan = (RangeScan *)b->data;
   if (is_known_ahead(scan->survey, e))
     return e;
   scan->is_exact = false;
@@ -96,12 +96,12 @@ static Expr *bound_ahead(const Bounder *b, Expr *e, bool upper) {
   return bound ? bound : is_narrow ? expr_int(b->arena, limit) : NULL;
 }
 
-static Expr *resolved(const Scan *scan, Link *link, int position, Expr *e) {
+static Expr *resolved(const RangeScan *scan, Link *link, int position, Expr *e) {
   return survey_resolve_floats_too(scan->arena, scan->survey, link, position, e);
 }
 
 // A bound of an integer that can be evaluated ahead of the region, in the same loops; or null.
-static Expr *end_of(Scan *scan, Link *link, int position, Expr *e, bool upper) {
+static Expr *end_of(RangeScan *scan, Link *link, int position, Expr *e, bool upper) {
   e = resolved(scan, link, position, e);
   if (is_known_ahead(scan->survey, e))
     return expr_cast(scan->arena, FT_I64, e);
@@ -116,7 +116,7 @@ static bool overshoot(Slice *s) {
 }
 
 static bool pass_for(Slice *s, Link *trip) {
-  Scan *scan = s->scan;
+  RangeScan *scan = s->scan;
   Link *whole = trip->outer;
   struct ft_stmt loop = {FT_STMT_FOR, scan_tag(scan), trip->stmt->var, .step = trip->stmt->step};
   loop.begin = resolved(scan, whole, whole->begin, trip->stmt->begin);
@@ -160,7 +160,7 @@ static bool pass_links(Slice s, Site *site) {
   return true;
 }
 
-static Slice typed_slice(Scan *scan, const char *name, Type type) {
+static Slice typed_slice(RangeScan *scan, const char *name, Type type) {
   Arena *a = scan->arena;
   Slice s = {scan, scan_declare(scan, format(a, "%s_least", name),
                                 expr_const(a, type, op_neutral(FT_OP_MIN, type)))};
@@ -215,7 +215,7 @@ bool add_slice(Slice s, Site *site, Expr *value) {
   return pass_links(s, site);
 }
 
-Var *scan_declare(Scan *scan, const char *name, Expr *value) {
+Var *scan_declare(RangeScan *scan, const char *name, Expr *value) {
   Arena *a = scan->arena;
   Var *var = var_new(a, VAR_LOCAL, name, value->type, 0);
   PUSH(a, scan->out, stmt_var_def(a, scan_tag(scan), var, (ExprList){0}));
@@ -223,7 +223,7 @@ Var *scan_declare(Scan *scan, const char *name, Expr *value) {
   return var;
 }
 
-Slice new_slice(Scan *scan, const char *name) {
+Slice new_slice(RangeScan *scan, const char *name) {
   return typed_slice(scan, name, FT_I64);
 }
 
@@ -233,13 +233,13 @@ Scanned slice_results(Slice s) {
                    s.scan->is_exact};
 }
 
-static Scan scan_new(Tags *tags, const Survey *survey, Site *near) {
-  return (Scan){tags->arena, tags, survey, near->stmt->tag, .is_exact = true};
+static RangeScan scan_new(Tags *tags, const Survey *survey, Site *near) {
+  return (RangeScan){tags->arena, tags, survey, near->stmt->tag, .is_exact = true};
 }
 
 // A range that may have wrapped becomes one that no test at entry passes, and no copy can hold.
 static Scanned finish(Slice s, StmtList *out) {
-  Scan *scan = s.scan;
+  RangeScan *scan = s.scan;
   Arena *a = scan->arena;
   if (scan->may_wrap) {
     Stmt *low = stmt_store(a, scan_tag(scan), s.least, (ExprList){0}, expr_int(a, -beyond_memory));
@@ -252,7 +252,7 @@ static Scanned finish(Slice s, StmtList *out) {
 }
 
 Scanned scan_subscript(Tags *tags, const Survey *survey, SiteList sites, int dim, StmtList *out) {
-  Scan scan = scan_new(tags, survey, sites.at[0]);
+  RangeScan scan = scan_new(tags, survey, sites.at[0]);
   Slice s = new_slice(&scan, sites.at[0]->var->name);
   EACH (site, sites)
     if (site->any_cell || !add_slice(s, site, site->index.at[dim]))
@@ -261,7 +261,7 @@ Scanned scan_subscript(Tags *tags, const Survey *survey, SiteList sites, int dim
 }
 
 Scanned scan_value(Tags *tags, const Survey *survey, Site *site, Expr *value, StmtList *out) {
-  Scan scan = scan_new(tags, survey, site);
+  RangeScan scan = scan_new(tags, survey, site);
   Slice s = new_slice(&scan, "size");
   if (!add_slice(s, site, value))
     return (Scanned){0};

@@ -1,6 +1,6 @@
 // A local that a region writes, such as a pivot or a count of results, is bounded by a scan of all
 // that is stored in it.
-#include "analysis/slice.h"
+#include "analysis/scan_slice.h"
 
 enum { MAX_SCANNED_LOCALS = 16 };
 
@@ -13,7 +13,7 @@ static bool is_set_ahead(const Survey *survey, Var *var) {
 
 // The region's writes of a local and of those that it is copied from, but for those copies
 // themselves.
-static bool gather_writes(Scan *scan, Var *var, VarList *group, SiteList *writes) {
+static bool gather_writes(RangeScan *scan, Var *var, VarList *group, SiteList *writes) {
   if (CONTAINS(*group, var))
     return true;
   if (!type_is_integer(var->type) ||
@@ -79,7 +79,7 @@ static bool add_limit(Slice s, Site *increment, int64_t *overrun) {
 
 // Whatever the order of the writes, each cell holds a value that was stored plus some of the
 // increments.
-Scanned scan_local(Scan *scan, Var *var) {
+Scanned scan_local(RangeScan *scan, Var *var) {
   Scanned *ends = map_get(&scan->locals, var);
   if (ends)
     return *ends;

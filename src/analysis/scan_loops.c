@@ -1,5 +1,5 @@
 // Takes a slice out through conditions and loops, and runs as few of those loops as it can.
-#include "analysis/slice.h"
+#include "analysis/scan_slice.h"
 #include "arith/simplify.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"

@@ -14,10 +14,10 @@ typedef struct {
   int local_count;
   bool is_exact;
   Expr *may_wrap; // whether a bound that was used is too large for arithmetic; or null
-} Scan;
+} RangeScan;
 
 typedef struct {
-  Scan *scan;
+  RangeScan *scan;
   Var *least, *greatest;
   bool sums; // each execution moves the two apart by its value, as a counter's increment does
   // What has been passed on the way out: either statements, or `if (cond)` these two values.
@@ -26,12 +26,12 @@ typedef struct {
 } Slice;
 
 // scan.c
-Tag *scan_tag(Scan *scan);
-Var *scan_declare(Scan *scan, const char *name, Expr *value);
+Tag *scan_tag(RangeScan *scan);
+Var *scan_declare(RangeScan *scan, const char *name, Expr *value);
 bool is_declared_inside(const Survey *survey, Var *var); // a local of the region
 bool may_fault(StmtList list, ExprList exprs);
 Expr *widened_load(Expr *e);
-Slice new_slice(Scan *scan, const char *name);
+Slice new_slice(RangeScan *scan, const char *name);
 bool add_slice(Slice s, Site *site, Expr *value);
 Scanned slice_results(Slice s);
 
@@ -42,4 +42,4 @@ void slice_pass_condition(Slice *s, Expr *cond);
 void slice_pass_loop(Slice *s, Stmt *loop);
 
 // scan_locals.c
-Scanned scan_local(Scan *scan, Var *var);
+Scanned scan_local(RangeScan *scan, Var *var);
