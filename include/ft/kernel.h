@@ -32,6 +32,11 @@ typedef struct ft_options {
   void (*on_error)(void *user, ft_status status, const ft_outcome *outcome);
   bool check_bounds; // every subscript is tested, and a bad one fails the call
   bool poison;       // temporaries start as NaNs or odd bits, which shows a read of an unset one
+  bool report_plain; // each call that takes the plain loops says so on standard error
+  // For ft_emit, of a kernel with no result. The function then returns an int: 0 if it did its
+  // work, and 1 if a test at entry failed or it lacked memory, in which case it has written nothing
+  // and the caller runs the loops. It never traps, and a kernel that could fail later is refused.
+  bool declines;
   ft_effort effort;
   // As for ft_target_named. A kernel may be for any CPU whose code this machine can run; another
   // triple is only for ft_emit.
@@ -50,10 +55,6 @@ typedef struct ft_options {
   // a parallel loop when it runs is up to OpenMP.
   int threads;
   void *reserved[6];
-  // For ft_emit, of a kernel with no result. The function then returns an int: 0 if it did its
-  // work, and 1 if a test at entry failed or it lacked memory, in which case it has written nothing
-  // and the caller runs the loops. It never traps, and a kernel that could fail later is refused.
-  bool declines;
 } ft_options;
 
 // Schedules the program as the options say, and compiles it. Where nothing schedules it, loops

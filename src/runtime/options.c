@@ -129,6 +129,7 @@ const Lowered *plan_lower(Arena *a, const ft_program *scheduled, const ft_option
   return lower_program(a, scheduled, options_target(arena_context(a), options),
                        (LowerOptions){.check_bounds = options->check_bounds,
                                       .poison = options->poison,
+                                      .report_plain = options->report_plain,
                                       .verify = options->poison,
                                       .declines = options->declines,
                                       .serial = options->threads == 1,

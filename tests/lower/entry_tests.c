@@ -1,6 +1,8 @@
 // Tests at entry are cheap, and send no call to the plain loops without need.
 #include "kernels.h"
 
+#include <criterion/redirect.h>
+
 Test(entry_tests, a_divided_subscript_reaches_only_as_far_as_its_quotient) {
   ft_context *ctx = ft_context_new();
   ft_kernel *kernel = compiled(ctx, SOURCE(void f(int d, int n, int g, const int *s, int *y) {
@@ -28,6 +30,12 @@ Test(entry_tests, two_spellings_of_one_array_do_not_add_up) {
   cr_expect_not(falls_back(kernel, ARGS({2}, {3}, {2}, {.p = x}, {.p = x + 12})));
   cr_expect(falls_back(kernel, ARGS({2}, {3}, {2}, {.p = x}, {.p = x + 11})));
   ft_context_free(ctx);
+}
+
+Test(entry_tests, may_read_the_array_whose_range_they_find) {
+  CHECK(SOURCE(void f(long n, long m, const int *at, const unsigned char *x, unsigned char *y) {
+    L: for (long i = 0; i < n; i++) if (x[i] > 1) y[i] = x[i * m] + x[at[i] * at[i] % 3 + i];
+  }), "reverse(L)");
 }
 
 Test(entry_tests, respect_the_condition_around_an_access) {
@@ -73,5 +81,19 @@ Test(entry_tests, of_an_array_that_is_used_by_rows_and_flat_are_closed_forms) {
     for (long c = 0; c < n; c++) v[c] += 1;
   }), (ft_options){.script = "reverse(L)"});
   cr_expect_not(falls_back(kernel, ARGS({1L << 42}, {8}, {1L << 39}, {.p = (int[]){7}})));
+  ft_context_free(ctx);
+}
+
+Test(entry_tests, that_fail_are_reported_on_request) {
+  cr_redirect_stderr();
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void shift(long n, const int *x, int *y) {
+    L: for (long i = 0; i < n; i++) y[i] = x[i];
+  }), (ft_options){.script = "vectorize(L)", .report_plain = true});
+  int x[8] = {0};
+  cr_expect_not(falls_back(kernel, ARGS({4}, {.p = x}, {.p = x + 4})));
+  cr_expect(falls_back(kernel, ARGS({4}, {.p = x}, {.p = x + 1})));
+  cr_expect_stderr_eq_str("shift: the plain loops ran, since the arguments failed a test at entry "
+                          "or there was no memory for scratch\n");
   ft_context_free(ctx);
 }

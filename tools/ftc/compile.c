@@ -75,10 +75,12 @@ Command compile_command = {
                    "  ir                 the scheduled loops, in the kernel language\n"
                    "  sched              the steps that scheduled it, as a script\n"
                    "  sdfg, dot          its dataflow graph, for DaCe or Graphviz",
-    .options = {OPTIONS({"--emit", 0, "FORM", "what to write; by default, as OUT's extension says"},
-                        {"--output", 'o', "OUT", "the file; text may go to standard output"},
-                        {"--target", 0, "TRIPLE", "such as aarch64-linux-gnu; the host by default"},
-                        {"--simplify", 0, NULL, "simplify the dataflow graph"},
-                        {"--check-bounds", 0, NULL, "test every subscript, and trap at a bad one"}),
+    .options = {OPTIONS(
+                    {"--emit", 0, "FORM", "what to write; by default, as OUT's extension says"},
+                    {"--output", 'o', "OUT", "the file; text may go to standard output"},
+                    {"--target", 0, "TRIPLE", "such as aarch64-linux-gnu; the host by default"},
+                    {"--simplify", 0, NULL, "simplify the dataflow graph"},
+                    {"--report-plain", 0, NULL, "make each call that takes the plain loops say so"},
+                    {"--check-bounds", 0, NULL, "test every subscript, and trap at a bad one"}),
                 source_options, schedule_options},
     .run = compile};

@@ -90,6 +90,7 @@ ft_options compile_options(Invocation *in) {
                         .user = in,
                         .script_name = option_text(in, "--script"),
                         .check_bounds = has_option(in, "--check-bounds"),
+                        .report_plain = has_option(in, "--report-plain"),
                         .cpu = cpu_name(in),
                         .triple = option_text(in, "--target"),
                         .cache_folder = option_text(in, "--cache"),

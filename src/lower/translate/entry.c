@@ -3,6 +3,9 @@
 #include "lower/translate/entry.h"
 #include "support/text.h"
 
+#include <string.h>
+#include <unistd.h>
+
 static LowExpr *add_entry_param(Lowerer *t, const char *name, Type type, Type element,
                                 bool is_const) {
   LowType scalar = {type, 1};
@@ -161,8 +164,28 @@ static bool try_scheduled(Lowerer *t, Func *original, const Version *fast,
   return premise || passed || t->may_give_way;
 }
 
+// By one `write`, which needs no stream and keeps the lines of several threads apart.
+static void report_plain(Lowerer *t, Func *f) {
+  static Outside write = {"write", "long write(int file, const void *bytes, size_t count)", FT_I64};
+  Arena *a = t->arena;
+  const char *line = format(a,
+                            "%s: the plain loops ran, since the arguments failed a test at entry "
+                            "or there was no memory for scratch\n",
+                            f->name);
+  int64_t length = (int64_t)strlen(line);
+  Buffer *text = MAKE(a, Buffer, var_new(a, VAR_BUFFER, "report", FT_U8, 1), .global = "report",
+                      .data = line, .data_size = length);
+  text->extents = LIST_COPY(a, EXPRS(expr_int(a, length)));
+  text->strides = dense_strides(a, text->extents);
+  call_outside(t, &write,
+               LOWS(low_number(a, FT_I32, STDERR_FILENO), global_address(t, text),
+                    low_number(a, FT_U64, length)));
+}
+
 static void run_plain(Lowerer *t, const Version *fallback) {
   Arena *a = t->arena;
+  if (t->options.report_plain)
+    report_plain(t, fallback->func);
   if (t->options.declines) {
     put_return(t, low_number(a, FT_I32, LOW_FELL_BACK));
     return;
