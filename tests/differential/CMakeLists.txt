@@ -6,8 +6,7 @@ target_link_libraries(differential_fuzzer PRIVATE finetile ${OpenMP_C_LIBRARIES}
 set_target_properties(differential_fuzzer PROPERTIES ENABLE_EXPORTS ON
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_test(NAME differential COMMAND differential_fuzzer --seed 1 --kernels 1000 --seconds 60
-  --without global_size,global_scalar,wrapping_iterator,narrow_iterator)
+add_test(NAME differential COMMAND differential_fuzzer --seed 1 --kernels 1000 --seconds 60)
 
 # Cases that once failed.
 file(GLOB found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/fixtures/differential/*.c)

@@ -114,12 +114,22 @@ static void mark_innermost(const Rewriter *r, Stmt *s, StmtList *out) {
   PUSH(r->arena, *out, s);
 }
 
+// The passes do not know that the results are read afterwards. Between two loops, a declaration
+// could end up inside a version of them.
+static StmtList declarations_first(Arena *a, StmtList scans) {
+  StmtList declarations = {0}, others = {0};
+  EACH (s, scans)
+    PUSH(a, *(s->kind == FT_STMT_VAR_DEF ? &declarations : &others), s);
+  APPEND(a, declarations, others);
+  return declarations;
+}
+
 // A scan only reduces integers, so its trips may run in any order.
 static StmtList in_vectors(Pass *p, Func *f, StmtList scans) {
   Arena *a = p->arena;
   if (!stmts_contain_kind(scans, FT_STMT_FOR))
     return scans;
-  scans = rewrite_stmts(&(Rewriter){a, p, .stmt = mark_innermost}, scans);
+  scans = rewrite_stmts(&(Rewriter){a, p, .stmt = mark_innermost}, declarations_first(a, scans));
   Pass own = *p;
   scans =
       run_passes(&own, func_with_root(a, f, stmt_with_body(a, f->root, scans), p->tags.next_id));
