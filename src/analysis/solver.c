@@ -10,6 +10,8 @@
 // Budgets for one question and for a model, in coefficients of the polyhedra examined: some tens of
 // milliseconds, and a second or two. And the values tried for the factors of products.
 enum { MAX_WORK = 2000000, MAX_MODEL_WORK = 100000000, MAX_REFINEMENTS = 24, MAX_FACTOR = 1 << 20 };
+// isl takes about so many times as long as our own elimination over the same polyhedron.
+enum { ISL_WORK = 100 };
 // A branch is a bit of a mask, by its depth. Those from this depth on have one bit in common.
 enum { DEEP_BRANCH = 62, MAX_BRANCHES = 500 };
 
@@ -82,8 +84,8 @@ Polyhedron polyhedron_of(Arena *a, FormulaList atoms, const int64_t *reasons, in
   return p;
 }
 
-static bool is_affordable(Search *s) {
-  int64_t work = (int64_t)s->atoms.formulas.count * s->columns.count;
+static bool is_affordable(Search *s, int factor) {
+  int64_t work = (int64_t)s->atoms.formulas.count * s->columns.count * factor;
   return (s->work += work) <= MAX_WORK && (s->model->work += work) <= MAX_MODEL_WORK;
 }
 
@@ -150,11 +152,12 @@ static int find_broken(const Search *s) {
 
 // A point that only nearly fits is still good enough to choose a branch by, and that spares isl.
 static Answer search(Search *s, int depth) {
-  if (depth >= MAX_BRANCHES || !is_affordable(s))
+  if (depth >= MAX_BRANCHES || !is_affordable(s, 1))
     return ANSWER_UNKNOWN;
   Answer answer = find_point(s, false);
   int broken = answer == ANSWER_NO ? -1 : find_broken(s);
-  if (answer == ANSWER_UNKNOWN && broken < 0 && (answer = find_point(s, true)) == ANSWER_YES)
+  if (answer == ANSWER_UNKNOWN && broken < 0 && is_affordable(s, ISL_WORK) &&
+      (answer = find_point(s, true)) == ANSWER_YES)
     broken = find_broken(s);
   if (broken < 0) {
     Formula *lemma = answer == ANSWER_YES ? refinement(s) : NULL;

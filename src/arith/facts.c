@@ -14,6 +14,8 @@ struct Facts {
 
 // Each `min` or `max` that is taken apart doubles the work.
 enum { MAX_CASE_SPLITS = 5, MAX_FACTS_READ = 128 };
+// For one question with all its cases and the questions that it leads to, in rows.
+enum { MAX_WORK = 5000 };
 
 static const Interval unbounded = {INT64_MIN, INT64_MAX};
 
@@ -156,11 +158,12 @@ typedef struct {
   Arena *arena;
   Facts *known;
   int depth; // of questions asked in order to answer others
+  int *budget;
   Expr *atoms[MAX_UNKNOWNS];
   Inequalities system;
 } Question;
 
-static Interval bound(Arena *a, Facts *known, Linear form, int depth);
+static Interval bound(Arena *a, Facts *known, Linear form, int depth, int *budget);
 
 static int find_unknown(const Question *q, Expr *atom) {
   for (int j = 1; j < q->system.unknowns; j++)
@@ -192,7 +195,8 @@ static void add_range(Question *q, Expr *e, int64_t low, int64_t high) {
 }
 
 static Interval operand_interval(Question *q, Expr *e) {
-  return q->depth < 2 ? bound(q->arena, q->known, linear_of(q->arena, e), q->depth + 1) : unbounded;
+  return q->depth < 2 ? bound(q->arena, q->known, linear_of(q->arena, e), q->depth + 1, q->budget)
+                      : unbounded;
 }
 
 static void describe_division(Question *q, Expr *atom) {
@@ -278,10 +282,13 @@ static bool bears_on(const Question *q, Linear form) {
   return false;
 }
 
-static Interval bound(Arena *a, Facts *known, Linear form, int depth) {
+static Interval bound(Arena *a, Facts *known, Linear form, int depth, int *budget) {
   if (!form.terms.count)
     return (Interval){form.constant, form.constant};
+  if (*budget <= 0)
+    return unbounded;
   Question q;
+  q.budget = budget;
   q.arena = a;
   q.known = known;
   q.depth = depth;
@@ -298,26 +305,27 @@ static Interval bound(Arena *a, Facts *known, Linear form, int depth) {
       if (!used[i] && (used[i] = bears_on(&q, fact->form)))
         add_form(&q, fact->form, 1, 0);
   }
-  return inequalities_bound(&q.system);
+  *budget -= q.system.count;
+  return inequalities_bound(&q.system, budget);
 }
 
 // Elimination knows that min(x, y) is below both; that it is one of them takes cases.
-static Interval bound_by_cases(Arena *a, Facts *known, Expr *e, int splits) {
+static Interval bound_by_cases(Arena *a, Facts *known, Expr *e, int splits, int *budget) {
   Linear form = linear_of(a, e);
   int i = find_extremum(form, true);
   if (i < 0)
     i = find_extremum(form, false);
   if (i < 0 || splits == MAX_CASE_SPLITS)
-    return bound(a, known, form, 0);
+    return bound(a, known, form, 0, budget);
+  Interval whole = splits ? unbounded : bound(a, known, form, 0, budget);
   Term term = form.terms.at[i];
   Interval x =
-      bound_by_cases(a, known, with_operand(a, form, i, term.atom->args.at[0]), splits + 1);
+      bound_by_cases(a, known, with_operand(a, form, i, term.atom->args.at[0]), splits + 1, budget);
   Interval y =
-      bound_by_cases(a, known, with_operand(a, form, i, term.atom->args.at[1]), splits + 1);
+      bound_by_cases(a, known, with_operand(a, form, i, term.atom->args.at[1]), splits + 1, budget);
   Interval cases = (term.atom->op == FT_OP_MIN) == (term.coefficient > 0)
                        ? (Interval){min64(x.low, y.low), min64(x.high, y.high)}
                        : (Interval){max64(x.low, y.low), max64(x.high, y.high)};
-  Interval whole = splits ? unbounded : bound(a, known, form, 0);
   return (Interval){max64(cases.low, whole.low), min64(cases.high, whole.high)};
 }
 
@@ -325,7 +333,8 @@ Interval expr_interval(Arena *a, Facts *known, Expr *e) {
   if (expr_is_int(e, NULL))
     return (Interval){e->value.i, e->value.i};
   SCRATCH(scratch, arena_context(a));
-  Interval bounds = bound_by_cases(scratch, known, e, 0);
+  int budget = MAX_WORK;
+  Interval bounds = bound_by_cases(scratch, known, e, 0, &budget);
   // Facts that contradict each other mean dead code, where any answer is right.
   return bounds.low > bounds.high ? (Interval){bounds.high, bounds.high} : bounds;
 }

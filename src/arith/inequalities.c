@@ -82,7 +82,7 @@ static void add_combination(Inequalities *system, const Inequality *lower, const
   inequalities_add(system, row);
 }
 
-static void eliminate(Inequalities *system, int unknown) {
+static void eliminate(Inequalities *system, int unknown, int *budget) {
   Inequality bounds[MAX_INEQUALITIES];
   int count = 0, kept = 0;
   for (int i = 0; i < system->count; i++) {
@@ -94,14 +94,16 @@ static void eliminate(Inequalities *system, int unknown) {
   system->count = kept;
   for (int i = 0; i < count; i++)
     if (bounds[i].coefficients[unknown] > 0)
-      for (int k = 0; k < count; k++)
-        if (bounds[k].coefficients[unknown] < 0)
+      for (int k = 0; k < count && system->count < MAX_INEQUALITIES && *budget > 0; k++)
+        if (bounds[k].coefficients[unknown] < 0) {
           add_combination(system, &bounds[i], &bounds[k], unknown);
+          --*budget;
+        }
 }
 
-Interval inequalities_bound(Inequalities *system) {
+Interval inequalities_bound(Inequalities *system, int *budget) {
   for (int unknown; (unknown = choose(system));)
-    eliminate(system, unknown);
+    eliminate(system, unknown, budget);
   Interval bounds = {INT64_MIN, INT64_MAX};
   for (int i = 0; i < system->count; i++) {
     if (system->rows[i].coefficients[0] > 0)

@@ -19,5 +19,6 @@ typedef struct {
 } Inequalities;
 
 void inequalities_add(Inequalities *system, Inequality row);
-// Bounds on unknown 0, using the system up. If it has no solution, low may exceed high.
-Interval inequalities_bound(Inequalities *system);
+// Bounds on unknown 0, using the system up. If it has no solution, low may exceed high. Each pair
+// of rows that is combined takes one from the budget, and none is once that is spent.
+Interval inequalities_bound(Inequalities *system, int *budget);

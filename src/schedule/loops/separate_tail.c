@@ -6,8 +6,9 @@
 #include "schedule/rewrite/loop_bounds.h"
 #include "schedule/rewrite/reshape.h"
 
-// Each cut copies a loop, so cutting stops at these.
-enum { MOST_ADDED = 2048, MOST_NESTED_CUTS = 8 };
+// Each cut copies a loop, so cutting stops at these. The place of a cut goes into the bounds of
+// both parts, and from there into later cuts, so its operations are limited too.
+enum { MOST_ADDED = 2048, MOST_NESTED_CUTS = 8, LONGEST_TEST = 40 };
 
 typedef struct {
   Step *step;
@@ -52,13 +53,23 @@ typedef struct {
   Flip found;
 } Search;
 
+static int operations_in(Expr *e) {
+  int count = e->kind == EXPR_OP && e->op != FT_OP_CAST;
+  EACH (arg, e->args)
+    count += operations_in(arg);
+  return count;
+}
+
 static bool find_flip(void *data, Expr *e) {
   Search *search = data;
   Flip flip;
   Expr *test = search->found.node ? NULL : read_flip(search->arena, e, &flip);
   if (!test ||
       !expr_is_linear_in(search->arena, test, search->loop->var, &flip.slope, &flip.rest) ||
-      !flip.slope || !expr_is_speculable(flip.rest))
+      !flip.slope || !expr_is_speculable(flip.rest) ||
+      operations_in(flip.rest) + operations_in(search->loop->begin) +
+              operations_in(search->loop->end) >
+          LONGEST_TEST)
     return !search->found.node;
   EACH (s, search->inside)
     if (s->kind == FT_STMT_FOR && expr_uses(flip.rest, s->var))
