@@ -1,6 +1,7 @@
 // Lowers the scheduled loops and the plain ones, and joins them by the entry.
 #include "lower/declining.h"
 #include "lower/low_verify.h"
+#include "lower/parts.h"
 #include "lower/translate/entry.h"
 #include "support/number.h"
 
@@ -42,6 +43,7 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
   translate_entry(&t, original, &fast, has_fallback ? &plain : NULL, &tests);
   if (options.declines)
     return_whether_declined(a, module);
+  split_into_parts(a, module);
   if (options.verify)
     EACH (f, module->funcs)
       verify_low(arena_context(a), f);

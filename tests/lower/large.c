@@ -1,0 +1,50 @@
+// Kernels with very many statements or nests.
+#include "kernels.h"
+
+#include <stdio.h>
+#include <string.h>
+
+// `form` for each number below `count`, which it may use three times.
+static void repeat(FILE *text, const char *form, int count) {
+  for (int k = 0; k < count; k++)
+    fprintf(text, form, k, k, k);
+}
+
+static char *kernel_of(const char *head, const char *form, int count, const char *tail) {
+  char *source;
+  size_t size;
+  FILE *text = open_memstream(&source, &size);
+  fputs(head, text);
+  repeat(text, form, count);
+  fputs(tail, text);
+  fclose(text);
+  return source;
+}
+
+Test(large, nests_in_functions_of_their_own_hand_on_their_scalars) {
+  char *source = kernel_of("unsigned f(int n, const unsigned x[n], unsigned y[n]) {"
+                           "unsigned sum = 1; bool seen = false;",
+                           "L%d: for (int i = 0; i < n; i++) sum += x[i] ^ %d;"
+                           "for (int i = 0; i < n; i++) { y[i] += sum + seen; seen ^= x[i] & 1; }"
+                           "for (int i = 0; i < n; i++) if (y[i] == %d + 99999) return 0;",
+                           20, "return sum + seen; }");
+  char *script = kernel_of("", "vectorize(L%d)\n", 20, "");
+  CHECK(source, script);
+  ft_context *ctx = ft_context_new();
+  ft_output *c = ft_emit(ft_parse(ctx, source, NULL), FT_EMIT_C, &(ft_options){.script = script});
+  cr_expect(c && strstr(c->data, "f_body_part_"));
+  ft_context_free(ctx);
+  free(script);
+  free(source);
+}
+
+Test(large, a_copy_holds_the_cells_of_many_accesses_and_stores_no_others) {
+  const char *head = "void f(int n, const int x[n][32], int y[n][32]) {"
+                     "L: for (int i = 0; i < n; i++) {";
+  const char *forms[] = {"y[i][%d] += x[i][%d + 1];", "y[i][2 * %d] = x[i][31 - %d];"};
+  for (int k = 0; k < 2; k++) {
+    char *source = kernel_of(head, forms[k], 15, "} }");
+    CHECK(source, "cache(L, x)\ncache(L, y)");
+    free(source);
+  }
+}
