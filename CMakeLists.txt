@@ -29,6 +29,7 @@ endif()
 
 add_executable(Finetile::ftc ALIAS ftc)
 include(cmake/FinetileKernel.cmake)
+include(cmake/FinetileOptimize.cmake)
 if(FT_INSTALL)
   include(cmake/Install.cmake)
 endif()

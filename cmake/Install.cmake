@@ -3,9 +3,12 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Finetile)
 
+set(module_folder ${CMAKE_INSTALL_LIBDIR}/finetile)
 file(RELATIVE_PATH library_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(ftc PROPERTIES INSTALL_RPATH "$ORIGIN/${library_from_programs}")
+set_target_properties(ftc PROPERTIES INSTALL_RPATH "$ORIGIN/${library_from_programs}/finetile")
+set_target_properties(ftc-commands PROPERTIES INSTALL_RPATH "$ORIGIN/..")
 
+install(TARGETS ftc-commands DESTINATION ${module_folder})
 install(TARGETS finetile ftc EXPORT FinetileTargets)
 install(DIRECTORY include/ft TYPE INCLUDE)
 install(FILES docs/ftc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
@@ -13,7 +16,7 @@ install(DIRECTORY docs/ TYPE DOC PATTERN ftc.1 EXCLUDE)
 
 install(EXPORT FinetileTargets NAMESPACE Finetile:: DESTINATION ${package_folder})
 write_basic_package_version_file(FinetileConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/FinetileConfig.cmake cmake/FinetileKernel.cmake
+install(FILES cmake/FinetileConfig.cmake cmake/FinetileKernel.cmake cmake/FinetileOptimize.cmake
               ${PROJECT_BINARY_DIR}/FinetileConfigVersion.cmake
         DESTINATION ${package_folder})
 
@@ -33,5 +36,5 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # Kernels are parsed with Clang's own headers and the C library's.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libclang-common-19-dev, libc6-dev, libdlpack-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libclang-common-19-dev, libc6-dev, libdlpack-dev, binutils")
 include(CPack)

@@ -2,12 +2,9 @@
 // commands.def.
 #pragma once
 
+#include "messages.h"
+
 #include <ft/ft.h>
-#include <jansson.h>
-
-enum { EXIT_DONE, EXIT_REFUSED, EXIT_USAGE };
-
-#define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 // A list of these ends with one that has no name.
 typedef struct {
@@ -79,27 +76,14 @@ const char **compiler_arguments(const Invocation *in);
 // What follows `prefix` in the last flag that begins with it; null if none does.
 const char *compiler_flag_value(const Invocation *in, const char *prefix);
 
-// report.c: messages and results.
+// report.c: errors and results.
 
 // Each prints a message and ends the process, with EXIT_USAGE or EXIT_REFUSED.
 _Noreturn void bad_usage(const Invocation *in, const char *format, ...) PRINTF(2, 3);
-_Noreturn void give_up(const char *format, ...) PRINTF(1, 2);
 _Noreturn void give_up_with(const ft_context *ctx); // its error
-
-// Zeroed memory and strings that last as long as the process.
-void *allocate(size_t count, size_t size);
-char *formatted(const char *format, ...) PRINTF(1, 2);
-
-// Shows what is going on, in one line that the next replaces, if standard error is a terminal.
-void show_progress(const char *format, ...) PRINTF(1, 2);
-// Takes that line away; call it before printing.
-void clear_progress(void);
 
 // Prints the value and frees it.
 void print_json(json_t *value);
-// Null for a null string and for a number that is not finite. Bytes that are not UTF-8 become `?`.
-json_t *json_text(const char *text);
-json_t *json_number(double number);
 
 // Notes a file that the command reads; refuses an output that is one of those.
 void note_source(Invocation *in, const char *path);

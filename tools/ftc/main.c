@@ -69,7 +69,9 @@ static int dispatch(int argc, char **argv) {
   return status;
 }
 
-int main(int argc, char **argv) {
+EXPORTED int ftc_main(int argc, char **argv);
+
+int ftc_main(int argc, char **argv) {
   int status = dispatch(argc, argv);
   if (fflush(stdout) || ferror(stdout))
     give_up("cannot write to standard output: %s", strerror(errno));

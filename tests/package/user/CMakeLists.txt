@@ -16,3 +16,7 @@ target_link_libraries(jit PRIVATE Finetile::finetile)
 finetile_add_kernel(scale scale.c SCHEDULE scale.sched AUTO SIZES n=100 DEFINITIONS OFFSET=1)
 add_executable(ahead ahead.c)
 target_link_libraries(ahead PRIVATE scale)
+
+add_executable(whole whole.c)
+target_compile_options(whole PRIVATE -O2)
+finetile_optimize(whole REPORT)

@@ -1,0 +1,33 @@
+// A schedule is planned for large sizes, and a call with small ones is better off with the
+// compiler's loops. So each call first tests its sizes, in code that the compiler can fold where it
+// knows them.
+#include "worker.h"
+
+enum { LEAST_TRIPS = 4096, LARGEST_PROBE = 512 };
+static const double least_gain = 1.1;
+
+static bool pays_at(ft_schedule *s, ft_auto_options options, const char *name, int value) {
+  ft_estimate estimate;
+  options.sizes = formatted("%s %s=%d", options.sizes, name, value);
+  return !ft_schedule_estimate(s, &options, &estimate) &&
+         estimate.plain_seconds >= least_gain * estimate.seconds;
+}
+
+// With the other sizes as they were planned; 1 if the size is not one that must be large.
+static int least_value(ft_schedule *s, ft_auto_options options, const char *name) {
+  for (int value = 1; value <= LARGEST_PROBE; value *= 2)
+    if (pays_at(s, options, name, value))
+      return value;
+  return 1;
+}
+
+const char *guard_for(const NestPlan *nest, ft_schedule *s, ft_auto_options options) {
+  const char *guard = "";
+  for (int i = 0; i < nest->outline->size_count; i++) {
+    ft_outline_size size = nest->outline->sizes[i];
+    int least = size.bounds_loop ? least_value(s, options, size.name) : 1;
+    if (least > 1)
+      guard = formatted("%s%s >= %d && ", guard, size.value, least);
+  }
+  return formatted("%s%s >= %d", guard, nest->outline->work, LEAST_TRIPS);
+}
