@@ -79,6 +79,7 @@ struct LowExpr {
     LowFunc *func;
   };
   bool is_index; // FT_I64 arithmetic that does not overflow, so C can write it plainly
+  bool is_sum;   // a float ADD of a term to a sum over a loop, which may be regrouped after all
 };
 
 typedef enum {
@@ -112,6 +113,7 @@ struct LowStmt {
   int64_t count;
   int alignment, label;
   bool streaming, unlikely;
+  bool is_plain; // a loop that has no vectors, and is left to the back end to optimize
 };
 
 // A function's body ends in a LOW_RETURN unless its result is FT_VOID. Parameters are scalars.
@@ -120,5 +122,12 @@ struct LowFunc {
   RegList params;
   Type result;
   LowStmtList body;
-  bool is_cold; // rarely runs: compile it quickly rather than well
+  bool is_cold; // a fallback, which most programs never run
 };
+
+static inline bool has_plain_loop(LowStmtList list) {
+  EACH (s, list)
+    if (s->is_plain || has_plain_loop(s->body) || has_plain_loop(s->orelse))
+      return true;
+  return false;
+}

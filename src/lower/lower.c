@@ -10,9 +10,9 @@ static void strip_marks(const Rewriter *r, Stmt *s, StmtList *out) {
   PUSH(r->arena, *out, s->kind == FT_STMT_FOR ? stmt_with_marks(r->arena, s, (LoopMarks){0}) : s);
 }
 
-static Version plain_version(Arena *a, Func *f) {
-  return (Version){f, rewrite_stmts(&(Rewriter){a, .stmt = strip_marks}, f->root->body),
-                   buffers_aliased(a, f)};
+static Version plain_version(Pass *p, Func *f) {
+  StmtList body = rewrite_stmts(&(Rewriter){p->arena, .stmt = strip_marks}, f->root->body);
+  return (Version){f, hoist_divisions(p, body), buffers_aliased(p->arena, f)};
 }
 
 const Lowered *lower_program(Arena *a, const ft_program *program, const Target *target,
@@ -26,8 +26,11 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
   p.copy_guard = tag_hidden(&p.tags, NULL);
   p.vector_guard = tag_hidden(&p.tags, NULL);
 
+  p.may_regroup = !options.baseline && !(program->fp & FT_FP_NO_REASSOCIATE) && !original->twin &&
+                  !floats_decide(original);
+
   bool has_fallback = scheduled != original;
-  Version plain = plain_version(a, func_exact(original));
+  Version plain = plain_version(&p, func_exact(original));
   EntryTests tests = {.aliased = plain.aliased};
   if (has_fallback)
     tests = plan_entry_tests(&p, original, scheduled);

@@ -122,7 +122,7 @@ Test(floats, only_products_that_decide_stay_unfused) {
     }
     return top;
   });
-  cr_expect_not_null(strstr(emitted(ctx, summed, NULL, FT_EMIT_ASSEMBLY), "vfmadd"));
+  cr_expect_not_null(strstr(emitted(ctx, summed, "vectorize(@j)", FT_EMIT_ASSEMBLY), "vfmadd"));
   ft_context_free(ctx);
 }
 

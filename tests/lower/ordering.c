@@ -24,6 +24,14 @@ Test(ordering, streaming_stores_are_fenced_before_a_call) {
   ft_context_free(ctx);
 }
 
+static bool is_noalias(const char *signature, const char *param) {
+  const char *at = strstr(signature, param);
+  cr_assert(at, "%s", signature);
+  while (strncmp(at, "ptr", strlen("ptr")) != 0)
+    at--;
+  return strncmp(at, "ptr noalias", strlen("ptr noalias")) == 0;
+}
+
 Test(ordering, what_threads_reduce_into_is_not_noalias) {
   const char *source = SOURCE(void f(long m, long n, const int a[restrict m][n], int y[restrict n]) {
     I: for (long i = 0; i < m; i++)
@@ -36,7 +44,7 @@ Test(ordering, what_threads_reduce_into_is_not_noalias) {
     cr_assert(team);
     char line[1000] = {0};
     memcpy(line, team, strcspn(team, "\n") % sizeof line);
-    cr_expect(strstr(line, "ptr noalias %a") && strstr(line, "ptr %y"), "%s", line);
+    cr_expect(is_noalias(line, " %a,") && !is_noalias(line, " %y)"), "%s", line);
   }
   ft_context_free(ctx);
 }

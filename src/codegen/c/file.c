@@ -61,6 +61,10 @@ static void write_prelude(CWriter *w, Text *t) {
       "#pragma GCC optimize(\"fp-contract=off\")\n#endif\n\n");
   text_add(t, "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n");
   write_target(w, t);
+  text_add(t,
+           "// For loops without a schedule. Clang vectorizes them under -O2 too.\n"
+           "#ifdef __clang__\n#define FT_PLAIN\n#else\n"
+           "#define FT_PLAIN __attribute__((optimize(\"O3\", \"fp-contract=off\")))\n#endif\n\n");
   write_warnings(t);
   text_add(t, "\n");
 }
@@ -186,8 +190,8 @@ const char *c_source(Arena *a, const Lowered *lowered, Target *target) {
   name_functions(&w);
   EACH (f, lowered->funcs) {
     const char *head =
-        format(a, "static FT_TARGET %s%s", f->is_cold ? "__attribute__((noinline)) " : "",
-               ft_type_name(f->result));
+        format(a, "static FT_TARGET %s%s%s", has_plain_loop(f->body) ? "FT_PLAIN " : "",
+               f->is_cold ? "__attribute__((noinline)) " : "", ft_type_name(f->result));
     text_add(&w.functions, c_function(&w, f, head, map_get(&w.names, f)));
   }
 

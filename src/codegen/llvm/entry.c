@@ -106,7 +106,7 @@ static void define_inner_entry(IrWriter *t, const Lowered *lowered) {
   if (f->result != FT_VOID)
     args[count++] = LLVMGetParam(entry, 1);
   LLVMBuildRet(t->builder, llvm_call(t, map_get(&t->values, lowered->entry), args, count));
-  PUSH(t->arena, t->hasty, entry);
+  llvm_note_quick(t, entry);
 }
 
 // With no result and no way to fail, the lowered entry takes the same arguments as the C function,

@@ -1,4 +1,5 @@
 // Low expressions as LLVM values.
+#include "codegen/llvm/deferred.h"
 #include "codegen/llvm/llvm.h"
 
 #include <string.h>
@@ -32,23 +33,25 @@ static LLVMValueRef private_global(IrWriter *t, const Global *global) {
   return variable;
 }
 
-static LLVMValueRef global_address(IrWriter *t, const Buffer *buffer) {
-  const void *data = buffer->data;
-  if (!t->for_jit && buffer->definition && buffer->definition->linkage == LINKAGE_PRIVATE)
-    return private_global(t, buffer->definition);
-  if (!data)
-    return llvm_outside_global(t, buffer->global);
-  LLVMValueRef table = map_get(&t->values, data);
+static LLVMValueRef constant_table(IrWriter *t, Bytes data) {
+  LLVMValueRef table = map_get(&t->values, data.at);
   if (table)
     return table;
-  LLVMValueRef bytes = LLVMConstStringInContext2(t->context, data, buffer->data_size, true);
+  LLVMValueRef bytes = LLVMConstStringInContext2(t->context, data.at, data.size, true);
   table = LLVMAddGlobal(t->module, LLVMTypeOf(bytes), "ft.table");
   LLVMSetInitializer(table, bytes);
   LLVMSetGlobalConstant(table, true);
   LLVMSetLinkage(table, LLVMPrivateLinkage);
   LLVMSetAlignment(table, 64);
-  map_put(t->arena, &t->values, data, table);
+  map_put(t->arena, &t->values, data.at, table);
   return table;
+}
+
+static LLVMValueRef global_address(IrWriter *t, const Buffer *buffer) {
+  if (!t->for_jit && buffer->definition && buffer->definition->linkage == LINKAGE_PRIVATE)
+    return private_global(t, buffer->definition);
+  return buffer->data ? constant_table(t, (Bytes){buffer->data, buffer->data_size})
+                      : llvm_outside_global(t, buffer->global);
 }
 
 // Lowering may step outside an array and back, so only the baseline's addresses are `inbounds`.
@@ -78,6 +81,7 @@ static LLVMValueRef load(IrWriter *t, LowExpr *e) {
   }
   LLVMValueRef value = LLVMBuildLoad2(t->builder, type, address, "");
   LLVMSetAlignment(value, alignment);
+  llvm_note_type(t, value, e->type);
   return value;
 }
 
@@ -130,6 +134,21 @@ static LLVMValueRef atomic(IrWriter *t, LowExpr *e) {
   return LLVMBuildExtractValue(t->builder, pair, 0, "");
 }
 
+static LLVMValueRef invoke(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
+  LLVMValueRef function = map_get(&t->values, e->func), callee = function;
+  const Bytes *bitcode = map_get(&t->deferred, e->func);
+  if (bitcode) {
+    LLVMValueRef optimized =
+        llvm_call_outside(t, JIT_OPTIMIZED, FT_POINTER,
+                          VALUES(llvm_outside_global(t, JIT_DEFERRED), constant_table(t, *bitcode),
+                                 llvm_int(t, FT_U64, (int64_t)bitcode->size)));
+    callee = LLVMBuildSelect(t->builder, LLVMBuildIsNull(t->builder, optimized, ""), function,
+                             optimized, "");
+  }
+  return LLVMBuildCall2(t->builder, LLVMGlobalGetValueType(function), callee, args, e->args.count,
+                        "");
+}
+
 // The kinds that need only the values of their operands.
 static LLVMValueRef combine(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   switch (e->kind) {
@@ -142,7 +161,7 @@ static LLVMValueRef combine(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   case LOW_ANY:
     return llvm_intrinsic(t, "llvm.vector.reduce.or", TYPES(LLVMTypeOf(args[0])), args, 1);
   case LOW_CALL: return call_outside(t, e, args);
-  case LOW_INVOKE: return llvm_call(t, map_get(&t->values, e->func), args, e->args.count);
+  case LOW_INVOKE: return invoke(t, e, args);
   case LOW_ALLOCATE: return allocate(t, args[0]);
   default: fail(arena_context(t->arena), FT_INTERNAL, "no code for low expression %d", e->kind);
   }

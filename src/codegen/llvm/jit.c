@@ -2,6 +2,7 @@
 // names, and one name may mean different outside functions to different kernels. The C API cannot
 // remove a library; a resource tracker empties it, and it waits for the next object.
 #include "codegen/llvm/jit.h"
+#include "codegen/llvm/deferred.h"
 #include "codegen/llvm/llvm.h"
 #include "codegen/vector_math.h"
 #include "support/context.h"
@@ -129,16 +130,27 @@ static uintptr_t resolve(ft_context *ctx, const char *name, JitSymbolList given)
   return (uintptr_t)address;
 }
 
-static void define_imports(Arena *a, Library *library, StringList names, JitSymbolList given) {
-  if (!names.count)
+// The list lives in `a`, for code that is compiled later and must not ask the context.
+static JitSymbolList resolve_all(Arena *a, StringList names, JitSymbolList given) {
+  JitSymbolList *imports = NEW(a, JitSymbolList);
+  EACH (name, names) {
+    uintptr_t address = !strcmp(name, JIT_OPTIMIZED)  ? (uintptr_t)deferred_code
+                        : !strcmp(name, JIT_DEFERRED) ? (uintptr_t)deferred_new(a, imports)
+                                                      : resolve(arena_context(a), name, given);
+    PUSH(a, *imports, (JitSymbol){arena_string(a, name), address});
+  }
+  return *imports;
+}
+
+static void define_imports(Arena *a, Library *library, JitSymbolList imports) {
+  if (!imports.count)
     return;
-  LLVMOrcCSymbolMapPair *pairs = NEW_ARRAY(a, LLVMOrcCSymbolMapPair, names.count);
-  for (int i = 0; i < names.count; i++)
-    pairs[i].Sym = (LLVMJITEvaluatedSymbol){resolve(arena_context(a), names.at[i], given),
-                                            {LLVMJITSymbolGenericFlagsExported}};
-  for (int i = 0; i < names.count; i++)
-    pairs[i].Name = LLVMOrcExecutionSessionIntern(library->jit->session, names.at[i]);
-  LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(pairs, names.count);
+  LLVMOrcCSymbolMapPair *pairs = NEW_ARRAY(a, LLVMOrcCSymbolMapPair, imports.count);
+  for (int i = 0; i < imports.count; i++)
+    pairs[i] = (LLVMOrcCSymbolMapPair){
+        LLVMOrcExecutionSessionIntern(library->jit->session, imports.at[i].name),
+        {imports.at[i].address, {LLVMJITSymbolGenericFlagsExported}}};
+  LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(pairs, imports.count);
   LLVMErrorRef error = LLVMOrcJITDylibDefine(library->dylib, unit);
   if (error)
     LLVMOrcDisposeMaterializationUnit(unit);
@@ -178,7 +190,7 @@ void jit_load(Arena *a, Bytes object, JitSymbolList given, JitSymbolList wanted)
   ft_context *ctx = arena_context(a);
   Library *library = borrow_library(a);
   SCRATCH(scratch, ctx);
-  define_imports(scratch, library, undefined_symbols(scratch, object), given);
+  define_imports(scratch, library, resolve_all(a, undefined_symbols(scratch, object), given));
   LLVMMemoryBufferRef copy =
       LLVMCreateMemoryBufferWithMemoryRangeCopy(object.at, object.size, "kernel");
   llvm_check(ctx, LLVMOrcLLJITAddObjectFileWithRT(library->jit->handle, library->tracker, copy),

@@ -23,13 +23,17 @@ typedef struct {
   const char *cpu, *features;
   const char *kernel_name;
   const Lowered *lowered; // null for a forwarder
-  bool is_baseline, for_jit;
+  bool is_baseline, is_low_effort, for_jit;
   Map values;   // a Reg's value, or its slot if it is mutable; a LowFunc's function; constant data
   Map labels;   // the block of each label that has been jumped to and not yet placed
   Map routines; // see vector_math
   LLVMValueRef function;
   LLVMBasicBlockRef loop_exit;
-  LIST(LLVMValueRef) hasty; // functions whose speed does not matter
+  StringList quick;     // the functions whose speed does not matter, by name, which passes keep
+  Map deferred;         // the bitcode of each LowFunc that is optimized when it is first called
+  bool wants_o3;        // the current function does
+  bool has_plain_loops; // some function does
+  bool types_are_apart;
 } IrWriter;
 
 // A list of values and its count, as two arguments.
@@ -77,7 +81,19 @@ LLVMValueRef llvm_address(IrWriter *t, Type element, LowExprList args);
 LLVMValueRef llvm_mask(IrWriter *t, LowExprList args, int lanes);
 
 // stmt.c
-void llvm_define(IrWriter *t, LowFunc *f);
+LLVMValueRef llvm_define(IrWriter *t, LowFunc *f);
+void llvm_note_quick(IrWriter *t, LLVMValueRef function);
+
+// plain_loops.c
+void llvm_ask_for_o3(IrWriter *t, LLVMValueRef function);
+// Tells -O3 what it must not do to a loop, which ends in this branch.
+void llvm_note_loop(IrWriter *t, LowStmt *loop, LLVMValueRef latch);
+// Whether memory that is accessed as a float, or as an integer of one size, is never accessed as
+// another such type. If so, the second tells -O3 the type of an access.
+bool keeps_types_apart(Func *f);
+void llvm_note_type(IrWriter *t, LLVMValueRef access, LowType type);
+// Hides from the passes, or shows again, the functions that have not asked for -O3.
+void llvm_hide_scheduled(IrWriter *t, bool hidden);
 
 // team_size.c
 void llvm_define_team_size(IrWriter *t); // if the module calls it

@@ -3,12 +3,15 @@
 // LLVM prints or exits when it meets an unknown CPU, a bad pipeline, broken IR or an error without
 // a handler. So CPUs come from our table, pipelines are constants, every module is verified first,
 // and diagnostics are caught.
+#include "codegen/llvm/deferred.h"
 #include "codegen/llvm/llvm.h"
 #include "support/context.h"
 #include "support/startup.h"
 #include "support/text.h"
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/BitReader.h>
+#include <llvm-c/BitWriter.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
@@ -184,6 +187,7 @@ static Module *module_new(Arena *a, const char *name, LlvmOptions options) {
                   .features = m->machine.features,
                   .kernel_name = name,
                   .is_baseline = options.effort == FT_EFFORT_BASELINE,
+                  .is_low_effort = options.effort == FT_EFFORT_LOW,
                   .for_jit = options.for_jit};
   arena_defer(a, dispose_module, t);
   LLVMContextSetDiagnosticHandler(context, note_diagnostic, m);
@@ -221,30 +225,41 @@ static void keep_loads_out_of_blends(LLVMBuilderRef builder, LLVMBasicBlockRef b
   }
 }
 
-static void prepare_for_haste(IrWriter *t, LLVMValueRef f) {
+static void prepare_quick_code(IrWriter *t, LLVMValueRef f) {
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block;
        block = LLVMGetNextBasicBlock(block))
     keep_loads_out_of_blends(t->builder, block);
 }
 
-static void optimize(Module *m) {
-  IrWriter *t = &m->translator;
+static void run_pipeline(Module *m, const char *pipeline) {
   LLVMPassBuilderOptionsRef tuning = LLVMCreatePassBuilderOptions();
   LLVMPassBuilderOptionsSetLoopVectorization(tuning, true);
   LLVMPassBuilderOptionsSetLoopInterleaving(tuning, true);
   LLVMPassBuilderOptionsSetSLPVectorization(tuning, true);
-  LLVMErrorRef error =
-      LLVMRunPasses(t->module, pipelines[m->options.effort], m->machine.handle, tuning);
+  LLVMErrorRef error = LLVMRunPasses(m->translator.module, pipeline, m->machine.handle, tuning);
   LLVMDisposePassBuilderOptions(tuning);
-  llvm_check(arena_context(t->arena), error, "optimize the kernel");
+  llvm_check(arena_context(m->translator.arena), error, "optimize the kernel");
+}
+
+static void optimize(Module *m) {
+  IrWriter *t = &m->translator;
+  run_pipeline(m, pipelines[m->options.effort]);
+  if (t->has_plain_loops && !t->is_baseline) {
+    llvm_hide_scheduled(t, true);
+    run_pipeline(m, pipelines[FT_EFFORT_BASELINE]);
+    llvm_hide_scheduled(t, false);
+  }
   if (m->options.effort == FT_EFFORT_LOW)
     for (LLVMValueRef f = LLVMGetFirstFunction(t->module); f; f = LLVMGetNextFunction(f))
-      prepare_for_haste(t, f);
+      prepare_quick_code(t, f);
   // From here on `optnone` only selects the quick code generator. It pays where someone waits.
   if (!t->for_jit || t->is_baseline)
     return;
-  EACH (f, t->hasty) {
-    prepare_for_haste(t, f);
+  EACH (name, t->quick) {
+    LLVMValueRef f = LLVMGetNamedFunction(t->module, name);
+    if (!f)
+      continue;
+    prepare_quick_code(t, f);
     LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, llvm_attribute(t, "noinline", 0));
     LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, llvm_attribute(t, "optnone", 0));
   }
@@ -283,12 +298,48 @@ static Bytes module_finish(Module *m, Arena *out) {
                                       : emit_code(m, out);
 }
 
+static Module *module_for(Arena *a, const Lowered *lowered, LlvmOptions options) {
+  Module *m = module_new(a, lowered->source->name, options);
+  m->translator.lowered = lowered;
+  m->translator.types_are_apart = keeps_types_apart(lowered->source);
+  return m;
+}
+
+// A fallback calls no other function of its module, so it can make one of its own.
+static Bytes *bitcode_of(Arena *a, const Lowered *lowered, LowFunc *f, LlvmOptions options) {
+  IrWriter *t = &module_for(a, lowered, options)->translator;
+  LLVMValueRef function = llvm_define(t, f);
+  LLVMSetValueName2(function, JIT_BITCODE, strlen(JIT_BITCODE));
+  LLVMSetLinkage(function, LLVMExternalLinkage);
+  LLVMMemoryBufferRef buffer = LLVMWriteBitcodeToMemoryBuffer(t->module);
+  arena_defer(a, dispose_buffer, buffer);
+  return MAKE(a, Bytes, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+}
+
+Bytes llvm_compile_bitcode(Arena *a, Bytes bitcode) {
+  SCRATCH(scratch, arena_context(a));
+  LlvmOptions options = {target_host(arena_context(a)), FT_EFFORT_BASELINE, .for_jit = true};
+  Module *m = module_new(scratch, JIT_BITCODE, options);
+  LLVMMemoryBufferRef buffer =
+      LLVMCreateMemoryBufferWithMemoryRangeCopy(bitcode.at, bitcode.size, "");
+  arena_defer(scratch, dispose_buffer, buffer);
+  LLVMModuleRef read;
+  if (LLVMParseBitcodeInContext2(m->translator.context, buffer, &read))
+    fail(arena_context(a), FT_INTERNAL, "LLVM could not read its bitcode: %s", m->diagnostic);
+  LLVMDisposeModule(m->translator.module);
+  m->translator.module = read;
+  return module_finish(m, a);
+}
+
 Bytes llvm_compile(Arena *a, const Lowered *lowered, LlvmOptions options) {
   SCRATCH(scratch, arena_context(a));
-  Module *m = module_new(scratch, lowered->source->name, options);
-  m->translator.lowered = lowered;
-  EACH (f, lowered->funcs)
+  Module *m = module_for(scratch, lowered, options);
+  EACH (f, lowered->funcs) {
+    if (f->is_cold && has_plain_loop(f->body) && options.for_jit &&
+        options.effort == FT_EFFORT_NORMAL)
+      map_put(scratch, &m->translator.deferred, f, bitcode_of(scratch, lowered, f, options));
     llvm_define(&m->translator, f);
+  }
   llvm_define_entries(&m->translator, lowered);
   return module_finish(m, a);
 }

@@ -1,5 +1,5 @@
 // Operators as LLVM instructions. None yields poison where the low form promises some value, and
-// none carries a fast-math flag.
+// only the terms of a free sum carry a fast-math flag.
 #include "codegen/llvm/llvm.h"
 
 static LLVMValueRef compare(IrWriter *t, Op op, Type type, LLVMValueRef x, LLVMValueRef y) {
@@ -92,11 +92,19 @@ static LLVMValueRef integer_op(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   }
 }
 
+// Without the flag for signed zeros, this lets LLVM keep partial sums and rewrite nothing else.
+static LLVMValueRef add_floats(IrWriter *t, LowExpr *e, LLVMValueRef x, LLVMValueRef y) {
+  LLVMValueRef sum = LLVMBuildFAdd(t->builder, x, y, "");
+  if (e->is_sum && t->wants_o3 && LLVMIsAInstruction(sum))
+    LLVMSetFastMathFlags(sum, LLVMFastMathAllowReassoc);
+  return sum;
+}
+
 static LLVMValueRef float_op(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   LLVMBuilderRef b = t->builder;
   LLVMValueRef x = args[0], y = args[e->args.count - 1];
   switch (e->op) {
-  case FT_OP_ADD: return LLVMBuildFAdd(b, x, y, "");
+  case FT_OP_ADD: return add_floats(t, e, x, y);
   case FT_OP_SUB: return LLVMBuildFSub(b, x, y, "");
   case FT_OP_MUL: return LLVMBuildFMul(b, x, y, "");
   case FT_OP_DIV: return LLVMBuildFDiv(b, x, y, "");

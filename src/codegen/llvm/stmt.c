@@ -51,6 +51,7 @@ static void store(IrWriter *t, LowStmt *s) {
   }
   LLVMValueRef instruction = LLVMBuildStore(t->builder, value, address);
   LLVMSetAlignment(instruction, alignment);
+  llvm_note_type(t, instruction, type);
   if (s->streaming)
     annotate(t, instruction, "nontemporal", (LLVMMetadataRef[]){number_note(t, 1)}, 1);
 }
@@ -104,7 +105,7 @@ static bool has_loop(LowStmtList list) {
 // innermost loops; further out it takes a quarter of the compile time, to keep counters on the
 // stack.
 static LLVMValueRef opaque(IrWriter *t, LLVMValueRef iterator) {
-  if (t->is_baseline)
+  if (t->is_baseline || t->wants_o3)
     return iterator;
   return llvm_intrinsic(t, "llvm.expect", TYPES(LLVMTypeOf(iterator)),
                         VALUES(iterator, llvm_int(t, FT_I64, 0)));
@@ -128,7 +129,8 @@ static void counted_loop(IrWriter *t, LowStmt *s) {
   LLVMValueRef next = LLVMBuildNSWAdd(b, iterator, llvm_int(t, FT_I64, s->count), "");
   LLVMAddIncoming(iterator, (LLVMValueRef[]){begin, next},
                   (LLVMBasicBlockRef[]){before, LLVMGetInsertBlock(b)}, 2);
-  LLVMBuildCondBr(b, LLVMBuildICmp(b, goes_on, next, end, ""), body, after);
+  LLVMValueRef latch = LLVMBuildCondBr(b, LLVMBuildICmp(b, goes_on, next, end, ""), body, after);
+  llvm_note_loop(t, s, latch);
   llvm_enter_block(t, after);
 }
 
@@ -136,7 +138,9 @@ static void endless_loop(IrWriter *t, LowStmt *s) {
   LLVMBasicBlockRef body = llvm_new_block(t, "loop"), outer_exit = t->loop_exit;
   t->loop_exit = llvm_new_block(t, "endloop");
   LLVMBuildBr(t->builder, body);
-  translate_block(t, body, s->body, body);
+  llvm_enter_block(t, body);
+  translate_stmts(t, s->body);
+  llvm_note_loop(t, s, LLVMBuildBr(t->builder, body));
   llvm_enter_block(t, t->loop_exit);
   t->loop_exit = outer_exit;
 }
@@ -181,7 +185,7 @@ static LLVMValueRef define_thread_start(IrWriter *t, LLVMValueRef callee, LLVMTy
   }
   llvm_call(t, callee, args, count);
   LLVMBuildRetVoid(t->builder);
-  PUSH(t->arena, t->hasty, start);
+  llvm_note_quick(t, start);
 
   t->function = outer;
   LLVMPositionBuilderAtEnd(t->builder, resume);
@@ -233,15 +237,22 @@ static void translate_stmts(IrWriter *t, LowStmtList list) {
     translate_stmt(t, s);
 }
 
-void llvm_define(IrWriter *t, LowFunc *f) {
+void llvm_note_quick(IrWriter *t, LLVMValueRef function) {
+  PUSH(t->arena, t->quick, arena_string(t->arena, LLVMGetValueName2(function, &(size_t){0})));
+}
+
+LLVMValueRef llvm_define(IrWriter *t, LowFunc *f) {
   LLVMTypeRef *params = NEW_ARRAY(t->arena, LLVMTypeRef, f->params.count);
   for (int i = 0; i < f->params.count; i++)
     params[i] = llvm_type(t, f->params.at[i]->type);
   LLVMValueRef function = llvm_begin_function(t, format(t->arena, "%s.%s", t->kernel_name, f->name),
                                               llvm_scalar(t, f->result), params, f->params.count);
   map_put(t->arena, &t->values, f, function);
-  if (f->is_cold)
-    PUSH(t->arena, t->hasty, function);
+  t->wants_o3 = has_plain_loop(f->body) && !t->is_low_effort && !map_get(&t->deferred, f);
+  if (t->wants_o3)
+    llvm_ask_for_o3(t, function);
+  else if (f->is_cold)
+    llvm_note_quick(t, function);
   else if (!has_loop(f->body)) // it costs more to compile as a function than it does inline
     LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
                             llvm_attribute(t, "alwaysinline", 0));
@@ -256,4 +267,5 @@ void llvm_define(IrWriter *t, LowFunc *f) {
     LLVMBuildRetVoid(t->builder);
   else
     LLVMBuildUnreachable(t->builder);
+  return function;
 }

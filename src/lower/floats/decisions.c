@@ -166,6 +166,24 @@ Decisions find_decisions(Arena *a, Func *source, StmtList lowered) {
   return d;
 }
 
+static bool find_deciding_expr(void *found, Expr *e) {
+  if (e->kind == EXPR_OP && type_is_float(e->args.at[0]->type))
+    *(bool *)found |= picks(e->op) || use_of_operands(e);
+  return true;
+}
+
+static bool find_deciding_stmt(void *found, Stmt *s) {
+  if (s->kind == FT_STMT_REDUCE_TO && type_is_float(s->value->type))
+    *(bool *)found |= picks(s->op) || !type_is_float(s->var->type);
+  return true;
+}
+
+bool floats_decide(Func *f) {
+  bool found = false;
+  walk_stmt(&(Walker){find_deciding_stmt, find_deciding_expr, .data = &found}, f->root);
+  return found;
+}
+
 bool must_be_rounded(const Decisions *d, Expr *product) {
   return d->likeness && map_get(&d->rounded, kind_of(d->likeness, product));
 }

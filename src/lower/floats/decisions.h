@@ -13,6 +13,8 @@ typedef struct {
 
 // `lowered` is what the schedule and the passes have made of `source`.
 Decisions find_decisions(Arena *a, Func *source, StmtList lowered);
+// Whether the kernel compares floats, picks among them or makes integers of them at all.
+bool floats_decide(Func *f);
 // For a product in either.
 bool must_be_rounded(const Decisions *d, Expr *product);
 

@@ -29,6 +29,41 @@ static bool stored_a_trip_ago(Arena *a, Stmt *loop, Stmt *store, Expr *load) {
   return true;
 }
 
+typedef struct {
+  Expr *carried,
+      *sum; // the term that waits for the trip before, and all others; either may be null
+  int count;
+  bool must_stay;
+} Terms;
+
+// A constant term may be there to round the others.
+static void gather_terms(Arena *a, Expr *e, bool is_negated, Var *last, Terms *terms) {
+  if (expr_is_op(e, FT_OP_ADD) || expr_is_op(e, FT_OP_SUB)) {
+    gather_terms(a, e->args.at[0], is_negated, last, terms);
+    gather_terms(a, e->args.at[1], is_negated != (e->op == FT_OP_SUB), last, terms);
+    return;
+  }
+  Expr **part = expr_uses(e, last) ? &terms->carried : &terms->sum;
+  terms->must_stay |= e->kind == EXPR_CONST || (part == &terms->carried && *part);
+  terms->count++;
+  if (*part)
+    *part = expr_binary(a, is_negated ? FT_OP_SUB : FT_OP_ADD, *part, e);
+  else
+    *part = is_negated ? expr_unary(a, FT_OP_NEG, e) : e;
+}
+
+// In a sum of floats the carried term is added last, so that a trip waits for one addition only.
+static Stmt *shorten_chain(Pass *p, Stmt *store) {
+  Terms terms = {0};
+  if (!p->may_regroup || !type_is_float(store->value->type))
+    return store;
+  gather_terms(p->arena, store->value, false, store->var, &terms);
+  if (terms.must_stay || !terms.carried || terms.count < 3)
+    return store;
+  return stmt_store(p->arena, store->tag, store->var, store->index,
+                    expr_binary(p->arena, FT_OP_ADD, terms.sum, terms.carried));
+}
+
 // The store is statement `at` of the body, and the load stands in it or before it.
 static Stmt *carry(Pass *p, Stmt *loop, int at, Expr *load) {
   Arena *a = p->arena;
@@ -40,6 +75,8 @@ static Stmt *carry(Pass *p, Stmt *loop, int at, Expr *load) {
   StmtList body = SLICE(loop->body, 0, at);
   PUSH(a, body, stmt_store(a, tag, var, (ExprList){0}, stmt_stored_value(a, store)));
   body = stmts_replace_exprs(a, body, EXPRS(load), EXPRS(last));
+  body = LIST_COPY(a, body);
+  LAST(body) = shorten_chain(p, LAST(body));
   PUSH(a, body, stmt_store(a, store->tag, store->var, store->index, last));
   APPEND(a, body, SLICE(loop->body, at + 1, loop->body.count));
 

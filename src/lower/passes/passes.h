@@ -23,7 +23,8 @@ typedef struct {
   Target *target;
   unsigned fp;
   LowerOptions options;
-  VarList aliased; // buffers that may share memory when the scheduled loops run
+  bool may_regroup; // any sum of floats: the flags allow it, and nothing is decided by a float
+  VarList aliased;  // buffers that may share memory when the scheduled loops run
   // The tags of the <If>s that guard the copies of an unrolled loop, scalar and vector.
   Tag *copy_guard, *vector_guard;
   ScratchSizes scratch; // set by size_scratch

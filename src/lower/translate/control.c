@@ -1,5 +1,5 @@
 // Statements, loops and jumps.
-#include "lower/translate/translate.h"
+#include "lower/translate/plain_loops.h"
 #include "support/text.h"
 
 // The lanes that have jumped to somewhere not yet reached; null if none can have.
@@ -83,8 +83,9 @@ void translate_range(Lowerer *t, Stmt *loop, LowExpr *begin, LowExpr *end) {
   LowStmtList outer = open_list(t);
   translate_trip(t, loop, low_reg(a, iterator));
   LowStmtList body = close_list(t, outer);
-  put_stmt(t, (struct LowStmt){LOW_FOR, iterator, .args = LOWS(low_index(a, begin), end),
-                               .body = body, .count = loop->step});
+  put_stmt(t,
+           (struct LowStmt){LOW_FOR, iterator, .args = LOWS(low_index(a, begin), end), .body = body,
+                            .count = loop->step, .is_plain = is_plain_loop(t, loop)});
   t->lanes.needs_one = true;
 }
 
@@ -107,7 +108,8 @@ static void translate_tested_loop(Lowerer *t, Stmt *loop, LowExpr *begin, LowExp
                             LOWS(iterator, end ? end : lower_expr(t, loop->end))));
   set_reg(t, distance, low_add(a, low_reg(a, distance), low_int(a, loop->step)));
   translate_trip(t, loop, iterator);
-  put_stmt(t, (struct LowStmt){LOW_LOOP, .body = close_list(t, outer)});
+  put_stmt(t, (struct LowStmt){LOW_LOOP, .body = close_list(t, outer),
+                               .is_plain = is_plain_loop(t, loop)});
   t->lanes.mask = mask;
   t->lanes.needs_one = true;
 }
@@ -193,7 +195,8 @@ static void translate_while(Lowerer *t, Stmt *loop) {
   if (loop->test_after)
     test_while(t, loop, &exit);
   t->depth--;
-  put_stmt(t, (struct LowStmt){LOW_LOOP, .body = close_list(t, outer)});
+  put_stmt(t, (struct LowStmt){LOW_LOOP, .body = close_list(t, outer),
+                               .is_plain = is_plain_loop(t, loop)});
   t->targets = exit.outer;
   t->lanes.mask = mask;
 }
@@ -270,8 +273,8 @@ static void translate_stmt(Lowerer *t, Stmt *s) {
   case FT_STMT_VAR_DEF: declare_local(t, s); break;
   case FT_STMT_STORE: translate_store(t, s); break;
   case FT_STMT_REDUCE_TO: translate_reduce(t, s); break;
-  case FT_STMT_FOR: translate_for(t, s); break;
-  case FT_STMT_WHILE: translate_while(t, s); break;
+  case FT_STMT_FOR: translate_for(t, mark_free_sums(t, s)); break;
+  case FT_STMT_WHILE: translate_while(t, mark_free_sums(t, s)); break;
   case FT_STMT_IF: translate_if(t, s); break;
   case FT_STMT_ASSERT:
     fail_if(t, low_not(a, lower_expr(t, s->cond)), FT_ASSERTION,

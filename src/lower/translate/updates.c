@@ -11,8 +11,12 @@ typedef struct {
 
 static LowExpr *reduced(Lowerer *t, Stmt *s, LowExpr *old, LowExpr *value) {
   Arena *a = t->arena;
-  return low_cast(a, s->var->type,
-                  lower_op(t, s->op, LOWS(low_cast(a, value->type.scalar, old), value)));
+  LowExprList args = LOWS(low_cast(a, value->type.scalar, old), value);
+  // Not fused, or the freedom to regroup would extend to the product.
+  if (s->marks.reduce == REDUCE_PRIVATE)
+    return low_cast(a, s->var->type,
+                    low_new(a, (struct LowExpr){LOW_OP, value->type, s->op, args, .is_sum = true}));
+  return low_cast(a, s->var->type, lower_op(t, s->op, args));
 }
 
 static Type bits_type(Type type) {

@@ -1,0 +1,127 @@
+// Loops that no step has vectorized get what a C compiler would give them: a function that has one
+// goes through LLVM's -O3. The other functions are hidden from that pipeline, and the vector loops
+// that share a function with a plain one are marked to stay as they are.
+#include "analysis/entry.h"
+#include "codegen/llvm/llvm.h"
+#include "support/text.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <string.h>
+
+#define PLAIN_ATTRIBUTE "ft-plain-loops"
+
+static LLVMMetadataRef text_note(IrWriter *t, const char *text) {
+  return LLVMMDStringInContext2(t->context, text, strlen(text));
+}
+
+#define NODE(t, ...)                                                                               \
+  LLVMMDNodeInContext2((t)->context, (LLVMMetadataRef[]){__VA_ARGS__},                             \
+                       COUNT_OF(((LLVMMetadataRef[]){__VA_ARGS__})))
+
+static void attach(IrWriter *t, LLVMValueRef instruction, const char *kind, LLVMMetadataRef node) {
+  LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(t->context, kind, strlen(kind)),
+                  LLVMMetadataAsValue(t->context, node));
+}
+
+// -O3 turns loops into calls of these, and a kernel of that name would call itself.
+static bool is_named_like_idiom(const char *name) {
+  return !strcmp(name, "memset") || !strcmp(name, "memcpy") || !strcmp(name, "memmove");
+}
+
+void llvm_ask_for_o3(IrWriter *t, LLVMValueRef function) {
+  LLVMAddTargetDependentFunctionAttr(function, PLAIN_ATTRIBUTE, "");
+  if (is_named_like_idiom(t->kernel_name))
+    LLVMAddTargetDependentFunctionAttr(function, "no-builtins", "");
+  t->has_plain_loops = true;
+}
+
+static bool jumps_forward(LowStmtList list) {
+  EACH (s, list)
+    if (s->kind == LOW_GOTO || jumps_forward(s->body) || jumps_forward(s->orelse))
+      return true;
+  return false;
+}
+
+static bool divides(LowExpr *e) {
+  EACH (arg, e->args)
+    if (divides(arg))
+      return true;
+  return e->kind == LOW_OP && op_divides(e->op) && !type_is_float(e->type.scalar) &&
+         e->args.at[1]->kind != LOW_CONST;
+}
+
+// With `is_guarded`, a trip may skip any of the statements.
+static bool divides_under_guard(LowStmtList list, bool is_guarded) {
+  EACH (s, list) {
+    bool has_division = s->value && divides(s->value);
+    EACH (arg, s->args)
+      has_division |= divides(arg);
+    if ((has_division && is_guarded) || divides_under_guard(s->body, true) ||
+        divides_under_guard(s->orelse, true))
+      return true;
+  }
+  return false;
+}
+
+// LLVM 19's vectorizer makes an invariant division only if the first lane meets its condition, and
+// the other lanes get poison. Lowering has moved out those that it could.
+void llvm_note_loop(IrWriter *t, LowStmt *loop, LLVMValueRef latch) {
+  LLVMMetadataRef ban;
+  if (!t->wants_o3)
+    return;
+  if (!loop->is_plain && !t->is_baseline)
+    ban = NODE(t, text_note(t, "llvm.loop.disable_nonforced"));
+  else if (divides_under_guard(loop->body, jumps_forward(loop->body)))
+    ban = NODE(t, text_note(t, "llvm.loop.isvectorized"),
+               LLVMValueAsMetadata(llvm_int(t, FT_I32, 1)));
+  else
+    return;
+  LLVMMetadataRef self = LLVMTemporaryMDNode(t->context, NULL, 0), notes = NODE(t, self, ban);
+  LLVMMetadataReplaceAllUsesWith(self, notes); // a loop's metadata starts with itself
+  attach(t, latch, "llvm.loop", notes);
+}
+
+static bool is_one_class(Type x, Type y) {
+  return ft_type_size(x) == ft_type_size(y) && type_is_float(x) == type_is_float(y);
+}
+
+// A kernel that itself sees one argument as two types means them to overlap, whatever C says.
+bool keeps_types_apart(Func *f) {
+  EACH (x, f->buffers)
+    EACH (y, f->buffers) {
+      Type first = x.var->type, second = y.var->type;
+      if (is_one_class(first, second) || ft_type_size(first) == 1 || ft_type_size(second) == 1)
+        continue;
+      bool is_one_object = x.base && y.base ? expr_equal(x.base, y.base)
+                                            : x.global && y.global && !strcmp(x.global, y.global);
+      if (!types_keep_apart(&x, &y) || (is_one_object && !(x.is_field && y.is_field)))
+        return false;
+    }
+  return true;
+}
+
+void llvm_note_type(IrWriter *t, LLVMValueRef access, LowType type) {
+  size_t size = ft_type_size(type.scalar);
+  if (!t->wants_o3 || !t->types_are_apart || type.lanes > 1 || size == 1)
+    return;
+  const char *name =
+      format(t->arena, "%s of %zu bytes", type_is_float(type.scalar) ? "float" : "integer", size);
+  LLVMMetadataRef zero = LLVMValueAsMetadata(llvm_int(t, FT_I64, 0));
+  LLVMMetadataRef scalar = NODE(t, text_note(t, name), NODE(t, text_note(t, "C types")), zero);
+  attach(t, access, "tbaa", NODE(t, scalar, scalar, zero));
+}
+
+// Function passes skip what is `optnone`. Nothing is inlined, so nothing else is compiled twice.
+void llvm_hide_scheduled(IrWriter *t, bool hidden) {
+  LLVMAttributeRef optnone = llvm_attribute(t, "optnone", 0);
+  const LLVMAttributeIndex whole = LLVMAttributeFunctionIndex;
+  for (LLVMValueRef f = LLVMGetFirstFunction(t->module); f; f = LLVMGetNextFunction(f)) {
+    if (LLVMIsDeclaration(f))
+      continue;
+    LLVMAddAttributeAtIndex(f, whole, llvm_attribute(t, "noinline", 0));
+    if (!hidden)
+      LLVMRemoveEnumAttributeAtIndex(f, whole, LLVMGetEnumAttributeKind(optnone));
+    else if (!LLVMGetStringAttributeAtIndex(f, whole, PLAIN_ATTRIBUTE, strlen(PLAIN_ATTRIBUTE)))
+      LLVMAddAttributeAtIndex(f, whole, optnone);
+  }
+}
