@@ -202,8 +202,9 @@ static bool add_narrow_slice(Slice wide, Site *site, Linear form) {
 // Adds the slice for a value at a site. False if there can be none.
 bool add_slice(Slice s, Site *site, Expr *value) {
   Arena *a = s.scan->arena;
-  s.low = end_of(s.scan, site->link, site->position, value, false);
-  s.high = end_of(s.scan, site->link, site->position, value, true);
+  s.low = s.high = end_of(s.scan, site->link, site->position, value, true);
+  if (!s.only_greatest)
+    s.low = end_of(s.scan, site->link, site->position, value, false);
   if (!s.low || !s.high)
     return false;
   if (s.sums) {
@@ -263,6 +264,7 @@ Scanned scan_subscript(Tags *tags, const Survey *survey, SiteList sites, int dim
 Scanned scan_value(Tags *tags, const Survey *survey, Site *site, Expr *value, StmtList *out) {
   RangeScan scan = scan_new(tags, survey, site);
   Slice s = new_slice(&scan, "size");
+  s.only_greatest = true;
   if (!add_slice(s, site, value))
     return (Scanned){0};
   return finish(s, out);

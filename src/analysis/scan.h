@@ -13,5 +13,5 @@ typedef struct {
 
 // Each adds the statements to `out`: for one subscript over the sites,
 Scanned scan_subscript(Tags *tags, const Survey *survey, SiteList sites, int dim, StmtList *out);
-// or for an FT_I64 expression that a statement evaluates.
+// or for a size that a statement evaluates, whose `least` means nothing unless it is exact.
 Scanned scan_value(Tags *tags, const Survey *survey, Site *site, Expr *value, StmtList *out);

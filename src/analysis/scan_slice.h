@@ -20,6 +20,7 @@ typedef struct {
   RangeScan *scan;
   Var *least, *greatest;
   bool sums; // each execution moves the two apart by its value, as a counter's increment does
+  bool only_greatest; // the least is wanted only if it is exact
   // What has been passed on the way out: either statements, or `if (cond)` these two values.
   StmtList body;
   Expr *cond, *low, *high;
