@@ -136,12 +136,11 @@ static LLVMValueRef atomic(IrWriter *t, LowExpr *e) {
 
 static LLVMValueRef invoke(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   LLVMValueRef function = map_get(&t->values, e->func), callee = function;
-  const Bytes *bitcode = map_get(&t->deferred, e->func);
-  if (bitcode) {
-    LLVMValueRef optimized =
-        llvm_call_outside(t, JIT_OPTIMIZED, FT_POINTER,
-                          VALUES(llvm_outside_global(t, JIT_DEFERRED), constant_table(t, *bitcode),
-                                 llvm_int(t, FT_U64, (int64_t)bitcode->size)));
+  if (e->func == t->deferred) {
+    LLVMValueRef optimized = llvm_call_outside(
+        t, JIT_OPTIMIZED, FT_POINTER,
+        VALUES(llvm_outside_global(t, JIT_DEFERRED), constant_table(t, t->bitcode),
+               llvm_int(t, FT_U64, (int64_t)t->bitcode.size)));
     callee = LLVMBuildSelect(t->builder, LLVMBuildIsNull(t->builder, optimized, ""), function,
                              optimized, "");
   }

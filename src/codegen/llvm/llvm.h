@@ -30,7 +30,8 @@ typedef struct {
   LLVMValueRef function;
   LLVMBasicBlockRef loop_exit;
   StringList quick;     // the functions whose speed does not matter, by name, which passes keep
-  Map deferred;         // the bitcode of each LowFunc that is optimized when it is first called
+  LowFunc *deferred;    // the fallback, if it is optimized when it is first called
+  Bytes bitcode;        // of that
   bool wants_o3;        // the current function does
   bool has_plain_loops; // some function does
   bool types_are_apart;

@@ -305,15 +305,29 @@ static Module *module_for(Arena *a, const Lowered *lowered, LlvmOptions options)
   return m;
 }
 
-// A fallback calls no other function of its module, so it can make one of its own.
-static Bytes *bitcode_of(Arena *a, const Lowered *lowered, LowFunc *f, LlvmOptions options) {
+// The fallback if it has plain loops, or else null. It is the last of the cold functions, and the
+// others are its parts.
+static LowFunc *fallback_to_defer(const Lowered *lowered) {
+  LowFunc *last = NULL;
+  bool gains = false;
+  EACH (f, lowered->funcs) {
+    last = f->is_cold ? f : last;
+    gains |= f->is_cold && has_plain_loop(f->body);
+  }
+  return gains ? last : NULL;
+}
+
+static Bytes fallback_bitcode(Arena *a, const Lowered *lowered, LlvmOptions options) {
   IrWriter *t = &module_for(a, lowered, options)->translator;
-  LLVMValueRef function = llvm_define(t, f);
+  LLVMValueRef function = NULL;
+  EACH (f, lowered->funcs)
+    if (f->is_cold)
+      function = llvm_define(t, f);
   LLVMSetValueName2(function, JIT_BITCODE, strlen(JIT_BITCODE));
   LLVMSetLinkage(function, LLVMExternalLinkage);
   LLVMMemoryBufferRef buffer = LLVMWriteBitcodeToMemoryBuffer(t->module);
   arena_defer(a, dispose_buffer, buffer);
-  return MAKE(a, Bytes, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+  return (Bytes){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
 }
 
 Bytes llvm_compile_bitcode(Arena *a, Bytes bitcode) {
@@ -334,12 +348,12 @@ Bytes llvm_compile_bitcode(Arena *a, Bytes bitcode) {
 Bytes llvm_compile(Arena *a, const Lowered *lowered, LlvmOptions options) {
   SCRATCH(scratch, arena_context(a));
   Module *m = module_for(scratch, lowered, options);
-  EACH (f, lowered->funcs) {
-    if (f->is_cold && has_plain_loop(f->body) && options.for_jit &&
-        options.effort == FT_EFFORT_NORMAL)
-      map_put(scratch, &m->translator.deferred, f, bitcode_of(scratch, lowered, f, options));
+  if (options.for_jit && options.effort == FT_EFFORT_NORMAL)
+    m->translator.deferred = fallback_to_defer(lowered);
+  if (m->translator.deferred)
+    m->translator.bitcode = fallback_bitcode(scratch, lowered, options);
+  EACH (f, lowered->funcs)
     llvm_define(&m->translator, f);
-  }
   llvm_define_entries(&m->translator, lowered);
   return module_finish(m, a);
 }

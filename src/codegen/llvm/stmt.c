@@ -248,7 +248,7 @@ LLVMValueRef llvm_define(IrWriter *t, LowFunc *f) {
   LLVMValueRef function = llvm_begin_function(t, format(t->arena, "%s.%s", t->kernel_name, f->name),
                                               llvm_scalar(t, f->result), params, f->params.count);
   map_put(t->arena, &t->values, f, function);
-  t->wants_o3 = has_plain_loop(f->body) && !t->is_low_effort && !map_get(&t->deferred, f);
+  t->wants_o3 = has_plain_loop(f->body) && !t->is_low_effort && !(f->is_cold && t->deferred);
   if (t->wants_o3)
     llvm_ask_for_o3(t, function);
   else if (f->is_cold)
