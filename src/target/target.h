@@ -19,7 +19,8 @@ Target *target_for_threads(ft_context *ctx, Target *t, int threads);
 void target_read_system(ft_target *t, const char *root, int cpus);
 
 bool target_is_native(Target *t);
-// `feature` is one of sse4.2, avx, avx2, fma, avx512 (F, VL, BW and DQ together) and neon.
+// `feature` is one of sse4.2, avx, avx2, fma, f16c, avxvnni, avx512 (F, VL, BW and DQ together),
+// avx512vnni and avx512bf16; or neon, fma, dotprod, i8mm and bf16.
 bool target_has(Target *t, const char *feature);
 // Whether `host` has every feature of `t`.
 bool target_runs_on(Target *t, Target *host);

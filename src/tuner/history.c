@@ -45,15 +45,28 @@ static const char *hash_text(Arena *a, uint64_t hash) {
   return format(a, "%016" PRIx64, hash);
 }
 
+// Version 1 of the record names only these features. The CPU's model tells the rest.
+static const char *recorded_features(Arena *a, Target *target) {
+  static const char *const features[] = {"neon", "sse4.2", "avx", "avx2", "fma", "avx512"};
+  StringList present = {0};
+  for (int i = 0; i < COUNT_OF(features); i++)
+    if (target_has(target, features[i]))
+      PUSH(a, present, features[i]);
+  return join(a, present, " ");
+}
+
 static RecordKey make_key(const Tuner *t, const char *start_script) {
   Arena *a = t->arena;
   const Workload *w = t->judge.worker->workload;
   Target *target = options_target(t->ctx, &t->options.compile);
   const char *text = print_func(a, t->plain->func);
   return (RecordKey){
-      t->plain->func->name, hash_text(a, hash_mix(hash_bytes(text, strlen(text)), t->judge.fp)),
-      w->description,       format(a, "%s; %s: %s", cpu_model(a), target->cpu, target->features),
-      w->threads,           hash_text(a, steps_hash(start_script))};
+      t->plain->func->name,
+      hash_text(a, hash_mix(hash_bytes(text, strlen(text)), t->judge.fp)),
+      w->description,
+      format(a, "%s; %s: %s", cpu_model(a), target->cpu, recorded_features(a, target)),
+      w->threads,
+      hash_text(a, steps_hash(start_script))};
 }
 
 // Each rank times the start for itself, but it counts once.

@@ -49,3 +49,31 @@ Test(target, every_cpu_is_known_to_llvm, .init = cr_redirect_stderr) {
   ft_context_free(ctx);
   cr_assert_stderr_eq_str("");
 }
+
+// Clang defines a macro for each feature of a CPU.
+Test(target, features_are_those_that_clang_knows) {
+  static const char *const macros[][2] = {{"f16c", "__F16C__"},
+                                          {"avxvnni", "__AVXVNNI__"},
+                                          {"avx512vnni", "__AVX512VNNI__"},
+                                          {"avx512bf16", "__AVX512BF16__"},
+                                          {"dotprod", "__ARM_FEATURE_DOTPROD"},
+                                          {"i8mm", "__ARM_FEATURE_MATMUL_INT8"},
+                                          {"bf16", "__ARM_FEATURE_BF16"}};
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  for (int i = -1; i < cpu_family_count; i++) {
+    const char *triple = i < 0 ? NULL : target_of_family(&cpu_families[i], "").triple;
+    char *rest = arena_string(a, i < 0 ? "native" : cpu_families[i].names);
+    for (char *cpu; (cpu = strsep(&rest, " "));) {
+      Text source = {a};
+      for (int k = 0; k < COUNT_OF(macros); k++)
+        text_printf(&source, "#if defined(%s) != %d\n#error %s\n#endif\n", macros[k][1],
+                    target_has(ft_target_named(ctx, triple, cpu), macros[k][0]), macros[k][0]);
+      text_add(&source, "void f(void) {}\n");
+      ft_source_options options = {.triple = triple, .cpu = cpu};
+      cr_expect(ft_parse(ctx, text_string(&source), &options), "%s: %s", cpu,
+                ft_error_message(ctx));
+    }
+  }
+  ft_context_free(ctx);
+}

@@ -25,11 +25,14 @@ static void write_warnings(Text *t) {
 
 // The features as the `target` attribute lists them.
 static const char *attribute_features(Arena *a, Target *target) {
-  char *features = arena_string(a, target->features);
-  for (char *space = features; (space = strchr(space, ' '));)
-    *space = ',';
-  return format(a, "%s%s", features,
-                target_has(target, "avx512") ? "f,avx512vl,avx512bw,avx512dq" : "");
+  bool is_x86 = target->arch == FT_ARCH_X86_64;
+  StringList names = {0};
+  for (char *rest = arena_string(a, target->features), *name; (name = strsep(&rest, " "));)
+    if (*name && (is_x86 || (strcmp(name, "neon") != 0 && strcmp(name, "fma") != 0)))
+      PUSH(a, names, strcmp(name, "avx512") ? name : "avx512f,avx512vl,avx512bw,avx512dq");
+  if (is_x86 || !names.count)
+    return join(a, names, ",");
+  return format(a, "arch=armv8.2-a+%s", join(a, names, "+"));
 }
 
 static void write_target(CWriter *w, Text *t) {
@@ -43,7 +46,7 @@ static void write_target(CWriter *w, Text *t) {
                 "#define _MM_MALLOC_H_INCLUDED\n#define __MM_MALLOC_H\n");
   if (w->uses_intrinsics)
     text_printf(t, "#include <%s>\n", is_x86 ? "immintrin.h" : "arm_neon.h");
-  if (is_x86 && *w->target->features)
+  if (*attribute_features(w->arena, w->target))
     text_printf(t, "#define FT_TARGET __attribute__((target(\"%s\")))\n",
                 attribute_features(w->arena, w->target));
   else
