@@ -54,7 +54,7 @@ typedef struct ft_options {
   // default is the target's cores for ft_compile, and FT_TYPICAL_CORES for ft_emit. How many share
   // a parallel loop when it runs is up to OpenMP.
   int threads;
-  void *reserved[6];
+  void *reserved[7];
 } ft_options;
 
 // Schedules the program as the options say, and compiles it. Where nothing schedules it, loops
