@@ -77,6 +77,11 @@ FT_API ft_type ft_expr_type(const ft_expr *e);
 FT_API bool ft_expr_is_int(const ft_expr *e, int64_t *value);
 // Whether two expressions are the same, once sums are collected.
 FT_API bool ft_build_same(ft_builder *b, const ft_expr *x, const ft_expr *y);
+// Whether the open loops and branches, the assertions so far, and `given` imply the condition.
+// `given` may be null. Nothing is known of values in memory.
+FT_API bool ft_build_proves(ft_builder *b, const ft_expr *given, const ft_expr *cond);
+// An expression that has the same value here, and is simpler if what is known here allows.
+FT_API const ft_expr *ft_build_simplify(ft_builder *b, const ft_expr *e);
 // The expression as C. The builder owns the string.
 FT_API const char *ft_build_text(ft_builder *b, const ft_expr *e);
 
@@ -94,6 +99,9 @@ FT_API void ft_build_reduce(ft_builder *b, ft_op op, const ft_var *var, const ft
 FT_API void ft_build_assert(ft_builder *b, const ft_expr *cond);
 // A call in which it is false fails with this reason.
 FT_API void ft_build_assert_with(ft_builder *b, const ft_expr *cond, const char *reason);
+// Likewise, but the call may fail sooner: where it can be, the check is made once before the loops
+// around it, or not at all if it is proved. It suits a test of a subscript.
+FT_API void ft_build_check(ft_builder *b, const ft_expr *cond, const char *reason);
 FT_API void ft_build_assume(ft_builder *b, const ft_expr *cond);
 // The innermost open ft_build_for carries no dependence through `var`.
 FT_API void ft_build_no_deps(ft_builder *b, const ft_var *var);

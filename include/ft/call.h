@@ -45,6 +45,9 @@ FT_API ft_arg ft_arg_length(int64_t length);
 FT_API ft_status ft_call_set(ft_call *call, const char *name, ft_arg arg);
 FT_API ft_status ft_call_set_at(ft_call *call, int param, ft_arg arg);
 
+// From now on, a run that allocates this output does not first fill it with zeros.
+FT_API void ft_call_leave_unset(ft_call *call, int param);
+
 // Infers omitted sizes from shapes, allocates omitted outputs as zeros, checks every argument and
 // runs the kernel. The arguments stay for another run. `outcome` may be null.
 FT_API ft_status ft_call_run(ft_call *call, const ft_kernel *kernel, ft_outcome *outcome);

@@ -25,6 +25,7 @@ struct ft_builder {
   Arena *arena;
   struct Func func;
   Map arrays;
+  Map checks;          // the tags of those from ft_build_check
   LIST(OpenStmt) open; // from the root down
   StringList labels;   // for the next statement
   Place place;
@@ -52,8 +53,12 @@ Tag *builder_hidden_tag(ft_builder *b);
 void builder_add(ft_builder *b, Stmt *s);
 // A hidden local that holds the value as it is now.
 Expr *builder_snapshot(ft_builder *b, const char *name, Expr *value);
+// Adds the checks that can be made before a loop that has just been closed. Gives the rest of its
+// body.
+StmtList builder_lift_checks(ft_builder *b, Stmt *loop);
 
 Expr *builder_operand(ft_builder *b, Expr *e);
+Expr *builder_condition(ft_builder *b, Expr *e);
 Expr *builder_index(ft_builder *b, Expr *e);
 const Array *builder_array(ft_builder *b, Var *handle);
 // The subscripts of a cell of the whole variable.

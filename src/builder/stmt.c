@@ -77,17 +77,17 @@ void ft_build_reduce(ft_builder *b, ft_op op, const ft_var *var, const ft_expr *
   assign(b, op, var, index, count, value);
 }
 
-static Expr *condition(ft_builder *b, Expr *e) {
+Expr *builder_condition(ft_builder *b, Expr *e) {
   return expr_cast(b->arena, FT_BOOL, builder_operand(b, e));
 }
 
 static void add_fact(ft_builder *b, ft_stmt_kind kind, Expr *cond, const char *reason) {
   BUILDING_VOID(b);
-  if (expr_is(condition(b, cond), 0))
+  if (expr_is(builder_condition(b, cond), 0))
     builder_refuse(b, reason ? reason : "the condition is always false");
-  builder_add(b,
-              stmt_new(b->arena, (struct ft_stmt){kind, builder_tag(b), .cond = condition(b, cond),
-                                                  .reason = arena_string(b->arena, reason)}));
+  builder_add(b, stmt_new(b->arena,
+                          (struct ft_stmt){kind, builder_tag(b), .cond = builder_condition(b, cond),
+                                           .reason = arena_string(b->arena, reason)}));
 }
 
 void ft_build_assert(ft_builder *b, const ft_expr *cond) {
@@ -162,8 +162,8 @@ const ft_expr *ft_build_for(ft_builder *b, const char *iterator, const ft_expr *
 
 static bool open_tested(ft_builder *b, ft_stmt_kind kind, Expr *cond, bool test_after) {
   BUILDING(b, false);
-  return open_stmt(
-      b, (OpenStmt){{kind, builder_tag(b), .cond = condition(b, cond), .test_after = test_after}});
+  return open_stmt(b, (OpenStmt){{kind, builder_tag(b), .cond = builder_condition(b, cond),
+                                  .test_after = test_after}});
 }
 
 bool ft_build_while(ft_builder *b, const ft_expr *cond) {
@@ -227,6 +227,7 @@ static Stmt *close_for(ft_builder *b, OpenStmt open) {
     return as_while(b, loop);
   if (stmts_change(loop->body, loop->begin))
     loop->begin = builder_snapshot(b, "begin", loop->begin);
+  loop->body = builder_lift_checks(b, loop);
   ExprList iteration = {0};
   EACH (outer, b->open)
     if (outer.stmt.kind == FT_STMT_FOR)

@@ -138,6 +138,11 @@ void ft_call_reset(ft_call *call) {
   ft_error_clear(call->ctx);
 }
 
+void ft_call_leave_unset(ft_call *call, int param) {
+  if (call && param >= 0 && param < call->func->params.count)
+    call->arguments[param].may_be_unset = true;
+}
+
 void ft_call_free(ft_call *call) {
   ft_call_reset(call);
   ft_context_free(ft_call_context(call));
@@ -214,7 +219,9 @@ void call_allocate(ft_call *call, int param, int rank, const int64_t *shape, Ori
   Argument *argument = &call->arguments[param];
   Type element = argument->param->element;
   call_forget(call, param);
-  argument->owned = tensor_new(call->ctx, element == FT_VOID ? FT_U8 : element, rank, shape);
+  bool is_unset = argument->may_be_unset && origin == FROM_CALL;
+  argument->owned = (is_unset ? tensor_new_unset : tensor_new)(
+      call->ctx, element == FT_VOID ? FT_U8 : element, rank, shape);
   set_tensor(call, param, &argument->owned->dl_tensor);
   argument->origin = origin;
 }

@@ -17,6 +17,7 @@ typedef enum {
 typedef struct {
   const Param *param;
   bool is_read, is_written;
+  bool may_be_unset; // when a run allocates it
   Origin origin;
   bool is_blank;     // a pointer that is about to be allocated: not null, but with no memory yet
   int inferred_from; // the parameter whose shape gave this size

@@ -136,7 +136,7 @@ static void ask_for_huge_pages(char *block, size_t size) {
     madvise(block + gap, (size - gap) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-DLManagedTensor *tensor_new(ft_context *ctx, Type type, int rank, const int64_t *shape) {
+DLManagedTensor *tensor_new_unset(ft_context *ctx, Type type, int rank, const int64_t *shape) {
   int64_t bytes = shape_bytes(ft_type_size(type), rank, shape);
   if (bytes < 0)
     fail(ctx, FT_INVALID, "a tensor's shape is negative or too large");
@@ -146,7 +146,7 @@ DLManagedTensor *tensor_new(ft_context *ctx, Type type, int rank, const int64_t 
   if (!owned)
     fail(ctx, FT_NO_MEMORY, "there is no memory for a tensor of %" PRId64 " bytes", bytes);
   ask_for_huge_pages((char *)owned, size);
-  memset(owned, 0, size);
+  memset(owned, 0, sizeof *owned);
   owned->allocator = ctx->allocator;
   for (int d = rank - 1; d >= 0; d--) {
     owned->shape[d] = shape[d];
@@ -158,6 +158,12 @@ DLManagedTensor *tensor_new(ft_context *ctx, Type type, int rank, const int64_t 
       (DLManagedTensor){ft_tensor_view(type, data, rank, owned->shape), owned, delete_tensor};
   owned->managed.dl_tensor.strides = owned->strides;
   return &owned->managed;
+}
+
+DLManagedTensor *tensor_new(ft_context *ctx, Type type, int rank, const int64_t *shape) {
+  DLManagedTensor *tensor = tensor_new_unset(ctx, type, rank, shape);
+  memset(tensor->dl_tensor.data, 0, shape_bytes(ft_type_size(type), rank, shape));
+  return tensor;
 }
 
 DLManagedTensor *ft_tensor_new(ft_context *ctx, ft_type type, int rank, const int64_t *shape) {

@@ -9,6 +9,8 @@
 enum { MAX_TENSOR_RANK = 32 };
 
 DLManagedTensor *tensor_new(ft_context *ctx, Type type, int rank, const int64_t *shape);
+// Likewise, but its elements are not zeros.
+DLManagedTensor *tensor_new_unset(ft_context *ctx, Type type, int rank, const int64_t *shape);
 
 // The bytes of that many elements; -1 if an extent is negative or the size is beyond any memory.
 int64_t shape_bytes(size_t element_size, int rank, const int64_t *shape);

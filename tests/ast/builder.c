@@ -60,6 +60,28 @@ Test(builder, builds_any_rank_with_labels_that_repeat) {
   cr_assert(ft_interpret(bound, args, &result) == FT_OK && result.i == 6);
 }
 
+Test(builder, a_check_moves_out_of_a_loop_and_fails_in_the_same_calls) {
+  ft_builder *b = ft_builder_new(ctx, "mark");
+  const ft_expr *n = ft_build_scalar(b, "n", FT_I64), *five = ft_build_int(b, 5);
+  const ft_var *y = ft_build_array(b, "y", FT_I32, FT_EXPRS(five), 0);
+  FT_FOR_STEP (b, i, ft_build_int(b, 1), n, 3) {
+    const ft_expr *is_inside = ft_build_binary(b, FT_OP_LT, i, five);
+    cr_assert(ft_build_proves(b, ft_build_binary(b, FT_OP_LE, n, five), is_inside));
+    cr_assert(!ft_build_proves(b, NULL, is_inside));
+    cr_assert_str_eq(ft_build_text(b, ft_build_simplify(b, ft_build_binary(b, FT_OP_MIN, i, n))),
+                     "i");
+    ft_build_check(b, is_inside, "it is past the end");
+    ft_build_store(b, y, FT_EXPRS(i), i);
+  }
+  ft_program *program = ft_builder_finish(b);
+  const char *text = ft_program_text(program);
+  cr_assert(strstr(text, "ft_assert") < strstr(text, "for ("), "%s", text);
+  int data[5];
+  for (int size = -1; size < 12; size++)
+    cr_assert_eq(ft_interpret(program, (ft_value[]){{.i = size}, {.p = data}}, NULL),
+                 size <= 7 ? FT_OK : FT_ASSERTION);
+}
+
 Test(builder, a_counted_loop_may_be_left_early) {
   ft_builder *b = ft_builder_new(ctx, "mark");
   const ft_var *y = ft_build_array(b, "y", FT_I32, FT_EXPRS(ft_build_int(b, 5)), 0);
