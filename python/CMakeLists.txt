@@ -19,10 +19,11 @@ set_target_properties(finetile_python PROPERTIES
   C_VISIBILITY_PRESET hidden)
 add_dependencies(finetile_python ft-tune-worker)
 
-file(GLOB modules CONFIGURE_DEPENDS LIST_DIRECTORIES false
-  RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/finetile finetile/*)
-file(MAKE_DIRECTORY ${package})
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/finetile
+  finetile/*.py finetile/*.pyi finetile/py.typed)
 foreach(module ${modules})
+  get_filename_component(folder ${package}/${module} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/finetile/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 

@@ -3,11 +3,13 @@
 from typing import TYPE_CHECKING, Unpack
 
 from . import ops
+from ._annotations import Var, empty, zeros
 from ._capi import decode, lib
 from .builder import Array, Builder, Expr
 from .errors import Error, IllegalError, InvalidError, UnprovedError
 from .gradients import Gradient, GradOptions, Rule, grad, jacobian, tangent
 from .kernel import AnySchedule, Kernel, Options, compile
+from .language import Optimized, inline, optimize, transform
 from .program import Parameter, Program, Source, as_program, parse
 from .schedule import FP, Schedule, auto
 from .tuning import Tuned, Tuning
@@ -18,8 +20,9 @@ if TYPE_CHECKING:
 __version__ = decode(lib.ft_version())
 __all__ = [
     "FP", "Array", "Builder", "Error", "Expr", "Gradient", "IllegalError", "InvalidError", "Kernel",
-    "Options", "Parameter", "Program", "Rule", "Schedule", "Tuned", "Tuning", "UnprovedError",
-    "auto", "compile", "grad", "jacobian", "ops", "parse", "tangent", "torch_function",
+    "Optimized", "Options", "Parameter", "Program", "Rule", "Schedule", "Tuned", "Tuning",
+    "UnprovedError", "Var", "auto", "compile", "empty", "grad", "inline", "jacobian", "ops",
+    "optimize", "parse", "tangent", "torch_function", "transform", "zeros",
 ]  # fmt: skip
 
 

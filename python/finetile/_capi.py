@@ -62,8 +62,7 @@ ft_options = _struct(
     cache_limit=c_uint64,
     script_name=text,
     threads=c_int,
-    reserved=pointer * 6,
-    declines=c_bool,
+    reserved=pointer * 7,
 )
 ft_axes = _struct("ft_axes", at=POINTER(c_int), count=c_int)
 ft_gemm_options = _struct(
@@ -238,6 +237,15 @@ SIGNATURES = {
     "ft_build_if": "b pp",
     "ft_build_else": "b p",
     "ft_build_end": "v p",
+    "ft_build_while": "b pp",
+    "ft_build_break": "v p",
+    "ft_build_continue": "v p",
+    "ft_build_call": "b ps",
+    "ft_build_return": "v pp",
+    "ft_build_result_type": "v pi",
+    "ft_build_check": "v pps",
+    "ft_build_proves": "b ppp",
+    "ft_build_simplify": "p pp",
     "ft_ops_scalar": "p pp",
     "ft_ops_zeros": "p pipi",
     "ft_ops_ones": "p pipi",

@@ -15,6 +15,9 @@ class Caller:
     ) -> list[Any]:
         """Gives the result, if there is one, and then the parameters that are written, or all."""
 
+    def leave_unset(self, name: str) -> None:
+        """From now on this output does not start as zeros, where a call allocates it."""
+
     def lend(
         self, borrower: Callable[[int], _T], args: tuple[Any, ...], keywords: dict[str, Any]
     ) -> _T:

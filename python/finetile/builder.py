@@ -63,6 +63,13 @@ class Expr(_Value):
         self.builder.require_open()
         return dtype_of(lib.ft_expr_type(self._address))
 
+    @property
+    def constant(self) -> int | None:
+        """Its value, if it is a constant integer."""
+        self.builder.require_open()
+        value = ctypes.c_int64()
+        return value.value if lib.ft_expr_is_int(self._address, ctypes.byref(value)) else None
+
     def astype(self, dtype: DTypeLike) -> Expr:
         return Expr(self.builder, self.builder.call("ft_build_cast", code_of(dtype), self))
 
@@ -130,16 +137,14 @@ class Array(_Value):
     @property
     def shape(self) -> tuple[Index, ...]:
         """An int for each extent that is a constant, and otherwise an Expr."""
-        value = ctypes.c_int64()
-        extents = (self.builder.call("ft_build_extent", self, d) for d in range(self.ndim))
-        return tuple(
-            value.value if lib.ft_expr_is_int(e, ctypes.byref(value)) else Expr(self.builder, e)
-            for e in extents
-        )
+        b = self.builder
+        extents = (Expr(b, b.call("ft_build_extent", self, d)) for d in range(self.ndim))
+        return tuple(e if e.constant is None else e.constant for e in extents)
 
     def _subscripts(self, index: Index | tuple[Index, ...]) -> tuple[Any, int]:
         items = index if isinstance(index, tuple) else (index,)
-        for item, extent in zip(items, self.shape, strict=False):
+        shape = self.shape if any(isinstance(item, int) for item in items) else ()
+        for item, extent in zip(items, shape, strict=False):
             if isinstance(item, int) and (item < 0 or (isinstance(extent, int) and item >= extent)):
                 raise IndexError(f"the subscript {item} is not from 0 up to {extent}")
         return self.builder.extents(items)
@@ -221,23 +226,29 @@ class Builder:
         self._free = weakref.finalize(self, self._context.drop, lib.ft_builder_free, address)
         self._free.atexit = False
         self._sizes: dict[str, int] = {}
+        self._last_place: tuple[str, int] | None = None
 
     def require_open(self) -> None:
         if not self._address:
             raise invalid("the builder has finished")
 
-    def call(self, function: str, *args: object) -> Any:
-        """Calls a function of <ft/builder.h> or <ft/ops.h> on this builder."""
+    def _place(self) -> tuple[str, int] | None:
+        """The line of the user's that is building."""
         frame = inspect.currentframe()
         while frame and frame.f_code.co_filename.startswith(_PACKAGE):
             frame = frame.f_back
         if frame and frame.f_code.co_filename.endswith("contextlib.py"):
             frame = frame.f_back
+        return (frame.f_code.co_filename, frame.f_lineno) if frame else None
+
+    def call(self, function: str, *args: object) -> Any:
+        """Calls a function of <ft/builder.h> or <ft/ops.h> on this builder."""
         addresses = [self._address_of(x) if isinstance(x, _Value) else x for x in args]
         with self._context as context:
             self.require_open()
-            if frame:
-                lib.ft_build_place(self._address, encode(frame.f_code.co_filename), frame.f_lineno)
+            if (place := self._place()) and place != self._last_place:
+                self._last_place = place
+                lib.ft_build_place(self._address, encode(place[0]), place[1])
             result = getattr(lib, function)(self._address, *addresses)
             if lib.ft_builder_status(self._address):
                 raise error_in(context)

@@ -1,13 +1,14 @@
 """Kernels: programs that have been compiled."""
 
 import ctypes
+import os
 from collections.abc import Iterable
 from typing import Any, TypedDict, Unpack
 
 from ._capi import decode, encode_optional, ft_options, lib
 from ._context import Handle
 from .errors import Error, error_in
-from .program import Path, Program, Source, Unchanging, parse
+from .program import Path, Program, Source, Unchanging, as_program, parse
 from .schedule import FP, Steps, set_schedule
 from .tuning import Tuned
 
@@ -120,16 +121,17 @@ def compile(
     function: str | None = None,
     **options: Unpack[Options],
 ) -> Kernel:
-    """Compiles C text, a C file or a program. `function` names the kernel among several.
+    """Compiles C text or a file, a Python function or a program. `function` picks one of several.
 
     The schedule is a callback that takes a `Schedule`, a script's text or file, "auto", or `Tuned`.
     """
     if unknown := sorted(options.keys() - Options.__optional_keys__):
         known = ", ".join(sorted(Options.__optional_keys__))
         raise TypeError(f"compile() has no option {unknown[0]!r}; there are: function, {known}")
-    if isinstance(source, Program) and function not in (None, source.name):
-        raise TypeError(f"the program is {source.name!r}, not {function!r}")
-    program = source if isinstance(source, Program) else parse(source, function)
+    is_text = isinstance(source, str | os.PathLike)
+    program = parse(source, function) if is_text else as_program(source)  # type: ignore[arg-type]
+    if function not in (None, program.name):
+        raise TypeError(f"the program is {program.name!r}, not {function!r}")
     fields = _fill(**options)
     if isinstance(schedule, Tuned):
         schedule = schedule.search(

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -54,7 +54,7 @@ class Program(Unchanging):
         return f"<finetile.Program {self.name}({', '.join(p.name for p in self.parameters)})>"
 
 
-Source = Program | Path
+Source = Program | Path | Callable[..., Any]
 
 
 def _optional_dtype(code: int) -> DType | None:
@@ -127,4 +127,8 @@ def parse(
 
 
 def as_program(source: Source) -> Program:
+    if callable(source):
+        from .language import program_of  # which builds on this module
+
+        return program_of(source)
     return source if isinstance(source, Program) else parse(source)

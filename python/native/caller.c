@@ -3,7 +3,7 @@
 #include "tensors.h"
 
 typedef struct {
-  bool is_scalar, is_size, is_written;
+  bool is_scalar, is_size, is_written, is_unset;
   ft_type type;
 } Param;
 
@@ -120,6 +120,8 @@ static bool start(Use *u, PyObject *args, PyObject *keywords) {
   if (!bind(c, args, keywords, u->values))
     return false;
   for (int i = 0; i < c->count; i++) {
+    if (c->params[i].is_unset)
+      ft_call_leave_unset(u->call, i);
     if (!u->values[i])
       continue;
     ft_arg arg = {0};
@@ -222,6 +224,16 @@ static PyObject *caller_bind(PyObject *self, PyObject *tuple) {
   return list;
 }
 
+static PyObject *caller_leave_unset(PyObject *self, PyObject *name) {
+  Caller *c = (Caller *)self;
+  PyObject *position = PyObject_GetItem(c->positions, name);
+  if (!position)
+    return NULL;
+  c->params[PyLong_AsLong(position)].is_unset = true;
+  Py_DECREF(position);
+  Py_RETURN_NONE;
+}
+
 static bool describe_params(Caller *c) {
   for (int i = 0; i < c->count; i++) {
     Param *param = &c->params[i];
@@ -274,6 +286,7 @@ PyMODINIT_FUNC PyInit__native(void) {
   static PyMethodDef methods[] = {{"run", caller_run, METH_VARARGS},
                                   {"lend", caller_lend, METH_VARARGS},
                                   {"bind", caller_bind, METH_VARARGS},
+                                  {"leave_unset", caller_leave_unset, METH_O},
                                   {0}};
   static PyType_Slot slots[] = {
       {Py_tp_new, caller_new}, {Py_tp_dealloc, caller_free}, {Py_tp_methods, methods}, {0}};

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -63,3 +64,10 @@ def examples_in_docs(with_torch):
     pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     blocks = [b for p in pages for b in re.findall(r"```python\n(.*?)```", p.read_text(), re.S)]
     return [b for b in blocks if "import finetile" in b and ("import torch" in b) == with_torch]
+
+
+def run_example(example, folder):
+    """From a file, since a kernel in Python needs its source."""
+    path = folder / "example.py"
+    path.write_text(example)
+    runpy.run_path(str(path))

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from common import ADD, examples_in_docs, floats
+from common import ADD, examples_in_docs, floats, run_example
 
 import finetile as ft
 
@@ -157,8 +157,8 @@ def test_derivatives_without_pytorch():
 
 
 @pytest.mark.parametrize("example", examples_in_docs(with_torch=False), ids=lambda _: "")
-def test_docs(example):
-    exec(example, {})
+def test_docs(example, tmp_path):
+    run_example(example, tmp_path)
 
 
 def test_threads_to_plan_for():

@@ -3,7 +3,7 @@ import re
 
 import pytest
 import torch
-from common import ROOT, examples_in_docs, floats, run_python
+from common import ROOT, examples_in_docs, floats, run_example, run_python
 from torch.autograd import gradcheck
 
 import finetile as ft
@@ -121,8 +121,8 @@ def test_inside_torch_compile():
 
 
 @pytest.mark.parametrize("example", examples_in_docs(with_torch=True), ids=lambda _: "")
-def test_docs(example):
-    exec(example, {})
+def test_docs(example, tmp_path):
+    run_example(example, tmp_path)
 
 
 def test_the_training_example_learns():

@@ -1,0 +1,219 @@
+"""Kernels written in Python. docs/python-kernels.md describes the language."""
+
+import functools
+import inspect
+import sys
+import threading
+from collections.abc import Callable, Hashable
+from types import FunctionType
+from typing import Any, TypeVar, Unpack, overload
+
+import numpy as np
+
+from ._annotations import Var
+from ._translate.entry import Fixed, Translation, open_parameters, translate
+from ._translate.source import show_line
+from .errors import Error, bad_argument, invalid
+from .kernel import AnySchedule, Kernel, Options, compile
+from .program import Program, Unchanging
+
+_F = TypeVar("_F")
+
+
+class Result(np.ndarray[Any, Any]):
+    """An array that a kernel returned. What is computed from it is a plain array."""
+
+    def numpy(self) -> np.ndarray[Any, Any]:
+        return self.view(np.ndarray)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        if array is self:
+            return self
+        return array[()] if return_scalar else array.view(np.ndarray)
+
+    def __repr__(self) -> str:
+        return repr(self.numpy())
+
+
+def _python_function(function: object) -> FunctionType:
+    plain = getattr(function, "_python_function", function)
+    if not isinstance(plain, FunctionType):
+        raise TypeError(f"expected a Python function, and this is a {type(function).__name__}")
+    return plain
+
+
+def inline(function: _F) -> _F:
+    """Marks a function as a part of kernels. Any function that a kernel calls is inlined."""
+    return function
+
+
+def transform(function: Callable[..., Any], *, check_bounds: bool = True) -> Program:
+    """The program of a function whose parameters all have types."""
+    return translate(_python_function(function), checks=check_bounds).program
+
+
+def program_of(function: Callable[..., Any]) -> Program:
+    """Of a function, or of what holds a program, such as an `Optimized` or a `Kernel`."""
+    program = getattr(function, "program", None)
+    return program if isinstance(program, Program) else transform(function)
+
+
+def _type_key(name: str, value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim
+    if isinstance(value, np.generic) or type(value) in (bool, int, float):
+        return type(value)
+    if (torch := sys.modules.get("torch")) and torch.is_tensor(value):
+        return str(value.dtype).removeprefix("torch."), value.ndim
+    if hasattr(type(value), "__dlpack__"):
+        return _type_key(name, np.from_dlpack(value))
+    if value is None or isinstance(value, str) or callable(value):
+        return Fixed(value)
+    cause = TypeError(f"a {type(value).__name__} is neither a number nor an array")
+    raise bad_argument(name, cause)
+
+
+def _annotation(name: str, key: Any) -> object:
+    if not isinstance(key, tuple):
+        return key
+    return Var[tuple(f"{name}_{d}" for d in range(key[1])), key[0], "inout"]  # type: ignore[misc]
+
+
+class _Version:
+    """The kernel for one set of types, called as the Python function is."""
+
+    def __init__(self, translation: Translation, kernel: Kernel, parameters: list[str]) -> None:
+        self.kernel, self._is_tuple = kernel, translation.is_tuple
+        at = {p.name: k for k, p in enumerate(kernel.program.parameters)}
+        names = translation.names
+        self._blank = [None] * len(at)
+        self._places = [(k, at[names[name]]) for k, name in enumerate(parameters) if name in names]
+        self._returned = [(r.source, at.get(r.name, 0)) for r in translation.returned]
+
+    def __call__(self, args: tuple[Any, ...]) -> Any:
+        arguments = self._blank.copy()
+        for k, place in self._places:
+            arguments[place] = args[k]
+        try:
+            values = self.kernel._run(tuple(arguments), {}, True)
+        except Error as error:
+            show_line(error)
+            raise
+        results = []
+        for source, place in self._returned:
+            value = values[place]
+            if source == "number":
+                value = value.item()
+            elif source == "array" and type(value) is np.ndarray:
+                value = value.view(Result)
+            results.append(value)
+        return tuple(results) if self._is_tuple else results[0] if results else None
+
+
+class Optimized(Unchanging):
+    """Made by `optimize`. It is called as the function is, which is its `__wrapped__`."""
+
+    __qualname__: str
+
+    def __init__(self, function: FunctionType, schedule: AnySchedule, options: Options) -> None:
+        functools.update_wrapper(self, function)
+        self._python_function, self._schedule = function, schedule
+        self._checks = options.get("check_bounds", True)
+        self._options: Options = {**options, "check_bounds": False}
+        self._signature = inspect.signature(function, follow_wrapped=False)
+        parameters = self._signature.parameters
+        self._names = list(parameters)
+        is_positional = all(p.kind < p.VAR_POSITIONAL for p in parameters.values())
+        self._count = len(parameters) if is_positional else -1
+        self._open = [(name, self._names.index(name)) for name in open_parameters(function)]
+        self._versions: dict[Hashable, _Version] = {}
+        self._lock = threading.RLock()
+        if not self._open:
+            self._compile(())
+
+    def _compile(self, keys: tuple[Hashable, ...]) -> _Version:
+        with self._lock:
+            if keys not in self._versions:
+                pairs = zip(self._open, keys, strict=True)
+                types = {name: _annotation(name, key) for (name, _), key in pairs}
+                translation = translate(self._python_function, types, self._checks)
+                kernel = compile(translation.program, self._schedule, **self._options)
+                self._versions[keys] = _Version(translation, kernel, self._names)
+            return self._versions[keys]
+
+    def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[_Version, Any]:
+        if keywords or len(args) != self._count:
+            bound = self._signature.bind(*args, **keywords)
+            bound.apply_defaults()
+            args = tuple(bound.arguments.values())
+        keys = tuple([_type_key(name, args[k]) for name, k in self._open])
+        return self._versions.get(keys) or self._compile(keys), args
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        version, args = self._bind(args, keywords)
+        return version(args)
+
+    def kernel_for(self, /, *args: Any, **keywords: Any) -> Kernel:
+        """The kernel that these arguments would run."""
+        return self._bind(args, keywords)[0].kernel
+
+    @property
+    def kernel(self) -> Kernel:
+        """The kernel; if parameters lack types, the one that was compiled last."""
+        if not self._versions:
+            raise invalid(f"`{self._open[0][0]}` has no type, so a call must come first")
+        return next(reversed(self._versions.values())).kernel
+
+    @property
+    def program(self) -> Program:
+        return self.kernel.program
+
+    @property
+    def log(self) -> str:
+        return self.kernel.log
+
+    @property
+    def text(self) -> str:
+        return self.kernel.text
+
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
+    def __repr__(self) -> str:
+        return f"<finetile.Optimized {self.__qualname__}({', '.join(self._names)})>"
+
+
+@overload
+def optimize(
+    function: Callable[..., Any],
+    /,
+    schedule: AnySchedule = None,
+    *,
+    schedule_callback: AnySchedule = None,
+    **options: Unpack[Options],
+) -> Optimized: ...
+@overload
+def optimize(
+    *,
+    schedule: AnySchedule = None,
+    schedule_callback: AnySchedule = None,
+    **options: Unpack[Options],
+) -> Callable[[Callable[..., Any]], Optimized]: ...
+def optimize(
+    function: Callable[..., Any] | None = None,
+    /,
+    schedule: AnySchedule = None,
+    *,
+    schedule_callback: AnySchedule = None,
+    **options: Unpack[Options],
+) -> Any:
+    """Compiles a Python function, or gives a decorator that does.
+
+    The schedule, under either of its names, and the options are those of `compile`.
+    """
+    if schedule is not None and schedule_callback is not None:
+        raise TypeError("optimize() takes `schedule` or `schedule_callback`, not both")
+    steps = schedule_callback if schedule is None else schedule
+    if function is None:
+        return lambda function: Optimized(_python_function(function), steps, options)
+    return Optimized(_python_function(function), steps, options)

@@ -1,0 +1,580 @@
+"""Kernels written in Python, against the same functions run by Python."""
+
+import itertools
+import math
+import operator
+import pickle
+
+import numpy as np
+import pytest
+from common import floats
+
+import finetile as ft
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy's, on overflow
+Vector = ft.Var[("n",), "float32"]
+SIZES = 0, 1, 2, 7, 33
+
+
+def assert_alike(actual, expected):
+    if isinstance(expected, tuple):
+        assert isinstance(actual, tuple)
+        for pair in zip(actual, expected, strict=True):
+            assert_alike(*pair)
+    elif isinstance(expected, np.ndarray):
+        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+        if expected.dtype.kind == "f":
+            tolerance = 300 * np.finfo(expected.dtype).eps
+            np.testing.assert_allclose(actual, expected, tolerance, tolerance)
+        else:
+            np.testing.assert_array_equal(actual, expected)
+    elif isinstance(expected, float | np.floating):
+        assert actual == pytest.approx(expected, rel=1e-4, abs=1e-5, nan_ok=True)
+    else:
+        assert actual == expected
+
+
+def agree(function, *calls, schedules=(None, "auto")):
+    """In what they return, in what they change, and in whether they raise."""
+    for kernel in (ft.optimize(function, schedule) for schedule in schedules):
+        for args in calls:
+            ours, theirs = ([x.copy() if hasattr(x, "ndim") else x for x in args] for _ in "ab")
+            try:
+                expected = function(*theirs)
+            except (IndexError, ValueError, ArithmeticError, AssertionError):
+                with pytest.raises(ft.Error):
+                    kernel(*ours)
+                continue
+            assert_alike(kernel(*ours), expected)
+            assert_alike(tuple(ours), tuple(theirs))
+
+
+def vectors():
+    return [(floats(n),) for n in SIZES]
+
+
+def matrices():
+    return [(floats(*shape),) for shape in [(0, 3), (1, 1), (2, 5), (7, 7), (19, 12)]]
+
+
+def integers(n, high, dtype=np.int32):
+    return np.random.default_rng(n).integers(-high, high, n).astype(dtype)
+
+
+# ---- Numbers ----
+
+EDGES = [0, 1, -1, 2, -2, 7, -7, 31, 32, 64, 100, 127, -128, 2**31 - 1, -(2**31), -(2**63)]
+FLOAT_EDGES = [0.0, -0.0, 1.0, -1.0, 0.1, 2.5, -7.5, 1e30, np.inf, -np.inf, np.nan]
+
+
+def pairs(left, right):
+    edges = (np.array(FLOAT_EDGES if t[0] == "f" else EDGES).astype(t) for t in (left, right))
+    return [np.array(side) for side in zip(*itertools.product(*edges), strict=True)]
+
+
+@pytest.mark.parametrize(
+    "types",
+    ["i1 i1", "u1 i1", "u2 u2", "i4 i4", "u4 i4", "i8 i8", "u8 u8", "u8 i8", "f4 i2", "f8 f8"],
+)
+def test_operators_are_numpys(types):
+    def arithmetic(x, y):
+        return x + y, x - y, x * y, x / y, x // y, x % y, -x, abs(x), x**3, x + 1 > x
+
+    def comparisons(x, y):
+        return x < y, x >= y, x == y, x != 3, x > -200, np.minimum(x, y), np.sign(x)
+
+    def bits(x, y):
+        return x & y, x | y, x ^ y, ~x, x << y, x >> y
+
+    x, y = pairs(*types.split())
+    has_bits = np.result_type(x, y).kind != "f"
+    for function in arithmetic, comparisons, *[bits][:has_bits]:
+        agree(function, (x, y), schedules=[None])
+
+
+def test_integers_divide_as_pythons_do():
+    def divide(x: int, y: int):
+        return x // y, x % y, x / y, divmod(x, 4), -x // 3, x >> 1, round(x / 2), int(x / 3)
+
+    def flat(x: int, y: int):
+        a, b, c, (d, e), f, g, h, i = divide(x, y)
+        return a, b, c, d, e, f, g, h, i
+
+    agree(flat, *itertools.product([-7, -1, 0, 5, 9], [-2, -1, 0, 3]))
+
+
+def test_pythons_numbers_take_the_type_beside_them():
+    def mix(x, k, scale):
+        return x * scale, k + 1, k * scale, k * len(k), x + k, (x > 0) + 1, np.float64(2) * x
+
+    agree(mix, (floats(5), integers(5, 9, np.int8), 0.1), (floats(200), np.ones(200, "i1"), 2.0))
+
+
+def test_maths():
+    def maths(x):
+        y = np.zeros((len(x), 6))
+        for i, v in enumerate(x):
+            y[i, 0], y[i, 1] = math.exp(v) + math.erf(v), math.floor(v) * math.ceil(v)
+            y[i, 2] = max(v, 0) + min(v, 0.5, -1)
+            y[i, 3] = math.atan2(v, 2) + math.pi + abs(v) ** 1.5 + 2**-1
+            y[i, 4] = (v > 0 and v) or -1
+            y[i, 5] = (-1 < v <= 1) + (not v)
+        return y, np.tanh(x), np.clip(x, -1, 1), np.where(x > 0, x, 0), np.sqrt(np.abs(x))
+
+    agree(maths, *vectors())
+
+
+# ---- Variables and control ----
+
+
+def test_a_variable_gets_the_type_that_it_comes_to_hold():
+    def statistics(x, k):
+        total, count, best, at = 0, 0, -math.inf, -1
+        for i in range(len(x)):
+            total += x[i]
+            count += k[i] > 0
+            if x[i] > best:
+                best, at = x[i], i
+        spare = total
+        total = 0
+        for v in k:
+            total += v
+        return spare, count, best, at, total
+
+    agree(statistics, *[(floats(n), integers(n, 100, np.int8)) for n in SIZES])
+
+
+def test_a_name_keeps_the_value_that_it_was_given():
+    def shuffle(x):
+        a, b = 0, 1
+        for i in range(len(x) // 2):
+            old = x[i]
+            x[i] = 5
+            x[i], x[-1 - i] = x[-1 - i], old
+            a, b = b, a + b
+        return a
+
+    agree(shuffle, *vectors())
+
+
+def test_loops():
+    def loops(x, step: int):
+        y = np.zeros_like(x)
+        for i in range(len(x) - 1, -1, -2):
+            y[i] += 1
+        for i in reversed(range(1, len(x), 3)):
+            y[i] += y[i - 1]
+        for i in range(0, len(x), step):
+            if x[i] < -1:
+                continue
+            if x[i] > 1.8:
+                break
+            y[i] *= 3
+        for k, (a, b) in enumerate(zip(x, y[1:], strict=False), 1):
+            y[k] = a - b
+        for shift, weight in (0, 0.5), (1, 0.25):
+            y[shift:] += weight
+        return y
+
+    agree(loops, *[(floats(n), step) for n in SIZES for step in (1, 3, -1, 0)])
+
+
+def test_while_and_early_returns():
+    def search(x, wanted: float):
+        i = 0
+        while i < len(x) and x[i] < wanted:
+            i += 1
+        if i == len(x):
+            return -1
+        while True:
+            i += 3
+            if i % 5 == 0:
+                return i
+
+    agree(search, *[(floats(n), wanted) for n in SIZES for wanted in (0.0, 1.9)])
+
+
+def test_assertions_and_raises():
+    def strict(x):
+        assert len(x) % 2 == 1, "the length must be odd"
+        for v in x:
+            if v > 1.9:
+                raise ValueError("too large")
+        return x[0]
+
+    agree(strict, *vectors(), (np.float32([2]),))
+    with pytest.raises(ft.Error, match=r"must be odd.*\n  assert len"):
+        ft.optimize(strict)(floats(2))
+
+
+# ---- Subscripts and slices ----
+
+
+def test_subscripts_wrap_or_raise():
+    def gather(x, at, shift: int):
+        y = np.zeros(len(at), x.dtype)
+        for i in range(len(at)):
+            y[i] = x[at[i]] + x[i - 1] + x[i + shift] + x[-1]
+        return y
+
+    calls = [
+        (floats(9), integers(n, high), s)
+        for n in (0, 5, 10)
+        for high in (9, 30)
+        for s in (-9, 0, 4, 5)
+    ]
+    agree(gather, *calls)
+
+
+def test_a_guarded_subscript_is_not_refused():
+    def guarded(x):
+        y = np.zeros_like(x)
+        for i in range(len(x)):
+            if i + 1 < len(x) and x[i + 1] > 0:
+                y[i] = x[i + 1]
+            y[i] += x[i + 2] if i + 2 < len(x) else 1
+            if x[i] > 5:
+                y[i] = x[i + 100]
+            if i + 3 >= len(x):
+                continue
+            y[i] += x[i + 3]
+        return y
+
+    agree(guarded, *vectors(), (np.float32([6]),))
+
+
+def test_triangles_are_checked_exactly():
+    def triangle(x, n: int):
+        for i in range(n):
+            for j in range(i):
+                x[i, j] += 1
+            for j in range(i + 1, n, 2):
+                x[j, i] -= 1
+
+    agree(triangle, *[(floats(a, b), n) for a in (0, 3, 4) for b in (0, 2, 3) for n in range(6)])
+
+
+@pytest.mark.parametrize("step", [1, 2, -1, -3])
+def test_slices_clamp_as_pythons_do(step):
+    def cut(x, start: int, stop: int):
+        return x[start:stop:step].copy(), x[start::step] * 1, x[:stop:step].sum()
+
+    ends = range(-7, 8, 2)
+    calls = [(floats(n), *pair) for n in (0, 1, 5) for pair in itertools.product(ends, ends)]
+    agree(cut, *calls, schedules=[None])
+
+
+def test_slices_share_memory_and_are_read_before_they_are_written():
+    def smooth(a):
+        a[1:-1, 1:-1] = (a[2:, 1:-1] + a[:-2, 1:-1] + a[1:-1, 2:] + a[1:-1, :-2]) / 4
+        a[::-1] = a
+        for row in a:
+            inner = row[1:]
+            inner += row[:-1]
+            row /= row[0] + 100
+        for i in range(1, len(a)):
+            a[i, ...] -= 0.5 * a[i - 1]
+        a -= a[:1].sum(0)
+        return a.T * 2, a[:, None, :] + a[None]
+
+    agree(smooth, *matrices())
+
+
+def test_reductions_and_products():
+    def reduce(a):
+        rows = a.max(axis=1, keepdims=True)
+        return np.exp(a - rows).sum(1), a.mean(0), a.min(), (a > 0).any(1), a @ a.T, a[0] @ a[-1]
+
+    with_nan = floats(3, 4)
+    with_nan[1, 2] = np.nan
+    agree(reduce, *matrices(), (with_nan,))
+
+
+def test_a_long_sum_keeps_its_digits():
+    def total(x):
+        return x.sum()
+
+    assert ft.optimize(total)(np.float32([2**24] + [1] * 1000)) == 2**24 + 1000
+
+
+def test_shapes_must_match():
+    def add(x, y):
+        return x + y
+
+    agree(add, (floats(3), floats(3)), (floats(3), floats(4)), (floats(2, 3), floats(3)))
+
+
+WEIGHTS, TAPS = np.float32([1, 2, 1]), (0.25, 0.5, 0.25)
+
+
+def test_constants_from_outside():
+    def blur(x):
+        y = np.zeros(max(len(x) - 2, 0), np.float32)
+        for i in range(len(y)):
+            for k in range(3):
+                y[i] += x[i + k] * WEIGHTS[k] * TAPS[k]
+        return y
+
+    agree(blur, *vectors())
+
+
+# ---- Calls ----
+
+
+@ft.inline
+def double(x):
+    if x.ndim == 0:
+        x[()] *= 2
+    else:
+        #! label: L
+        for i in range(x.shape[0]):
+            double(x[i, ...])
+
+
+def test_calls():
+    def first_above(x, limit=0.0):
+        for i, v in enumerate(x):
+            if v > limit:
+                return i, v
+        return -1, 0
+
+    def bump(x):
+        x[0] += 1
+        return x[0]
+
+    def caller(a, twice=lambda v: 2 * v):
+        double(a)
+        total = 0.0
+        for row in a:
+            at, v = first_above(row, limit=1)
+            total += twice(v) + at + (row[0] + bump(row))
+            row[0] += bump(row)
+            if at > 0 and bump(row) > 0:
+                total += 1
+            while bump(row) < 3:
+                pass
+        return total
+
+    agree(caller, *matrices())
+
+
+def test_labels_repeat_and_call_sites_select():
+    def both(a: ft.Var[("m", "n"), "float32"], b: Vector):
+        #! label: matrix
+        double(a)
+        double(b)  #! label: vector
+
+    s = ft.Schedule(both)
+    assert [len(s.find(x)) for x in ("L", "L<~matrix", "L<<~matrix", "L<~vector")] == [3, 1, 2, 1]
+    script = "parallelize(L<~matrix)\nvectorize(L<~vector)"
+    agree(both, (floats(5, 11), floats(11)), schedules=[script])
+
+
+def test_operators_on_whole_arrays():
+    @ft.optimize
+    def attend(q: ft.Var[("m", 4), "float32"]):
+        return ft.ops.softmax(q[1:] * 2)
+
+    e = np.exp(2 * floats(3, 4)[1:])
+    assert_alike(attend(floats(3, 4)), e / e.sum(1, keepdims=True))
+
+
+# ---- The decorator ----
+
+
+@pytest.mark.parametrize("n", [4, 1024])
+def test_a_callback_schedules_labelled_loops(n, capfd):
+    def schedule(s):
+        outer, _ = s.split("Li", 32)
+        s.parallelize(outer, "openmp")
+
+    @ft.optimize(schedule_callback=schedule, verbose=1)
+    def test(a: ft.Var[(n,), "int32"], b: ft.Var[(n,), "int32"]):
+        y = ft.empty((n,), "int32")
+        #! label: Li  # and a remark
+        for i in range(n):
+            y[i] = a[i] + b[i]
+        return y
+
+    a = np.arange(n, dtype="int32")
+    assert type(test(a, a).numpy()) is np.ndarray
+    assert test(a, b=a).tolist() == (2 * a).tolist()
+    assert "parallelize" in test.log and "test" in "".join(capfd.readouterr())
+
+
+def test_sizes():
+    def pad(n: ft.Var[(), "int32"], x, y: ft.Var[("k + 1", "2 * k"), "int8"]):
+        x: ft.Var[(n,), "float32"]
+        z = ft.zeros((n + y.shape[0],), "float32")
+        z[:n] = x
+        return z
+
+    kernel, y = ft.optimize(pad), np.zeros((3, 4), np.int8)
+    for n in 3, np.array(3, np.int32):
+        assert_alike(kernel(n, floats(3), y), pad(3, floats(3), y))
+    with pytest.raises(ft.InvalidError, match="`x`"):
+        kernel(4, floats(3), y)
+
+
+def test_results_keep_their_order_and_identity():
+    def results(x: Vector):
+        a, b = x + 1, x + 2
+        return b, a, b
+
+    def same(x: Vector):
+        x += 1
+        return x
+
+    x = floats(3)
+    agree(results, (x,))
+    assert_alike(ft.compile(results)(x), results(x))
+    assert ft.optimize(same)(x) is x
+
+
+@ft.optimize(schedule="auto")
+def norm(x: ft.Var[("n",), "float64"]):
+    total = 0.0
+    for v in x:
+        total += v * v
+    return math.sqrt(total)
+
+
+def test_it_is_a_source_like_any_other():
+    x, d_x = np.array([3.0, 4.0]), np.zeros(2)
+    assert pickle.loads(pickle.dumps(norm))(x) == 5
+    assert ft.optimize(norm, ft.Tuned({"n": 1000}, budget=20, max_trials=2))(x) == 5
+    gradient = ft.grad(norm, tape="nothing")
+    ft.compile(gradient.backward)(x, d_x=d_x, d_return=1.0)
+    assert_alike(d_x, x / 5)
+
+
+def test_checks_leave_a_nest_perfect():
+    def product(a, b, c):
+        for i in range(a.shape[0]):
+            for j in range(b.shape[1]):
+                for k in range(a.shape[1]):
+                    c[i, j] += a[i, k] * b[k, j]
+
+    calls = [(floats(5, 9), floats(k, 4), floats(m, 4)) for k in (8, 9, 10) for m in (4, 5)]
+    agree(product, *calls, schedules=["reorder(@k, @i, @j)\nvectorize(@j)"])
+
+
+def test_a_promise_lets_a_scatter_have_threads():
+    def scatter(at, y):
+        #! label: L
+        #! no_deps: y
+        for i in range(len(at)):
+            y[at[i]] = i
+
+    agree(scatter, (np.arange(50)[::-1].copy(), floats(50)), schedules=["parallelize(L)"])
+
+
+# ---- Refusals: the line with the comment is the one that the message must show ----
+
+
+def prints(x: Vector):
+    print(x)  # cannot call `print`
+
+
+def draws(x: Vector):
+    x[0] = np.random.rand()  # cannot call `np.random.rand`
+
+
+def maybe_unset(x: Vector):
+    for v in x:
+        last = v
+    return last  # may be unset
+
+
+def rebinds(x: Vector):
+    for _ in range(3):
+        x = x + 1  # can only be a number
+    return x
+
+
+def float_subscript(x: Vector):
+    return x[len(x) / 2]  # must be an integer
+
+
+def masks(x: Vector):
+    x[x > 0] = 0  # must be an integer
+
+
+def comprehends(x: Vector):
+    return [v for v in x]  # ListComp
+
+
+def tries(x: Vector):
+    try:  # Try
+        x[0] = 1
+    except IndexError:
+        return
+
+
+def appends(x: Vector):
+    items = []
+    items.append(x[0])  # append
+
+
+def writes_input(x: ft.Var[(3,), "float32", "input"]):
+    x[0] = 1  # cannot be written
+
+
+def writes_global(x: Vector):
+    WEIGHTS[0] = x[0]  # cannot be written
+
+
+def past_the_end(x: ft.Var[(3,), "float32"]):
+    return x[3]  # out of bounds
+
+
+def recurses(n: int):
+    return 1 if n < 2 else n * recurses(n - 1)  # nested more than
+
+
+def returns_either(x: Vector, y: Vector):
+    if x[0] > 0:
+        return x
+    return y  # the same arrays
+
+
+def data_shape(k: ft.Var[(1,), "int32"]):
+    return np.zeros(k[0])  # the shape of a result
+
+
+def truth_of_array(x: Vector):
+    if x:  # neither true nor false
+        x[0] = 1
+
+
+def narrows(k: ft.Var[("n",), "int32"]):
+    k /= 2  # in place
+
+
+def misspells(x: Vector):
+    #! lable: L  # expected
+    x[0] = 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        prints, draws, maybe_unset, rebinds, float_subscript, masks, comprehends, tries, appends,
+        writes_input, writes_global, past_the_end, recurses, returns_either, data_shape,
+        truth_of_array, narrows, misspells,
+    ],
+)  # fmt: skip
+def test_what_is_not_supported_shows_its_line(function):
+    with pytest.raises(ft.InvalidError) as caught:
+        ft.optimize(function)
+    error = caught.value
+    place, line = str(error).splitlines()[:2]
+    assert place.startswith(f"{__file__}:{error.line}:")
+    assert line.rpartition("  # ")[2] in error.reason
+
+
+def test_a_function_needs_its_source():
+    with pytest.raises(ft.InvalidError, match="file or a notebook"):
+        ft.optimize(eval("lambda x: x"))
+    with pytest.raises(TypeError, match="Python function"):
+        ft.optimize(operator.neg)
