@@ -6,122 +6,8 @@
 #include "frontend/loops.h"
 #include "support/text.h"
 
-static Node *without_casts(Node *node) {
-  while (node->kind == NODE_CAST && node->type->kind == C_SCALAR &&
-         node->parts.at[0]->type->kind == C_SCALAR && node->type->scalar != FT_BOOL &&
-         !type_is_float(node->type->scalar))
-    node = node->parts.at[0];
-  return node;
-}
-
-static bool names(Node *node, Decl *decl) {
-  return node->kind == NODE_NAME && node->decl == decl;
-}
-
-static bool mentions(Node *node, Decl *decl) {
-  if (!node)
-    return false;
-  EACH (part, node->parts)
-    if (mentions(part, decl))
-      return true;
-  return names(node, decl);
-}
-
-// The conversions in `i = i + 1` on a narrow `i` are those that `i += 1` makes.
-static Node *widened_operand(Node *node) {
-  Node *inner = node->kind == NODE_CAST ? node->parts.at[0] : node;
-  return inner->type->kind == C_SCALAR && inner->type->size <= node->type->size ? inner : node;
-}
-
-Node *increment_amount(Node *node, int *sign) {
-  if (node->kind != NODE_ASSIGN || node->parts.at[0]->kind != NODE_NAME)
-    return NULL;
-  Decl *decl = node->parts.at[0]->decl;
-  Node *amount = node->parts.at[1];
-  Op op = node->op;
-  if (!op) {
-    Node *sum =
-        amount->kind == NODE_CAST && amount->type->kind == C_SCALAR ? amount->parts.at[0] : amount;
-    if (sum->kind != NODE_OPERATOR || sum->parts.count != 2)
-      return NULL;
-    op = sum->op;
-    bool is_first = names(widened_operand(sum->parts.at[0]), decl);
-    if (!is_first && !(op == FT_OP_ADD && names(widened_operand(sum->parts.at[1]), decl)))
-      return NULL;
-    amount = sum->parts.at[is_first];
-  }
-  *sign = op == FT_OP_ADD ? 1 : -1;
-  bool is_integer = amount->type->kind == C_SCALAR && !type_is_float(amount->type->scalar);
-  return (op == FT_OP_ADD || op == FT_OP_SUB) && is_integer && !mentions(amount, decl) ? amount
-                                                                                       : NULL;
-}
-
 Expr *counting_value(Translator *t, const Counting *c, Expr *wide) {
   return expr_fit(t->arena, c->scalar->type->scalar, wide);
-}
-
-// As in `i += size`, where only a loop further out changes `size`.
-static bool can_be_read_ahead(Translator *t, Expr *step) {
-  Object *owner = step->kind == EXPR_LOAD ? map_get(&t->owners, step->var) : NULL;
-  if (owner && owner->is_tracked)
-    return true;
-  if (step->kind != EXPR_OP)
-    return expr_is_speculable(step);
-  EACH (arg, step->args)
-    if (!can_be_read_ahead(t, arg))
-      return false;
-  return step->op == FT_OP_CAST || step->op == FT_OP_ADD || step->op == FT_OP_SUB ||
-         step->op == FT_OP_MUL || step->op == FT_OP_SHL;
-}
-
-// Whether `node` is this loop's increment. Only its own variable may change in the header.
-static bool find_iterator(Translator *t, Node *loop, Node *node, AssignedList assigned,
-                          Counting *c) {
-  if (node->kind == NODE_COMMA) {
-    EACH (part, node->parts)
-      if (find_iterator(t, loop, part, assigned, c))
-        return true;
-    return false;
-  }
-  int sign;
-  Node *amount = increment_amount(node, &sign), *cond = loop->parts.at[LOOP_CONDITION];
-  if (!amount || amount->has_effects || !mentions(cond, node->parts.at[0]->decl))
-    return false;
-  Object *object = NULL;
-  EACH (variable, assigned) {
-    if (variable->decl == node->parts.at[0]->decl && variable->assignments == 1)
-      object = variable->object;
-    else if (mentions(cond, variable->decl) || mentions(amount, variable->decl))
-      return false;
-  }
-  if (!object || object->type->scalar == FT_BOOL)
-    return false;
-
-  Expr *step = translate_index(t, amount);
-  if (object->type->kind == C_POINTER) {
-    Ref pointer = pointer_read(t, node, ref_whole(t, object));
-    if (ref_dimension(pointer) < 0)
-      return false;
-    ref_dereference(t, node, pointer, object->type->target);
-    step = expr_mul(t->arena, step, ref_stride(t, node, pointer));
-    object = object->subscripts.at[ref_dimension(pointer)];
-  }
-  c->decl = node->parts.at[0]->decl;
-  c->scalar = object;
-  c->increment = node;
-  c->stride = sign > 0 ? step : expr_fold(t->arena, FT_OP_NEG, EXPRS(step));
-  c->may_reverse = step->kind != EXPR_CONST &&
-                   type_is_signed(without_casts(amount)->type->scalar) && !is_nonnegative(t, step);
-  c->direction = type_is_unsigned(without_casts(amount)->type->scalar) ? sign : 0;
-  return is_stable(t, step) || can_be_read_ahead(t, step);
-}
-
-// The increment of `for (i = n; i-- > 0;)`, or null.
-static Node *increment_in_condition(Node *cond) {
-  if (cond->kind == NODE_OPERATOR && cond->parts.count == 2 &&
-      op_info(cond->op)->op_class == CLASS_COMPARISON && !cond->parts.at[1]->has_effects)
-    cond = without_casts(cond->parts.at[0]);
-  return cond->kind == NODE_ASSIGN && cond->is_postfix ? cond : NULL;
 }
 
 // The value that the variable has before the loop. Its initialiser is usually the last statement.
@@ -239,10 +125,16 @@ static Expr *solve(Translator *t, Counting *c, Expr *cond, bool is_alone) {
   return bound.is_unsigned ? respect_unsigned(t, c, bound, end, is_alone) : end;
 }
 
+// As `i-- > 0` does.
+static bool tests_old_value(const Counting *c) {
+  return c->moves_in == LOOP_CONDITION && c->increment->is_postfix;
+}
+
+// Whether the loop goes on to a trip in which the variable starts as the symbol.
 static Expr *translate_test(Translator *t, Node *loop, Counting *c) {
   Arena *a = t->arena;
   Expr *iterator = expr_symbol(a, c->symbol);
-  Expr *tested = c->tests_first ? expr_offset(a, iterator, -c->step) : iterator;
+  Expr *tested = tests_old_value(c) ? expr_offset(a, iterator, -c->step) : iterator;
   if (c->step)
     assume_here(t, expr_compare(a, c->step > 0 ? FT_OP_GE : FT_OP_LE, iterator, c->begin));
   // In `i + 4 <= n`, the sum too would wrap only in a loop that never ends.
@@ -251,43 +143,75 @@ static Expr *translate_test(Translator *t, Node *loop, Counting *c) {
       is_nonnegative(t, expr_sub(a, ceiling, c->begin)))
     assume_here(t, expr_compare(a, FT_OP_LE, iterator, ceiling));
   state_set(t, c->scalar, (State){counting_value(t, c, tested)});
-  return translate_condition(t, loop->parts.at[LOOP_CONDITION]);
+  return translate_condition(t, without_increment(t, loop->parts.at[LOOP_CONDITION], c->increment));
+}
+
+// The first test of `do` or of `while (--n)` sees the variable after a step, which must not wrap.
+// A byte is often meant to, for 256 trips, so it gets no premise.
+static bool first_step_fits(Translator *t, const Counting *c) {
+  if (!iterator_wraps(t, c) || tests_old_value(c))
+    return true;
+  Type type = c->scalar->type->scalar;
+  Expr *limit = expr_int(t->arena, (c->step > 0 ? type_highest(type) : type_lowest(type)).i);
+  Expr *fits = expr_compare(t->arena, c->step > 0 ? FT_OP_LE : FT_OP_GE, c->begin, limit);
+  if (!facts_prove(t->scratch, facts_here(t), fits) &&
+      !(ft_type_size(type) > 1 && is_known_early(t, c->begin) && add_premise(t, fits)))
+    return false;
+  assume_here(t, fits);
+  return true;
+}
+
+// The bounds so far are those of the trips that a test lets through. `do` makes one before them.
+// A variable that must meet its bound exactly is not past it, or the loop would never end; and
+// first_step_fits has shown that one without sign starts above 0.
+static void add_first_trip(Translator *t, Counting *c, Expr *test) {
+  Arena *a = t->arena;
+  c->begin = simplify_expr(a, NULL, expr_offset(a, c->begin, -c->step));
+  bool is_above_zero = c->step < 0 && expr_is(c->end, 0) && iterator_wraps(t, c) &&
+                       type_is_unsigned(c->scalar->type->scalar) && !tests_old_value(c);
+  if (is_above_zero || (expr_is_op(test, FT_OP_NE) && is_stable(t, c->end)))
+    return;
+  Expr *once = expr_offset(a, c->begin, c->step > 0 ? 1 : -1);
+  c->end = simplify_expr(a, facts_here(t),
+                         c->step > 0 ? expr_max(a, c->end, once) : expr_min(a, c->end, once));
 }
 
 static bool probe(Translator *t, Node *loop, AssignedList assigned, Counting *c, StmtList *before) {
-  Node *cond = loop->parts.at[LOOP_CONDITION];
-  Node *step = cond->has_effects ? increment_in_condition(cond) : loop->parts.at[LOOP_STEP];
-  if (!step || (cond->has_effects && loop->parts.at[LOOP_STEP]) ||
-      !find_iterator(t, loop, step, assigned, c))
+  if (!find_iterator(t, loop, assigned, c))
     return false;
   if (expr_is_int(c->stride, &c->step))
     c->stride = NULL;
-  if (!c->stride && !c->step)
+  bool steps_first = c->moves_in == LOOP_CONDITION || loop->tests_after;
+  if (c->stride ? steps_first : !c->step)
     return false;
-  c->tests_first = cond->has_effects;
   c->symbol = var_iterator(t->arena, c->decl->name);
 
   StmtList *out = t->out;
   t->out = before;
-  c->begin = expr_offset(t->arena, initial_value(t, c->scalar), c->tests_first ? c->step : 0);
+  c->begin = expr_offset(t->arena, initial_value(t, c->scalar), steps_first ? c->step : 0);
   if (c->stride && !is_stable(t, c->stride))
     c->stride = stabilize(t, format(t->scratch, "%s_step", c->decl->name), c->stride);
   t->out = out;
   Assumption *outside = t->assumed;
+  if (steps_first && !first_step_fits(t, c))
+    return false;
   Expr *test = translate_test(t, loop, c);
-  if (out->count != c->tests_first || (c->tests_first && c->stride))
+  if (out->count)
     return false;
   c->end = solve(t, c, test, true);
   t->assumed = outside;
   if (c->stride && c->direction == -c->step) // it gets to its bound by wrapping
     return false;
-  return c->end && iterator_stays_in_range(t, loop, c);
+  if (!c->end || !iterator_stays_in_range(t, loop, c))
+    return false;
+  if (loop->tests_after)
+    add_first_trip(t, c, test);
+  return true;
 }
 
 bool recognise_counting(Translator *t, Node *loop, AssignedList assigned, Counting *c) {
   Node *body = loop->parts.at[LOOP_BODY];
-  if (!loop->is_for || loop->is_uncounted || !loop->parts.at[LOOP_CONDITION] || body->has_break ||
-      body->has_return)
+  if (loop->is_uncounted || !loop->parts.at[LOOP_CONDITION] || body->has_break || body->has_return)
     return false;
   Nested trial;
   nested_open(t, &trial, NULL);
@@ -295,5 +219,10 @@ bool recognise_counting(Translator *t, Node *loop, AssignedList assigned, Counti
   nested_close(t, &trial);
   if (is_counted && c->stride && c->step < 0)
     c->stride = linear_expr(t->arena, linear_of(t->arena, expr_scale(t->arena, c->stride, -1)));
+  // Such a loop mostly moves other variables too, which are simplest in terms of its trips.
+  if (is_counted && !loop->is_for && !c->stride && c->step != 1) {
+    c->stride = expr_int(t->arena, c->step < 0 ? -c->step : c->step);
+    c->step = c->step < 0 ? -1 : 1;
+  }
   return is_counted;
 }

@@ -23,10 +23,10 @@ typedef struct {
   Expr *other;          // if it is swapped, its value in the odd trips
 } Counter;
 
-typedef struct {
+struct Counters {
   LIST(Counter) list;
   VarList symbols; // of each counter
-} Counters;
+};
 
 // Must come before the loop's variables are forgotten.
 static Counters find_counters(Translator *t, Node *node, AssignedList assigned, Decl *iterator) {
@@ -61,6 +61,14 @@ static Expr *as_unsigned(Arena *a, Expr *wide) {
 static Expr *counter_value(Translator *t, Counter counter, Expr *wide) {
   Type type = counter.scalar->type->scalar;
   return type == FT_U64 ? as_unsigned(t->arena, wide) : expr_fit(t->arena, type, wide);
+}
+
+void counters_enter(Translator *t, const Counters *counters) {
+  for (int i = 0; i < counters->list.count; i++) {
+    Counter counter = counters->list.at[i];
+    Expr *start = expr_symbol(t->arena, counters->symbols.at[i]);
+    state_set(t, counter.scalar, (State){counter_value(t, counter, start)});
+  }
 }
 
 // The first value of the counter that this one has traded places with; null if there is none.
@@ -144,6 +152,32 @@ static StmtList close_counters(Translator *t, Counters counters, StmtList body, 
   return stmts_substitute_all(t->arena, body, counters.symbols, values);
 }
 
+Counters *swaps_open(Translator *t, Node *node, AssignedList assigned) {
+  AssignedList swapped = {0};
+  Node *cond = node->parts.at[LOOP_CONDITION];
+  EACH (variable, node->parts.at[LOOP_BODY]->has_continue ? (AssignedList){0} : assigned)
+    if (variable->decl->switches && !mentions(node->parts.at[LOOP_STEP], variable->decl) &&
+        !(cond && cond->has_effects && mentions(cond, variable->decl)))
+      PUSH(t->scratch, swapped, variable);
+  Counters swaps = find_counters(t, node, swapped, NULL);
+  return arena_copy(t->scratch, &swaps, 1, sizeof swaps);
+}
+
+// A hidden local counts the trips.
+void swaps_close(Translator *t, Loop *loop, Counters *swaps, Nested *body) {
+  if (!swaps->list.count)
+    return;
+  Arena *a = t->arena;
+  measure_counters(t, loop, swaps);
+  Var *trips = var_new(a, VAR_LOCAL, "trips", FT_I64, 0);
+  ExprList scalar = {0};
+  PUSH(t->scratch, *body->outer, stmt_var_def(a, helper_tag(t), trips, scalar));
+  PUSH(t->scratch, *body->outer, stmt_store(a, helper_tag(t), trips, scalar, expr_int(a, 0)));
+  StmtList closed = close_counters(t, *swaps, body->list, expr_load(a, trips, scalar));
+  body->list = LIST_COPY(t->scratch, closed);
+  emit_stmt(t, stmt_reduce(a, helper_tag(t), FT_OP_ADD, trips, scalar, expr_int(a, 1)));
+}
+
 // A stride of 2^63 or more takes the variable down, until it passes 0 and so becomes too large.
 static Expr *with_steps_back(Arena *a, Expr *trips, Expr *begin, Expr *stride) {
   Expr *zero = expr_int(a, 0), *size = expr_fold(a, FT_OP_NEG, EXPRS(expr_cast(a, FT_U64, stride)));
@@ -164,6 +198,8 @@ static Expr *lay_out_for(Translator *t, const Counting *c, Expr *begin, struct f
     return iterator;
   }
   Expr *distance = c->step > 0 ? expr_sub(a, c->end, begin) : expr_sub(a, begin, c->end);
+  if (c->stride->kind == EXPR_CONST)
+    distance = linear_expr(a, linear_of(a, distance));
   s->begin = expr_int(a, 0);
   s->end = expr_fold(a, FT_OP_CEIL_DIV, EXPRS(distance, expr_max(a, c->stride, expr_int(a, 1))));
   if (c->may_step_back)
@@ -223,11 +259,7 @@ static StmtList translate_for_body(Translator *t, Loop *loop, Counters *counters
           is_upward ? expr_offset(a, header->end, -1) : header->begin);
   map_put(t->scratch, &t->headers, loop->symbol, arena_copy(t->scratch, header, 1, sizeof *header));
   state_set(t, loop->iterator, (State){value});
-  for (int i = 0; i < counters->list.count; i++) {
-    Counter counter = counters->list.at[i];
-    Expr *start = expr_symbol(a, counters->symbols.at[i]);
-    state_set(t, counter.scalar, (State){counter_value(t, counter, start)});
-  }
+  counters_enter(t, counters);
   PUSH(t->scratch, t->iterators, loop->symbol);
   loop_enter(t, loop);
   translate_statement(t, loop->node->parts.at[LOOP_BODY]);
@@ -249,7 +281,7 @@ static StmtList translate_for_body(Translator *t, Loop *loop, Counters *counters
 void translate_counted(Translator *t, Node *node, AssignedList assigned, const Counting *c) {
   Arena *a = t->arena;
   Expr *begin = stabilize(t, format(t->scratch, "%s_start", c->decl->name), c->begin);
-  struct ft_stmt s = {FT_STMT_FOR, source_loop_tag(t, node, c->decl), c->symbol,
+  struct ft_stmt s = {FT_STMT_FOR, source_loop_tag(t, node, c), c->symbol,
                       .wants_threads = node->wants_threads};
   Expr *value = lay_out_for(t, c, begin, &s);
   struct ft_stmt header = s;
@@ -260,7 +292,7 @@ void translate_counted(Translator *t, Node *node, AssignedList assigned, const C
   Loop loop = {.node = node,
                .symbol = c->symbol,
                .iterator = c->scalar,
-               .increment = c->increment,
+               .increment = c->moves_in == LOOP_STEP ? c->increment : NULL,
                .next = as_variable(t, c, advanced(t, c, value, expr_int(a, 1)))};
   s.body = translate_for_body(t, &loop, &counters, counting_value(t, c, value), &s);
 

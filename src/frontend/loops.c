@@ -51,8 +51,7 @@ static void scan_assignments(Scan *scan, Node *node, bool may_skip) {
   if (node->kind == NODE_ASSIGN && node->parts.at[0]->kind == NODE_NAME)
     note_assignment(scan, node, may_skip);
   may_skip |= node->kind == NODE_IF || node->kind == NODE_CONDITIONAL ||
-              node->kind == NODE_SWITCH || node->op == FT_OP_AND || node->op == FT_OP_OR ||
-              (node->kind == NODE_LOOP && !node->is_for);
+              node->kind == NODE_SWITCH || node->op == FT_OP_AND || node->op == FT_OP_OR;
   EACH (part, node->parts) {
     scan_assignments(scan, part, may_skip);
     may_skip |= part && part->has_continue;
@@ -146,12 +145,6 @@ void loop_enter(Translator *t, Loop *loop) {
   frame->loop = loop;
 }
 
-struct Tag *source_loop_tag(Translator *t, Node *node, Decl *iterator) {
-  struct Tag *tag = node_tag(t, node);
-  tag->loop_name = iterator ? iterator->name : NULL;
-  return tag;
-}
-
 // The variable that a `for` which is not counted still goes by: the first that its step assigns.
 static Decl *named_iterator(Node *loop) {
   Node *step = loop->parts.at[LOOP_STEP];
@@ -159,6 +152,18 @@ static Decl *named_iterator(Node *loop) {
     step = step->parts.at[0];
   bool is_named = step && step->kind == NODE_ASSIGN && step->parts.at[0]->kind == NODE_NAME;
   return is_named ? step->parts.at[0]->decl : NULL;
+}
+
+struct Tag *source_loop_tag(Translator *t, Node *node, const Counting *c) {
+  struct Tag *tag = node_tag(t, node);
+  Decl *iterator = named_iterator(node);
+  if (c && (c->moves_in == LOOP_STEP ||
+            (!iterator && c->moves_in == LOOP_CONDITION && c->increment->is_postfix)))
+    iterator = c->decl;
+  tag->loop_name = node->is_for        ? (iterator ? iterator->name : NULL)
+                   : node->tests_after ? "do"
+                                       : "while";
+  return tag;
 }
 
 // A condition that needs statements is tested inside the loop, by a hidden <Break>.
@@ -194,13 +199,14 @@ void join_after_body(Translator *t, Nested *body) {
 
 static void translate_while(Translator *t, Node *node, AssignedList assigned) {
   Node *cond = node->parts.at[LOOP_CONDITION];
-  struct ft_stmt s = {FT_STMT_WHILE, source_loop_tag(t, node, named_iterator(node)),
+  struct ft_stmt s = {FT_STMT_WHILE, source_loop_tag(t, node, NULL),
                       .test_after = node->tests_after};
   if (node->wants_threads && !t->guessed_wrong && !node->is_warned)
     warn_at(t->unit->ctx, s.tag->place,
             "this loop stays serial, since it is not counted or it has an early exit");
   node->is_warned |= !t->guessed_wrong;
   Loop loop = {.node = node};
+  Counters *swaps = swaps_open(t, node, assigned);
   forget_assigned(t, node, assigned);
   loop_enter(t, &loop);
 
@@ -208,7 +214,9 @@ static void translate_while(Translator *t, Node *node, AssignedList assigned) {
   nested_open(t, &body, NULL);
   if (!node->tests_after)
     s.cond = translate_while_condition(t, cond);
+  counters_enter(t, swaps);
   translate_statement(t, node->parts.at[LOOP_BODY]);
+  swaps_close(t, &loop, swaps, &body);
   s.body = nested_close(t, &body);
   join_after_body(t, &body);
 

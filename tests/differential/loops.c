@@ -31,6 +31,14 @@ static const Spelling spellings[] = {
     {{"while_decrement", 4},
      FROM_ZERO | NO_JUMPS,
      "{ TYPE ITER = 0, ITER_left = HIGH; while (ITER_left--$any(, > 0)) { { BODY0 } ++ITER; } }"},
+    {{"while_counting_down", 4},
+     FROM_ZERO | NO_JUMPS,
+     "{ TYPE ITER = 0, ITER_left = HIGH; while (ITER_left > 0) { { BODY0 } ITER++; ITER_left--; } "
+     "}"},
+    {{"do_counting_down", 4},
+     FROM_ZERO | NO_JUMPS,
+     "{ TYPE ITER = 0, ITER_left = HIGH; if (ITER_left > 0) do { { BODY0 } ITER++; }"
+     " while (--ITER_left$any(, > 0)); }"},
     {{"do", 4}, 0, "{ TYPE ITER = LOW; if (ITER < HIGH) do { BODY0 } while (++ITER < HIGH); }"},
     {{"do_once", 3}, INEXACT, "{ TYPE ITER = LOW; do { BODY0 } while (++ITER < HIGH); }"},
     {{"blocked", 4},

@@ -131,7 +131,7 @@ static Sample uncounted[] = {
        while (n--) y[n] += n;
        do y[0]++; while (0);
        return trips + k + n;
-     }), .loops = "WWWWW"},
+     }), .loops = "WWWWF"},
 };
 
 Test(loops, uncounted) {
@@ -154,6 +154,68 @@ Test(loops, schedule_as_plain_ones_do) {
   CHECK(SOURCE(void f(int n, const int x[n][n], int y[n]) {
           for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) { if (x[i][j] == 1) break; y[i] += j; }
         }), "parallelize(@i)");
+}
+
+static Sample whiles[] = {
+    {SOURCE(int tests_first(int n, int y[n + 2]) {
+       int i = 0, left = n, *p = y, *end = y + n;
+       while (i < n) { y[i] += 1; i++; y[i] *= 2; }
+       while (left--) *p++ += left;
+       left = n;
+       while (--left >= 0) { if (y[left] & 1) continue; y[left] ^= i; }
+       for (p = y; p + 1 < end;) { *p++ += 3; *p++ -= i; }
+       for (int k = n; k >= 3; ) { y[k] += k; k -= 3; }
+       return i * 10000 + left * 100 + (int)(p - y);
+     }), .loops = "FFFFF"},
+    {SOURCE(int tests_last(int n, int m, int y[n + m + 3]) {
+       int i = m, k = n + 1, j = 0;
+       do y[i] += i; while (++i < n);
+       do { y[k] *= 3; if (k & 2) continue; y[0]++; } while (--k);
+       do { y[j] -= j; j += 2; } while (j <= n);
+       do y[n] ^= j; while (m-- > 0);
+       return i * 1000000 + k * 10000 + j * 100 + m;
+     }), .loops = "FFFF"},
+    {SOURCE(unsigned without_sign(unsigned n, size_t m, int y[n + m + 1]) {
+       unsigned blocks = n >> 1, once = n + 1;
+       int *p = y;
+       while (blocks > 0) { *p++ += 1; *p++ += 2; blocks--; }
+       while (n--) y[n] *= 3;
+       while (m >= 4) { y[m] += (int)m; m -= 4; }
+       if (once) do y[0]++; while (--once);
+       return n + blocks + once + (unsigned)m;
+     })},
+    {SOURCE(int wraps_at_once(int n, int y[1]) {
+       uint8_t left = (uint8_t)n, up = (uint8_t)(255 - n);
+       do y[0]++; while (--left);
+       do y[0] += 3; while (++up < 200);
+       return left + up;
+     })},
+    {SOURCE(void moves_unevenly(int n, int y[n + 2]) {
+       int i = 0, j = 0, k = 0;
+       while (i < n) { if (y[i] & 1) i++; i++; }
+       while (j < n) { y[j]++; for (int t = 0; t < 2; t++) j++; }
+       while (k < n) { int step = 1 + (k & 1); y[k]--; k += step; }
+     }), .loops = "WWFW"},
+    {SOURCE(int swaps(int n, int a[n + 1], int b[n + 1]) {
+       for (int left = n; left > 0; left /= 2) {
+         for (int i = 1; i <= n; i++) b[i] = (a[i - 1] + a[i]) % 100;
+         if (b[n] == 7) break;
+         int *t = a; a = b; b = t;
+       }
+       return a[n];
+     }), .loops = "WF"},
+};
+
+Test(loops, whiles) {
+  CHECK_SAMPLES(whiles);
+}
+
+Test(loops, whiles_are_named_and_scheduled) {
+  CHECK(SOURCE(void f(unsigned m, unsigned n, const float *x, float *y) {
+          while (m--) { unsigned left = n; while (left > 0) { *y++ = *x++ * 2; left--; } }
+        }), "parallelize(@while.1)\nvectorize(@while.2)");
+  CHECK(SOURCE(void f(int n, float y[n + 1]) { int i = 0; do y[i] *= 2; while (++i < n); }),
+        "vectorize(@do)");
 }
 
 static Sample continued[] = {
