@@ -17,35 +17,47 @@ void cut_into_digits(Arena *a, Expr *position, Expr *length, Expr **row, Expr **
   *column = expr_binary(a, FT_OP_REM, position, divisor_for(a, length));
 }
 
-static Expr *without_guard(const Rewriter *r, Expr *e) {
+Expr *divisor_without_guard(Arena *a, Expr *e) {
   bool is_guard = expr_is_op(e, FT_OP_SELECT) && e->type == FT_I64 &&
-                  expr_equal(e, divisor_for(r->arena, e->args.at[1]));
+                  expr_equal(e, divisor_for(a, e->args.at[1]));
   return is_guard ? e->args.at[1] : e;
+}
+
+static Expr *without_guard(const Rewriter *r, Expr *e) {
+  return divisor_without_guard(r->arena, e);
 }
 
 ExprList digits_for_messages(Arena *a, ExprList index) {
   return rewrite_exprs(&(Rewriter){a, .expr = without_guard}, index);
 }
 
-// The rows' length, if the two are the quotient and the remainder of one division; else null.
-static Expr *row_length(Arena *a, Expr *row, Expr *column) {
-  bool are_pair = (expr_is_op(row, FT_OP_DIV) && expr_is_op(column, FT_OP_REM)) ||
-                  (expr_is_op(row, FT_OP_FLOOR_DIV) && expr_is_op(column, FT_OP_FLOOR_MOD));
-  if (!are_pair || !exprs_equal(row->args, column->args))
-    return NULL;
-  Expr *divisor = row->args.at[1];
-  return row->op == FT_OP_DIV ? without_guard(&(Rewriter){a}, divisor) : divisor;
+static bool is_remainder(Expr *e) {
+  return expr_is_op(e, FT_OP_REM) || expr_is_op(e, FT_OP_FLOOR_MOD);
+}
+
+// The term of `row` that is the quotient of the division that left `column`; null if there is none.
+static Expr *quotient_in(Arena *a, Expr *row, Expr *column) {
+  Op op = column->op == FT_OP_REM ? FT_OP_DIV : FT_OP_FLOOR_DIV;
+  EACH (term, linear_of(a, row).terms)
+    if (term.coefficient == 1 && expr_is_op(term.atom, op) &&
+        exprs_equal(term.atom->args, column->args))
+      return term.atom;
+  return NULL;
 }
 
 ExprList join_digits(Arena *a, ExprList index, ExprList strides) {
   for (int d = 1; d < index.count; d++) {
-    Expr *length = row_length(a, index.at[d - 1], index.at[d]);
-    if (!length ||
-        polynomial_of(a, expr_sub(a, strides.at[d - 1], expr_mul(a, length, strides.at[d]))).count)
+    Expr *row = index.at[d - 1], *column = index.at[d];
+    Expr *quotient = is_remainder(column) ? quotient_in(a, row, column) : NULL;
+    if (!quotient)
+      continue;
+    Expr *length = LAST(column->args);
+    length = column->op == FT_OP_REM ? divisor_without_guard(a, length) : length;
+    if (polynomial_of(a, expr_sub(a, strides.at[d - 1], expr_mul(a, length, strides.at[d]))).count)
       continue;
     index = LIST_COPY(a, index);
-    index.at[d] = index.at[d]->args.at[0];
-    index.at[d - 1] = expr_int(a, 0);
+    index.at[d] = column->args.at[0];
+    index.at[d - 1] = linear_expr(a, linear_of(a, expr_sub(a, row, quotient)));
   }
   return index;
 }

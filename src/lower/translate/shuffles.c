@@ -1,9 +1,10 @@
 // Two patterns that would otherwise be gathers and scatters: reading a register tile across its
 // registers, which transposes it, and storing all the fields of consecutive records.
+#include "ast/walk.h"
 #include "lower/translate/translate.h"
 #include "support/number.h"
 
-enum { MOST_FIELDS = 4 };
+enum { MOST_FIELDS = 4, MOST_STATEMENTS_BETWEEN = 48 };
 
 // A vector with `rows` registers' share of the block of columns that has the wanted one, column by
 // column. Each level merges two of the level below and keeps half of the columns, so the columns of
@@ -25,40 +26,101 @@ LowExpr *read_across_registers(Lowerer *t, const Cells *cells) {
   return merge_rows(t, cells, 0, t->lanes.count);
 }
 
-static bool is_plain_store(Stmt *s, Var *var) {
-  return s->kind == FT_STMT_STORE && s->var == var && !s->streaming;
-}
-
-// A store can wait for a later statement's value if that does not read what it writes.
-static bool can_wait_for(Lowerer *t, Stmt *s) {
-  return !expr_uses(s->value, s->var) && !(may_be_aliased(t, s->var) && reads_aliased(t, s->value));
-}
-
-// How many stores at the start of the list go to the fields of one record, in order; or 0.
-static int count_fields(Lowerer *t, StmtList list) {
-  Arena *a = t->arena;
-  Stmt *first = list.at[0];
-  if (list.count < 2 || !is_plain_store(first, first->var) ||
-      !is_plain_store(list.at[1], first->var))
-    return 0;
-  const Binding *binding = binding_of(t, first->var);
-  if (binding->home && binding->home->kind != HOME_MEMORY)
-    return 0;
-  Expr *start = linear_expr(a, flat_offset(t, binding, first->index));
+// Stores that fill one record in each lane. They wait for the last of them.
+typedef struct {
+  Lowerer *lowerer;
+  Var *var;
+  Expr *start; // the offset of the first store
   int64_t fields;
-  if (!expr_is_speculable(start) || !expr_is_linear_in(a, start, t->lanes.symbol, &fields, NULL) ||
-      fields < 2 || fields > min64(MOST_FIELDS, list.count))
-    return 0;
-  for (int field = 1; field < fields; field++) {
-    Stmt *s = list.at[field];
-    if (!is_plain_store(s, first->var) || !can_wait_for(t, s))
+  int64_t lowest; // the first field, from that store's
+  StmtList stores;
+  IntList places; // of each, likewise
+  bool is_read_early;
+} Record;
+
+// How far a cell is from that of the first store; INT32_MAX unless it is close.
+static int place_of(const Record *r, Var *var, ExprList index) {
+  Arena *a = r->lowerer->arena;
+  Expr *offset = linear_expr(a, flat_offset(r->lowerer, binding_of(r->lowerer, var), index));
+  Linear gap = linear_of(a, expr_sub(a, offset, r->start));
+  bool is_close = !gap.terms.count && gap.constant > -r->fields && gap.constant < r->fields;
+  return is_close ? (int)gap.constant : INT32_MAX;
+}
+
+// Arrays that may be one have equal addresses for equal subscripts.
+static bool may_share_cells(const Record *r, Var *var) {
+  return var == r->var || (may_be_aliased(r->lowerer, var) && may_be_aliased(r->lowerer, r->var));
+}
+
+static bool is_plain_write(Lowerer *t, Stmt *s) {
+  if (!stmt_is_write(s) || s->streaming || stmts_have_effects(STMTS(s)))
+    return false;
+  const Binding *binding = binding_of(t, s->var);
+  return (!binding->home || binding->home->kind == HOME_MEMORY) && s->marks.reduce != REDUCE_ATOMIC;
+}
+
+// Adds the stores up to the last, and returns how many statements that takes; or 0.
+static int find_stores(Record *r, StmtList list) {
+  Arena *a = r->lowerer->arena;
+  int64_t highest = 0;
+  for (int i = 0; i < list.count && i < MOST_STATEMENTS_BETWEEN; i++) {
+    Stmt *s = list.at[i];
+    if (s->var != r->var || !is_plain_write(r->lowerer, s)) {
+      EACH (var, vars_written(a, STMTS(s)))
+        if (may_share_cells(r, var))
+          return 0;
+      if (s->kind == FT_STMT_ASSUME || (s->kind == FT_STMT_VAR_DEF && s->var->rank) ||
+          stmts_have_effects(STMTS(s)) || stmts_jump_out(STMTS(s)))
+        return 0;
+      continue;
+    }
+    int place = place_of(r, s->var, s->index);
+    r->lowest = min64(r->lowest, place);
+    highest = max64(highest, place);
+    if (highest - r->lowest >= r->fields || CONTAINS(r->places, place))
       return 0;
-    Linear gap =
-        linear_of(a, expr_sub(a, linear_expr(a, flat_offset(t, binding, s->index)), start));
-    if (gap.terms.count || gap.constant != field)
-      return 0;
+    PUSH(a, r->stores, s);
+    PUSH(a, r->places, place);
+    if (r->stores.count == r->fields)
+      return i + 1;
   }
-  return (int)fields;
+  return 0;
+}
+
+// A lane may read the fields of its own record that it has yet to store, and nothing else there.
+static bool check_read(void *record, Expr *e) {
+  Record *r = record;
+  if ((e->kind == EXPR_LOAD || e->kind == EXPR_ADDRESS) && may_share_cells(r, e->var)) {
+    int place = place_of(r, e->var, e->args);
+    r->is_read_early |=
+        place < r->lowest || place >= r->lowest + r->fields || CONTAINS(r->places, place);
+  }
+  return true;
+}
+
+static bool stores_can_wait(Record r, StmtList run) {
+  r.places.count = 1;
+  EACH (s, SLICE(run, 1, run.count)) {
+    walk_stmt(&(Walker){.expr = check_read, .data = &r}, s);
+    r.places.count += CONTAINS(r.stores, s);
+  }
+  return !r.is_read_early;
+}
+
+// How many statements at the start of the list it takes to fill a record; or 0.
+static int find_record(Record *r, StmtList list) {
+  Lowerer *t = r->lowerer;
+  Stmt *first = list.at[0];
+  if (!is_plain_write(t, first))
+    return 0;
+  r->var = first->var;
+  r->start = linear_expr(t->arena, flat_offset(t, binding_of(t, r->var), first->index));
+  if (!expr_is_speculable(r->start) ||
+      !expr_is_linear_in(t->arena, r->start, t->lanes.symbol, &r->fields, NULL) || r->fields < 2 ||
+      r->fields > MOST_FIELDS)
+    return 0;
+  int length = find_stores(r, list);
+  return length && stores_can_wait(*r, SLICE(list, 0, length)) ? length : 0;
 }
 
 static LowExpr *concatenate(Arena *a, LowExpr *x, LowExpr *y) {
@@ -71,18 +133,26 @@ static LowExpr *concatenate(Arena *a, LowExpr *x, LowExpr *y) {
 int translate_interleaved(Lowerer *t, StmtList list) {
   Arena *a = t->arena;
   int lanes = t->lanes.count;
-  int fields = lanes > 1 && !t->lanes.mask && !t->options.check_bounds ? count_fields(t, list) : 0;
-  if (!fields)
+  Record r = {t};
+  int length = lanes > 1 && !t->lanes.mask && !t->options.check_bounds ? find_record(&r, list) : 0;
+  if (!length)
     return 0;
-  Cells cells = locate_cells(t, list.at[0]->var, list.at[0]->index);
+  Cells cells = locate_cells(t, r.var, list.at[0]->index);
   if (!cells.pattern)
     return 0;
-  LowExpr *offset = let_value(t, "record", cells.offset), *values[MOST_FIELDS] = {0};
-  for (int field = 0; field < fields; field++) {
-    t->stmt = list.at[field];
-    LowExpr *value = low_cast(a, memory_type(cells.type), lower_expr(t, t->stmt->value));
-    values[field] = let_value(t, "field", low_broadcast(a, value, lanes));
+  LowExpr *offset = let_value(t, "record", low_add(a, cells.offset, low_int(a, r.lowest)));
+  LowExpr *values[MOST_FIELDS] = {0};
+  EACH (s, SLICE(list, 0, length)) {
+    int k = INDEX_OF(r.stores, s);
+    if (k < 0) {
+      translate_stmts(t, STMTS(s));
+      continue;
+    }
+    t->stmt = s;
+    LowExpr *value = low_cast(a, memory_type(cells.type), lower_expr(t, stmt_stored_value(a, s)));
+    values[r.places.at[k] - r.lowest] = let_value(t, "field", low_broadcast(a, value, lanes));
   }
+  int fields = (int)r.fields;
   LowExpr *x = fields > 2 ? concatenate(a, values[0], values[1]) : values[0];
   LowExpr *y = fields > 2 ? concatenate(a, values[2], values[fields - 1]) : values[1];
   for (int done = 0; done < fields * lanes; done += lanes) {
@@ -92,5 +162,5 @@ int translate_interleaved(Lowerer *t, StmtList list) {
     put_store(t, cells.binding->value, low_add(a, offset, low_int(a, done)),
               low_shuffle(a, x, y, picks, lanes), NULL);
   }
-  return fields;
+  return length;
 }

@@ -3,6 +3,7 @@
 #include "lower/translate/translate.h"
 #include "support/number.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 // x * y + z in one rounding, if the first operand is a product or its negation; else null.
@@ -95,6 +96,51 @@ static LowExpr *strip_constants(Arena *a, LowExpr *e, int64_t *constant) {
   return rest;
 }
 
+// Roughly the most that a sum of widened narrow integers can be, above or below 0.
+static double narrow_magnitude(LowExpr *e) {
+  int64_t value;
+  if (low_is_int(e, &value))
+    return fabs((double)value);
+  if (low_is_op(e, FT_OP_ADD) || low_is_op(e, FT_OP_SUB))
+    return narrow_magnitude(e->args.at[0]) + narrow_magnitude(e->args.at[1]);
+  if (low_is_op(e, FT_OP_MUL))
+    return narrow_magnitude(e->args.at[0]) * narrow_magnitude(e->args.at[1]);
+  Type type = low_is_op(e, FT_OP_CAST) ? e->args.at[0]->type.scalar : FT_I64;
+  return type_is_integer(type) && type_holds(FT_I32, type) ? (double)type_highest(type).i
+                                                           : INFINITY;
+}
+
+static bool fits_an_int(LowExpr *e) {
+  return narrow_magnitude(e) <= (low_is_op(e, FT_OP_CAST) ? INT32_MAX : INT32_MAX / 2);
+}
+
+static LowExpr *as_int(Arena *a, LowExpr *e) {
+  if (e->kind != LOW_OP || e->op == FT_OP_CAST)
+    return low_cast(a, FT_I32, e->kind == LOW_OP ? e->args.at[0] : e);
+  return low_binary(a, e->op, as_int(a, e->args.at[0]), as_int(a, e->args.at[1]));
+}
+
+// The front end widens comparisons for the analysis, which halves the lanes of a register. A scalar
+// beyond the range of `int` compares with every lane as it does with 0.
+static LowExpr *compare_data(Lowerer *t, Op op, LowExpr *x, LowExpr *y) {
+  Arena *a = t->arena;
+  LowExpr *vector = low_is_vector(x) ? x : y, *other = low_is_vector(x) ? y : x;
+  if (x->type.scalar != FT_I64 || !low_is_vector(vector) || !fits_an_int(vector))
+    return low_binary(a, op, x, y);
+  if (fits_an_int(other))
+    return low_binary(a, op, as_int(a, x), as_int(a, y));
+  if (low_is_vector(other))
+    return low_binary(a, op, x, y);
+  other = let_value(t, "limit", other);
+  LowExpr *narrow = low_cast(a, FT_I32, other), *zero = low_int(a, 0);
+  LowExpr *fits = low_binary(a, FT_OP_EQ, low_cast(a, FT_I64, narrow), other);
+  LowExpr *near = vector == x ? low_binary(a, op, as_int(a, x), narrow)
+                              : low_binary(a, op, narrow, as_int(a, y));
+  LowExpr *far = vector == x ? low_binary(a, op, zero, other) : low_binary(a, op, other, zero);
+  int lanes = vector->type.lanes;
+  return low_select(a, low_broadcast(a, fits, lanes), near, low_broadcast(a, far, lanes));
+}
+
 // An FT_I64 ramp fills several registers. Its comparison with a scalar needs only the lanes'
 // offsets, against the scalar's offset clamped to beyond them, and those fit a narrow type. Where
 // there is room, constants count as offsets too, so that the vectors of a row share the scalar's.
@@ -106,7 +152,7 @@ static LowExpr *compare_ramp(Lowerer *t, Op op, LowExpr *x, LowExpr *y) {
   if (x->type.scalar != FT_I64 || low_is_vector(x) == low_is_vector(y) ||
       !low_is_ramp(a, ramp, &base, &step) || !low_is_int(step, &stride) || stride < INT16_MIN ||
       stride > INT16_MAX)
-    return low_binary(a, op, x, y);
+    return compare_data(t, op, x, y);
   int64_t reach = max64(llabs(stride), 1) * lanes;
   Type type = lane_offset_type(t, lanes, reach);
   if (type == FT_I32) {
