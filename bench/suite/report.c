@@ -9,11 +9,9 @@
 
 static const struct {
   const char *name, *colour;
-} groups[] = {{"dense", "#3b6ea5"},
-              {"network", "#c4572f"},
-              {"stencil", "#3f8f5a"},
-              {"irregular", "#8a5aa8"},
-              {"unseen", "#7a7a7a"}};
+  bool is_apart; // from the mean of the whole suite
+} groups[] = {{"dense", "#3b6ea5"},     {"network", "#c4572f"},      {"stencil", "#3f8f5a"},
+              {"irregular", "#8a5aa8"}, {"unseen", "#7a7a7a", true}, {"idioms", "#b8902a", true}};
 enum { GROUPS = sizeof groups / sizeof *groups };
 
 static double over_gcc(const Result *r) {
@@ -32,7 +30,7 @@ static double over_best(const Result *r) {
 }
 
 void report_heading(void) {
-  printf("%-14s %-9s %9s %8s %8s %8s", "kernel", "group", "ms", "GFLOP/s", "roofline", "compile");
+  printf("%-17s %-9s %9s %8s %8s %8s", "kernel", "group", "ms", "GFLOP/s", "roofline", "compile");
   for (int b = 0; b < BASELINES; b++)
     printf(" %9s", baseline_names[b]);
   printf(" %12s\n", "gcc, 1 thread");
@@ -46,7 +44,7 @@ static void print_speedup(double speedup) {
 }
 
 void report_row(const Result *r) {
-  printf("%-14s %-9s %9.3f %8.1f %7.0f%% %7.2fs", r->name, r->group, r->seconds * 1e3,
+  printf("%-17s %-9s %9.3f %8.1f %7.0f%% %7.2fs", r->name, r->group, r->seconds * 1e3,
          r->flops / r->seconds / 1e9, 100 * r->roofline_share, r->compile_seconds);
   for (int b = 0; b < BASELINES; b++)
     print_speedup(r->speedups[b]);
@@ -55,13 +53,20 @@ void report_row(const Result *r) {
   fflush(stdout);
 }
 
-// Of one group; with null, of all but the unseen kernels.
+static bool belongs(const Result *r, const char *group) {
+  for (int g = 0; g < GROUPS && !group; g++)
+    if (strcmp(r->group, groups[g].name) == 0)
+      return !groups[g].is_apart;
+  return group && strcmp(r->group, group) == 0;
+}
+
+// Of one group; with null, of all that do not stand apart.
 static double geometric_mean(const Result *results, int count, const char *group,
                              double (*figure)(const Result *)) {
   double sum = 0;
   int members = 0;
   for (const Result *r = results; r < results + count; r++) {
-    if ((group ? strcmp(r->group, group) == 0 : strcmp(r->group, "unseen") != 0) && figure(r)) {
+    if (belongs(r, group) && figure(r)) {
       sum += log(figure(r));
       members++;
     }
@@ -137,7 +142,7 @@ void report_summary(const Result *results, int count, const char *stem) {
     const char *group = g < GROUPS ? groups[g].name : NULL;
     if (!geometric_mean(results, count, group, over_gcc))
       continue;
-    printf("%-14s", group ? group : "all but unseen");
+    printf("%-14s", group ? group : "the first four");
     print_speedup(geometric_mean(results, count, group, over_gcc));
     print_speedup(geometric_mean(results, count, group, over_best));
     print_speedup(geometric_mean(results, count, group, on_one_thread));
