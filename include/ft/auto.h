@@ -34,6 +34,7 @@ FT_API ft_status ft_schedule_estimate(ft_schedule *s, const ft_auto_options *opt
 FT_API void ft_auto_schedule(ft_schedule *s, const ft_auto_options *options);
 
 // Gives each iteration its own copy of an array that the loop only uses as scratch.
+FT_API void ft_auto_normalize(ft_schedule *s, const ft_auto_options *options);
 FT_API void ft_auto_privatize(ft_schedule *s, const ft_auto_options *options);
 // Recomputes locals where that costs less than storing and loading them.
 FT_API void ft_auto_inline(ft_schedule *s, const ft_auto_options *options);

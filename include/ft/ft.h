@@ -12,6 +12,7 @@
 #include <ft/emit.h>
 #include <ft/explain.h>
 #include <ft/grad.h>
+#include <ft/idioms.h>
 #include <ft/kernel.h>
 #include <ft/loops.h>
 #include <ft/machine.h>

@@ -28,6 +28,8 @@ typedef struct {
 } Auto;
 
 // The rules, a file each.
+void rule_normalize(Auto *au);
+void rule_channels(Auto *au);
 void rule_privatize(Auto *au);
 void rule_inline(Auto *au);
 void rule_use_lib(Auto *au);

@@ -4,6 +4,7 @@
 enum { SIZES, THREADS, USE_LIBRARIES };
 
 static void every_rule(Auto *au, bool use_libraries) {
+  rule_normalize(au);
   rule_untangle(au);
   rule_privatize(au);
   rule_inline(au);
@@ -72,6 +73,8 @@ static void apply(ft_schedule *s, Primitive *primitive, const ft_auto_options *o
 
 AUTOMATIC(auto_schedule, NULL,
           "Finds a schedule by a cost model, for typical sizes such as \"m=512 n=64\".")
+AUTOMATIC(auto_normalize, rule_normalize,
+          "Gives loops that were unrolled, blocked or flattened by hand their plain form.")
 AUTOMATIC(auto_privatize, rule_privatize, "Gives each iteration its own copy of a scratch array.")
 AUTOMATIC(auto_inline, rule_inline, "Recomputes locals where that is cheaper than storing them.")
 AUTOMATIC(auto_use_lib, rule_use_lib, "Makes matrix products calls of CBLAS.")
