@@ -11,10 +11,11 @@ enum { MAX_QUOTIENTS = 2 };
 // this, those that lie a constant distance apart are taken together.
 enum { MAX_SEPARATE_SITES = 12 };
 
-// Sites of one link whose subscripts differ by constants. Each is `first`'s plus an offset, and the
-// offsets lie between `low` and `high`.
+// Sites that run under one condition, and whose subscripts differ by constants. Each is `first`'s
+// plus an offset, and the offsets lie between `low` and `high`.
 typedef struct {
   Instance *first;
+  Link *link; // of the last, which is inside those of the others
   int count;
   int64_t low[MAX_RANK], high[MAX_RANK];
 } Cluster;
@@ -59,7 +60,8 @@ void add_stray(Model *m, Site *stray, SiteList kept, StmtList *strays) {
 static bool join_cluster(Model *m, Cluster *cluster, Instance *x) {
   enum { FAR = 1 << 30 };
   Instance *first = cluster->first;
-  if (first->frame != x->frame || !first->index || !x->index)
+  if (first->frame->inner != x->frame->inner || first->frame->doubt != x->frame->doubt ||
+      !link_is_inside(x->site->link, cluster->link) || !first->index || !x->index)
     return false;
   Cluster wider = *cluster;
   for (int d = 0; d < x->site->index.count; d++) {
@@ -69,6 +71,7 @@ static bool join_cluster(Model *m, Cluster *cluster, Instance *x) {
     wider.low[d] = min64(wider.low[d], offset.constant);
     wider.high[d] = max64(wider.high[d], offset.constant);
   }
+  wider.link = x->site->link;
   wider.count++;
   *cluster = wider;
   return true;
@@ -82,12 +85,12 @@ static ClusterList clusters_of(Model *m, SiteList sites) {
     while (k >= 0 && !join_cluster(m, &clusters.at[k], x))
       k--;
     if (k < 0)
-      PUSH(m->arena, clusters, (Cluster){x, 1});
+      PUSH(m->arena, clusters, (Cluster){x, site->link, 1});
   }
   return clusters;
 }
 
-// No two sites of one link have the same subscripts, so counting them shows that none is missing.
+// sites_of has left out the repeats, so counting shows that no offset is missing.
 static bool has_every_offset(const Cluster *cluster) {
   int64_t offsets = 1;
   for (int d = 0; d < cluster->first->site->index.count && offsets <= cluster->count; d++)

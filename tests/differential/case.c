@@ -5,8 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#define SETTINGS(name, cpu)                                                                        \
-  "// kernel " name ", seed %" PRIu64 ", route %u, fp %u, effort %u, threads %u, cpu " cpu "\n"
+#define SETTINGS(name, word)                                                                       \
+  "// kernel " name ", seed %" PRIu64 ", route %u, fp %u, effort %u, threads %u, cpu " word        \
+  " with " word "\n"
 static const char step_mark[] = "// step ";
 
 void save_case(const Case *c, const char *path) {
@@ -14,7 +15,7 @@ void save_case(const Case *c, const char *path) {
   if (!file)
     give_up(format("cannot write %s", path));
   fprintf(file, SETTINGS("%s", "%s"), c->name, c->seed, c->route, c->fp, c->effort, c->threads,
-          c->cpu);
+          c->cpu, c->flag);
   for (const char *step = c->steps; *step; step = strchr(step, '\n') + 1)
     fprintf(file, "%s%.*s\n", step_mark, (int)strcspn(step, "\n"), step);
   fputs(c->source, file);
@@ -28,8 +29,8 @@ void load_case(Case *c, const char *path) {
     give_up(format("cannot read %s", path));
   *c = (Case){0};
   if (fscanf(file, SETTINGS("%47[^,]", "%31s"), c->name, &c->seed, &c->route, &c->fp, &c->effort,
-             &c->threads, c->cpu) != 7 ||
-      c->route > ROUTE_C)
+             &c->threads, c->cpu, c->flag) != 8 ||
+      c->route > ROUTE_C || c->flag[strspn(c->flag, "-=abcdefghijklmnopqrstuvwxyz0123456789")])
     give_up(format("%s does not begin with the settings of a case", path));
   for (char line[1024]; fgets(line, sizeof line, file);) {
     bool is_step = strncmp(line, step_mark, strlen(step_mark)) == 0;

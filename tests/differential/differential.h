@@ -40,6 +40,7 @@ typedef struct {
   uint64_t seed; // for the arguments, and for steps that are still to be drawn
   unsigned route, fp, effort, threads;
   char cpu[32];
+  char flag[32];       // for both compilers
   char steps[4096];    // one in a line; those that are refused are passed over
   int steps_to_draw;   // and to add to `steps`, once the kernel has been parsed
   char last_step[256]; // to add after them
@@ -106,7 +107,7 @@ typedef struct {
   Progress *progress;
 } Court;
 
-// Has gcc compile the cases. Returns the path of the library.
+// Has gcc compile the cases, which have one flag. Returns the path of the library.
 const char *build_references(const Court *court, const Case *cases, int count);
 // Judges the cases from progress->current on, and stops at the first fault.
 Verdict judge_here(const Court *court, const char *references, Case *cases, int count);

@@ -77,6 +77,7 @@ Directive size_directive, scalar_directive, array_directive, index_directive;
 Directive for_directive, each_directive, local_directive;
 
 // values.c
-Directive value_directive, test_directive, cell_directive, statement_directive;
+Directive integer_directive, mix_directive, value_directive, test_directive, cell_directive,
+    statement_directive;
 
 #endif

@@ -49,8 +49,8 @@ const char *build_references(const Court *court, const Case *cases, int count) {
   for (int i = 0; i < count; i++)
     fprintf(file, "#line 1 \"%s\"\n%s\n", cases[i].name, cases[i].source);
   fclose(file);
-  run_command(format("cd '%s' && gcc %s references.c -lm -lc -lgcc -o references.so", court->folder,
-                     reference_flags));
+  run_command(format("cd '%s' && gcc %s %s references.c -lm -lc -lgcc -o references.so",
+                     court->folder, reference_flags, cases->flag));
   return format("%s/references.so", court->folder);
 }
 
@@ -160,6 +160,7 @@ static Verdict compare_times(const Hearing *h, Kernel *scheduled, Kernel *plain)
 static Verdict hear(Hearing *h) {
   enter_stage(h, "parsing");
   ft_source_options source = {.function = h->c->name, .file = h->c->name};
+  source.arguments = (const char *[]){h->c->flag, NULL};
   ft_program *program = ft_parse(h->ctx, h->c->source, &source);
   if (!program)
     return rule(h, ft_error_status(h->ctx) == FT_UNSUPPORTED ? REFUSED : FAILS,

@@ -133,8 +133,15 @@ static void draw_plan(Draw *d, Case *c, unsigned flags) {
              replace(d->hints + (*d->hints == ' '), "TYPICAL", format("%d", typical)));
 }
 
+// Neighbours have the same, so that gcc can compile them together.
+static const char *flag_for(long number) {
+  long run = number / 40 % 12;
+  return run == 5 ? "-fwrapv" : run == 9 ? "-funsigned-char" : "-std=gnu11";
+}
+
 void draw_case(Case *c, uint64_t seed, long number, const Taste *taste) {
   *c = (Case){.seed = scramble(seed, number) >> 16};
+  snprintf(c->flag, sizeof c->flag, "%s", flag_for(number));
   snprintf(c->name, sizeof c->name, "k%" PRIu64 "_%ld", seed, number);
   for (Random random = {c->seed};;) {
     Draw d = {random,     taste,        c->name,     .top = "",  .params = "",

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -126,7 +127,9 @@ static void fuzz(Session *s) {
     int count = s->kernels - done < BATCH ? (int)(s->kernels - done) : BATCH;
     for (int i = 0; i < count; i++) {
       draw_case(&cases[i], s->seed, s->first + done + i, &s->taste);
-      if (s->prints)
+      if (strcmp(cases[i].flag, cases->flag) != 0)
+        count = i;
+      else if (s->prints)
         puts(cases[i].source);
     }
     done += judge_batch(s, cases, count);

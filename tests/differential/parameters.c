@@ -87,6 +87,7 @@ const char *draw_type(Draw *d) {
 }
 
 void add_parameter(Draw *d, const char *declaration, const char *argument) {
+  d->has_extents |= strchr(declaration, '[') != NULL;
   d->params = format("%s, %s", d->params, declaration);
   d->args = format("%s, %s", d->args, argument);
 }
@@ -236,7 +237,6 @@ void declare_arrays(Draw *d) {
     const char *text = expand(d, fill_in(d, a, form->parameter));
     text = replace(text, "CONST ", a->is_written || chance(&d->random, 15) ? "" : "const ");
     text = replace(text, "RESTRICT ", d->is_restrict ? "restrict " : "");
-    d->has_extents |= strchr(text, '[') != NULL;
     text = replace(text, "EXTENT", is_wanted(d, "first_extent") ? draw_extent(d) : "");
     add_parameter(d, text, fill_in(d, a, form->argument ? form->argument : ELEMENTS));
     if (form->top)

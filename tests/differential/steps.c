@@ -52,6 +52,23 @@ static int find(ft_program *program, const char *selector, const ft_match *match
   return count < MOST ? count : MOST;
 }
 
+static bool needs_only_a_loop(const ft_step *step) {
+  ft_step_arg arg;
+  for (int k = 1; ft_step_describe_arg(step, k, &arg); k++)
+    if (!arg.is_optional && !arg.needs_key)
+      return false;
+  return ft_step_describe_arg(step, 0, &arg) && arg.kind <= FT_STEP_ARG_LOOP;
+}
+
+// A new step of this kind joins by itself.
+static const char *any_step_on_a_loop(Random *r) {
+  const char *name = NULL;
+  for (int i = 0, seen = 0; ft_step_at(i); i++)
+    if (needs_only_a_loop(ft_step_at(i)) && between(r, 0, seen++) == 0)
+      name = ft_step_name(ft_step_at(i));
+  return format("%s(%s)", name, PICK(r, "LOOP", "LEAF"));
+}
+
 // Null if the program has nothing for one of the step's words.
 static const char *draw_step(Random *r, ft_program *program) {
   const ft_match *loops[MOST], *locals[MOST];
@@ -74,7 +91,8 @@ static const char *draw_step(Random *r, ft_program *program) {
       {"ARRAY", ft_program_param_name(program, param)},
       {"LOCAL",
        local_count > 0 ? ft_match_variable(locals[between(r, 0, local_count - 1)]) : NULL}};
-  const char *step = steps[between(r, 0, COUNT_OF(steps) - 1)];
+  const char *step =
+      chance(r, 30) ? any_step_on_a_loop(r) : steps[between(r, 0, COUNT_OF(steps) - 1)];
   for (int k = 0; k < COUNT_OF(words); k++) {
     if (!words[k][1] && strstr(step, words[k][0]))
       return NULL;

@@ -107,6 +107,8 @@ static const struct {
                   {"local", local_directive, true},
                   {"value", value_directive},
                   {"test", test_directive},
+                  {"Z", integer_directive},
+                  {"mix", mix_directive},
                   {"cell", cell_directive},
                   {"statement", statement_directive},
                   {"result", result},

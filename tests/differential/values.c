@@ -101,6 +101,44 @@ const char *value_directive(Draw *d, const Use *use) {
   return value(d, between(&d->random, 1, 2));
 }
 
+const char *integer_directive(Draw *d, const Use *use) {
+  (void)use;
+  return PICK(&d->random, "int", "int", "int", "unsigned", "unsigned", "long", "size_t", "short",
+              "uint16_t", "int8_t", "uint8_t", "char");
+}
+
+// Arithmetic of the kind that subscripts and bounds have, where C's conversions and wrapping
+// decide.
+static const char *const mixes[] = {"(@a + @b)",
+                                    "(@a + @b)",
+                                    "(@a - @b)",
+                                    "(@a - @b)",
+                                    "(@a * @b)",
+                                    "(@a $any(+, -) $any(1, 2, 1u, 3L, 250, 65535))",
+                                    "(@a * $any(2, 3, -1, 100, 2u))",
+                                    "(@a $any(/, %) $any(2, 3, 4, -2, 8u, 5L))",
+                                    "(@a $any(/, %) (@b | 1))",
+                                    "(@a $any(>>, >>, <<) $any(1, 2, 3))",
+                                    "(@a & $any(1, 7, ~3, 255, ~7u))",
+                                    "(@a $any(|, ^) $any(1, @b))",
+                                    "(($Z)@a)",
+                                    "(($Z)(@a $any(+, -) @b))",
+                                    "(@a $any(<, <=, ==, >) @b)",
+                                    "(@a $any(<, >) @b ? @a : @b)",
+                                    "(@a $any(<, >=) 0 ? $any(0, -@a, @a + @b) : @a)",
+                                    "($any(-, ~, !)@a)"};
+
+static const char *mix(Draw *d, const Use *use, int depth) {
+  if (!depth || chance(&d->random, 20))
+    return expand(d, use->args[between(&d->random, 0, use->count - 1)]);
+  const char *a = mix(d, use, depth - 1), *b = mix(d, use, depth - 1);
+  return replace(replace(expand(d, ANY_OF(d, mixes)), "@a", a), "@b", b);
+}
+
+const char *mix_directive(Draw *d, const Use *use) {
+  return mix(d, use, between(&d->random, 1, 2));
+}
+
 const char *test_directive(Draw *d, const Use *use) {
   Random *r = &d->random;
   if (chance(r, 12)) {
