@@ -85,6 +85,9 @@ LLVMValueRef llvm_mask(IrWriter *t, LowExprList args, int lanes);
 LLVMValueRef llvm_define(IrWriter *t, LowFunc *f);
 void llvm_note_quick(IrWriter *t, LLVMValueRef function);
 
+// long_blocks.c
+void llvm_cut_long_blocks(IrWriter *t);
+
 // plain_loops.c
 void llvm_ask_for_o3(IrWriter *t, LLVMValueRef function);
 // Tells -O3 what it must not do to a loop, which ends in this branch.

@@ -289,6 +289,7 @@ static Bytes module_finish(Module *m, Arena *out) {
   llvm_define_team_size(t);
   verify(t);
   optimize(m);
+  llvm_cut_long_blocks(t);
   if (!m->options.print_ir && m->options.format != LLVM_IR)
     return emit_code(m, out);
   const char *ir = adopt_message(t->arena, LLVMPrintModuleToString(t->module));
