@@ -77,7 +77,7 @@ static void survey_list(Survey *survey, StmtList list, uint64_t surroundings) {
 
 static int64_t unrolled_copies(Step *step, Stmt *loop) {
   if (loop->marks.unroll != UNROLL_FULL)
-    return max64(loop->marks.unroll, 1);
+    return loop->marks.unroll > 1 ? loop->marks.unroll + 1 : 1; // one for the remainder
   int64_t trips = check_full_unroll(step, loop, mark_note(step, loop, "unrolled"));
   return max64(ceil_div(trips, max64(loop->marks.vector_width, 1)), 1);
 }

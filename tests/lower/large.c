@@ -48,3 +48,16 @@ Test(large, a_copy_holds_the_cells_of_many_accesses_and_stores_no_others) {
     free(source);
   }
 }
+
+// Each loop has its body three times, so nine of them have it 19,683 times.
+Test(large, the_limit_on_unrolling_counts_the_remainders) {
+  char *source = kernel_of("void f(int n, unsigned y[1]) {", "L%d: for (int i = 0; i < n; i++)", 9,
+                           "y[0] = y[0] * 3 + i; }");
+  char *script = kernel_of("", "unroll(L%d, 2)\n", 9, "");
+  ft_context *ctx = ft_context_new();
+  cr_expect_null(ft_compile(ft_parse(ctx, source, NULL), &(ft_options){.script = script}));
+  cr_expect(strstr(ft_error_message(ctx), "unrolling would add"), "%s", ft_error_message(ctx));
+  ft_context_free(ctx);
+  free(script);
+  free(source);
+}
