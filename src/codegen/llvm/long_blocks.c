@@ -1,5 +1,6 @@
-// LLVM orders the instructions of a block in time that grows with the square of its accesses to
-// memory. An empty assembly statement, which no access may cross, cuts that work into stretches.
+// LLVM compares every two accesses of a block to order its instructions, and again to vectorize a
+// loop. An empty assembly statement, which no access may cross, cuts the first job into stretches
+// and ends the second.
 #include "codegen/llvm/llvm.h"
 
 // A register tile has fewer stores than this between two branches.

@@ -244,6 +244,7 @@ static void run_pipeline(Module *m, const char *pipeline) {
 static void optimize(Module *m) {
   IrWriter *t = &m->translator;
   run_pipeline(m, pipelines[m->options.effort]);
+  llvm_cut_long_blocks(t);
   if (t->has_plain_loops && !t->is_baseline) {
     llvm_hide_scheduled(t, true);
     run_pipeline(m, pipelines[FT_EFFORT_BASELINE]);
@@ -289,7 +290,6 @@ static Bytes module_finish(Module *m, Arena *out) {
   llvm_define_team_size(t);
   verify(t);
   optimize(m);
-  llvm_cut_long_blocks(t);
   if (!m->options.print_ir && m->options.format != LLVM_IR)
     return emit_code(m, out);
   const char *ir = adopt_message(t->arena, LLVMPrintModuleToString(t->module));

@@ -63,19 +63,6 @@ static bool divides_under_guard(LowStmtList list, bool is_guarded) {
   return false;
 }
 
-static int stores_in(LowStmtList list) {
-  int count = 0;
-  EACH (s, list)
-    count += (s->kind == LOW_STORE) + stores_in(s->body) + stores_in(s->orelse);
-  return count;
-}
-
-// The vectorizer compares every two accesses of a loop, which takes seconds for a few hundred.
-static bool is_too_long(LowStmt *loop) {
-  enum { MOST_STORES = 100 };
-  return stores_in(loop->body) > MOST_STORES;
-}
-
 // LLVM 19's vectorizer makes an invariant division only if the first lane meets its condition, and
 // the other lanes get poison. Lowering has moved out those that it could.
 void llvm_note_loop(IrWriter *t, LowStmt *loop, LLVMValueRef latch) {
@@ -84,8 +71,7 @@ void llvm_note_loop(IrWriter *t, LowStmt *loop, LLVMValueRef latch) {
     return;
   if (!loop->is_plain && !t->is_baseline)
     ban = NODE(t, text_note(t, "llvm.loop.disable_nonforced"));
-  else if (divides_under_guard(loop->body, jumps_forward(loop->body)) ||
-           (!t->is_baseline && is_too_long(loop)))
+  else if (divides_under_guard(loop->body, jumps_forward(loop->body)))
     ban = NODE(t, text_note(t, "llvm.loop.isvectorized"),
                LLVMValueAsMetadata(llvm_int(t, FT_I32, 1)));
   else
