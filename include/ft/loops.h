@@ -130,7 +130,8 @@ typedef struct ft_parallelize_options {
   int64_t chunk; // iterations in one; 0 for the default
   ft_reduction_mode reduction;
   int64_t min_trips; // with fewer, the loop runs on the calling thread
-  void *reserved[4];
+  int64_t min_work;  // likewise if its innermost loops make fewer trips than this in all
+  void *reserved[3];
 } ft_parallelize_options;
 
 // Shares a loop's iterations among threads.

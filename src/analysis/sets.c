@@ -16,6 +16,7 @@ KEPT(constraint_list)
 
 // The budget of one query, in isl's operations: about a second. And the most conjunctions in a set.
 enum { MAX_OPERATIONS = 400000, MAX_PIECES = 512 };
+enum { TYPICAL_EFFORT = 50000 }; // isl does not say how much of its budget it has used
 
 static void release_context(void *isl) {
   isl_ctx_free(isl);
@@ -42,6 +43,7 @@ static isl_ctx *sets_context(Model *m) {
 isl_ctx *sets_begin(Model *m) {
   isl_ctx_reset_error(sets_context(m));
   m->failed = false;
+  arena_context(m->arena)->effort += TYPICAL_EFFORT;
   return m->isl;
 }
 

@@ -5,6 +5,7 @@
 #include "analysis/solver.h"
 
 #include "analysis/sets.h"
+#include "support/context.h"
 #include "support/number.h"
 
 // Budgets for one question and for a model, in coefficients of the polyhedra examined: some tens of
@@ -12,6 +13,7 @@
 enum { MAX_WORK = 2000000, MAX_MODEL_WORK = 100000000, MAX_REFINEMENTS = 24, MAX_FACTOR = 1 << 20 };
 // isl takes about so many times as long as our own elimination over the same polyhedron.
 enum { ISL_WORK = 100 };
+enum { QUESTION_EFFORT = 500 }; // of putting one, before any search
 // A branch is a bit of a mask, by its depth. Those from this depth on have one bit in common.
 enum { DEEP_BRANCH = 62, MAX_BRANCHES = 500 };
 
@@ -216,6 +218,7 @@ static Solution solve(Arena *a, Model *m, Formula *f) {
   gather(&s, f);
   s.point = NEW_ARRAY(scratch, int64_t, s.columns.count);
   Answer answer = search(&s, 0);
+  arena_context(scratch)->effort += QUESTION_EFFORT + s.work;
   if (answer != ANSWER_YES || !a)
     return (Solution){answer};
   return (Solution){answer, LIST_COPY(a, s.columns),

@@ -2,8 +2,10 @@
 // they are numbered apart from the public kinds.
 //
 // TEAM      every thread of a new team of `marks.parallel` runs body; a <For> inside with that mark
-//           shares its trips out among them
-// CRITICAL  one thread of the team at a time runs body
+//           shares its trips out among them. If there is a `cond` and it holds, the calling thread
+//           is the whole team.
+// CRITICAL  one thread of the team at a time runs body under lock number `value`, or else under the
+//           first. A team has TEAM_LOCKS of them.
 // LET       binds the symbol `var` to `value` for body
 //
 // Lowering also marks a <ReduceTo> with REDUCE_ATOMIC, and casts an EXPR_ADDRESS to FT_I64.
@@ -14,6 +16,8 @@
 #define STMT_TEAM ((ft_stmt_kind)64)
 #define STMT_CRITICAL ((ft_stmt_kind)65)
 #define STMT_LET ((ft_stmt_kind)66)
+
+enum { TEAM_LOCKS = 16 };
 
 // Like ft_stmt_kind_name, for these too.
 const char *stmt_kind_name(ft_stmt_kind kind);

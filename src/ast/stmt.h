@@ -54,6 +54,7 @@ typedef struct {
   int vector_width;  // lanes; 0 if scalar
   int unroll;        // copies of the body, UNROLL_FULL, or 0
   int64_t min_trips; // a parallel loop with fewer runs on the calling thread
+  int64_t min_work;  // and so does one whose innermost loops make fewer trips in all
 } LoopMarks;
 enum { UNROLL_FULL = -1 };
 

@@ -1,12 +1,17 @@
 #include "autosched/auto.h"
 #include "ast/structure.h"
 #include "ast/walk.h"
+#include "cost/cost.h"
 #include "program/print.h"
-#include "schedule/choice.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+void auto_begin(Auto *au) {
+  ft_schedule_begin(au->s);
+  au->open++;
+}
 
 void auto_try(Auto *au, const char *why, ...) {
   char reason[512];
@@ -14,8 +19,9 @@ void auto_try(Auto *au, const char *why, ...) {
   va_start(args, why);
   vsnprintf(reason, sizeof reason, why, args);
   va_end(args);
-  ft_schedule_begin(au->s);
-  au->open++;
+  scenario_spend(&au->view->scenario,
+                 (int64_t)EFFORT_OF_STATEMENT * schedule_func(au->s)->root->size);
+  auto_begin(au);
   ft_schedule_comment(au->s, reason);
 }
 
@@ -41,12 +47,24 @@ bool auto_keep(Auto *au) {
   return true;
 }
 
-int auto_choose(Auto *au, const char *name, int count) {
-  return count > 1 ? schedule_choose(au->s, name, count) : 0;
+// Outermost loops that a change has left alone are the same nodes, and need no price.
+static double cycles_not_in(const Scenario *sc, const Scenario *other) {
+  double cycles = 0;
+  EACH (loop, outermost_loops(sc->arena, sc->func->root->body)) {
+    StmtList twin = scenario_path(other, loop->tag->id);
+    cycles += twin.count && LAST(twin) == loop ? 0 : cost_of(sc, loop)->serial;
+  }
+  return cycles;
+}
+
+double auto_added_cycles(const Auto *au, const Scenario *before) {
+  return cycles_not_in(auto_scenario(au), before) - cycles_not_in(before, auto_scenario(au));
 }
 
 Func *auto_func(const Auto *au) {
   Func *f = schedule_func(au->s);
+  scenario_spend(&au->view->scenario,
+                 au->view->written == f ? 1 : (int64_t)EFFORT_OF_STATEMENT * f->root->size);
   if (au->view->written != f) {
     Stmt *root = structure_extrema(au->arena, f->root);
     au->view->written = f;

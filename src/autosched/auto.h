@@ -25,11 +25,14 @@ typedef struct {
   int threads;
   int open; // transactions
   View *view;
+  bool use_libraries;
+  struct Route *route; // through the forks; null outside a search
 } Auto;
 
 // The rules, a file each.
 void rule_normalize(Auto *au);
 void rule_channels(Auto *au);
+void rule_strides(Auto *au);
 void rule_privatize(Auto *au);
 void rule_inline(Auto *au);
 void rule_use_lib(Auto *au);
@@ -50,11 +53,17 @@ void rule_reorder(Auto *au);
 
 // Opens a transaction, with the reason for it as a comment.
 void auto_try(Auto *au, const char *why, ...) PRINTF(2, 3);
+void auto_begin(Auto *au); // with no comment
 // Closes it, and returns whether its steps were accepted. If not, they are undone.
 bool auto_keep(Auto *au);
 void auto_undo(Auto *au);
 // One of `count` alternatives: the first, unless a tuner has chosen another.
 int auto_choose(Auto *au, const char *name, int count);
+// The same for a choice that shapes what later rules can do. The search tries each alternative, and
+// keeps the one whose whole program the model finds cheapest.
+int auto_fork(Auto *au, const char *name, int count);
+// What the steps since a copy of the scenario was made have added to the work of a call.
+double auto_added_cycles(const Auto *au, const Scenario *before);
 
 // Statements are known by ID, since each step rebuilds the tree. A statement that is gone is null.
 Func *auto_func(const Auto *au);

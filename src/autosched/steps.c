@@ -1,41 +1,43 @@
 // The automatic steps: their rows, their public functions, and the order of the rules.
-#include "autosched/auto.h"
+#include "autosched/forks.h"
 
 enum { SIZES, THREADS, USE_LIBRARIES };
+enum { SOLE_RULE_SHARE = 6 };
 
-static void every_rule(Auto *au, bool use_libraries) {
-  rule_normalize(au);
-  rule_untangle(au);
-  rule_privatize(au);
-  rule_inline(au);
-  if (use_libraries)
-    rule_use_lib(au);
-  rule_swap(au);
-  rule_compute_at(au);
-  rule_fission_fuse(au);
-  rule_peel(au);
-  rule_time_tile(au);
-  rule_tile(au);
-  rule_vectorize_serial(au);
-  rule_stream(au);
-  rule_prefetch(au);
-  rule_parallelize(au);
-  rule_unroll(au);
+static void every_rule(Auto *au) {
+  auto_run(au, rule_normalize, 2);
+  auto_run(au, rule_untangle, 1);
+  auto_run(au, rule_strides, 1);
+  auto_run(au, rule_privatize, 1);
+  auto_run_optional(au, rule_inline, "no inlining");
+  if (au->use_libraries)
+    auto_run(au, rule_use_lib, 1);
+  auto_run(au, rule_swap, 1);
+  auto_run_optional(au, rule_compute_at, "no stages");
+  auto_run_optional(au, rule_fission_fuse, "no fusion");
+  auto_run(au, rule_peel, 1);
+  auto_run_optional(au, rule_time_tile, "no time tiles");
+  auto_run(au, rule_tile, 6);
+  auto_run(au, rule_vectorize_serial, 1);
+  auto_run(au, rule_stream, 1);
+  auto_run(au, rule_prefetch, 1);
+  auto_run(au, rule_parallelize, 3);
+  auto_run(au, rule_unroll, 1);
 }
 
-static bool try_rule(Auto *au, const Operand *args, void (*rule)(Auto *)) {
+static bool try_rule(Auto *au, const Operand *args, Rule *rule) {
   GUARD(au->ctx, false);
   auto_func(au);
   scenario_read_sizes(&au->view->scenario, args[SIZES].text);
   if (rule)
-    rule(au);
+    auto_run(au, rule, SOLE_RULE_SHARE);
   else
-    every_rule(au, args[USE_LIBRARIES].number);
+    auto_search(au, every_rule);
   return true;
 }
 
 // Runs one rule, or with null all of them.
-static void run(ft_schedule *s, const Operand *args, void (*rule)(Auto *)) {
+static void run(ft_schedule *s, const Operand *args, Rule *rule) {
   const ft_schedule_options *options = schedule_options(s);
   SCRATCH(a, ft_schedule_context(s));
   Auto au = {
@@ -44,6 +46,7 @@ static void run(ft_schedule *s, const Operand *args, void (*rule)(Auto *)) {
       options->fp, args[THREADS].number ? (int)args[THREADS].number : options->target->cores};
   au.view =
       MAKE(a, View, .scenario = scenario_new(a, NULL, au.target, au.fp, (int)args[THREADS].number));
+  au.use_libraries = args[USE_LIBRARIES].number;
   if (try_rule(&au, args, rule))
     return;
   while (au.open--)

@@ -1,5 +1,6 @@
 // Adds up the price of a tree of loops: each loop's own work and traffic, then the teams of
 // threads.
+#include "arith/trips.h"
 #include "ast/walk.h"
 #include "cost/core.h"
 #include "cost/summary.h"
@@ -75,9 +76,16 @@ static void share_loop(const Scenario *sc, Summary *loop) {
   SharedLoop how = {.trips = 1, .chunk = (double)marks.chunk, .is_dynamic = marks.dynamic};
   how.private_bytes = marks.reduce == REDUCE_ATOMIC ? 0 : sum_bytes(sc, loop);
   double cycles = 0, span = 0, work = work_of(loop);
+  // For each statement that runs. Runs that differ are taken to differ in proportion.
+  double measure = marks.min_work ? estimate(sc, SLICE(loop->path, 0, loop->path.count - 1),
+                                             innermost_trips(sc->arena, loop->stmt)) *
+                                        loop->entries / work
+                                  : NAN;
   EACH (run, loop->runs) {
     SharedLoop shared = sampled_run(loop, run, work, how);
-    int threads = run.trips < fmax((double)marks.min_trips, 2) ? 1 : sc->threads;
+    bool is_small = run.trips < fmax((double)marks.min_trips, 2) ||
+                    measure * run.work / run.count < (double)marks.min_work;
+    int threads = is_small ? 1 : sc->threads;
     cycles += run.count * team_cycles(sc->target, threads, &shared);
     span += run.count * shared.cycles * team_span(threads, &shared);
   }

@@ -90,6 +90,8 @@ static void count_loop(TripCounter *c, Stmt *s, ListVisit visit) {
 // A branch on data counts as taken, and each side of an `if`-`else` as half.
 static Stmt *count_branch(TripCounter *c, Stmt *s, ListVisit visit) {
   double truth = trip_value(&c->trip, s->cond);
+  EACH (flag, c->sc->flags)
+    truth = expr_uses(s->cond, flag) ? NAN : truth;
   if (!isnan(truth))
     return count_list(c, truth != 0 ? s->body : s->orelse, visit);
   note_rough(visit.loop);

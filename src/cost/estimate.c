@@ -13,8 +13,9 @@ enum { SHALLOW = 8 };
 static void find_local_sizes(const Scenario *sc);
 
 static const double *size_of(const Scenario *sc, Var *var) {
-  if (var->kind != VAR_LOCAL)
-    return map_get(&sc->sizes, var);
+  const double *size = map_get(&sc->sizes, var);
+  if (size || var->kind != VAR_LOCAL)
+    return size;
   find_local_sizes(sc);
   return map_get(&sc->findings->sizes, var);
 }
@@ -83,7 +84,8 @@ static bool is_known(const Scenario *sc, Expr *e) {
     if (!is_known(sc, arg))
       return false;
   if (e->kind == EXPR_LOAD)
-    return size_of(sc, e->var) && !map_get(&sc->findings->guessed, e->var);
+    return size_of(sc, e->var) && !map_get(&sc->findings->guessed, e->var) &&
+           !map_get(&sc->guessed, e->var);
   return e->kind != EXPR_SYMBOL || !map_get(&sc->guessed, e->var);
 }
 

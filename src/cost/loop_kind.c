@@ -15,6 +15,7 @@ static DependenceQuery query_for(Arena *a, Func *f, Stmt *loop, StmtList part) {
 }
 
 LoopKind loop_kind(const Scenario *sc, Stmt *loop, StmtList part) {
+  scenario_spend(sc, (int64_t)EFFORT_OF_STATEMENT * sc->func->root->size);
   SCRATCH(a, arena_context(sc->arena));
   DependenceQuery query = query_for(a, sc->func, loop, part);
   if (!dependence_may_exist(a, &query))
@@ -24,6 +25,7 @@ LoopKind loop_kind(const Scenario *sc, Stmt *loop, StmtList part) {
 }
 
 bool loop_stays_free(const Scenario *sc, Stmt *loop, Stmt *outer, StmtList part) {
+  scenario_spend(sc, (int64_t)EFFORT_OF_STATEMENT * sc->func->root->size);
   SCRATCH(a, arena_context(sc->arena));
   DependenceQuery query = query_for(a, sc->func, loop, part);
   query.within = outer;

@@ -169,8 +169,8 @@ double own_core_cycles(const Scenario *sc, Summary *summary) {
     inner->kind = summary->stmt->kind == FT_STMT_WHILE ? LOOP_SERIAL
                                                        : loop_kind(sc, inner->stmt, nest->stmts);
   double cycles = trip_cycles(sc, nest, plan);
-  if (plan->vector < 0 && summary->stmt->kind == FT_STMT_FOR && nest->is_innermost &&
-      !nest->stays_scalar)
+  if (plan->vector < 0 && plan->unrolled < 0 && summary->stmt->kind == FT_STMT_FOR &&
+      nest->is_innermost && !nest->stays_scalar)
     cycles = best_of_compiler(sc, nest, cycles);
   return summary->work_trips * (cycles + exit_cycles(summary) + atomic_cycles(summary));
 }

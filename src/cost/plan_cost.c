@@ -149,6 +149,7 @@ static double with_threads(const Scenario *sc, const Nest *nest, const Plan *pla
 }
 
 static double total_cycles(const Scenario *sc, const Nest *nest, Plan *plan) {
+  scenario_spend(sc, (int64_t)EFFORT_OF_STREAM * (nest->streams.count + 1) * plan->count);
   TileCost tile = tile_cost(sc, nest, plan);
   if (tile.spills)
     return INFINITY;

@@ -1,5 +1,6 @@
 #include "cost/scenario.h"
 #include "ast/walk.h"
+#include "support/context.h"
 
 typedef const struct Ancestry {
   Stmt *stmt;
@@ -20,6 +21,13 @@ Scenario scenario_new(Arena *a, Func *f, Target *target, unsigned fp, int thread
 void scenario_set_func(Scenario *sc, Func *f) {
   sc->func = f;
   sc->findings = NEW(sc->arena, Findings);
+}
+
+void scenario_spend(const Scenario *sc, int64_t effort) {
+  ft_context *ctx = arena_context(sc->arena);
+  ctx->effort += effort;
+  if (sc->deadline && ctx->effort > sc->deadline)
+    fail(ctx, FT_LIMIT, "the budget of the auto-scheduler is spent");
 }
 
 static void index_stmt(const Scenario *sc, Findings *index, Stmt *s, Ancestry *parent) {

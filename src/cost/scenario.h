@@ -14,7 +14,9 @@ typedef struct {
   int threads;
   Map sizes;                // a parameter's typical value, as a double
   Map guessed;              // the parameters that had no hint
+  VarList flags;            // those of them for which the guess means nothing
   bool threads_are_guessed; // so a plan must suit both fewer and more
+  int64_t deadline;         // for the context's effort; 0 for none
   struct Findings *findings;
 } Scenario;
 
@@ -27,9 +29,19 @@ typedef struct Findings {
   Map summaries;      // by the statement that they cover
 } Findings;
 
+// What each of these adds to the context's effort, beside the work of the solver.
+enum {
+  EFFORT_OF_STATEMENT = 100, // each one of the function, in a step or a question about dependences
+  EFFORT_OF_VISIT = 10,      // a statement, in a walk of the tree
+  EFFORT_OF_ACCESS = 500,    // in reading a nest
+  EFFORT_OF_STREAM = 20      // at each level of a plan that is priced
+};
+
 // With `threads` of 0, for the target's cores.
 Scenario scenario_new(Arena *a, Func *f, Target *target, unsigned fp, int threads);
 void scenario_set_func(Scenario *sc, Func *f);
+// Adds to the context's effort, and fails with FT_LIMIT if that is past the deadline.
+void scenario_spend(const Scenario *sc, int64_t effort);
 // Takes the sizes from a value for each parameter.
 void scenario_take_arguments(Scenario *sc, const Value *args);
 // Takes hints such as "m=512 n=64", which may be null, and guesses the other parameters.

@@ -12,7 +12,9 @@ enum {
   TYPICAL_SIDE = 1536,
   TYPICAL_PARTS = 8,
   TYPICAL_WINDOW = 5,
-  TYPICAL_REPEATS = 50
+  TYPICAL_REPEATS = 50,
+  TYPICAL_STRIDE = 1024,
+  MOST_GUESSES = 64
 };
 
 static void set_size(Scenario *sc, Var *var, double value) {
@@ -29,7 +31,7 @@ static Var *size_named(Arena *a, Func *f, const char *name) {
     if (!strchr("[]-", *c))
       text_add_bytes(&field, strchr(".>", *c) ? "_" : c, 1);
   EACH (buffer, f->buffers)
-    if (buffer.is_field && !strcmp(buffer.var->name, text_string(&field)))
+    if ((buffer.is_field || buffer.global) && !strcmp(buffer.var->name, text_string(&field)))
       return buffer.var;
   return NULL;
 }
@@ -57,7 +59,7 @@ static void read_hints(Scenario *sc, const char *text) {
 
 // What the subscripts of a kernel say of one parameter.
 typedef struct {
-  Arena *arena;
+  const Scenario *sc;
   Var *param;
   VarList bounded; // iterators whose end is that parameter
   VarList iterators;
@@ -65,6 +67,8 @@ typedef struct {
   bool scales;  // it multiplies an iterator within one subscript, as a stride does
   bool slides;  // one of them is added to an outer iterator, as over a window
   bool shifts;  // it is itself added to an iterator, as padding is
+  double limit; // the least constant extent along which they move
+  bool fills;   // one of them is the whole subscript there
   bool divides; // a loop's bound is divided by it
 } Evidence;
 
@@ -79,25 +83,43 @@ static void note_subscript(Evidence *seen, int rank, Expr *subscript) {
     }
     int64_t coefficient;
     Expr *rest;
-    bool linear = expr_is_linear_in(seen->arena, subscript, iterator, &coefficient, &rest);
+    bool linear = expr_is_linear_in(seen->sc->arena, subscript, iterator, &coefficient, &rest);
     outer += linear && coefficient != 0;
     if (expr_uses(subscript, seen->param))
       *(linear ? &seen->shifts : &seen->scales) = true;
   }
 }
 
+// A constant extent bounds the loops that move along it, and is their length if they do so alone.
+static void note_extent(Evidence *seen, Expr *subscript, Expr *extent) {
+  int64_t length;
+  if (!extent || !expr_is_int(extent, &length) || (double)length > seen->limit)
+    return;
+  Linear form = linear_of(seen->sc->arena, subscript);
+  EACH (term, form.terms) {
+    if (term.atom->kind == EXPR_SYMBOL && CONTAINS(seen->bounded, term.atom->var)) {
+      seen->fills = ((double)length == seen->limit && seen->fills) ||
+                    (form.terms.count == 1 && term.coefficient == 1);
+      seen->limit = (double)length;
+    }
+  }
+}
+
 // A dimension with a constant subscript, such as a colour, is taken to be short.
-static void note_index(Evidence *seen, ExprList index) {
+static void note_index(Evidence *seen, Var *array, ExprList index) {
   int rank = 0;
   EACH (subscript, index)
     rank += subscript->kind != EXPR_CONST;
-  EACH (subscript, index)
-    note_subscript(seen, rank, subscript);
+  const Buffer *buffer = func_buffer(seen->sc->func, array);
+  for (int d = 0; d < index.count; d++) {
+    note_subscript(seen, rank, index.at[d]);
+    note_extent(seen, index.at[d], buffer ? buffer->extents.at[d] : NULL);
+  }
 }
 
 static bool note_load(void *seen, Expr *e) {
   if (e->kind == EXPR_LOAD)
-    note_index(seen, e->args);
+    note_index(seen, e->var, e->args);
   return true;
 }
 
@@ -114,12 +136,12 @@ static bool note_bound(void *data, Expr *e) {
 static bool note_stmt(void *data, Stmt *s) {
   Evidence *seen = data;
   if (s->kind == FT_STMT_FOR) {
-    PUSH(seen->arena, seen->iterators, s->var);
+    PUSH(seen->sc->arena, seen->iterators, s->var);
     walk_expr(&(Walker){.expr = note_bound, .data = seen}, s->end);
     if (expr_uses(s->begin, seen->param) || expr_uses(s->end, seen->param))
-      PUSH(seen->arena, seen->bounded, s->var);
+      PUSH(seen->sc->arena, seen->bounded, s->var);
   } else if (stmt_is_write(s)) {
-    note_index(seen, s->index);
+    note_index(seen, s->var, s->index);
   }
   return true;
 }
@@ -133,9 +155,9 @@ static bool stmts_count_up_to(StmtList list, Var *param) {
 }
 
 // Arrays of a few million elements, whatever their rank; in particular, loops worth optimizing.
-static double guess(Arena *a, Func *f, Var *param) {
-  Evidence seen = {a, param};
-  walk_stmt(&(Walker){note_stmt, note_load, .data = &seen}, f->root);
+static double guess_from(Evidence seen) {
+  Func *f = seen.sc->func;
+  Var *param = seen.param;
   if (seen.divides)
     return stmts_count_up_to(f->root->body, param) ? TYPICAL_PARTS : 1;
   if (seen.slides)
@@ -146,19 +168,91 @@ static double guess(Arena *a, Func *f, Var *param) {
     return fmax(round(pow(TYPICAL_ELEMENTS, 1.0 / seen.rank) / 64) * 64, 64);
   if (seen.bounded.count)
     return TYPICAL_REPEATS;
-  return seen.scales || seen.shifts ? 1 : 1024;
+  return seen.scales || seen.shifts ? 1 : NAN;
+}
+
+// A size that bounds no loop and is in no subscript is taken to be the length of a row, if it is a
+// parameter. It may as well be a flag, so no branch is decided by it.
+static void guess(Scenario *sc, Var *size) {
+  Evidence seen = {sc, size, .limit = INFINITY};
+  walk_stmt(&(Walker){note_stmt, note_load, .data = &seen}, sc->func->root);
+  double value = guess_from(seen);
+  if (isnan(value))
+    PUSH(sc->arena, sc->flags, size);
+  if (isnan(value) && func_param_named(sc->func, size->name) < 0)
+    return;
+  value = isnan(value) ? TYPICAL_STRIDE : value;
+  set_size(sc, size,
+           seen.fills && !seen.divides && !seen.slides ? seen.limit : fmin(value, seen.limit));
+  map_put(sc->arena, &sc->guessed, size, size);
+}
+
+// An integer that the kernel only reads, at one place: a field or a global.
+static bool is_outside_size(const Scenario *sc, const Buffer *buffer) {
+  bool is_single = !buffer->var->rank || (buffer->is_field && buffer->var->rank == 1);
+  return is_single && type_is_integer(buffer->var->type) &&
+         !stmts_write(sc->func->root->body, buffer->var);
+}
+
+static bool note_varying_load(void *data, Expr *e) {
+  Expr **size = data;
+  if (*size && e->kind == EXPR_LOAD && e->var == (*size)->var && e->args.count &&
+      e->args.at[0]->kind != EXPR_CONST)
+    *size = NULL;
+  return true;
+}
+
+// Not so a field of many structs, such as the length of each row.
+static bool is_read_in_one_place(const Scenario *sc, Var *var) {
+  Expr *size = &(struct ft_expr){.var = var};
+  walk_stmt(&(Walker){.expr = note_varying_load, .data = &size}, sc->func->root);
+  return size;
+}
+
+// The value of a global's initializer, or NaN.
+static double initial_value(const Buffer *buffer) {
+  const void *data = buffer->data         ? buffer->data
+                     : buffer->definition ? buffer->definition->initial
+                                          : NULL;
+  return data && !buffer->var->rank ? (double)value_load(buffer->var->type, data).i : NAN;
+}
+
+// The integers that are set once, outside all loops, to what the hints do not tell.
+static void guess_locals(Scenario *sc, StmtList list, Map *writes) {
+  EACH (s, list) {
+    if (s->kind == FT_STMT_STORE && s->var->kind == VAR_LOCAL && !s->var->rank &&
+        type_is_integer(s->var->type) && map_get_int(writes, s->var) == 1 &&
+        isnan(estimate(sc, (StmtList){0}, s->value)) && sc->guessed.count < MOST_GUESSES) {
+      guess(sc, s->var);
+      scenario_set_func(sc, sc->func);
+    }
+    if (!stmt_is_loop(s)) {
+      guess_locals(sc, s->body, writes);
+      guess_locals(sc, s->orelse, writes);
+    }
+  }
 }
 
 void scenario_read_sizes(Scenario *sc, const char *hints) {
-  Arena *a = sc->arena;
   if (hints)
     read_hints(sc, hints);
-  EACH (param, sc->func->params) {
-    if (!type_is_integer(param.var->type) || map_get(&sc->sizes, param.var))
+  EACH (param, sc->func->params)
+    if (type_is_integer(param.var->type) && !map_get(&sc->sizes, param.var))
+      guess(sc, param.var);
+  EACH (buffer, sc->func->buffers) {
+    if (map_get(&sc->sizes, buffer.var) || !is_outside_size(sc, &buffer))
       continue;
-    set_size(sc, param.var, guess(a, sc->func, param.var));
-    map_put(a, &sc->guessed, param.var, param.var);
+    if (initial_value(&buffer) > 0)
+      set_size(sc, buffer.var, initial_value(&buffer));
+    else if (is_read_in_one_place(sc, buffer.var))
+      guess(sc, buffer.var);
   }
+  Map writes = {0};
+  EACH (s, stmts_flatten(sc->arena, sc->func->root->body))
+    if (stmt_is_write(s))
+      map_put_int(sc->arena, &writes, s->var, map_get_int(&writes, s->var) + 1);
+  scenario_set_func(sc, sc->func);
+  guess_locals(sc, sc->func->root->body, &writes);
 }
 
 void scenario_take_arguments(Scenario *sc, const Value *args) {

@@ -147,6 +147,7 @@ static bool differs_by_constants(Arena *a, ExprList x, ExprList y) {
 
 Stream *stream_for(NestReader *r, Var *var, ExprList index) {
   Arena *a = r->sc->arena;
+  scenario_spend(r->sc, EFFORT_OF_ACCESS);
   const Buffer *buffer = func_buffer(r->sc->func, var);
   index = LIST_COPY(a, buffer ? join_digits(a, index, buffer->strides) : index);
   for (int d = 0; d < index.count; d++)

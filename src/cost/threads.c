@@ -61,6 +61,11 @@ int most_threads(const Scenario *sc) {
   return sc->threads_are_guessed ? possible_teams[COUNT_OF(possible_teams) - 1] : sc->threads;
 }
 
+double break_even_cycles(const Scenario *sc) {
+  SharedLoop empty = shared_loop(0, NULL, 1, 1);
+  return planned_team_cycles(sc, &empty) * sc->threads / fmax(sc->threads - 1, 1);
+}
+
 double thread_speedup(const Scenario *sc, double trips, double cycles) {
   SharedLoop loop = shared_loop(cycles, NULL, 1, trips);
   return fmax(cycles / team_cycles(sc->target, sc->threads, &loop), 1);

@@ -28,6 +28,8 @@ double team_cycles(Target *t, int threads, const SharedLoop *loop);
 double planned_team_cycles(const Scenario *sc, const SharedLoop *loop);
 // The largest team that a plan must suit.
 int most_threads(const Scenario *sc);
+// The least work, on one thread, that a team finishes sooner.
+double break_even_cycles(const Scenario *sc);
 // What they gain on so many even trips that need no memory. At least 1.
 double thread_speedup(const Scenario *sc, double trips, double cycles);
 

@@ -153,6 +153,8 @@ static void add_marks(Arena *a, Stmt *s, StringList *notes) {
     PUSH(a, *notes, format(a, "chunk %" PRId64, marks.chunk));
   if (marks.min_trips)
     PUSH(a, *notes, format(a, "from %" PRId64 " trips", marks.min_trips));
+  if (marks.min_work)
+    PUSH(a, *notes, format(a, "from %" PRId64 " innermost trips", marks.min_work));
   if (marks.reduce)
     PUSH(a, *notes, marks.reduce == REDUCE_ATOMIC ? "atomic" : "private copies");
   if (marks.vector_width)

@@ -49,9 +49,10 @@ static bool add_stmt(void *data, Stmt *s) {
     add_string(key, join(key->arena, call->labels, ","));
     add_place(key, call->place);
   }
-  text_printf(key, " %d %d %lld %lld %d %d %d %d %d %d %d", marks.parallel, marks.dynamic,
-              (long long)marks.chunk, (long long)marks.min_trips, marks.reduce, marks.vector_width,
-              marks.unroll, s->alignment, s->memory, s->streaming, s->wants_threads);
+  text_printf(key, " %d %d %lld %lld %lld %d %d %d %d %d %d %d", marks.parallel, marks.dynamic,
+              (long long)marks.chunk, (long long)marks.min_trips, (long long)marks.min_work,
+              marks.reduce, marks.vector_width, marks.unroll, s->alignment, s->memory, s->streaming,
+              s->wants_threads);
   EACH (promise, s->promises) {
     text_printf(key, " promise %d %s", promise.key, promise.var->name);
     add_exprs(key, promise.iteration);

@@ -13,6 +13,9 @@ struct ft_context {
   ft_allocator allocator;
   Arena *newest;   // of the live arenas
   uint64_t serial; // of the latest arena
+  // A count of the work done so far, for budgets that must not depend on a clock. One is about ten
+  // nanoseconds.
+  int64_t effort;
   Guard *guard;
   struct Slot *slots;
   Sink verbose, warning;

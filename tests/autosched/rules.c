@@ -118,7 +118,7 @@ Test(autosched, rows_of_a_stencil_share_work_while_in_cache) {
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
     RULE(smooth, "auto_schedule(sizes=\"h=400 w=1000\")", sizes[i], "inline(across)",
          "rows along y");
-  RULE(smooth, "auto_schedule(sizes=\"h=40000 w=2000\")", NULL, "compute_at(across", "!rows along");
+  RULE(smooth, "auto_schedule(sizes=\"h=40000 w=2000\")", NULL, "!rows along");
 }
 
 Test(autosched, short_rows_come_from_memory_one_at_a_time) {
@@ -130,8 +130,8 @@ Test(autosched, short_rows_come_from_memory_one_at_a_time) {
 }
 
 Test(autosched, stages_are_inlined_or_computed_by_strips) {
-  RULE(stages, "auto_schedule(sizes=\"h=4000 w=2000\")", "h=70 w=19", "inline(squared)",
-       "compute_at(across");
+  RULE(stages, "auto_inline(sizes=\"h=4000 w=2000\")\nauto_compute_at(sizes=\"h=4000 w=2000\")",
+       "h=70 w=19", "inline(squared)", "compute_at(across");
   RULE(stages, "auto_schedule(sizes=\"h=16 w=16\")", NULL, "!compute_at");
   RULE(SOURCE(void columns(int n, int m, float a[n][m][m]) {
          float t[n][m][m];

@@ -34,3 +34,27 @@ Test(teams, reductions) {
   CHECK(source, "parallelize(I, reduction=atomic)\nvectorize(J)");
   CHECK(source, "parallelize(J)\nvectorize(J)");
 }
+
+Test(teams, private_sums_are_added_in_by_stripes) {
+  CHECK(SOURCE(void f(int m, int n, const int a[m][n], int y[n]) {
+          for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) y[j] += a[i][j];
+        }), "parallelize(@i)", .sizes = "m=5 n=127; m=5 n=129; m=3 n=2048; m=7 n=2049; m=4 n=4099");
+  CHECK(SOURCE(void f(int m, int n, const int a[m][n], int y[2][n][3]) {
+          for (int i = 0; i < m; i++) for (int k = 0; k < 2; k++) for (int j = 1; j < n; j++) for (int c = 0; c < 3; c++)
+            y[k][j][c] += a[i][j] * (c + k);
+        }), "parallelize(@i, dynamic=true)", .sizes = "m=5 n=16; m=5 n=17; m=9 n=18; m=3 n=131");
+}
+
+Test(teams, too_little_work_stays_on_the_calling_thread) {
+  const char *source = SOURCE(void f(int m, int n, const int *length, int y[m][n]) {
+    int half = n / 2;
+    for (int i = 0; i < m; i++) {
+      for (int j = 0; j < half; j++) y[i][j] += i;
+      for (int j = 0; j < i && j < n; j++) y[i][j] *= 2;
+      if (n > 0)
+        for (int j = 0; j < 7 / n && j < n; j++) y[i][j] -= length[0];
+    }
+  });
+  CHECK(source, "parallelize(@i, min_work=100)", .sizes = "m=4 n=4; m=40 n=40; m=400 n=0",
+        .shows = "from 100 innermost trips");
+}

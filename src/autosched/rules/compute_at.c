@@ -30,6 +30,8 @@ static StmtList find_stages(const Auto *au, StmtList list, int last, StmtList *n
   *nests = stmt_list(au->arena, list.at[last]);
   for (int i = last - 1; i >= 0; i--) {
     bool feeds = false;
+    scenario_spend(auto_scenario(au),
+                   (int64_t)EFFORT_OF_VISIT * (i * list.at[i]->size + list.count));
     EACH (def, SLICE(list, 0, i)) {
       if (def->kind != FT_STMT_VAR_DEF || !stmts_write(STMTS(list.at[i]), def->var) ||
           !is_stage(au, list, last, def, *nests))
@@ -83,7 +85,7 @@ static bool try_pipeline(Auto *au, StmtList list, int last) {
   if (!defs.count)
     return false;
   double bytes = 0,
-         room = (double)au->target->l2_bytes * ldexp(0.5, -auto_choose(au, "thinner strips", 4));
+         room = (double)au->target->l2_bytes * ldexp(0.5, -auto_fork(au, "thinner strips", 4));
   EACH (def, defs)
     EACH (nest, nests)
       bytes += stmts_write(STMTS(nest), def->var)

@@ -51,7 +51,7 @@ static bool reuses_in_cache(const Auto *au, Stmt *fused, Var *shared) {
 static Stmt *try_fusion(Auto *au, Stmt *first) {
   Stmt *second = next_neighbour(au, first);
   Var *shared = second ? shared_large_array(au, first, second) : NULL;
-  if (!shared || auto_choose(au, format(au->arena, "keep apart #%d", first->tag->id), 2))
+  if (!shared || auto_fork(au, format(au->arena, "keep apart #%d", first->tag->id), 2))
     return NULL;
   LoopKind before = loop_kind(auto_scenario(au), first, (StmtList){0}),
            other = loop_kind(auto_scenario(au), second, (StmtList){0});

@@ -5,6 +5,7 @@
 #include "cost/operators.h"
 
 enum { ROUND_TRIP_CYCLES = 3, TYPICAL_ROWS = 4 };
+enum { DEEPEST_READER = 64 }; // so that a long chain of stages does not become one huge expression
 
 typedef struct {
   Var *var; // null to count loads of every array
@@ -42,6 +43,7 @@ static double unshared_part(const Auto *au, Stmt *s, Var *var) {
 static void consider(Auto *au, Stmt *def) {
   Stmt *store = NULL;
   double reads = 0;
+  scenario_spend(auto_scenario(au), (int64_t)EFFORT_OF_VISIT * auto_func(au)->root->size);
   EACH (s, stmts_flatten(au->arena, auto_func(au)->root->body)) {
     if (stmt_is_write(s) && s->var == def->var) {
       if (store || s->kind != FT_STMT_STORE)
@@ -49,6 +51,8 @@ static void consider(Auto *au, Stmt *def) {
       store = s;
     }
     int loads = loads_in(s, def->var);
+    if (loads && s->value && s->value->depth > DEEPEST_READER)
+      return;
     if (loads)
       reads += loads * (loads > 1 ? unshared_part(au, s, def->var) : 1) *
                estimate_executions(auto_scenario(au), s->tag->id);
@@ -59,7 +63,7 @@ static void consider(Auto *au, Stmt *def) {
   double repeats = reads / estimate_executions(auto_scenario(au), store->tag->id);
   double cycles = expr_cycles(store->value, true) + loads_in(store, NULL) / 2.0;
   bool pays = (repeats - 1) * cycles <= ROUND_TRIP_CYCLES;
-  if (repeats > 16 || pays == auto_choose(au, format(au->arena, "inline %s", def->var->name), 2))
+  if (repeats > 16 || pays == auto_fork(au, format(au->arena, "inline %s", def->var->name), 2))
     return;
   auto_try(au, "%s is read %.1f times a cell, and takes %.1f cycles to compute", def->var->name,
            repeats, cycles);

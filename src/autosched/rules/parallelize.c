@@ -1,5 +1,6 @@
 // Threads go to the loops that save the most time, counting the cost of starting them at each run
 // of the loop, trips that do not divide evenly, and private copies of what is reduced.
+#include "arith/trips.h"
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
 #include "cost/cost.h"
@@ -167,18 +168,30 @@ static double choose(const Auto *au, StmtList list, const IntList *refused, Cand
   return saved;
 }
 
+// A run may well be smaller than the typical one. Below this work, a team takes longer to start
+// than it saves. 0 if the work is always the same.
+static int64_t least_work(const Auto *au, Stmt *loop, double cycles) {
+  const Scenario *sc = auto_scenario(au);
+  Expr *work = innermost_trips(au->arena, loop);
+  StmtList path = auto_path(au, loop->tag->id);
+  double least = estimate(sc, SLICE(path, 0, path.count - 1), work) *
+                 fmin(break_even_cycles(sc) / cycles, 0.5);
+  if (simplify_expr(au->arena, NULL, work)->kind == EXPR_CONST || !(least >= 2))
+    return 0;
+  double unit = pow(10, floor(log10(least))); // one digit is all that the model knows
+  return (int64_t)fmin(round(least / unit) * unit, INT32_MAX);
+}
+
 static bool apply(Auto *au, Candidate c) {
   const char *loop = auto_selector(au, c.loop->tag->id);
-  ft_parallelize_options options = c.options;
-  // The call may well be smaller than was guessed.
-  if (!trips_are_known(auto_scenario(au), c.loop) && c.cycles / c.trips < CHUNK_CYCLES / 4.0)
-    options.min_trips = (int64_t)(CHUNK_CYCLES / (c.cycles / c.trips));
-  auto_try(au, "threads share %s: about %.0f trips and %.2g cycles a run%s", c.loop->var->name,
-           c.trips, c.cycles, c.is_uneven ? ", unevenly spread" : "");
+  auto_try(au, "threads share %s: about %.0f trips%s, and %.2g cycles in all", c.loop->var->name,
+           c.trips, c.is_uneven ? " of uneven length" : "", c.cycles);
   for (int i = 0; i < c.merges && loop; i++)
     loop = ft_merge(au->s, loop,
                     auto_selector(au, auto_find(au, selector_id(loop))->body.at[0]->tag->id));
-  ft_parallelize_with(au->s, loop, FT_OPENMP, &options);
+  if (loop)
+    c.options.min_work = least_work(au, auto_find(au, selector_id(loop)), c.cycles);
+  ft_parallelize_with(au->s, loop, FT_OPENMP, &c.options);
   return auto_keep(au);
 }
 

@@ -114,6 +114,7 @@ static bool try_list(Auto *au, StmtList list) {
     if (def->kind != FT_STMT_VAR_DEF || def->var->rank < 2 || def->tag->hidden ||
         def->tag->derivation)
       continue;
+    scenario_spend(auto_scenario(au), (int64_t)EFFORT_OF_VISIT * list.count);
     StmtList own = nests_using(au, list, def->var);
     double bytes = 0;
     EACH (nest, own)

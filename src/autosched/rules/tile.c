@@ -10,9 +10,14 @@
 #include <math.h>
 
 // Bounds on the work of the search itself.
-enum { MAX_ATTEMPTS = 3, MAX_NESTS = 200, ALTERNATIVES = 6 };
+enum { MAX_ATTEMPTS = 3, MAX_PRICED = 5, MAX_NESTS = 200, ALTERNATIVES = 6 };
 enum { HEAVY_CYCLES = 12, LONGEST_BUFFER = 1 << 14 };
-static const double least_gain = 0.95;
+// As parts of the time: what a plan must promise, how far it may fall short of that once it is
+// applied, and how much worse than the plain loops the model may find it.
+static const double least_gain = 0.95, kept_promise = 1.5, tolerated_loss = 1.25;
+static const double clearly_better = 0.8; // for a plan to displace one that promised more
+
+typedef enum { APPLIED, REFUSED, CANNOT_PACK } PlanFate;
 
 typedef struct {
   Auto *au;
@@ -100,13 +105,19 @@ static void try_outer_lanes(Tiling *t, int id) {
   for (int i = 1; i < COUNT_OF(c.together); i++)
     best = c.together[i] < 0.9 * c.together[best] ? i : best;
   if ((c.together[best] < c.apart) ==
-      auto_choose(au, format(au->arena, "lanes of %s", loop->var->name), 2))
+      auto_fork(au, format(au->arena, "lanes of %s", loop->var->name), 2))
     return;
-  auto_try(
-      au, "%d x %d lanes along %s, around the loops inside: modelled as %.1fx planning those apart",
-      1 << best, c.lanes, loop->var->name, c.apart / c.together[best]);
+  Scenario before = *auto_scenario(au);
+  double plain = cost_of(&before, loop)->serial;
+  auto_try(au,
+           "%d x %d lanes along %s, around the loops inside: %.1f times as fast as lanes in each, "
+           "by the model",
+           1 << best, c.lanes, loop->var->name, c.apart / c.together[best]);
   ft_vectorize_with(au->s, auto_selector(au, id), &(ft_vectorize_options){c.lanes << best});
-  auto_keep(au);
+  if (!ft_schedule_status(au->s) && plain + auto_added_cycles(au, &before) > tolerated_loss * plain)
+    auto_undo(au);
+  else
+    auto_keep(au);
 }
 
 // Plans leave the work of a loop as it is, so it is found once.
@@ -169,7 +180,43 @@ static bool is_gain(const Plan *plan, const Plan *as_is) {
           plan->cycles * least_gain < as_is->cycles);
 }
 
-// Tries the best plans that touch no loop outside `*first`. If all are refused, moves that further
+// A plan may become a worse program than it promised: a step may leave out a copy, or the loops
+// that it passes may suffer. Returns the cycles of the nest's work as it really is, or infinity if
+// the plan is refused. Leaves a transaction open.
+static double price_as_applied(Tiling *t, const Nest *nest, const Plan *plan, double plain) {
+  Scenario before = *auto_scenario(t->au);
+  auto_begin(t->au);
+  if (!plan_apply(t->au, nest, plan, &t->finished))
+    return INFINITY;
+  return plain + auto_added_cycles(t->au, &before);
+}
+
+// Takes the first plan that is about as good as it promised, or else the best as applied.
+static PlanFate apply_best(Tiling *t, const Nest *nest, PlanList plans) {
+  Auto *au = t->au;
+  double plain = cost_of(auto_scenario(au), nest->loops[nest->count - 1].stmt)->serial;
+  double least = tolerated_loss * plain;
+  int finished = t->finished.count, unpackable = unpackable_streams(nest), best = -1, refusals = 0;
+  for (int i = 0; i < plans.count && i < MAX_PRICED && refusals < MAX_ATTEMPTS; i++) {
+    if (best >= 0 && plans.at[i].serial_cycles > least)
+      break;
+    double cycles = price_as_applied(t, nest, &plans.at[i], plain);
+    if (cycles <= least && cycles <= kept_promise * plans.at[i].serial_cycles)
+      return auto_keep(au) ? APPLIED : REFUSED;
+    auto_undo(au);
+    t->finished.count = finished;
+    if (unpackable_streams(nest) > unpackable)
+      return CANNOT_PACK;
+    refusals += isinf(cycles);
+    if (cycles <= least) {
+      best = i;
+      least = clearly_better * cycles;
+    }
+  }
+  return best >= 0 && plan_apply(au, nest, &plans.at[best], &t->finished) ? APPLIED : REFUSED;
+}
+
+// Tries the best plans that touch no loop outside `*first`. If none is taken, moves that further
 // in.
 static bool try_plans(Tiling *t, const Nest *nest, int *first) {
   Auto *au = t->au;
@@ -181,15 +228,15 @@ static bool try_plans(Tiling *t, const Nest *nest, int *first) {
     worthy++;
   int chosen = auto_choose(au, format(au->arena, "plan %d.%d", t->nests, *first),
                            worthy < ALTERNATIVES ? worthy : ALTERNATIVES);
-  for (int i = chosen, before = unpackable_streams(nest); i < worthy && i < chosen + MAX_ATTEMPTS;
-       i++) {
-    if (plan_apply(au, nest, &plans.at[i], &t->finished))
-      return true;
-    if (unpackable_streams(nest) > before)
-      return try_plans(t, nest, first);
-  }
-  *first = worthy ? (int)fmax(*first, plans.at[chosen].first) + 1 : nest->count;
-  return false;
+  // A tuner's choice is for the clock to judge.
+  if (chosen && plan_apply(au, nest, &plans.at[chosen], &t->finished))
+    return true;
+  PlanFate fate = worthy ? apply_best(t, nest, SLICE(plans, chosen, worthy)) : REFUSED;
+  if (fate == CANNOT_PACK)
+    return try_plans(t, nest, first);
+  if (fate == REFUSED)
+    *first = worthy ? (int)fmax(*first, plans.at[chosen].first) + 1 : nest->count;
+  return fate == APPLIED;
 }
 
 static void plan_nest(Tiling *t, Nest *nest) {

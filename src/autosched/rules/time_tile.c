@@ -106,12 +106,12 @@ static bool choose_tile(Tiling *t, Stmt *time, int sweep_loops) {
   t->depth = size < THINNEST_TILE / 2.0 && sweep_loops > 2 ? 2 : 1;
   if (t->depth == 2)
     size = sqrt(size * loop_typical_trips(auto_scenario(au), sweep->body.at[0]));
-  size *= (double[]){1, 0.5, 2}[auto_choose(au, "time tile size", 3)];
+  size *= (double[]){1, 0.5, 2}[auto_fork(au, "time tile size", 3)];
   t->size = (int64_t)fmax(fmin(size, rows / (4 * au->threads)) / 8, THINNEST_TILE / 8.0) * 8;
   // Diagonals across the repeats need several tiles for each thread.
   double most = t->depth == 2 ? 8 : fmin(16, repeats / (au->threads > 1 ? 3 * au->threads : 1));
   t->repeats =
-      (int64_t)fmax(most * (double[]){1, 0.5, 2}[auto_choose(au, "time tile repeats", 3)], 2);
+      (int64_t)fmax(most * (double[]){1, 0.5, 2}[auto_fork(au, "time tile repeats", 3)], 2);
   return true;
 }
 

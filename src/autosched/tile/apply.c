@@ -38,7 +38,7 @@ static const char *describe(const Build *b) {
   for (int i = 0; i < plan->pack_count; i++)
     PUSH(a, parts, format(a, "%s packed", b->nest->streams.at[plan->packs[i].stream].var->name));
   Plan before = plan_as_is(b->nest);
-  return format(a, "%s: modelled as %.1fx the loops as they are", join(a, parts, ", "),
+  return format(a, "%s: %.1f times as fast as scalar loops, by the model", join(a, parts, ", "),
                 plan_cost(auto_scenario(b->au), b->nest, &before) / plan->cycles);
 }
 

@@ -17,7 +17,9 @@ enum {
   SMALLEST_SQUARE = 32,
   LARGEST_SQUARE = 256,
   ROWS_AT_ONCE = 8,
-  STORE_WEIGHT = 4
+  STORE_WEIGHT = 4,
+  FEW_THREADS = 4,
+  AMPLE_PIECES = 4 // for each thread
 };
 
 typedef struct {
@@ -129,6 +131,22 @@ static double panel_bytes(const Search *search, const Plan *plan) {
   return fmax(total, 4);
 }
 
+// Where the panels are too few for the threads, the rows are cut too, and threads share the pieces.
+static void consider_row_blocks(Search *search, Plan plan, const Order *order, int hoist) {
+  const Nest *nest = search->nest;
+  int u = plan.unrolled, threads = most_threads(auto_scenario(search->au));
+  if (u < hoist || !is_free(nest, u) || !plan.blocks[plan.vector])
+    return;
+  double panels = ceil(nest->loops[plan.vector].trips / (double)plan.blocks[plan.vector]);
+  for (int pieces = 2;
+       pieces <= threads && panels * pieces <= AMPLE_PIECES * threads && threads > FEW_THREADS;
+       pieces *= 2) {
+    plan.blocks[u] = (int64_t)ceil(nest->loops[u].trips / pieces / plan.rows) * plan.rows;
+    if (plan.blocks[u] > plan.rows)
+      consider(search, plan, order, hoist);
+  }
+}
+
 static void consider_panels(Search *search, Plan plan, const Order *order, int hoist) {
   const NestLoop *lanes = &search->nest->loops[plan.vector];
   double most = (double)search->au->target->l2_bytes / 2 / panel_bytes(search, &plan);
@@ -136,6 +154,7 @@ static void consider_panels(Search *search, Plan plan, const Order *order, int h
     int64_t block = even_block(search, &plan, plan.vector, fmin(most, lanes->trips) / shrink);
     plan.blocks[plan.vector] = (double)block < lanes->trips || !lanes->is_known ? block : 0;
     consider(search, plan, order, hoist);
+    consider_row_blocks(search, plan, order, hoist);
   }
 }
 

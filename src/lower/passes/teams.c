@@ -5,12 +5,14 @@
 // update is atomic.
 #include "analysis/dependence.h"
 #include "analysis/footprint.h"
+#include "arith/trips.h"
 #include "ast/scopes.h"
 #include "lower/passes/passes.h"
 #include "support/text.h"
 
 enum {
   FEW_CELLS = 4, // that are quicker to add in by atomics than under a lock
+  LEAST_STRIPE = 128,
   // Where subscripts come from data, a copy must not have many more cells than the loop has trips.
   FREE_CELLS = 4096,
   CELLS_PER_TRIP = 256,
@@ -108,6 +110,43 @@ static void update_copy_if_inside(const Rewriter *r, Stmt *s, StmtList *out) {
                make_atomic(a, STMTS(s), s->var)));
 }
 
+// The first dimension that is not known to be short, or else the longest.
+static int dimension_to_cut(ExprList extents) {
+  int best = 0;
+  int64_t longest = 0, length;
+  for (int d = 0; d < extents.count && longest < TEAM_LOCKS; d++) {
+    length = expr_is_int(extents.at[d], &length) ? length : INT64_MAX;
+    best = length > longest ? d : best;
+    longest = length > longest ? length : longest;
+  }
+  return best;
+}
+
+// The copy is added in by stripes, each under a lock of its own. So threads follow each other
+// through it, and as many work at once as there are stripes. That needs every thread to cut the
+// same cells in the same way, which holds since the box is that of the whole loop.
+static Stmt *add_in_stripes(Pass *p, ExprList cell, ExprList extents, int width, Stmt *flush) {
+  Arena *a = p->arena;
+  Tag *tag = flush->tag;
+  if (!cell.count)
+    return stmt_critical(a, tag, STMTS(flush));
+  int d = dimension_to_cut(extents);
+  // In whole blocks, so that a small copy takes few locks and no two stripes share a vector.
+  int64_t block = d == cell.count - 1 ? LEAST_STRIPE : 1;
+  Expr *extent = extents.at[d], *stripe = expr_symbol(a, var_iterator(a, "stripe"));
+  Expr *length = expr_scale(a, expr_ceil_div(a, extent, TEAM_LOCKS * block), block);
+  Expr *first = expr_mul(a, stripe, length);
+  ExprList part = LIST_COPY(a, extents);
+  part.at[d] = expr_min(a, length, expr_sub(a, extent, first));
+  flush = stmts_substitute(a, STMTS(flush), cell.at[d]->var, expr_add(a, first, cell.at[d])).at[0];
+  struct ft_stmt locked = *stmt_critical(a, tag, STMTS(over_box(p, cell, part, width, flush)));
+  locked.value = stripe;
+  Stmt *unless_empty = stmt_if(a, tag, expr_compare(a, FT_OP_LT, first, extent),
+                               STMTS(stmt_new(a, locked)), (StmtList){0});
+  return stmt_counted(a, tag, stripe->var, expr_int(a, TEAM_LOCKS), (LoopMarks){0},
+                      STMTS(unless_empty));
+}
+
 static void add_private_copy(Pass *p, Team *team, Shared *shared) {
   Arena *a = p->arena;
   Stmt *reduce = shared->reduce;
@@ -131,11 +170,11 @@ static void add_private_copy(Pass *p, Team *team, Shared *shared) {
                    : stmts_redirect(a, team->loop, var, copy, from_origin, &shared->box);
 
   Stmt *flush = flush_partial(p, reduce, target, expr_load(a, copy, cell));
-  StmtList flushes = stmt_list(a, over_box(p, cell, extents, width, flush));
   if (is_few || !scope_has_critical(team->scope))
-    APPEND(a, team->after, make_atomic(a, flushes, var));
+    APPEND(a, team->after,
+           make_atomic(a, stmt_list(a, over_box(p, cell, extents, width, flush)), var));
   else
-    PUSH(a, team->after, stmt_critical(a, reduce->tag, flushes));
+    PUSH(a, team->after, add_in_stripes(p, cell, extents, width, flush));
 }
 
 static Stmt *make_team(Pass *p, Stmt *loop, SharedList all, bool all_are_small) {
@@ -149,7 +188,11 @@ static Stmt *make_team(Pass *p, Stmt *loop, SharedList all, bool all_are_small) 
   }
   APPEND(a, team.before, team.loop);
   APPEND(a, team.before, team.after);
-  return stmt_team(a, loop->tag, team.scope, team.before);
+  struct ft_stmt made = *stmt_team(a, loop->tag, team.scope, team.before);
+  if (loop->marks.min_work)
+    made.cond = expr_compare(a, FT_OP_LT, innermost_trips(a, loop),
+                             expr_number(a, FT_F64, (double)loop->marks.min_work));
+  return stmt_new(a, made);
 }
 
 // Where data gives the subscripts, the declared extents are the best guess at their range.

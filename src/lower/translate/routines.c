@@ -189,6 +189,8 @@ static LowExpr *is_worth_one_thread(Lowerer *t, Stmt *team) {
   Arena *a = t->arena;
   LowExpr *threads = call_outside(t, &team_size, (LowExprList){0});
   LowExpr *is_alone = low_binary(a, FT_OP_EQ, threads, low_number(a, FT_I32, 1));
+  if (team->cond)
+    is_alone = low_binary(a, FT_OP_OR, is_alone, lower_expr(t, team->cond));
   EACH (s, team->body)
     if (s->marks.parallel && expr_is_speculable(s->end))
       is_alone = low_binary(a, FT_OP_OR, is_alone,

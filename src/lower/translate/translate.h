@@ -37,6 +37,7 @@ typedef struct Routine {
   Reg *status;
   VarList contended; // of a team: the variables in whose cells its threads may meet
   LowExpr *is_alone; // of a team: whether it was called as a plain function
+  LowExpr *locks;    // of a team that has some
   int exit;          // the label before `cleanup`
   bool can_fail;
 } Routine;

@@ -6,7 +6,7 @@
 
 #include <ft/loops.h>
 
-enum { LOOP, SCOPE, DYNAMIC, CHUNK, REDUCTION, ALLOW_REDUCTION, MIN_TRIPS };
+enum { LOOP, SCOPE, DYNAMIC, CHUNK, REDUCTION, ALLOW_REDUCTION, MIN_TRIPS, MIN_WORK };
 
 static void check_iterations(Step *step, Stmt *loop, bool allow_reduction, const char *note) {
   EACH (ancestor, step_path(step, loop))
@@ -35,6 +35,7 @@ static void parallelize(Step *step) {
   marks.dynamic = args[DYNAMIC].number;
   marks.chunk = args[CHUNK].number;
   marks.min_trips = args[MIN_TRIPS].number;
+  marks.min_work = args[MIN_WORK].number;
   marks.reduce = mode == FT_REDUCTION_PRIVATE  ? REDUCE_PRIVATE
                  : mode == FT_REDUCTION_ATOMIC ? REDUCE_ATOMIC
                                                : REDUCE_AUTO;
@@ -54,7 +55,8 @@ Primitive parallelize_step = {
                {"reduction", ARG_WORD, .keyword = true,
                 .words = WORDS("auto", "private", "atomic", "none")},
                {"allow_reduction", ARG_BOOL, .keyword = true, .fallback = true},
-               {"min_trips", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX}},
+               {"min_trips", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX},
+               {"min_work", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX}},
     .dispensable = true,
     .run = parallelize,
 };
@@ -63,7 +65,8 @@ void ft_parallelize_with(ft_schedule *s, const char *loop, ft_parallel_scope sco
                          const ft_parallelize_options *options) {
   ft_parallelize_options o = options ? *options : (ft_parallelize_options){0};
   APPLY(s, parallelize, {loop}, {.number = (int64_t)scope - FT_OPENMP}, {.number = o.dynamic},
-        {.number = o.chunk}, {.number = o.reduction}, {0}, {.number = o.min_trips});
+        {.number = o.chunk}, {.number = o.reduction}, {0}, {.number = o.min_trips},
+        {.number = o.min_work});
 }
 
 void ft_parallelize(ft_schedule *s, const char *loop, ft_parallel_scope scope) {

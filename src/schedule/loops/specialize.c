@@ -5,9 +5,28 @@
 #include "schedule/expression.h"
 #include "schedule/rewrite/reshape.h"
 
+// Where the condition says that a symbol equals a constant, the constant takes its place.
+static StmtList with_constants(Arena *a, StmtList list, Expr *cond) {
+  if (expr_is_op(cond, FT_OP_AND))
+    return with_constants(a, with_constants(a, list, cond->args.at[0]), cond->args.at[1]);
+  for (int side = 0; side < 2 && expr_is_op(cond, FT_OP_EQ); side++) {
+    Expr *symbol = cond->args.at[side], *value = simplify_expr(a, NULL, cond->args.at[!side]);
+    if (expr_is_op(symbol, FT_OP_CAST) && symbol->type == FT_I64)
+      symbol = symbol->args.at[0];
+    if (symbol->kind == EXPR_SYMBOL && type_is_integer(symbol->type) && value->kind == EXPR_CONST &&
+        type_is_integer(value->type))
+      return stmts_substitute(
+          a, list, symbol->var,
+          expr_const(a, symbol->type, value_wrap(symbol->type, value->value.u)));
+  }
+  return list;
+}
+
 static StmtList copy_under(Step *step, Stmt *s, Expr *cond, const char *derivation) {
   Facts *facts = facts_assume(step->arena, step_facts(step, s), cond);
-  return simplify_exprs_in(step->arena, facts, stmts_clone(&step->tags, STMTS(s), derivation));
+  return simplify_exprs_in(
+      step->arena, facts,
+      with_constants(step->arena, stmts_clone(&step->tags, STMTS(s), derivation), cond));
 }
 
 static void specialize(Step *step) {
