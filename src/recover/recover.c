@@ -334,7 +334,9 @@ static bool split_dimension(Recovery *r, int d, int64_t factor) {
   for (int i = 0; i < r->uses.count; i++) {
     if (extent.count || !split_subscript(a, &r->uses.at[i], d, factor, parts + 2 * i))
       return false;
-    varies |= parts[2 * i + 1]->kind != EXPR_CONST;
+    // The loop over what an unrolled one leaves starts at `n / 4 * 4`, and shows no rows.
+    bool is_rest = parts[2 * i]->kind != EXPR_CONST && is_invariant(r->invariants, parts[2 * i]);
+    varies |= parts[2 * i + 1]->kind != EXPR_CONST && !is_rest;
     rows_exist &= covers_row(a, &r->uses.at[i], parts[2 * i + 1], factor);
   }
   if (!varies)

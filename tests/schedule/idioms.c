@@ -1,6 +1,8 @@
 // The steps that undo a way of writing: reroll, unblock, decode and unswitch.
 #include "harness/check.h"
 
+#include <stdio.h>
+
 Test(idioms, reroll_finds_the_copies) {
   CHECK(SOURCE(void f(int n, const float x[n], float y[n]) {
           for (int i = 0; i + 3 < n; i += 4) {
@@ -245,4 +247,29 @@ Test(idioms, the_fields_of_a_record_are_stored_together) {
           }
         }),
         "vectorize(@i, 8)\nvectorize(@k, 4)", "n=19");
+}
+
+Test(idioms, reroll_joins_sums_that_are_only_added_together) {
+  CHECK(SOURCE(int f(int n, const int x[n]) {
+          int even = 1, odd = 2, i = 0;
+          for (; i + 1 < n; i += 2) {
+            even += x[i];
+            odd += x[i + 1];
+          }
+          for (; i < n; i++)
+            odd += x[i];
+          return 3 * (odd + n + even);
+        }),
+        "reroll(@i.1)");
+  static const char *const endings[] = {
+      "return even - odd;", "return even + odd + odd;", "odd = 0; return even + odd;",
+      "int all = even + odd; return all * odd;", "if (n > 3) return even; return even + odd;"};
+  for (size_t k = 0; k < sizeof endings / sizeof *endings; k++) {
+    char source[300];
+    snprintf(source, sizeof source,
+             "int f(int n, const int x[2 * n]) { int even = 0, odd = 0;"
+             "for (int i = 0; i < n; i++) { even += x[2 * i]; odd += x[2 * i + 1]; } %s }",
+             endings[k]);
+    CHECK_REFUSED(FT_UNSUPPORTED, "not copies", source, "reroll(@i)");
+  }
 }

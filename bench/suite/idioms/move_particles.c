@@ -1,11 +1,7 @@
-// Short records in an array of structs.
+// Records of a place and a speed, three numbers each.
 // bench: idioms n=4000
-typedef struct {
-  float place[3], speed[3];
-} Particle;
-
-void move_particles(int n, float time, Particle *particles) {
+void move_particles(int n, float time, float particles[n][6]) {
   for (int i = 0; i < n; i++)
     for (int d = 0; d < 3; d++)
-      particles[i].place[d] += time * particles[i].speed[d];
+      particles[i][d] += time * particles[i][3 + d];
 }

@@ -21,6 +21,9 @@ VarList unread_scalars(Arena *a, Func *f, Stmt *loop, bool only_updated);
 // The loop without the stores to those, and without their declarations in it.
 Stmt *without_unread_stores(Arena *a, Func *f, Stmt *loop);
 
+// partial_sums.c: the body of the loop, with sums that are only ever added together kept in one.
+StmtList with_one_sum(Arena *a, Func *f, Stmt *loop, StmtList body, unsigned fp);
+
 // temporaries.c
 
 // Gives the loop's body with the scalars that last for one trip replaced by their values. False if

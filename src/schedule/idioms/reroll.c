@@ -1,7 +1,7 @@
 // reroll: a loop whose body is k copies of one body, each a k-th of a trip further on, becomes a
 // loop of k times the trips. The new body is guessed from the first copy, and then checked to give
 // every copy, so the same stores happen in the same order. One sum of k terms counts as k copies
-// where its additions may be regrouped.
+// where its additions may be regrouped, and so do k sums that are added together afterwards.
 #include "arith/polynomial.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
@@ -133,7 +133,7 @@ static Rolled roll_up(Arena *a, Func *f, Stmt *loop, unsigned fp) {
   body = simplify_exprs_in(
       a, facts_assume(a, NULL, expr_compare(a, FT_OP_GE, trip, expr_int(a, 0))), body);
   if (!find_copies(&r, body))
-    find_copies(&r, term_by_term(a, body, fp));
+    find_copies(&r, term_by_term(a, with_one_sum(a, f, loop, body, fp), fp));
   return r;
 }
 
