@@ -13,6 +13,7 @@ typedef struct ft_unit_options {
   // "-fopenmp-simd".
   const char *const *arguments;
   const char *triple;
+  bool is_from_gcc; // which passes over the pragmas that only Clang knows
   void *reserved[4];
 } ft_unit_options;
 
@@ -61,14 +62,15 @@ typedef struct ft_outline {
   int size_count;
   const char *known_sizes; // those that the file's own constants give, as "m=64 n=64"
 
-  int depth; // of its loops, with those of helpers
+  int depth;        // of its loops, with those of helpers
+  int helper_loops; // in all the calls of helpers
   bool has_floats;
   bool has_threads; // an OpenMP pragma shares one of its loops
   // The kernel means what the region does only if the caller allows for these.
-  const char *sets_errno;   // a maths function that it calls and that may; else null
-  const char *exported;     // an inlined helper that another library could replace; else null
-  bool stores_products;     // so fusing it with a sum would reach across statements
-  bool declares_reductions; // it has sums of floats, and OpenMP's clauses name them all
+  const char *sets_errno;      // a maths function that it calls and that may; else null
+  const char *const *exported; // inlined helpers that a library could replace, ending with a null
+  bool stores_products;        // so fusing it with a sum would reach across statements
+  bool declares_reductions;    // it has sums of floats, and OpenMP's clauses name them all
 } ft_outline;
 
 // Names the function `name`. Fails with FT_UNSUPPORTED, and the place, if the region cannot leave

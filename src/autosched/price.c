@@ -32,7 +32,9 @@ ft_status ft_schedule_estimate(ft_schedule *s, const ft_auto_options *options,
                              o.threads ? o.threads : s->options.target->cores);
   scenario_read_sizes(&sc, o.sizes);
   scenario_set_func(&sc, as_a_compiler_runs_it(a, original));
+  sc.arrays_may_overlap = true;
   double plain = kernel_cycles(&sc);
+  sc.arrays_may_overlap = false;
   scenario_set_func(&sc, f);
   double cycles = kernel_cycles(&sc) + (f == original ? 0 : entry_cycles(&sc));
   const Cost *cost = cost_of(&sc, f->root);

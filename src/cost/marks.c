@@ -93,7 +93,25 @@ static double trip_cycles(const Scenario *sc, const Nest *nest, const Plan *plan
          divergence_factor(nest, plan->vector);
 }
 
+// In `y[i] += a[i][j] * x[j]`, the sum must be stored in every trip if `a` or `x` may hold it.
+static bool sums_in_shared_memory(const Scenario *sc, const Nest *nest, int l) {
+  EACH (sum, nest->streams) {
+    const Buffer *target = func_buffer(sc->func, sum.var);
+    if (!target || target->is_restrict || !sum.stores || has_loop(sum.varies, l))
+      continue;
+    EACH (other, nest->streams) {
+      const Buffer *buffer = func_buffer(sc->func, other.var);
+      if (buffer && !buffer->is_restrict && other.var->type == sum.var->type &&
+          has_loop(other.varies, l))
+        return true;
+    }
+  }
+  return false;
+}
+
 static bool compiler_vectorizes(const Scenario *sc, const Nest *nest, int l) {
+  if (sc->arrays_may_overlap && sums_in_shared_memory(sc, nest, l))
+    return false;
   LoopKind kind = loop_kind(sc, nest->loops[l].stmt, (StmtList){0});
   return kind == LOOP_FREE ||
          (kind == LOOP_REDUCES && !(nest->has_float_sum && sc->fp & FT_FP_NO_REASSOCIATE));

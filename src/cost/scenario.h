@@ -16,6 +16,7 @@ typedef struct {
   Map guessed;              // the parameters that had no hint
   VarList flags;            // those of them for which the guess means nothing
   bool threads_are_guessed; // so a plan must suit both fewer and more
+  bool arrays_may_overlap;  // as they may for a C compiler, which has no tests at entry
   int64_t deadline;         // for the context's effort; 0 for none
   struct Findings *findings;
 } Scenario;

@@ -220,3 +220,55 @@ Test(cc, refusals) {
   EXPECT_RUN("ftc cc --threads 0 gcc", 2, "from 1 to 4096");
   EXPECT_RUN("ftc cc --json", 2, "must be followed by a value");
 }
+
+Test(cc, settings_apply_where_they_are_in_force) {
+  EXPECT_RUN(
+      "printf '#pragma GCC push_options\\n#pragma GCC optimize(\"O0\")\\n' >p.c && "
+      "sed s/multiply/first/ mm.c | tail -n +2 >>p.c && echo '#pragma GCC pop_options' >>p.c && "
+      "echo '#include \"mm.c\"' >>p.c && ftc cc --report gcc -O2 -c p.c 2>&1 && " HAS_KERNEL("p.o"),
+      0, "`first` left to the compiler: a kernel cannot follow `#pragma GCC optimize");
+}
+
+Test(cc, a_helper_that_another_library_replaces_is_called) {
+  save("lib.c", "int weight(int i) { return i; }\n"
+                "void fill(int *y) { for (int i = 0; i < 9; i++) y[i] = weight(i); }\n");
+  save("user.c", "#include <stdio.h>\n"
+                 "void fill(int *y);\n"
+                 "#ifdef OWN\nint weight(int i) { return -i; }\n#endif\n"
+                 "int main(void) { int y[9]; fill(y); printf(\"%d \", y[8]); }\n");
+  EXPECT_RUN("ftc cc --all gcc -O2 -fPIC -shared lib.c -o lib.so && nm lib.so | grep -q ' t "
+             "__ft_fill_2$' && "
+             "for own in -UOWN -DOWN; do gcc $own user.c ./lib.so && ./a.out; done",
+             0, "8 -8 ");
+}
+
+#define USE "ftc cc --report --use profile gcc -O2 -c mm.c 2>&1"
+
+Test(cc, learns_from_a_run) {
+  EXPECT_RUN(
+      EACH_COMPILER(
+          "rm -rf profile; ftc cc --record profile $cc -O2 -std=c99 -Wall -Werror -c mm.c && "
+          "gcc main.c mm.o && " IS_RIGHT(
+              "./a.out") " && grep -q '\"calls\":1,[^{]*{\"n\":127}' profile/*"),
+      0, "");
+  EXPECT_RUN(USE " && mv mm.o 1.o && " USE
+                 " && cmp mm.o 1.o && gcc main.c mm.o && " IS_RIGHT("./a.out"),
+             0, "when timed");
+  EXPECT_RUN("sed -i '1a \\\\n' mm.c && " USE, 0, "when timed");
+  EXPECT_RUN("sed -i 's/+=/-=/' mm.c && " USE, 0, "by the model; its profile is stale");
+}
+
+Test(cc, reads_a_profile_of_version_1) {
+  const char *fixture = "profile-v1.jsonl";
+  setenv("FIXTURE", fixture, true);
+#define WITH_PROFILE(filter)                                                                       \
+  "mkdir -p profile; " filter " <$SOURCE/tests/fixtures/$FIXTURE >profile/mm.c.multiply.1.jsonl; "
+  EXPECT_RUN(
+      WITH_PROFILE("sed 's/$/\\r/'") "ftc cc --json notes --use profile gcc -O2 -c mm.c; cat notes",
+      0, "\"sizes\":\"n=96\"");
+  EXPECT_RUN(WITH_PROFILE("head -c 100") USE, 0, "by the model; its profile has a damaged line");
+  EXPECT_RUN(WITH_PROFILE("sed 's/\"version\":1/\"version\":2/'") USE, 0, "another version");
+  EXPECT_RUN(WITH_PROFILE("sed 's/\\[.*/[]}/'") USE, 0, "it did not run");
+  EXPECT_RUN(WITH_PROFILE("sed 's/\"n\":[0-9]*/\"n\":-5/'") USE, 0, "left to the compiler");
+  EXPECT_RUN("rm -r profile; " USE, 0, "cannot read the profile");
+}

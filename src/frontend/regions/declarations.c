@@ -68,6 +68,19 @@ static IntList entries_named(Map *names, const char *name) {
   return entries ? *entries : (IntList){0};
 }
 
+// Whether it is an attribute `optimize` that takes away no freedom that a kernel uses.
+static bool only_allows_more(const char *text, Stretch attribute) {
+  Stretch token = token_at(text, attribute.end);
+  if (!token_is_among(text, attribute, "optimize __optimize__") || !token_is(text, token, "("))
+    return false;
+  do
+    token = token_at(text, token.end);
+  while (token_is_among(text, token,
+                        ", \"Ofast\" \"fast-math\" \"unroll-loops\" \"tree-vectorize\" "
+                        "\"no-finite-math-only\""));
+  return token_is(text, token, ")");
+}
+
 const char *declared_with(ft_unit *u, const char *name, const char *words) {
   Declarations *index = declarations_of(u);
   EACH (i, entries_named(&index->objects, name)) {
@@ -75,7 +88,7 @@ const char *declared_with(ft_unit *u, const char *name, const char *words) {
     Stretch previous = {0};
     EACH_TOKEN(token, u->text, ((Stretch){entry.at.begin, entry.body})) {
       // An attribute follows a bracket or a comma, and the name of a parameter does not.
-      if (token_is_among(u->text, token, words) &&
+      if (token_is_among(u->text, token, words) && !only_allows_more(u->text, token) &&
           (!previous.end || token_is_among(u->text, previous, "( , :")))
         return stretch_text(u->arena, u->text, token);
       previous = token;

@@ -91,6 +91,26 @@ static const char *constant_text(Outliner *o, CXType type, int64_t value) {
   return format(o->arena, "((%s)%s)", type_text(o->unit, type), number);
 }
 
+// The pragma in the function's own names, so that a C compiler can make the loop's baseline of it.
+static void keep_threads(Outliner *o, Phrase *loop, CaptureList captures) {
+  OpenmpLoop pragma = read_openmp(o->unit, statement_lead(o->unit, loop).openmp);
+  if (!pragma.has_threads)
+    return;
+  Text t = {o->arena};
+  text_printf(&t, "\n#pragma omp parallel for collapse(%d)", pragma.collapsed);
+  EACH (c, captures) {
+    const char *op = NULL;
+    for (int i = 0; i < pragma.reductions.count; i++)
+      op = strcmp(pragma.reductions.at[i], c->source) ? op : pragma.operators.at[i];
+    if (op && is_parameter(c) && c->passing != PASS_ADDRESS)
+      text_printf(&t, " reduction(%s : %s)", op, c->name);
+    else if (c->passing == PASS_NOTHING)
+      text_printf(&t, " private(%s)", c->name);
+  }
+  text_printf(&t, "\n#line %s\n", listing_line(o->arena, &o->unit->listing, loop->at.begin));
+  replace(o, (Stretch){loop->at.begin, loop->at.begin}, text_string(&t));
+}
+
 static void replace_uses(Outliner *o, Inspection *s, CaptureList captures) {
   EACH (c, captures) {
     const char *text = c->passing == PASS_CONSTANT  ? constant_text(o, c->type, c->constant)
@@ -106,10 +126,7 @@ static void replace_uses(Outliner *o, Inspection *s, CaptureList captures) {
     replace(o, phrase->at, constant_text(o, phrase->type, value));
   }
   EACH (loop, s->openmp_loops)
-    if (read_openmp(o->unit, statement_lead(o->unit, loop).openmp).has_threads)
-      replace(o, (Stretch){loop->at.begin, loop->at.begin},
-              format(o->arena, "\n#pragma omp parallel for\n#line %s\n",
-                     listing_line(o->arena, &o->unit->listing, loop->at.begin)));
+    keep_threads(o, loop, captures);
 }
 
 // Puts the items first in the brackets that open after `at`.

@@ -3,10 +3,11 @@
 // what is allowed, so anything unforeseen stays with the user's compiler.
 #include "frontend/regions/outline.h"
 #include "frontend/syntax.h"
+#include "support/number.h"
 
 #include <string.h>
 
-enum { MAX_HELPER_DEPTH = 32 };
+enum { MAX_HELPER_DEPTH = 32, MAX_LOOPS = 1 << 20 };
 
 // Where in the walk a phrase is.
 typedef struct {
@@ -139,16 +140,18 @@ static void inspect_helper(Inspection *s, Phrase *call, Definition *d, Surroundi
   if (s->obstacle)
     return;
   PUSH(a, s->calls, call);
-  if (CONTAINS(s->helpers, d))
-    return;
-  if (clang_getCursorLinkage(d->cursor) == CXLinkage_External &&
-      !clang_Cursor_isFunctionInlined(d->cursor) &&
-      clang_getCursorVisibility(d->cursor) == CXVisibility_Default)
-    s->facts.exported = d->name;
-  PUSH(a, s->open, d);
-  inspect(s, d->tree, (Surroundings){d->at, true, .depth = around.depth});
-  s->open.count--;
-  PUSH(a, s->helpers, d);
+  if (!CONTAINS(s->helpers, d)) {
+    int before = s->loops;
+    PUSH(a, s->open, d);
+    inspect(s, d->tree, (Surroundings){d->at, true, .depth = around.depth});
+    s->open.count--;
+    PUSH(a, s->helpers, d);
+    d->loops = s->loops - before;
+    s->loops = before;
+  }
+  s->loops = (int)min64(s->loops + d->loops, MAX_LOOPS);
+  if (!around.is_helper)
+    s->facts.helper_loops = (int)min64(s->facts.helper_loops + d->loops, MAX_LOOPS);
 }
 
 static void inspect_call(Inspection *s, Phrase *call, Surroundings around) {
@@ -278,6 +281,7 @@ static void inspect(Inspection *s, Phrase *p, Surroundings around) {
     note_floats(s, p);
   if (!inspect_phrase(s, p, around))
     return;
+  s->loops += is_loop(p);
   around.depth += is_loop(p);
   around.may_continue |= is_loop(p);
   around.may_break |= is_loop(p) || p->kind == CXCursor_SwitchStmt;

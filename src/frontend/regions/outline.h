@@ -21,6 +21,7 @@ typedef struct {
   PhraseList float_writes;
   VariableList locals;    // declared in the statements or the helpers
   TypeSet loaded, stored; // through pointers
+  int loops;
   ft_outline facts;
 } Inspection;
 

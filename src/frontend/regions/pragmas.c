@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-// What follows the words, if the text begins with them; else null.
+// What follows the words, which end at a comma, if the text begins with them; else null.
 static const char *after_words(const char *text, const char *words) {
   Stretch token = {0};
-  for (Stretch word = token_at(words, 0); word.begin < word.end; word = token_at(words, word.end)) {
+  for (Stretch word = token_at(words, 0); token_is_word(words, word);
+       word = token_at(words, word.end)) {
     token = token_at(text, token.end);
     int length = word.end - word.begin;
     if (token.end - token.begin != length || memcmp(text + token.begin, words + word.begin, length))
@@ -17,9 +18,10 @@ static const char *after_words(const char *text, const char *words) {
   return text + token.end + strspn(text + token.end, " \t\r");
 }
 
-static bool begins_with_any(const char *pragma, const char *const *list) {
-  for (; *list; list++)
-    if (after_words(pragma, *list))
+// Commas divide the beginnings.
+static bool begins_with_any(const char *pragma, const char *beginnings) {
+  for (const char *at = beginnings; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL)
+    if (after_words(pragma, at))
       return true;
   return false;
 }
@@ -50,11 +52,9 @@ static Stretch directives_over(ft_unit *u, Phrase *statement) {
 }
 
 Lead statement_lead(ft_unit *u, Phrase *statement) {
-  static const char *const hints[] = {
-      "GCC ivdep", "GCC unroll",     "GCC novector", "GCC nounroll",     "clang loop",
-      "unroll",    "unroll_and_jam", "nounroll",     "nounroll_and_jam", NULL};
-  static const char *const bodiless[] = {"barrier", "flush",        "taskwait", "taskyield",
-                                         "cancel",  "cancellation", NULL};
+  static const char hints[] = "GCC ivdep,GCC unroll,GCC nounroll,GCC novector,clang loop,unroll,"
+                              "nounroll,unroll_and_jam,nounroll_and_jam";
+  static const char bodiless[] = "barrier,flush,taskwait,taskyield,cancel,cancellation";
   Lead lead = {statement->at.begin};
   Stretch over = directives_over(u, statement);
   for (int i = over.end - 1; i >= over.begin; i--) {
@@ -127,32 +127,57 @@ static bool may_name_macro(const char *pragma) {
   return false;
 }
 
+static const char for_whole_file[] = "weak,redefine_extname,ms_struct,options,scalar_storage_order,"
+                                     "omp threadprivate,omp declare variant,omp begin";
+static const char for_later_code[] =
+    "GCC optimize,GCC target,STDC,clang fp,clang attribute,"
+    "clang optimize,clang section,float_control,omp declare target";
+
+// Each kind of pragma has a stack of its own, and its top says which of them is in force.
+typedef LIST(const Directive *) SettingStack;
+
+static void follow_setting(Arena *a, SettingStack *stack, const Directive *d) {
+  if (has_token(d->pragma, "pop") || has_token(d->pragma, "pop_options")) {
+    stack->count -= stack->count > 1;
+    return;
+  }
+  if (has_token(d->pragma, "push") || has_token(d->pragma, "push_options"))
+    PUSH(a, *stack, LAST(*stack));
+  if (begins_with_any(d->pragma, "clang optimize on,GCC reset_options"))
+    LAST(*stack) = NULL;
+  else if (!begins_with_any(d->pragma, "GCC push_options"))
+    LAST(*stack) = d;
+}
+
 // System headers undo what they set.
-const Directive *find_unsafe_pragma(ft_unit *u) {
-  static const char *const unsafe[] = {"GCC optimize",
-                                       "GCC target",
-                                       "STDC",
-                                       "clang fp",
-                                       "clang attribute",
-                                       "clang optimize",
-                                       "clang section",
-                                       "float_control",
-                                       "ms_struct",
-                                       "options",
-                                       "weak",
-                                       "redefine_extname",
-                                       "omp threadprivate",
-                                       "omp declare target",
-                                       "omp declare variant",
-                                       "omp begin",
-                                       "scalar_storage_order",
-                                       NULL};
+const Directive *unsafe_pragma_over(ft_unit *u, Definition *function) {
+  static const char *const kinds[] = {"GCC", "float_control", "clang attribute", "clang optimize",
+                                      ""};
+  SettingStack stacks[COUNT_OF(kinds)] = {0};
+  for (int k = 0; k < COUNT_OF(kinds); k++)
+    PUSH(u->arena, stacks[k], NULL);
   for (int i = 0; i < u->listing.directives.count; i++) {
     const Directive *d = &u->listing.directives.at[i];
-    if (d->pragma && ((!d->is_system && begins_with_any(d->pragma, unsafe)) ||
-                      (is_pack_pragma(d) && may_name_macro(d->pragma))))
+    if (is_pack_pragma(d) && may_name_macro(d->pragma))
       return d;
+    if (!d->pragma || d->is_system ||
+        (u->is_from_gcc && begins_with_any(d->pragma, "clang,float_control")))
+      continue;
+    bool is_setting =
+        begins_with_any(d->pragma, for_later_code) ||
+        begins_with_any(d->pragma, "GCC push_options,GCC pop_options,GCC reset_options");
+    if (begins_with_any(d->pragma, for_whole_file) ||
+        (is_setting && stretch_has(function->at, d->at.begin)))
+      return d;
+    int kind = 0;
+    while (!after_words(d->pragma, kinds[kind]))
+      kind++;
+    if (is_setting && d->at.begin < function->at.begin)
+      follow_setting(u->arena, &stacks[kind], d);
   }
+  for (int k = 0; k < COUNT_OF(kinds); k++)
+    if (LAST(stacks[k]))
+      return LAST(stacks[k]);
   return NULL;
 }
 

@@ -48,6 +48,7 @@ struct Definition {
   VariableList variables;
   PhraseList calls;
   bool has_goto;
+  int loops; // with those of its helpers, once it has been inspected
 };
 
 typedef struct {
@@ -64,9 +65,9 @@ struct ft_unit {
   Listing listing;
   const char *text;
   bool has_openmp, has_simd; // whether the compiler heeds those pragmas
+  bool is_from_gcc;
   DefinitionList definitions;
   Map definitions_by_identity, variables;
-  const Directive *unsafe_pragma; // changes the meaning of any code that follows it
   LIST(FileRegion *) regions;
   Map file_mentions;          // made on first use
   struct Declarations *index; // likewise
@@ -121,7 +122,8 @@ typedef struct {
 } Lead;
 Lead statement_lead(ft_unit *u, Phrase *statement);
 void read_own_pragmas(ft_unit *u, FileRegion *r);
-const Directive *find_unsafe_pragma(ft_unit *u);
+// One that may change what the function means, in a way that no kernel follows; else null.
+const Directive *unsafe_pragma_over(ft_unit *u, Definition *function);
 bool is_pack_pragma(const Directive *d);
 
 // What an OpenMP pragma on a loop says.

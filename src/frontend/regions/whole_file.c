@@ -100,9 +100,9 @@ ft_unit *ft_unit_open(ft_context *ctx, const char *text, const ft_unit_options *
                               .arguments = language_arguments(u, given.arguments),
                               .triple = arena_string(a, given.triple),
                               .cpu = "generic"};
+  u->is_from_gcc = given.is_from_gcc;
   u->listing = listing_new(a, u->text, source.file);
   u->clang = (Unit){ctx, a, a, without_pragmas(u), source, .dialect = dialect_of(a, &source)};
-  u->unsafe_pragma = find_unsafe_pragma(u);
   parse(u);
   find_definitions(u);
   find_regions(u);
@@ -120,6 +120,10 @@ const ft_loop_region *ft_unit_region(const ft_unit *unit, int index) {
 }
 
 static void check_function(ft_unit *u, FileRegion *r, Definition *d) {
+  const Directive *pragma = unsafe_pragma_over(u, d);
+  if (pragma)
+    refuse_at(u, pragma->at.begin,
+              format(u->arena, "a kernel cannot follow `#pragma %s`", pragma->pragma));
   const char *attribute = declared_with(
       u, d->name,
       "optimize __optimize__ optnone __optnone__ target __target__ target_clones __target_clones__ "
@@ -134,9 +138,6 @@ static void check_surroundings(ft_unit *u, FileRegion *r) {
   if (r->bad_pragma)
     fail_at(u->clang.ctx, FT_INVALID, listing_place(u->arena, &u->listing, r->bad_pragma->at.begin),
             "`#pragma ft` takes `off`, `sizes NAME=VALUE...`, `script FILE` or `step STEP`");
-  if (u->unsafe_pragma)
-    refuse_at(u, u->unsafe_pragma->at.begin,
-              format(u->arena, "a kernel cannot follow `#pragma %s`", u->unsafe_pragma->pragma));
   if (r->owner->has_errors)
     refuse_at(u, r->at.begin, format(u->arena, "Clang cannot read all of `%s`", r->owner->name));
   if (definition_mentions(u, r->owner, "setjmp") || definition_mentions(u, r->owner, "getcontext"))
@@ -158,6 +159,17 @@ static void list_sizes(ft_unit *u, CaptureList captures, ft_outline *outline) {
   outline->sizes = sizes.at;
   outline->size_count = sizes.count;
   outline->known_sizes = join(a, known, " ");
+}
+
+static const char *const *exported_helpers(ft_unit *u, DefinitionList helpers) {
+  StringList names = {0};
+  EACH (d, helpers)
+    if (clang_getCursorLinkage(d->cursor) == CXLinkage_External &&
+        !clang_Cursor_isFunctionInlined(d->cursor) &&
+        clang_getCursorVisibility(d->cursor) == CXVisibility_Default)
+      PUSH(u->arena, names, d->name);
+  PUSH(u->arena, names, NULL);
+  return names.at;
 }
 
 typedef struct {
@@ -191,6 +203,7 @@ const ft_outline *ft_unit_outline(ft_unit *u, int region, const char *name) {
   outline->public.work = work_expression(&s, r, captures);
   write_call(&s, captures, name, &outline->public);
   list_sizes(u, captures, &outline->public);
+  outline->public.exported = exported_helpers(u, s.helpers);
   return &outline->public;
 }
 

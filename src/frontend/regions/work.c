@@ -155,9 +155,7 @@ static const char *work_of_each(Estimate e, PhraseList statements) {
   EACH (p, statements) {
     Estimate inside = e;
     inside.is_reached &= p->kind == CXCursor_CompoundStmt || p->kind == CXCursor_LabelStmt;
-    bool calls_helper = p->kind == CXCursor_CallExpr && CONTAINS(e.seen->calls, p) &&
-                        (definition_mentions(e.unit, callee_definition(e.unit, p), "for ") ||
-                         definition_mentions(e.unit, callee_definition(e.unit, p), "for("));
+    bool calls_helper = CONTAINS(e.seen->calls, p) && callee_definition(e.unit, p)->loops;
     const char *term = is_loop(p)     ? work_of_loop(e, p)
                        : calls_helper ? unknown_trips
                                       : work_of_each(inside, p->parts);

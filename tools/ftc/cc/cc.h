@@ -59,6 +59,8 @@ const char *last_match(Words words, const char *patterns);
 // The whole of a regular file, followed by a NUL; or null. `size` may be null.
 char *read_whole(const char *path, size_t *size);
 bool write_whole(const char *path, const void *bytes, size_t size);
+// In one write, so that the lines of processes that run at once do not mix.
+bool append_line(const char *path, const char *text);
 
 // command_line.c
 

@@ -217,6 +217,13 @@ static bool glance_at_sources(CompilerCommand *c, bool *has_loops) {
   return has_any;
 }
 
+static void prepare_profile(const Build *build) {
+  if (build->record && mkdir(build->record, ACCESSPERMS) && errno != EEXIST)
+    fprintf(stderr, "ftc: warning: cannot make the folder `%s`: %m\n", build->record);
+  if (build->use && access(build->use, R_OK))
+    fprintf(stderr, "ftc: warning: cannot read the profile `%s`: %m\n", build->use);
+}
+
 int run_cc(char **arguments) {
   Build build = {.budget = DEFAULT_BUDGET};
   CompilerCommand *c = &build.command;
@@ -227,6 +234,7 @@ int run_cc(char **arguments) {
     if (has_loops[i] && !*last_match(c->words, "-E -M -MM"))
       report_source(&build, &c->sources[i], c->obstacle);
   if (has_any && !c->obstacle) {
+    prepare_profile(&build);
     hold_signals();
     build.folder = make_folder();
     int status = build.folder ? compile_and_improve(&build, has_loops) : -1;

@@ -1,10 +1,8 @@
 // Says what became of each nest of a source: in the compiler's format, and as a line of JSON.
 #include "cc.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char *text_of(const json_t *object, const char *key) {
   return json_string_value(json_object_get(object, key));
@@ -39,13 +37,9 @@ static void write_notes(const Build *build, const json_t *notes) {
 
 static void append_json(const char *path, const json_t *notes) {
   char *compact = json_dumps(notes, JSON_COMPACT | JSON_REAL_PRECISION(4));
-  const char *line = formatted("%s\n", compact ? compact : "{}");
-  free(compact);
-  int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (file < 0 || write(file, line, strlen(line)) != (ssize_t)strlen(line))
+  if (!compact || !append_line(path, compact))
     fprintf(stderr, "ftc: warning: cannot add to `%s`: %m\n", path);
-  if (file >= 0)
-    close(file);
+  free(compact);
 }
 
 void report_source(const Build *build, const Source *source, const char *failure) {

@@ -1,8 +1,10 @@
 // Lists of a command's words, and whole files.
 #include "cc.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 void add_word(Words *words, const char *word) {
   if (words->count + 1 >= words->capacity) {
@@ -65,4 +67,13 @@ bool write_whole(const char *path, const void *bytes, size_t size) {
     return false;
   bool is_written = fwrite(bytes, 1, size, file) == size;
   return !fclose(file) && is_written;
+}
+
+bool append_line(const char *path, const char *text) {
+  const char *line = formatted("%s\n", text);
+  int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE);
+  if (file < 0)
+    return false;
+  bool is_written = write(file, line, strlen(line)) == (ssize_t)strlen(line);
+  return !close(file) && is_written;
 }

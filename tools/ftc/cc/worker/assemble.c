@@ -16,6 +16,36 @@ static bool has_taken(const SourcePlan *plan) {
   return false;
 }
 
+// Under -fPIC, another library may replace a helper that a kernel has inlined. A call tests that
+// none has, by comparing the helper's address with that of a local name for it.
+static bool tests_helpers(const SourcePlan *plan, const NestPlan *nest) {
+  return plan->toolchain->allows_interposition && *nest->outline->exported && !plan->build->record;
+}
+
+static void write_helper_test(FILE *out, const NestPlan *nest) {
+  const char *const *helpers = nest->outline->exported;
+  for (int i = 0; helpers[i]; i++)
+    fprintf(out, "static __typeof__(%s) %s_own_%d __attribute__((__alias__(\"%s\")));\n",
+            helpers[i], nest->name, i, helpers[i]);
+  fprintf(out, "int %s_has_helpers(void) { void *found; ", nest->name);
+  for (int i = 0; helpers[i]; i++)
+    fprintf(out,
+            "found = (void *)%s; __asm__(\"\" : \"+r\"(found)); if (found != (void *)%s_own_%d) "
+            "return 0; ",
+            helpers[i], nest->name, i);
+  fputs("return 1; }\n", out);
+}
+
+static const char *call_before(const SourcePlan *plan, const NestPlan *nest) {
+  const ft_outline *outline = nest->outline;
+  const char *setup = outline->setup, *guard = nest->guard;
+  if (tests_helpers(plan, nest)) {
+    setup = formatted("%sextern int %s_has_helpers(void) " HIDDEN "; ", setup, nest->name);
+    guard = formatted("%s && %s_has_helpers()", guard, nest->name);
+  }
+  return formatted("{ %s if (%s && %s) { %s} else {", setup, guard, outline->call, outline->finish);
+}
+
 static bool write_with_calls(const SourcePlan *plan, const char *path) {
   FILE *out = fopen(path, "we");
   if (!out)
@@ -25,15 +55,17 @@ static bool write_with_calls(const SourcePlan *plan, const char *path) {
     if (nest->reason)
       continue;
     const ft_loop_region *region = nest->region;
-    const ft_outline *outline = nest->outline;
     fwrite(plan->text + done, 1, region->begin - done, out);
-    fprintf(out, "{ %s if (%s && %s) { %s} else {%s", outline->setup, nest->guard, outline->call,
-            outline->finish, region->marker);
+    fputs(plan->build->record ? recording_before(nest) : call_before(plan, nest), out);
+    fputs(region->marker, out);
     fwrite(plan->text + region->begin, 1, region->end - region->begin, out);
-    fputs(" }}", out);
+    fputs(plan->build->record ? recording_after(nest) : " }}", out);
     done = region->end;
   }
-  fputs(plan->text + done, out);
+  fprintf(out, "%s\n", plan->text + done);
+  for (const NestPlan *nest = plan->nests; nest; nest = nest->next)
+    if (!nest->reason && tests_helpers(plan, nest))
+      write_helper_test(out, nest);
   bool is_written = !ferror(out);
   return !fclose(out) && is_written;
 }
@@ -87,25 +119,28 @@ static Words openmp_to_forward(const SourcePlan *plan, Words own) {
   return names;
 }
 
+// Compiles code of ours that the object needs, and adds it to what is joined.
+static bool add_support(SourcePlan *plan, const char *code, Words *link) {
+  const char *source = temporary(plan, "support.i"), *object = temporary(plan, "support.o");
+  const char *text = formatted("# 1 \"<finetile>\"\n%s", code);
+  add_word(link, object);
+  return write_whole(source, text, strlen(text)) && compile(plan, source, object);
+}
+
 static const char *join_objects(SourcePlan *plan, const char *rest, Words forwarded) {
   const char *joined = temporary(plan, "joined.o");
   Words link = WITH(find_tool(plan, "ld"), "-r", "-o", joined, rest);
-  Words hide = find_tool(plan, "objcopy");
-  for (const NestPlan *nest = plan->nests; nest; nest = nest->next) {
-    if (!nest->reason) {
+  Words hide = WITH(find_tool(plan, "objcopy"), "--wildcard", "--localize-symbol=__ft_*");
+  for (const NestPlan *nest = plan->nests; nest; nest = nest->next)
+    if (!nest->reason && nest->object)
       add_word(&link, nest->object);
-      add_word(&hide, formatted("--localize-symbol=%s", nest->name));
-    }
-  }
-  if (forwarded.count) {
-    const char *source = temporary(plan, "openmp.i"), *object = temporary(plan, "openmp.o");
-    const char *text = formatted("# 1 \"<finetile>\"\n%s", openmp_forwarders(forwarded));
-    if (!write_whole(source, text, strlen(text)) || !compile(plan, source, object))
-      return "the compiler did not accept the code that finds OpenMP";
-    add_word(&link, object);
-    for (int i = 0; i < forwarded.count; i++)
-      add_word(&hide, formatted("--localize-symbol=%s", forwarded.at[i]));
-  }
+  for (int i = 0; i < forwarded.count; i++)
+    add_word(&hide, formatted("--localize-symbol=%s", forwarded.at[i]));
+  const char *support = plan->build->record ? recorder(plan)
+                        : forwarded.count   ? openmp_forwarders(forwarded)
+                                            : NULL;
+  if (support && !add_support(plan, support, &link))
+    return "the compiler did not accept the code that supports its kernels";
   if (!run_quietly(link, NULL))
     return formatted("`%s -r` could not join it with its kernels", link.at[0]);
   if (!run_quietly(WITH(hide, joined), NULL) || rename(joined, temporary(plan, "merged.o")))
@@ -118,6 +153,8 @@ const char *assemble(SourcePlan *plan) {
   while (has_taken(plan)) {
     if (!write_with_calls(plan, source) || !compile(plan, source, object))
       return "the compiler did not accept it with the calls of its kernels";
+    if (plan->build->record)
+      return join_objects(plan, object, (Words){0});
     Words own = undefined_symbols(object);
     if (!leave_unlinkable(plan, own))
       return join_objects(plan, object, openmp_to_forward(plan, own));

@@ -31,3 +31,20 @@ const char *guard_for(const NestPlan *nest, ft_schedule *s, ft_auto_options opti
   }
   return formatted("%s%s >= %d", guard, nest->outline->work, LEAST_TRIPS);
 }
+
+const char *guard_with_timings(const NestPlan *nest, const Record *timed) {
+  const char *guard = nest->guard;
+  for (int i = timed->count - 1; i >= 0; i--) {
+    const Shape *shape = &timed->shapes[i];
+    const char *is_shape = "1";
+    for (int k = 0; k < nest->outline->size_count; k++) {
+      ft_outline_size size = nest->outline->sizes[k];
+      long long value;
+      if (size.bounds_loop && shape_value(shape, size.name, &value))
+        is_shape = formatted("%s && (long)%s == %lldL", is_shape, size.value, value);
+    }
+    if (shape->gain)
+      guard = formatted("(%s ? %d : %s)", is_shape, shape->gain >= LEAST_TIMED_GAIN, guard);
+  }
+  return guard;
+}

@@ -20,28 +20,33 @@ static const char *steps_of(const char *script) {
   return *list ? list : "no steps";
 }
 
-static const char *message_for(const NestPlan *nest) {
+static const char *outcome_of(const NestPlan *nest) {
   const ft_loop_region *region = nest->region;
   const char *subject = region->nests > 1
                             ? formatted("%d loop nests in `%s`", region->nests, region->function)
                             : formatted("loop nest in `%s`", region->function);
   if (nest->reason)
     return formatted("%s left to the compiler: %s", subject, nest->reason);
+  if (!nest->script)
+    return formatted("%s will be recorded", subject);
   return formatted("%s scheduled with %s: %.1f times as fast %s", subject, steps_of(nest->script),
                    nest->gain, nest->is_measured ? "when timed" : "by the model");
 }
 
 static json_t *nest_json(const NestPlan *nest) {
   const ft_loop_region *region = nest->region;
-  const char *sizes = nest->sizes ? nest->sizes + strspn(nest->sizes, " ") : NULL;
+  const char *problem = nest->record ? nest->record->problem : NULL;
+  const char *message =
+      formatted("%s%s%s", outcome_of(nest), problem ? "; " : "", problem ? problem : "");
   return json_pack("{s:o,s:i,s:i,s:o,s:i,s:b,s:o,s:o,s:o,s:b,s:o,s:o,s:b,s:o}", "file",
                    json_text(region->place.file), "line", region->place.line, "column",
                    region->place.column, "function", json_text(region->function), "nests",
                    region->nests, "taken", !nest->reason, "reason", json_text(nest->reason),
-                   "symbol", json_text(nest->reason ? NULL : nest->name), "gain",
+                   "symbol", json_text(nest->reason || !nest->object ? NULL : nest->name), "gain",
                    nest->script ? json_number(nest->gain) : json_null(), "measured",
-                   nest->is_measured, "sizes", json_text(sizes), "script", json_text(nest->script),
-                   "warning", nest->is_warning, "message", json_text(message_for(nest)));
+                   nest->is_measured, "sizes", json_text(nest->sizes), "script",
+                   json_text(nest->script), "warning", nest->is_warning, "message",
+                   json_text(message));
 }
 
 // Returns why the whole source is left, or null.
@@ -53,7 +58,7 @@ static const char *improve(SourcePlan *plan) {
   if (plan->toolchain->obstacle)
     return plan->toolchain->obstacle;
   ft_unit_options options = {plan->source->path, plan->toolchain->language.at,
-                             plan->toolchain->triple};
+                             plan->toolchain->triple, !plan->toolchain->is_clang};
   if (!(plan->unit = ft_unit_open(plan->ctx, plan->text, &options)))
     return ft_error_reason(plan->ctx);
   plan_nests(plan);

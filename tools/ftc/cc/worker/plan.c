@@ -8,6 +8,8 @@
 static const double least_gain = 1.3;
 static const double least_seconds = 1e-6;
 
+enum { MAX_HELPER_LOOPS = 12 };
+
 typedef enum { TAKEN, LEFT_WHOLE, LEFT_TO_PARTS } Fate;
 
 static Fate leave(NestPlan *nest, Fate fate, const char *reason) {
@@ -32,6 +34,10 @@ static bool has_script(const ft_loop_region *region) {
   return region->steps || region->script_file;
 }
 
+static bool has_record(const NestPlan *nest) {
+  return nest->record && nest->record->count;
+}
+
 static bool is_forced(const SourcePlan *plan, const NestPlan *nest) {
   return plan->build->takes_all || has_script(nest->region);
 }
@@ -40,10 +46,6 @@ static bool is_forced(const SourcePlan *plan, const NestPlan *nest) {
 static const char *find_conflict(const Toolchain *t, const ft_outline *outline) {
   if (outline->sets_errno && t->keeps_errno)
     return formatted("`%s` may set errno; -fno-math-errno would help", outline->sets_errno);
-  if (outline->exported && t->allows_interposition)
-    return formatted("another library may replace `%s`; making that static, or "
-                     "-fno-semantic-interposition, would help",
-                     outline->exported);
   if (outline->has_threads && t->threads == 1)
     return "it asks OpenMP for threads, and --threads gives kernels one";
   return NULL;
@@ -77,7 +79,7 @@ static const char *too_little(const Toolchain *t, const NestPlan *nest, ft_estim
   const char *help = has_sums ? "; if it sums floats, -ffast-math or a `reduction` clause may help"
                      : t->threads == 1 ? "; --threads may help"
                                        : "";
-  return formatted("the best schedule is only %.1f times as fast by the model%s", nest->gain, help);
+  return formatted("no schedule is clearly faster by the model%s", help);
 }
 
 static bool starts_threads(const char *object) {
@@ -100,7 +102,34 @@ static Fate emit_kernel(SourcePlan *plan, NestPlan *nest, ft_schedule *s, unsign
   return TAKEN;
 }
 
-static Fate try_schedule(SourcePlan *plan, NestPlan *nest, ft_schedule *s, unsigned fp) {
+// The gain over the recorded run, where the shapes that lose stay with the compiler.
+static double overall_gain(const Record *timed) {
+  double before = 0, after = 0, best = 0;
+  for (int i = 0; i < timed->count; i++) {
+    Shape shape = timed->shapes[i];
+    before += shape.gain ? shape.seconds : 0;
+    after += shape.gain ? shape.seconds / (shape.gain >= LEAST_TIMED_GAIN ? shape.gain : 1) : 0;
+    best = shape.gain > best ? shape.gain : best;
+  }
+  return best >= LEAST_TIMED_GAIN && after > 0 ? before / after : best;
+}
+
+// A timing overrules the model, whose verdict is `reason`.
+static Fate keep_faster(SourcePlan *plan, NestPlan *nest, const ft_program *program,
+                        const char *reason) {
+  Record timed = race_compiler(plan, nest, program);
+  double gain = overall_gain(&timed);
+  if (gain) {
+    nest->gain = gain;
+    nest->is_measured = true;
+    nest->guard = guard_with_timings(nest, &timed);
+    reason = gain > 1.02 ? NULL : formatted("its schedule is %.2f times as fast when timed", gain);
+  }
+  return reason ? leave(nest, nest->region->nests > 1 ? LEFT_TO_PARTS : LEFT_WHOLE, reason) : TAKEN;
+}
+
+static Fate try_schedule(SourcePlan *plan, NestPlan *nest, const ft_program *program,
+                         ft_schedule *s, unsigned fp) {
   const Toolchain *t = plan->toolchain;
   const ft_loop_region *region = nest->region;
   ft_auto_options options = {.sizes = nest->sizes, .threads = t->threads};
@@ -119,10 +148,41 @@ static Fate try_schedule(SourcePlan *plan, NestPlan *nest, ft_schedule *s, unsig
   nest->script = formatted("%s", ft_schedule_log(s));
   nest->gain = estimate.seconds > 0 ? estimate.plain_seconds / estimate.seconds : 1;
   const char *reason = is_forced(plan, nest) ? NULL : too_little(t, nest, estimate);
-  if (reason)
+  bool is_raced = has_record(nest) && !is_forced(plan, nest) && *nest->script;
+  if (reason && !is_raced)
     return leave(nest, region->nests > 1 ? LEFT_TO_PARTS : LEFT_WHOLE, reason);
-  nest->guard = is_forced(plan, nest) ? "1" : guard_for(nest, s, options);
-  return emit_kernel(plan, nest, s, fp);
+  nest->guard = is_forced(plan, nest) ? "1" : reason ? "0" : guard_for(nest, s, options);
+  Fate fate = emit_kernel(plan, nest, s, fp);
+  return fate == TAKEN && is_raced ? keep_faster(plan, nest, program, reason) : fate;
+}
+
+// Later values override earlier ones.
+static const char *sizes_for(const NestPlan *nest) {
+  const char *parts[] = {nest->outline->known_sizes, nest->region->sizes,
+                         has_record(nest) ? shape_text(nest, nest->record->shapes) : NULL};
+  const char *sizes = "";
+  for (int i = 0; i < 3; i++)
+    if (parts[i] && *parts[i])
+      sizes = formatted("%s%s%s", sizes, *sizes ? " " : "", parts[i]);
+  return sizes;
+}
+
+static Fate try_program(SourcePlan *plan, NestPlan *nest, ft_program *program) {
+  const Toolchain *t = plan->toolchain;
+  if (plan->build->record)
+    return TAKEN;
+  if (plan->build->use && !nest->record)
+    nest->record = read_record(plan, nest);
+  if (nest->record && !nest->record->problem && !nest->record->count && !is_forced(plan, nest))
+    return leave(nest, LEFT_WHOLE, "it did not run when the profile was recorded");
+  nest->sizes = sizes_for(nest);
+  ft_schedule_options options = {floating_point_rules(t, nest->outline), .threads = t->threads,
+                                 .target = ft_target_named(plan->ctx, t->triple, t->cpu)};
+  ft_schedule *s = ft_schedule_new(program, &options);
+  Fate fate = s ? try_schedule(plan, nest, program, s, options.fp)
+                : leave(nest, LEFT_WHOLE, take_error(plan, nest));
+  ft_schedule_free(s);
+  return fate;
 }
 
 // The compiler vectorizes a lone loop as well as a schedule would, short of sums and maths of
@@ -143,22 +203,17 @@ static Fate try_nest(SourcePlan *plan, NestPlan *nest, int index) {
   if (is_too_simple(plan, nest))
     return leave(nest, region->nests > 1 ? LEFT_TO_PARTS : LEFT_WHOLE,
                  "it is a single loop over integers, which the compiler does as well");
+  if (nest->outline->helper_loops > MAX_HELPER_LOOPS && !has_script(region))
+    return leave(nest, LEFT_TO_PARTS,
+                 "its helpers have many loops, which are planned on their own");
   nest->is_warning = has_script(region);
-  const Toolchain *t = plan->toolchain;
-  const char *conflict = find_conflict(t, nest->outline);
+  const char *conflict = find_conflict(plan->toolchain, nest->outline);
   if (conflict)
     return leave(nest, LEFT_TO_PARTS, conflict);
   ft_program *program = ft_unit_program(plan->unit, nest->outline);
   if (!program)
     return leave(nest, LEFT_TO_PARTS, take_error(plan, nest));
-
-  nest->sizes = formatted("%s %s", nest->outline->known_sizes, region->sizes ? region->sizes : "");
-  ft_schedule_options options = {floating_point_rules(t, nest->outline), .threads = t->threads,
-                                 .target = ft_target_named(plan->ctx, t->triple, t->cpu)};
-  ft_schedule *s = ft_schedule_new(program, &options);
-  Fate fate =
-      s ? try_schedule(plan, nest, s, options.fp) : leave(nest, LEFT_WHOLE, take_error(plan, nest));
-  ft_schedule_free(s);
+  Fate fate = try_program(plan, nest, program);
   ft_program_free(program);
   nest->is_warning &= fate != TAKEN;
   return fate;
@@ -184,16 +239,22 @@ void plan_nests(SourcePlan *plan) {
     count++;
   Fate *fates = allocate(count, sizeof *fates);
   bool *is_explained = allocate(count, sizeof *is_explained);
+  const Record **records = allocate(count, sizeof *records);
   NestPlan **last = &plan->nests;
-  for (int i = 0; i < count; i++) {
+  for (int i = 0, first = 0; i < count; i++) {
     const ft_loop_region *region = ft_unit_region(plan->unit, i);
+    first = strcmp(region->function, ft_unit_region(plan->unit, first)->function) ? i : first;
     if (region->parent >= 0 && fates[region->parent] != LEFT_TO_PARTS) {
       fates[i] = LEFT_WHOLE;
       continue;
     }
     NestPlan *nest = allocate(1, sizeof *nest);
-    *nest = (NestPlan){region, kernel_name(plan, region)};
+    *nest = (NestPlan){
+        region, kernel_name(plan, region), .ordinal = i - first + 1,
+        .code = formatted("%.*s", (int)(region->end - region->begin), plan->text + region->begin),
+        .record = region->parent >= 0 ? records[region->parent] : NULL};
     fates[i] = try_nest(plan, nest, i);
+    records[i] = nest->record;
     bool was_explained = region->parent >= 0 && is_explained[region->parent];
     bool gives_way = region->nests > 1 && fates[i] == LEFT_TO_PARTS;
     is_explained[i] = was_explained || !gives_way;

@@ -127,9 +127,8 @@ Toolchain probe_toolchain(const Build *build, ft_context *ctx) {
   t.is_for_library = defines_all(macros, "__PIC__") && !defines_all(macros, "__PIE__");
   const char *interposition =
       last_match(flags, "-fsemantic-interposition -fno-semantic-interposition");
-  t.allows_interposition = t.is_for_library &&
-                           (*interposition ? !matches(interposition, "-fno-*") : !t.is_clang) &&
-                           !matches(last_match(flags, "-fvisibility=*"), "-fvisibility=hidden");
+  t.allows_interposition =
+      t.is_for_library && (*interposition ? !matches(interposition, "-fno-*") : !t.is_clang);
   const char *debug = last_match(flags, "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gline-tables-only");
   t.has_debug_info = *debug && !matches(debug, "-g0 -ggdb0");
   t.threads = build->threads                   ? build->threads
