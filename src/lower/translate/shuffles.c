@@ -69,8 +69,7 @@ static int find_stores(Record *r, StmtList list) {
       EACH (var, vars_written(a, STMTS(s)))
         if (may_share_cells(r, var))
           return 0;
-      if (s->kind == FT_STMT_ASSUME || (s->kind == FT_STMT_VAR_DEF && s->var->rank) ||
-          stmts_have_effects(STMTS(s)) || stmts_jump_out(STMTS(s)))
+      if (s->kind == FT_STMT_ASSUME || stmts_have_effects(STMTS(s)) || stmts_jump_out(STMTS(s)))
         return 0;
       continue;
     }
