@@ -269,6 +269,6 @@ Test(cc, reads_a_profile_of_version_1) {
   EXPECT_RUN(WITH_PROFILE("head -c 100") USE, 0, "by the model; its profile has a damaged line");
   EXPECT_RUN(WITH_PROFILE("sed 's/\"version\":1/\"version\":2/'") USE, 0, "another version");
   EXPECT_RUN(WITH_PROFILE("sed 's/\\[.*/[]}/'") USE, 0, "it did not run");
-  EXPECT_RUN(WITH_PROFILE("sed 's/\"n\":[0-9]*/\"n\":-5/'") USE, 0, "left to the compiler");
+  EXPECT_RUN(WITH_PROFILE("sed 's/\"n\":[0-9]*/\"n\":-5/g'") USE, 0, "left to the compiler");
   EXPECT_RUN("rm -r profile; " USE, 0, "cannot read the profile");
 }
