@@ -2,6 +2,7 @@
 // true of each atom by its form, and bounds the answer by elimination.
 #include "arith/inequalities.h"
 #include "ast/walk.h"
+#include "support/context.h"
 #include "support/number.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@ struct Facts {
 // Each `min` or `max` that is taken apart doubles the work.
 enum { MAX_CASE_SPLITS = 5, MAX_FACTS_READ = 128 };
 // For one question with all its cases and the questions that it leads to, in rows.
-enum { MAX_WORK = 5000 };
+enum { MAX_WORK = 5000, EFFORT_OF_ROW = 10 };
 
 static const Interval unbounded = {INT64_MIN, INT64_MAX};
 
@@ -335,6 +336,7 @@ Interval expr_interval(Arena *a, Facts *known, Expr *e) {
   SCRATCH(scratch, arena_context(a));
   int budget = MAX_WORK;
   Interval bounds = bound_by_cases(scratch, known, e, 0, &budget);
+  arena_context(a)->effort += EFFORT_OF_ROW * (MAX_WORK - budget);
   // Facts that contradict each other mean dead code, where any answer is right.
   return bounds.low > bounds.high ? (Interval){bounds.high, bounds.high} : bounds;
 }

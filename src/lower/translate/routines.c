@@ -85,6 +85,7 @@ int depth_of(Lowerer *t, Expr *e) {
 
 LowStmtList open_routine(Lowerer *t) {
   t->routine = MAKE(t->arena, Routine, t->routine, .exit = ++t->labels);
+  t->tails = SLICE(t->tails, 0, 0); // the caller's masks are not in scope
   t->depth++;
   LowStmtList outer = open_list(t);
   t->routine->status = let_mutable(t, "status", low_number(t->arena, FT_I32, LOW_DONE));
@@ -225,12 +226,11 @@ static VarList contended_in(Arena *a, Stmt *team) {
 void translate_team(Lowerer *t, Stmt *team) {
   Arena *a = t->arena;
   const char *name = format(a, "team_%d", ++t->teams);
+  __typeof__(t->tails) tails = t->tails;
   LowExpr *is_alone = is_worth_one_thread(t, team);
   LowStmtList outer = open_routine(t);
   t->routine->contended = contended_in(a, team);
   t->routine->is_alone = add_param(t, t->routine, "alone", low_number(a, FT_BOOL, 0), false);
-  __typeof__(t->tails) tails = t->tails;
-  t->tails = SLICE(tails, 0, 0);
   translate_stmts(t, team->body);
   t->tails = tails;
   put_exit(t);
