@@ -22,6 +22,7 @@
 #include <ft/pipeline.h>
 #include <ft/program.h>
 #include <ft/query.h>
+#include <ft/recurrences.h>
 #include <ft/regions.h>
 #include <ft/schedule.h>
 #include <ft/script.h>

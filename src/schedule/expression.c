@@ -1,6 +1,8 @@
 // A precedence-climbing parser. All arithmetic is FT_I64, whatever the types of the names.
 #include "schedule/expression.h"
 
+#include "ast/rewrite.h"
+#include "program/print.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -224,4 +226,21 @@ VarList symbols_in_scope(Arena *a, Func *f, StmtList path) {
     if (s->kind == FT_STMT_FOR)
       PUSH(a, symbols, s->var);
   return symbols;
+}
+
+// Names are widened unasked, and the functions have no prefix.
+static Expr *without_conversion(const Rewriter *r, Expr *e) {
+  (void)r;
+  return expr_is_op(e, FT_OP_CAST) ? e->args.at[0] : e;
+}
+
+const char *expression_text(Arena *a, Expr *e) {
+  const char *at = print_expr(a, rewrite_expr(&(Rewriter){a, .expr = without_conversion}, e));
+  Text text = {a};
+  for (bool in_name = false; *at; in_name = isalnum((unsigned char)*at) || *at == '_', at++) {
+    if (!in_name && !strncmp(at, "ft_", strlen("ft_")))
+      at += strlen("ft_");
+    text_printf(&text, "%c", *at);
+  }
+  return text_string(&text);
 }

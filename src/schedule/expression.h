@@ -7,7 +7,9 @@
 
 // Names are looked up among `symbols`, last first. The result is FT_I64 or FT_BOOL.
 Expr *parse_expression(Arena *a, const char *text, VarList symbols);
-// The same, divided at commas.
+// The reverse, for an expression that reads no memory.
+const char *expression_text(Arena *a, Expr *e);
+// Several, divided at commas.
 ExprList parse_expressions(Arena *a, const char *text, VarList symbols);
 
 typedef struct {

@@ -64,6 +64,13 @@ void flip_branches(Step *step, Stmt *branch);
 // A declaration or an assumption: something that needs no loop of its own.
 bool stmt_is_inert(Stmt *s);
 
+// tighten.c
+
+// Turns hidden conditions on iterators into the bounds of their loops.
+StmtList tighten_loops(Tags *tags, Facts *known, StmtList list);
+// Refuses a nest whose loops cannot be run again for a part of its statements.
+void require_plain_control(Step *step, Stmt *nest);
+
 // swap.c
 
 // Puts consecutive siblings in a new order. `order` has them all.

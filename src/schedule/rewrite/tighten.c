@@ -1,0 +1,182 @@
+// Turns the conditions in a nest into bounds of its loops, so that the loops make no trips in which
+// nothing runs. A condition that all the statements of a body share moves out of that body. Where
+// they limit an iterator in different ways, its loop gets the widest of those limits.
+#include "ast/rewrite.h"
+#include "ast/walk.h"
+#include "schedule/rewrite/loop_bounds.h"
+#include "schedule/rewrite/reshape.h"
+
+// Statements that do something only if all of `conds` hold, which they do not test themselves.
+// They also do nothing unless `implied` hold, which they do test.
+typedef struct {
+  StmtList list;
+  ExprList conds, implied;
+} Guarded;
+
+typedef struct {
+  Var *iterator;
+  bool is_lower;
+  Expr *value; // included
+} Limit;
+
+static bool has_equal(ExprList list, Expr *e) {
+  EACH (other, list)
+    if (expr_equal(other, e))
+      return true;
+  return false;
+}
+
+static void add_conjuncts(Arena *a, Expr *cond, ExprList *conds) {
+  if (!expr_is_op(cond, FT_OP_AND)) {
+    if (!has_equal(*conds, cond))
+      PUSH(a, *conds, cond);
+    return;
+  }
+  EACH (part, cond->args)
+    add_conjuncts(a, part, conds);
+}
+
+// What a comparison says of the iterator. The value is null if it is no limit.
+static Limit limit_of(Arena *a, Expr *cond, Var *iterator) {
+  bool is_less = expr_is_op(cond, FT_OP_LT) || expr_is_op(cond, FT_OP_LE);
+  bool is_strict = expr_is_op(cond, FT_OP_LT) || expr_is_op(cond, FT_OP_GT);
+  if ((!is_less && !is_strict && !expr_is_op(cond, FT_OP_GE)) || cond->args.at[0]->type != FT_I64)
+    return (Limit){0};
+  Expr *slack = expr_sub(a, cond->args.at[is_less], cond->args.at[!is_less]), *rest;
+  int64_t slope;
+  if (!expr_is_linear_in(a, expr_offset(a, slack, -is_strict), iterator, &slope, &rest) ||
+      (slope != 1 && slope != -1))
+    return (Limit){0};
+  return (Limit){iterator, slope > 0, simplify_expr(a, NULL, expr_scale(a, rest, -slope))};
+}
+
+static Expr *limit_of_side(Arena *a, const Guarded *g, Var *iterator, bool is_lower) {
+  ExprList all = LIST_COPY(a, g->conds);
+  APPEND(a, all, g->implied);
+  EACH (cond, all) {
+    Limit limit = limit_of(a, cond, iterator);
+    if (limit.value && limit.is_lower == is_lower)
+      return limit.value;
+  }
+  return NULL;
+}
+
+typedef LIST(Guarded) GuardedList;
+
+static Expr *widest_limit(Arena *a, GuardedList parts, Var *iterator, bool is_lower) {
+  Expr *widest = NULL;
+  for (int i = 0; i < parts.count; i++) {
+    Expr *own = limit_of_side(a, &parts.at[i], iterator, is_lower);
+    if (!own)
+      return NULL;
+    widest = !widest ? own : is_lower ? expr_min(a, widest, own) : expr_max(a, widest, own);
+  }
+  return widest ? expr_compare(a, is_lower ? FT_OP_GE : FT_OP_LE, expr_symbol(a, iterator), widest)
+                : NULL;
+}
+
+static StmtList under_conds(Tags *tags, Guarded g, ExprList except) {
+  Expr *all = NULL;
+  EACH (cond, g.conds)
+    all = has_equal(except, cond) ? all : expr_and(tags->arena, all, cond);
+  return g.list.count ? stmts_guarded(tags, g.list.at[0]->tag, all, g.list) : g.list;
+}
+
+static Guarded tighten(Tags *tags, Stmt *s, VarList iterators);
+
+static Guarded tighten_list(Tags *tags, StmtList list, VarList iterators) {
+  Arena *a = tags->arena;
+  GuardedList all = {0}, active = {0};
+  EACH (s, list) {
+    PUSH(a, all, stmt_is_inert(s) ? (Guarded){stmt_list(a, s)} : tighten(tags, s, iterators));
+    if (!stmt_is_inert(s))
+      PUSH(a, active, LAST(all));
+  }
+  Guarded whole = {0};
+  EACH (cond, active.count ? active.at[0].conds : whole.conds) {
+    bool is_shared = true;
+    EACH (part, active)
+      is_shared &= has_equal(part.conds, cond);
+    if (is_shared)
+      PUSH(a, whole.conds, cond);
+  }
+  EACH (iterator, iterators)
+    for (int is_lower = 0; is_lower < 2; is_lower++) {
+      Expr *widest = widest_limit(a, active, iterator, is_lower);
+      if (widest)
+        PUSH(a, whole.implied, widest);
+    }
+  EACH (part, all)
+    APPEND(a, whole.list, under_conds(tags, part, whole.conds));
+  return whole;
+}
+
+// False if the condition is not a limit of the loop's iterator.
+static bool fold_into_bounds(Arena *a, struct ft_stmt *loop, Expr *cond) {
+  Limit limit = limit_of(a, cond, loop->var);
+  if (!limit.value || (loop->step != 1 && loop->step != -1))
+    return false;
+  if (limit.is_lower == (loop->step > 0))
+    loop->begin = loop_later(a, loop, loop->begin, limit.value);
+  else
+    loop->end = loop_sooner(a, loop, loop->end, expr_offset(a, limit.value, loop->step));
+  return true;
+}
+
+static Guarded tighten_loop(Tags *tags, Stmt *s, VarList iterators) {
+  Arena *a = tags->arena;
+  iterators = LIST_COPY(a, iterators);
+  PUSH(a, iterators, s->var);
+  Guarded body = tighten_list(tags, s->body, iterators), whole = {0};
+  struct ft_stmt loop = *s;
+  ExprList settled = {0};
+  EACH (cond, body.conds) {
+    if (!expr_uses(cond, s->var))
+      PUSH(a, whole.conds, cond);
+    if (!expr_uses(cond, s->var) || fold_into_bounds(a, &loop, cond))
+      PUSH(a, settled, cond);
+  }
+  EACH (cond, body.implied)
+    if (expr_uses(cond, s->var))
+      fold_into_bounds(a, &loop, cond);
+    else
+      PUSH(a, whole.implied, cond);
+  loop.body = under_conds(tags, body, settled);
+  whole.list = stmt_list(a, stmt_new(a, loop));
+  return whole;
+}
+
+// A visible <If> stays, since a selector may name it.
+static Guarded tighten(Tags *tags, Stmt *s, VarList iterators) {
+  Arena *a = tags->arena;
+  if (s->kind == FT_STMT_FOR)
+    return tighten_loop(tags, s, iterators);
+  if (s->kind != FT_STMT_IF && s->kind != FT_STMT_BLOCK)
+    return (Guarded){stmt_list(a, s)};
+  Guarded body = tighten_list(tags, s->body, iterators);
+  if (s->orelse.count) {
+    struct ft_stmt branch = *s;
+    branch.body = under_conds(tags, body, (ExprList){0});
+    branch.orelse = under_conds(tags, tighten_list(tags, s->orelse, iterators), (ExprList){0});
+    return (Guarded){stmt_list(a, stmt_new(a, branch))};
+  }
+  bool dissolves = s->kind == FT_STMT_IF && s->tag->hidden && expr_is_speculable(s->cond) &&
+                   !stmts_contain_kind(s->body, FT_STMT_ASSUME);
+  if (dissolves)
+    add_conjuncts(a, s->cond, &body.conds);
+  else
+    body.list = stmt_list(a, stmt_with_body(a, s, body.list));
+  return body;
+}
+
+StmtList tighten_loops(Tags *tags, Facts *known, StmtList list) {
+  StmtList tight = under_conds(tags, tighten_list(tags, list, (VarList){0}), (ExprList){0});
+  return simplify_exprs_in(tags->arena, known, tight);
+}
+
+void require_plain_control(Step *step, Stmt *nest) {
+  EACH (s, stmts_flatten(step->scratch, STMTS(nest)))
+    if (stmt_is_jump(s) || s->kind == FT_STMT_MATMUL || stmts_have_effects(STMTS(s)))
+      refuse(step, FT_UNSUPPORTED, s, "`%s` holds a jump, an assertion or a call",
+             step_name(step, nest));
+}

@@ -1,0 +1,87 @@
+// tile_by and split_off. The kernels use wrapping integers, so any change of order shows exactly.
+#include "harness/check.h"
+
+static const char lu[] = SOURCE(void f(long n, unsigned a[n][n]) {
+  Li: for (long i = 0; i < n; i++) {
+    for (long j = 0; j < i; j++) {
+      Lk: for (long k = 0; k < j; k++) Left: a[i][j] -= a[i][k] * a[k][j];
+      a[i][j] ^= a[j][j] >> 1;
+    }
+    for (long j = i; j < n; j++)
+      Uk: for (long k = 0; k < i; k++) Right: a[i][j] -= a[i][k] * a[k][j];
+  }
+});
+
+static const char by_pivots[] = SOURCE(void f(long n, unsigned *a) {
+  Lk: for (long k = 0; k < n; k++)
+    for (long i = k + 1; i < n; i++) {
+      a[i * n + k] ^= a[k * n + k] >> 1;
+      for (long j = k + 1; j < n; j++) S: a[i * n + j] -= a[i * n + k] * a[k * n + j];
+    }
+});
+
+static const char intervals[] = SOURCE(void f(long n, const int w[n], int best[n][n]) {
+  Li: for (long i = n - 1; i >= 0; i--)
+    for (long j = i + 1; j < n; j++) {
+      int pair = (best[i + 1][j - 1] & 255) + (w[i] & w[j] & 1);
+      best[i][j] ^= pair;
+      Lk: for (long k = i + 1; k < j; k++) S: best[i][j] ^= (best[i][k] & 255) + (best[k + 1][j] & 255);
+    }
+});
+
+static const char later_rows[] = SOURCE(void f(long m, long n, const unsigned w[m][m], unsigned x[m][n]) {
+  Li: for (long i = 0; i < m; i++)
+    for (long j = 0; j < n; j++) {
+      Lk: for (long k = i + 1; k < m; k++) S: x[i][j] += w[k][i] * x[k][j];
+      Scale: x[i][j] = 3 * x[i][j] + 1;
+    }
+});
+
+Test(tile_by, tiles_nests_of_any_shape) {
+  CHECK(lu, "tile_by(Li, a, 4, 4)", .shows = "i < ft_min(n, a_tile0 * 4 + 4)");
+  CHECK(lu, "tile_by(Li, a, 3, 5, by_columns=true)");
+  CHECK(lu, "tile_by(Li, a, 0, 4)");
+  CHECK(by_pivots, "tile_by(Lk, a, 4, 4)");
+  CHECK(intervals, "tile_by(Li, best, -4, 4)");
+}
+
+Test(tile_by, refusals) {
+  CHECK_REFUSED(FT_ILLEGAL, "negative size", intervals, "tile_by(Li, best, 4, 4)");
+  CHECK_REFUSED(FT_INVALID, "each of the 2 dimensions", lu, "tile_by(Li, a, 4)");
+  CHECK_REFUSED(FT_INVALID, "must not be 0", lu, "tile_by(Li, a, 0, 0)");
+  CHECK_REFUSED(FT_INVALID, "written inside", later_rows, "tile_by(Li, w, 4, 4)");
+  CHECK_REFUSED(FT_ILLEGAL, "different tiles", SOURCE(void f(long n, int a[n][n]) {
+    L: for (long i = 0; i < n; i++) {
+      int t = a[i][0];
+      a[i][0] = t + 1;
+      for (long j = 1; j < n; j++) a[i][j] = t;
+    }
+  }), "tile_by(L, a, 4, 4)");
+  CHECK_REFUSED(FT_UNSUPPORTED, "depends on data", SOURCE(void f(long n, const int p[n], int a[n]) {
+    L: for (long i = 0; i < n; i++) a[p[i]] = 1;
+  }), "tile_by(L, a, 4)");
+}
+
+Test(split_off, moves_a_range_of_a_sum) {
+  CHECK(lu, "ti, tj = tile_by(Li, a, 4, 4)\n"
+            "split_off(Left, Li, along=Lk, end=\"4 * a_tile1\")\n"
+            "split_off(Right, Li, along=Uk, end=\"4 * a_tile0\")");
+  CHECK(by_pivots,
+        "tile_by(Lk, a, 4, 4)\nsplit_off(S, Lk, along=Lk, end=\"4 * min(a_tile0, a_tile1)\")");
+  CHECK(intervals, "tile_by(Li, best, -4, 4)\nsplit_off(S, Li, along=Lk, begin=\"4 * best_tile0 + "
+                   "4\", end=\"4 * best_tile1\")");
+  CHECK(later_rows, "tile_by(Li, x, 4, 0)\nsplit_off(Scale, Li, behind=true)\n"
+                    "split_off(S, Li, along=Lk, begin=\"4 * x_tile0 + 4\", behind=true)");
+}
+
+Test(split_off, refusals) {
+  CHECK_REFUSED(FT_ILLEGAL, "behind=true", later_rows,
+                "tile_by(Li, x, 4, 0)\nsplit_off(S, Li, along=Lk, begin=\"4 * x_tile0 + 4\")");
+  CHECK_REFUSED(FT_ILLEGAL, "`a`", lu,
+                "tile_by(Li, a, 4, 4)\nsplit_off(Left, Li, along=Lk, end=\"4 * a_tile1 + 1\")");
+  CHECK_REFUSED(FT_INVALID, "along", lu, "split_off(Left, Li, end=\"3\")");
+  CHECK_REFUSED(FT_INVALID, "inside", lu, "split_off(Left, Li, along=Uk, end=\"3\")");
+  CHECK_REFUSED(FT_UNSUPPORTED, "declared inside", SOURCE(void f(long n, int a[n]) {
+    L: for (long i = 0; i < n; i++) { int t = a[i]; S: a[i] = t + 1; }
+  }), "split_off(S, L)");
+}
