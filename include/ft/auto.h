@@ -40,6 +40,8 @@ FT_API void ft_auto_privatize(ft_schedule *s, const ft_auto_options *options);
 FT_API void ft_auto_inline(ft_schedule *s, const ft_auto_options *options);
 // Makes matrix products calls of CBLAS. ft_auto_schedule does so only with `use_libraries`.
 FT_API void ft_auto_use_lib(ft_schedule *s, const ft_auto_options *options);
+// Tiles factorisations and triangular solves, so that most of their work is matrix products.
+FT_API void ft_auto_recurrences(ft_schedule *s, const ft_auto_options *options);
 // Brings nests that share a large array next to each other.
 FT_API void ft_auto_swap(ft_schedule *s, const ft_auto_options *options);
 // Computes large temporaries strip by strip, inside the loop that reads them.

@@ -15,7 +15,8 @@ typedef struct ft_split_off_options {
   // Null for all runs of the statement. Else a loop around it, and the range of its iterator that
   // moves, over the symbols outside `from`. Either end may be null.
   const char *along, *begin, *end;
-  bool behind; // the new nest follows the old one
+  const char *condition; // null, or a condition on those symbols without which nothing moves
+  bool behind;           // the new nest follows the old one
   void *reserved[4];
 } ft_split_off_options;
 

@@ -202,6 +202,8 @@ Footprint footprint_by_scan(Tags *tags, Func *f, StmtList region, Var *var, Acce
     if (d <= last_open)
       scanned.is_readable &= d == last_open ? ends.is_exact : expr_is(scanned.spans[d].extent, 1);
   }
+  if (cells.is_bounded && !scanned.is_readable)
+    return cells;
   APPEND(a, *scan, own);
   return scanned;
 }

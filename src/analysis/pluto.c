@@ -51,12 +51,21 @@ typedef struct {
   int source, sink; // the nests being asked about
   LIST(Relation) relations;
   ColumnList params;
+  int depth; // of the deepest nest
 } Problem;
 
 static void add_iterators(Side *side, const MappedNest *nest, ColumnList *list) {
   Model *m = side->model;
   EACH (loop, nest->loops)
     PUSH(m->arena, *list, side_frame(side, survey_trip(m->survey, loop))->trip);
+}
+
+// The scheduler gives a shallow nest constant outer coordinates, which would share no loop. So such
+// a nest is shown to it with idle inner loops.
+static void add_dimensions(const Problem *p, Side *side, const MappedNest *nest, ColumnList *list) {
+  add_iterators(side, nest, list);
+  for (int k = nest->loops.count; k < p->depth; k++)
+    PUSH(p->model->arena, *list, column_free(p->model, NULL, NULL));
 }
 
 static Frame *body_frame(Side *side, const MappedNest *nest) {
@@ -66,16 +75,18 @@ static Frame *body_frame(Side *side, const MappedNest *nest) {
 static void add_relation(Problem *p, Side *sink_side, Formula *f, Role role) {
   Model *m = p->model;
   Relation relation = {p->source, p->sink, .formula = f, .role = role};
-  add_iterators(m->side, &p->remapping->nests[p->source], &relation.iterators);
-  add_iterators(sink_side, &p->remapping->nests[p->sink], &relation.iterators);
+  add_dimensions(p, m->side, &p->remapping->nests[p->source], &relation.iterators);
+  add_dimensions(p, sink_side, &p->remapping->nests[p->sink], &relation.iterators);
   collect_kept(m, f, (Kept){0}, &p->params);
   PUSH(m->arena, p->relations, relation);
 }
 
 static bool note_dependence(void *data, const Pair *pair) {
   Problem *p = data;
+  // Two nests that reduce into one cell may do so in either order, but best at the same time.
+  Role if_commuting = p->source == p->sink ? ROLE_REDUCTION : ROLE_ATTRACTION;
   add_relation(p, pair->sink->frame->side, pair->formula,
-               sites_commute(pair->source->site, pair->sink->site, p->fp) ? ROLE_REDUCTION
+               sites_commute(pair->source->site, pair->sink->site, p->fp) ? if_commuting
                                                                           : ROLE_BINDING);
   return true;
 }
@@ -96,13 +107,6 @@ static void add_attraction(Problem *p) {
   add_relation(p, m->side, f, ROLE_ATTRACTION);
 }
 
-static bool has_binding(const Problem *p, int first) {
-  EACH (relation, SLICE(p->relations, first, p->relations.count))
-    if (relation.role == ROLE_BINDING)
-      return true;
-  return false;
-}
-
 static void find_relations(Problem *p) {
   const Remapping *r = p->remapping;
   for (p->source = 0; p->source < r->count; p->source++) {
@@ -118,7 +122,7 @@ static void find_relations(Problem *p) {
       int before = p->relations.count;
       if (query.sources.count && query.sinks.count)
         pairs_visit(p->model, &query, note_dependence, p);
-      if (p->sink != p->source && !has_binding(p, before))
+      if (p->sink != p->source && p->relations.count == before)
         add_attraction(p);
     }
   }
@@ -139,8 +143,12 @@ static isl_union_set *domain_of(const Problem *p) {
   for (int i = 0; i < p->remapping->count; i++) {
     const MappedNest *nest = &p->remapping->nests[i];
     ColumnList iterators = {0};
-    add_iterators(m->side, nest, &iterators);
-    isl_set *set = named_set(p, body_frame(m->side, nest)->inner, iterators);
+    add_dimensions(p, m->side, nest, &iterators);
+    Formula *runs = body_frame(m->side, nest)->inner;
+    EACH (idle, SLICE(iterators, nest->loops.count, iterators.count))
+      runs = formula_and(m->arena, runs,
+                         formula_le(m->arena, affine_constant(0), affine_column(m->arena, idle)));
+    isl_set *set = named_set(p, runs, iterators);
     set = isl_set_set_tuple_name(isl_set_remove_divs(set), statement_names[i]);
     all = keep_union_set(m, isl_union_set_add_set(isl_union_set_copy(all), set));
   }
@@ -155,8 +163,7 @@ static isl_union_map *union_of(const Problem *p, Role last) {
     if (relation.role > last)
       continue;
     isl_map *map = isl_map_from_range(named_set(p, relation.formula, relation.iterators));
-    map = isl_map_move_dims(map, isl_dim_in, 0, isl_dim_out, 0,
-                            p->remapping->nests[relation.source].loops.count);
+    map = isl_map_move_dims(map, isl_dim_in, 0, isl_dim_out, 0, p->depth);
     map = isl_map_set_tuple_name(map, isl_dim_in, statement_names[relation.source]);
     map = isl_map_set_tuple_name(map, isl_dim_out, statement_names[relation.sink]);
     all = keep_union_map(m, isl_union_map_add_map(isl_union_map_copy(all), map));
@@ -179,6 +186,12 @@ static isl_schedule *compute_schedule(const Problem *p, isl_union_set *domain) {
   watchdog_start(watched, MAX_MILLISECONDS, stop_isl, m->isl);
   isl_union_map *binding = union_of(p, ROLE_BINDING), *close = union_of(p, ROLE_ATTRACTION);
   isl_union_map *all = union_of(p, ROLE_REDUCTION);
+  // Within constant bounds any distance counts as short, even that along a diagonal.
+  const MappedNest *nests = p->remapping->nests;
+  if (p->remapping->count > 1 && nests[0].loops.count != nests[1].loops.count) {
+    close = isl_union_map_gist_domain(isl_union_map_copy(close), isl_union_set_copy(domain));
+    close = keep_union_map(m, isl_union_map_gist_range(close, isl_union_set_copy(domain)));
+  }
   isl_options_set_schedule_whole_component(m->isl, 1);
   isl_options_set_schedule_max_coefficient(m->isl, MAX_COEFFICIENT);
   isl_schedule_constraints *wanted = isl_schedule_constraints_on_domain(isl_union_set_copy(domain));
@@ -202,7 +215,8 @@ static int shared_levels(isl_schedule *schedule) {
 static AffineList coordinates_of(const Problem *p, isl_union_map *times, int position) {
   Model *m = p->model;
   Axes axes = {p->params};
-  add_iterators(m->side, &p->remapping->nests[position], &axes.dims);
+  const MappedNest *nest = &p->remapping->nests[position];
+  add_dimensions(p, m->side, nest, &axes.dims);
   isl_set *all = named_set(p, formula_bool(true), axes.dims);
   all = isl_set_set_tuple_name(all, statement_names[position]);
   isl_space *space = isl_space_params(isl_set_get_space(all));
@@ -212,8 +226,12 @@ static AffineList coordinates_of(const Problem *p, isl_union_map *times, int pos
   isl_multi_aff *time =
       keep_multi_aff(m, isl_pw_multi_aff_as_multi_aff(isl_pw_multi_aff_from_map(map)));
   AffineList coordinates = {0};
-  for (int k = 0; k < isl_multi_aff_size(time); k++)
-    PUSH(m->arena, coordinates, aff_affine(m, keep_aff(m, isl_multi_aff_get_at(time, k)), axes));
+  for (int k = 0; k < isl_multi_aff_size(time); k++) {
+    isl_aff *coordinate = isl_multi_aff_get_at(time, k);
+    for (int idle = nest->loops.count; idle < p->depth; idle++)
+      coordinate = isl_aff_set_coefficient_si(coordinate, isl_dim_in, idle, 0);
+    PUSH(m->arena, coordinates, aff_affine(m, keep_aff(m, coordinate), axes));
+  }
   return coordinates;
 }
 
@@ -271,6 +289,8 @@ const char *remapping_search(Arena *a, Remapping *r, unsigned fp) {
   SCRATCH(scratch, arena_context(a));
   Model *m = box_model(scratch, a, r->func, r->region);
   Problem p = {m, r, fp};
+  for (int i = 0; i < r->count; i++)
+    p.depth = (int)max64(p.depth, r->nests[i].loops.count);
   find_relations(&p);
   if (!hoist_terms(m))
     return too_hard;

@@ -10,8 +10,6 @@
 
 // A wider range than this, known from a type alone, is no use.
 enum { MAX_TYPE_RANGE = 1 << 16 };
-// No array has so many elements.
-static const int64_t beyond_memory = (int64_t)1 << 40;
 
 Tag *scan_tag(RangeScan *scan) {
   return tag_hidden(scan->tags, scan->near);
@@ -144,8 +142,8 @@ static bool pass_link(Slice *s, Link *link) {
   Expr *cond = link->cond ? resolved(s->scan, link, link->begin, link->cond) : NULL;
   if (!cond || !is_known_ahead(s->scan->survey, cond))
     return overshoot(s);
-  // A count that takes every trip is nearly as good, and needs no loop.
-  if (s->sums && expr_reads_memory(cond) && overshoot(s))
+  // A bound that is loose anyway may as well take every trip, which needs no loop.
+  if ((s->sums || !s->scan->is_exact) && expr_reads_memory(cond) && overshoot(s))
     return true;
   slice_pass_condition(s, link->is_denied ? expr_not(s->scan->arena, cond) : cond);
   return true;

@@ -77,6 +77,15 @@ static bool add_limit(Slice s, Site *increment, int64_t *overrun) {
   return true;
 }
 
+// A cache's own scan starts from the extremes of its type, which nothing uses. It stores a huge
+// range if its arithmetic may have wrapped, and then a scan of that scan finds the same.
+static bool is_mark_of_a_scan(Stmt *s) {
+  int64_t value;
+  return s->tag->hidden && expr_is_int(s->value, &value) &&
+         (value == beyond_memory || value == -beyond_memory || value == INT64_MAX ||
+          value == INT64_MIN);
+}
+
 // Whatever the order of the writes, each cell holds a value that was stored plus some of the
 // increments.
 Scanned scan_local(RangeScan *scan, Var *var) {
@@ -98,6 +107,8 @@ Scanned scan_local(RangeScan *scan, Var *var) {
   }
   int64_t overrun[2] = {0};
   EACH (write, writes) {
+    if (is_mark_of_a_scan(write->stmt))
+      continue;
     if (is_increment(write->stmt)) {
       if (group.count > 1 || !add_limit(s, write, overrun))
         PUSH(scan->arena, counted, write);

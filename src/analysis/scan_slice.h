@@ -4,6 +4,9 @@
 
 #include "analysis/scan.h"
 
+// No array has so many elements.
+static const int64_t beyond_memory = (int64_t)1 << 40;
+
 typedef struct {
   Arena *arena;
   Tags *tags;

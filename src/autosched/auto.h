@@ -36,6 +36,7 @@ void rule_strides(Auto *au);
 void rule_privatize(Auto *au);
 void rule_inline(Auto *au);
 void rule_use_lib(Auto *au);
+void rule_recurrences(Auto *au);
 void rule_swap(Auto *au);
 void rule_compute_at(Auto *au);
 void rule_fission_fuse(Auto *au);

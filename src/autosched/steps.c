@@ -12,6 +12,7 @@ static void every_rule(Auto *au) {
   auto_run_optional(au, rule_inline, "no inlining");
   if (au->use_libraries)
     auto_run(au, rule_use_lib, 1);
+  auto_run_optional(au, rule_recurrences, "no tiles of recurrences");
   auto_run(au, rule_swap, 1);
   auto_run_optional(au, rule_compute_at, "no stages");
   auto_run_optional(au, rule_fission_fuse, "no fusion");
@@ -81,6 +82,9 @@ AUTOMATIC(auto_normalize, rule_normalize,
 AUTOMATIC(auto_privatize, rule_privatize, "Gives each iteration its own copy of a scratch array.")
 AUTOMATIC(auto_inline, rule_inline, "Recomputes locals where that is cheaper than storing them.")
 AUTOMATIC(auto_use_lib, rule_use_lib, "Makes matrix products calls of CBLAS.")
+AUTOMATIC(
+    auto_recurrences, rule_recurrences,
+    "Tiles factorisations and triangular solves, so that most of their work is matrix products.")
 AUTOMATIC(auto_swap, rule_swap, "Brings nests that share a large array together.")
 AUTOMATIC(auto_compute_at, rule_compute_at, "Computes large temporaries strip by strip.")
 AUTOMATIC(auto_fission_fuse, rule_fission_fuse,

@@ -232,3 +232,30 @@ Test(autosched, keeps_strict_arithmetic_and_refuses_bad_hints) {
   CHECK_REFUSED(FT_INVALID, "no integer parameter `q`", product, "auto_schedule(sizes=\"q=3\")");
   CHECK_REFUSED(FT_INVALID, "as in `m=1024`", product, "auto_schedule(sizes=\"m=big\")");
 }
+
+Test(autosched, makes_products_of_recurrences_in_any_order_of_loops) {
+  RULE(SOURCE(void by_rows(int n, unsigned a[n][n]) {
+    for (int i = 0; i < n; i++) {
+      for (int j = 0; j < i; j++) {
+        unsigned w = a[i][j];
+        for (int k = 0; k < j; k++) w -= a[i][k] * a[j][k];
+        a[i][j] = w ^ a[j][j];
+      }
+      for (int k = 0; k < i; k++) a[i][i] -= a[i][k] * a[i][k];
+    }
+  }), "auto_schedule(sizes=\"n=2000\", threads=1)", "n=105", "accumulate_in", "tile_by", "split_off", "rows along i");
+  RULE(SOURCE(void by_pivots(int n, unsigned *a) {
+    for (int k = 0; k < n; k++)
+      for (int i = k + 1; i < n; i++) {
+        a[i * n + k] ^= a[k * n + k];
+        for (int j = k + 1; j < n; j++) a[i * n + j] -= a[i * n + k] * a[k * n + j];
+      }
+  }), "auto_recurrences(sizes=\"n=2000\")", "n=105", "tile_by", "min(");
+  RULE(SOURCE(void later_rows(int m, int n, const unsigned w[m][m], unsigned x[m][n]) {
+    for (int i = 0; i < m; i++)
+      for (int j = 0; j < n; j++) {
+        for (int k = i + 1; k < m; k++) x[i][j] += w[k][i] * x[k][j];
+        x[i][j] = 3 * x[i][j] + 1;
+      }
+  }), "auto_recurrences(sizes=\"m=1000 n=1000\")", "m=105 n=9", "96, 0", "behind=true");
+}

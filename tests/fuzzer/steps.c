@@ -23,6 +23,7 @@ static const struct {
 } needs[] = {{"fuse", WANTS_PAIR},
              {"pluto_fuse", WANTS_PAIR},
              {"parallelize_as", WANTS_PARALLEL},
+             {"tile_by", WANTS_WRITTEN},
              {"privatize", WANTS_WRITTEN},
              {"stream_stores", WANTS_WRITTEN},
              {"cache_reduction", WANTS_REDUCED},
@@ -250,6 +251,8 @@ static const char *draw_sizes(Drawer *d) {
 static const char *draw_text(Drawer *d, const ft_step_arg *arg) {
   if (strcmp(arg->key, "dump") == 0 || strcmp(arg->key, "load") == 0)
     return NULL; // these name files
+  if (strcmp(arg->key, "begin") == 0 || strcmp(arg->key, "end") == 0)
+    return format(d->arena, "\"%s\"", small_number(d));
   const char *text = strcmp(arg->key, "condition") == 0 ? draw_condition(d)
                      : strcmp(arg->key, "map") == 0     ? draw_map(d)
                      : strcmp(arg->key, "sizes") == 0   ? draw_sizes(d)

@@ -38,7 +38,7 @@ static const char later_rows[] = SOURCE(void f(long m, long n, const unsigned w[
 });
 
 Test(tile_by, tiles_nests_of_any_shape) {
-  CHECK(lu, "tile_by(Li, a, 4, 4)", .shows = "i < ft_min(n, a_tile0 * 4 + 4)");
+  CHECK(lu, "tile_by(Li, a, 4, 4)", .shows = "i < ft_min(n, a_row * 4 + 4)");
   CHECK(lu, "tile_by(Li, a, 3, 5, by_columns=true)");
   CHECK(lu, "tile_by(Li, a, 0, 4)");
   CHECK(by_pivots, "tile_by(Lk, a, 4, 4)");
@@ -63,22 +63,26 @@ Test(tile_by, refusals) {
 }
 
 Test(split_off, moves_a_range_of_a_sum) {
+  CHECK(lu,
+        "tile_by(Li, a, 4, 4)\nsplit_off(Left, Li, along=Lk, end=\"4 * a_column\", "
+        "condition=\"a_column < a_row\")",
+        .shows = "j < a_column * 4 + 4");
   CHECK(lu, "ti, tj = tile_by(Li, a, 4, 4)\n"
-            "split_off(Left, Li, along=Lk, end=\"4 * a_tile1\")\n"
-            "split_off(Right, Li, along=Uk, end=\"4 * a_tile0\")");
+            "split_off(Left, Li, along=Lk, end=\"4 * a_column\")\n"
+            "split_off(Right, Li, along=Uk, end=\"4 * a_row\")");
   CHECK(by_pivots,
-        "tile_by(Lk, a, 4, 4)\nsplit_off(S, Lk, along=Lk, end=\"4 * min(a_tile0, a_tile1)\")");
-  CHECK(intervals, "tile_by(Li, best, -4, 4)\nsplit_off(S, Li, along=Lk, begin=\"4 * best_tile0 + "
-                   "4\", end=\"4 * best_tile1\")");
+        "tile_by(Lk, a, 4, 4)\nsplit_off(S, Lk, along=Lk, end=\"4 * min(a_row, a_column)\")");
+  CHECK(intervals, "tile_by(Li, best, -4, 4)\nsplit_off(S, Li, along=Lk, begin=\"4 * best_row + "
+                   "4\", end=\"4 * best_column\")");
   CHECK(later_rows, "tile_by(Li, x, 4, 0)\nsplit_off(Scale, Li, behind=true)\n"
-                    "split_off(S, Li, along=Lk, begin=\"4 * x_tile0 + 4\", behind=true)");
+                    "split_off(S, Li, along=Lk, begin=\"4 * x_row + 4\", behind=true)");
 }
 
 Test(split_off, refusals) {
   CHECK_REFUSED(FT_ILLEGAL, "behind=true", later_rows,
-                "tile_by(Li, x, 4, 0)\nsplit_off(S, Li, along=Lk, begin=\"4 * x_tile0 + 4\")");
+                "tile_by(Li, x, 4, 0)\nsplit_off(S, Li, along=Lk, begin=\"4 * x_row + 4\")");
   CHECK_REFUSED(FT_ILLEGAL, "`a`", lu,
-                "tile_by(Li, a, 4, 4)\nsplit_off(Left, Li, along=Lk, end=\"4 * a_tile1 + 1\")");
+                "tile_by(Li, a, 4, 4)\nsplit_off(Left, Li, along=Lk, end=\"4 * a_column + 1\")");
   CHECK_REFUSED(FT_INVALID, "along", lu, "split_off(Left, Li, end=\"3\")");
   CHECK_REFUSED(FT_INVALID, "inside", lu, "split_off(Left, Li, along=Uk, end=\"3\")");
   CHECK_REFUSED(FT_UNSUPPORTED, "declared inside", SOURCE(void f(long n, int a[n]) {

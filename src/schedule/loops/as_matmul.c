@@ -1,6 +1,7 @@
 // as_matmul(L): a nest around `c += a * b` becomes calls of CBLAS. Three of its loops go into each
-// call, and the others, such as those over a batch, stay around it. Statements between the loops,
-// such as `c = 0`, get nests of their own before and after.
+// call, with any that continue them in memory, and the others, such as those over a batch, stay
+// around it. Statements between the loops, such as `c = 0`, get nests of their own before and
+// after.
 //
 // Legal where that fission is, since the one statement left is a reduction that may be regrouped.
 #include "analysis/dependence.h"
@@ -54,8 +55,8 @@ static StmtList side_of(Step *step, const Gemm *g, bool is_before, StmtList *oth
   Arena *a = step->arena;
   StmtList nest = {0};
   for (int i = g->loops.count - 1; i >= 0; i--) {
-    StmtList body = g->loops.at[i]->body;
-    int at = INDEX_OF(body, i + 1 < g->loops.count ? g->loops.at[i + 1] : g->update);
+    StmtList body = g->written.at[i]->body;
+    int at = INDEX_OF(body, g->written.at[i + 1]);
     StmtList own = is_before ? SLICE(body, 0, at) : SLICE(body, at + 1, body.count);
     EACH (s, own)
       if (is_before && s->kind == FT_STMT_VAR_DEF)
@@ -64,7 +65,7 @@ static StmtList side_of(Step *step, const Gemm *g, bool is_before, StmtList *oth
     APPEND(a, *others, own);
     StmtList list = is_before ? own : nest;
     APPEND(a, list, is_before ? nest : own);
-    nest = list.count ? stmt_list(a, stmt_with_body(a, g->loops.at[i], list)) : list;
+    nest = list.count ? stmt_list(a, stmt_with_body(a, g->written.at[i], list)) : list;
   }
   return stmts_clone(&step->tags, nest, is_before ? "as_matmul.before" : "as_matmul.after");
 }
@@ -80,7 +81,7 @@ static void require_order(Step *step, Stmt *nest, StmtList earlier, StmtList lat
 static Stmt *nest_around(Arena *a, const Gemm *g, bool in_call, Stmt *s) {
   for (int i = g->loops.count - 1; i >= 0; i--) {
     Stmt *loop = g->loops.at[i];
-    if (CONTAINS(STMTS(g->m, g->n, g->k), loop) != in_call)
+    if ((CONTAINS(STMTS(g->m, g->n, g->k), loop) || CONTAINS(g->joined, loop)) != in_call)
       continue;
     s = stmt_with_body(a, loop, STMTS(s));
     s = stmt_with_marks(a, s, in_call || s->marks.vector_width ? (LoopMarks){0} : s->marks);
@@ -94,7 +95,7 @@ static void run(Step *step) {
     refuse(step, FT_UNPROVED, step->args[0].stmt,
            "a library regroups and fuses operations, against the floating-point rules in force");
   Gemm g = recognise_with_layout(step, step->args[0].stmt);
-  Stmt *nest = g.loops.at[0];
+  Stmt *nest = g.written.at[0];
   if (stmts_contain_kind(nest->body, FT_STMT_CONTINUE))
     refuse(step, FT_UNSUPPORTED, nest, "a `continue` may skip the update");
   require_testable(step, STMTS(nest));

@@ -29,7 +29,8 @@ static void fission(Step *step) {
   Stmt *loop = args[LOOP].stmt;
   ft_side side = args[AFTER].stmt ? FT_AFTER : FT_BEFORE;
   Stmt *point = cut_point(step, loop, args[side == FT_AFTER ? AFTER : BEFORE].stmts, side);
-  Cut cut = {"fission.0", "fission.1", .no_enlarge = !args[ALLOW_ENLARGE].number};
+  Cut cut = {"fission.0", "fission.1", .no_enlarge = !args[ALLOW_ENLARGE].number,
+             .may_share = true};
   while (step_parent(step, point)->tag->id != loop->tag->id) {
     StmtPair halves = distribute(step, point, side, &cut);
     side = halves.second ? FT_BEFORE : FT_AFTER;

@@ -1,7 +1,9 @@
 // fuse: two consecutive loops become one, whose trip k runs trip k of each. That is legal if no
 // trip of the second loop depends on a later trip of the first. Where their lengths may differ, the
 // new loop runs for the longer, and each body is guarded.
+#include "analysis/footprint.h"
 #include "analysis/proof.h"
+#include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "program/print.h"
 #include "schedule/legal.h"
@@ -141,6 +143,40 @@ static void check_order(Step *step, Stmt *first, Stmt *second, int64_t lag) {
            step_name(step, second), step_name(step, first));
 }
 
+static bool spans_match(Arena *a, Span own, Span other, Stmt *first, Stmt *second) {
+  Expr *i = expr_symbol(a, first->var);
+  StmtList both = STMTS(first, second);
+  return own.extent && other.extent && !stmts_change(both, own.begin) &&
+         !stmts_change(both, own.end) &&
+         expr_equal(own.begin, expr_substitute(a, other.begin, second->var, i)) &&
+         expr_equal(own.end, expr_substitute(a, other.end, second->var, i));
+}
+
+// A promise says that no other trip of the first loop touches what one trip writes. If each trip of
+// the second uses only what the same trip of the first wrote, the promise holds for both together.
+static Stmt *share_promises(Step *step, Stmt *first, Stmt *second) {
+  Arena *a = step->arena;
+  if (!first->body.count || !run_in_step(first, second) || !expr_equal(first->end, second->end))
+    return second;
+  EACH (promise, LAST(first->body)->promises) {
+    if (!expr_is_symbol(LAST(promise.iteration), first->var) ||
+        !stmts_use(second->body, promise.var))
+      continue;
+    Footprint written = footprint_of(a, step->func, first->body, promise.var, ACCESS_WRITES);
+    Footprint used = footprint_of(a, step->func, second->body, promise.var, ACCESS_ALL);
+    bool is_within = !written.is_empty && !used.is_empty && written.is_exact && !written.guard;
+    for (int d = 0; is_within && d < promise.var->rank; d++)
+      is_within = spans_match(a, written.spans[d], used.spans[d], first, second);
+    if (!is_within)
+      continue;
+    promise.iteration = LIST_COPY(a, promise.iteration);
+    LAST(promise.iteration) = expr_symbol(a, second->var);
+    second = stmt_with_body(a, second, stmts_promise(a, second->body, promise));
+    step_replace(step, second, STMTS(second));
+  }
+  return second;
+}
+
 // The loop's body for the trip in which its iterator would be `value`.
 static StmtList body_at(Step *step, Stmt *loop, Expr *value, bool is_longest) {
   Arena *a = step->arena;
@@ -197,7 +233,7 @@ static void fuse(Step *step) {
   Stmt *second = step->args[1].stmt ? step->args[1].stmt : next_loop(step, first);
   bring_together(step, first, second);
   first = step_current(step, first);
-  second = step_current(step, second);
+  second = share_promises(step, first, step_current(step, second));
   int64_t lag = step->args[3].number;
   check_order(step, first, second, lag);
   Stmt *fused = fused_loop(step, first, delayed(step, second, lag), step->args[2].number);

@@ -1,5 +1,6 @@
 #include "schedule/loops/gemm.h"
 
+#include "arith/polynomial.h"
 #include "ast/matmul.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
@@ -63,6 +64,42 @@ static void require_affine(Step *step, const Gemm *g, Expr *load) {
                load->var->name);
 }
 
+static bool only_descends(Arena *a, const Gemm *g, Var *iterator) {
+  bool descends = false;
+  EACH (load, EXPRS(g->c, g->a, g->b))
+    EACH (subscript, load->args) {
+      int64_t slope;
+      if (!expr_is_linear_in(a, subscript, iterator, &slope, NULL) || slope > 0)
+        return false;
+      descends |= slope < 0;
+    }
+  return descends;
+}
+
+// The update's runs may come in any order, so a loop may as well run the other way.
+static void turn_loops(Arena *a, Gemm *g) {
+  StmtList loops = LIST_COPY(a, g->loops);
+  for (int i = 0; i < loops.count; i++) {
+    struct ft_stmt loop = *loops.at[i];
+    if (loop.step < 0) {
+      loop.begin = expr_offset(a, loops.at[i]->end, 1);
+      loop.end = expr_offset(a, loops.at[i]->begin, 1);
+      loop.step = 1;
+      loops.at[i] = stmt_new(a, loop);
+    }
+    if (!only_descends(a, g, loop.var))
+      continue;
+    Expr *mirrored = expr_sub(a, expr_offset(a, expr_add(a, loop.begin, loop.end), -1),
+                              expr_symbol(a, loop.var));
+    StmtList update =
+        simplify_exprs_in(a, NULL, stmts_substitute(a, STMTS(g->update), loop.var, mirrored));
+    StmtList written = g->written;
+    match_update(a, written.at[0], update.at[0], g);
+    g->written = written;
+  }
+  g->loops = loops;
+}
+
 Gemm gemm_recognise(Step *step, Stmt *loop) {
   Arena *a = step->arena;
   Gemm g = {0};
@@ -72,17 +109,18 @@ Gemm gemm_recognise(Step *step, Stmt *loop) {
   if (!g.update)
     refuse(step, FT_INVALID, loop, "`%s` has no update of floats of the form `c += a * b`",
            step_name(step, loop));
-  g.loops = stmt_path(a, loop, g.update->tag->id);
+  g.loops = g.written = stmt_path(a, loop, g.update->tag->id);
   g.loops.count--;
   EACH (s, g.loops) {
-    bool is_plain = s->kind == FT_STMT_FOR && s->step == 1;
+    bool is_plain = s->kind == FT_STMT_FOR && (s->step == 1 || s->step == -1);
     if (is_plain)
       EACH (bound, EXPRS(s->begin, s->end))
         is_plain &= expr_is_speculable(bound) && is_invariant_in(a, STMTS(loop), bound);
     if (!is_plain)
       refuse(step, FT_UNSUPPORTED, s,
-             "only rectangular loops with a step of 1 may stand around the update");
+             "only rectangular loops with a step of 1 or -1 may stand around the update");
   }
+  turn_loops(a, &g);
   EACH (load, EXPRS(g.c, g.a, g.b))
     require_affine(step, &g, load);
   return g;
@@ -134,22 +172,67 @@ static Expr *unfit_operand(Step *step, const Gemm *g, Stmt **along) {
   return NULL;
 }
 
+static bool same_role(const Gemm *g, Stmt *x, Stmt *y) {
+  EACH (load, EXPRS(g->c, g->a, g->b))
+    if (expr_uses(load, x->var) != expr_uses(load, y->var))
+      return false;
+  return true;
+}
+
+// The trips of a loop, times those of the loops that have joined it.
+static Expr *length_of(Arena *a, const Gemm *g, Stmt *loop) {
+  Expr *length = loop ? loop_trips(a, loop) : expr_int(a, 1);
+  EACH (other, g->joined)
+    if (loop && same_role(g, loop, other))
+      length = expr_mul(a, length, loop_trips(a, other));
+  return length;
+}
+
+// Whether each trip of `outer` takes up in every operand just where the last one left off.
+static bool continues(Step *step, const Gemm *g, Stmt *loop, Stmt *outer) {
+  Arena *a = step->arena;
+  if (!loop || outer == loop || !same_role(g, loop, outer) || CONTAINS(g->joined, outer))
+    return false;
+  EACH (load, EXPRS(g->c, g->a, g->b)) {
+    Expr *whole = expr_mul(a, stride_along(step, load, loop), length_of(a, g, loop));
+    if (polynomial_of(a, expr_sub(a, stride_along(step, load, outer), whole)).count)
+      return false;
+  }
+  return true;
+}
+
+static void join_loops(Step *step, Gemm *g) {
+  g->joined = (StmtList){0};
+  for (int round = 0; round < g->loops.count; round++)
+    EACH (outer, g->loops)
+      EACH (loop, STMTS(g->m, g->n, g->k))
+        if (continues(step, g, loop, outer))
+          PUSH(step->arena, g->joined, outer);
+}
+
+// Of the choices that fit, takes the one that covers the most loops.
 static bool try_every_choice(Step *step, Gemm *g) {
   Arena *a = step->scratch;
   StmtList ms = loops_shared(a, g, g->c, g->a, g->b), ns = loops_shared(a, g, g->c, g->b, g->a);
   StmtList ks = loops_shared(a, g, g->a, g->b, g->c);
   if (!ks.at[0] || (!ms.at[0] && !ns.at[0]))
     refuse(step, FT_INVALID, g->update, "the subscripts are not those of a matrix product");
+  Gemm best = {0};
   // Backwards, so that a failure leaves the innermost loops chosen.
   for (int choice = ms.count * ns.count * ks.count - 1; choice >= 0; choice--) {
     g->m = ms.at[choice % ms.count];
     g->n = ns.at[choice / ms.count % ns.count];
     g->k = ks.at[choice / ms.count / ns.count];
     Stmt *along;
-    if (!unfit_operand(step, g, &along))
-      return true;
+    if (unfit_operand(step, g, &along))
+      continue;
+    join_loops(step, g);
+    if (!best.update || g->joined.count > best.joined.count)
+      best = *g;
   }
-  return false;
+  if (best.update)
+    *g = best;
+  return best.update;
 }
 
 Expr *gemm_choose_loops(Step *step, Gemm *g, Stmt **along) {
@@ -183,10 +266,6 @@ typedef struct {
   Expr *is_valid;
 } Matrix;
 
-static Expr *length_of(Arena *a, Stmt *loop) {
-  return loop ? loop_trips(a, loop) : expr_int(a, 1);
-}
-
 static Expr *is_between(Arena *a, Expr *least, Expr *e) {
   return expr_and(a, expr_compare(a, FT_OP_GE, e, least),
                   expr_compare(a, FT_OP_LE, e, expr_int(a, INT32_MAX)));
@@ -200,7 +279,7 @@ static Matrix matrix_of(Step *step, const Gemm *g, Expr *load, Stmt *rows, Stmt 
   Arena *a = step->arena;
   bool is_transposed = !is_contiguous(step, load, columns);
   Stmt *outer = is_transposed ? columns : rows, *inner = is_transposed ? rows : columns;
-  Expr *leading = outer ? stride_along(step, load, outer) : length_of(a, inner);
+  Expr *leading = outer ? stride_along(step, load, outer) : length_of(a, g, inner);
   struct ft_expr first = *load;
   first.kind = EXPR_ADDRESS;
   first.type = FT_POINTER;
@@ -208,8 +287,10 @@ static Matrix matrix_of(Step *step, const Gemm *g, Expr *load, Stmt *rows, Stmt 
   EACH (loop, STMTS(g->m, g->n, g->k))
     if (loop)
       address = expr_substitute(a, address, loop->var, loop->begin);
+  EACH (loop, g->joined)
+    address = expr_substitute(a, address, loop->var, loop->begin);
   return (Matrix){as_int(a, expr_int(a, is_transposed ? CBLAS_TRANS : CBLAS_NO_TRANS)), address,
-                  as_int(a, leading), is_between(a, length_of(a, inner), leading)};
+                  as_int(a, leading), is_between(a, length_of(a, g, inner), leading)};
 }
 
 Stmt *gemm_call(Step *step, const Gemm *g, Tag *tag, Stmt *body) {
@@ -221,9 +302,11 @@ Stmt *gemm_call(Step *step, const Gemm *g, Tag *tag, Stmt *body) {
   APPEND(a, args, EXPRS(as_int(a, expr_int(a, CBLAS_ROW_MAJOR)), x.transposed, y.transposed));
   Expr *cond = NULL;
   EACH (loop, STMTS(g->m, g->n, g->k)) {
-    PUSH(a, args, as_int(a, length_of(a, loop)));
-    cond = expr_and(a, cond, is_between(a, expr_int(a, 1), length_of(a, loop)));
+    PUSH(a, args, as_int(a, length_of(a, g, loop)));
+    cond = expr_and(a, cond, is_between(a, expr_int(a, 1), length_of(a, g, loop)));
   }
+  EACH (loop, g->joined)
+    cond = expr_and(a, is_between(a, expr_int(a, 1), loop_trips(a, loop)), cond);
   APPEND(a, args,
          EXPRS(g->alpha, x.address, x.leading, y.address, y.leading, expr_number(a, type, 1),
                z.address, z.leading));

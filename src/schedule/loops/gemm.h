@@ -4,11 +4,13 @@
 #include "schedule/step.h"
 
 typedef struct {
-  StmtList loops; // outermost first; rectangular, with steps of 1
-  Stmt *update;
-  Expr *a, *b, *c; // loads
+  StmtList written; // the loops as they stand, outermost first, and then the update
+  StmtList loops;   // the same, rectangular and with steps of 1, turned to run up through memory
+  Stmt *update;     // in those
+  Expr *a, *b, *c;  // loads
   Expr *alpha;
   Stmt *m, *n, *k; // the loops that one call covers; `m` or `n` is null for a vector
+  StmtList joined; // further loops that it covers, each as more rows of one of those
 } Gemm;
 
 // Refuses a nest of another form. Statements between its loops are ignored.

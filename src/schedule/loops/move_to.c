@@ -45,12 +45,33 @@ static Stmt *leave_parent(Step *step, Stmt *s, bool upward) {
   return distribute(step, s, FT_BEFORE, &(Cut){NULL, "fission.b"}).second;
 }
 
+static bool is_at_edge(Stmt *parent, Stmt *child, bool is_last) {
+  int position = INDEX_OF(parent->body, child);
+  if (position < 0 || (is_last && parent->orelse.count))
+    return false;
+  EACH (other, is_last ? SLICE(parent->body, position + 1, parent->body.count)
+                       : SLICE(parent->body, 0, position))
+    if (!stmt_is_inert(other))
+      return false;
+  return true;
+}
+
+// To come before the first statement of a loop that it is not in, `s` stops before that loop.
+static Stmt *reachable(Step *step, Stmt *s, Stmt *target, bool after) {
+  StmtList path = step_path(step, target);
+  while (path.count > 1 && !stmt_find(path.at[path.count - 2], s->tag->id) &&
+         is_at_edge(path.at[path.count - 2], LAST(path), after))
+    path.count--;
+  return LAST(path);
+}
+
 static void move_to(Step *step) {
   const Operand *args = step->args;
   if (!args[BEFORE].stmt == !args[AFTER].stmt)
     refuse(step, FT_INVALID, NULL, "give either `before` or `after`");
   bool after = args[AFTER].stmt;
   Stmt *s = args[STMT].stmt, *target = after ? LAST(args[AFTER].stmts) : args[BEFORE].stmt;
+  target = reachable(step, s, target, after);
   StmtList path = step_path(step, s), target_path = step_path(step, target);
   int depth = target_path.count - 1;
   StmtList list = depth ? stmt_siblings(target_path.at[depth - 1], target) : (StmtList){0};

@@ -13,12 +13,14 @@
 #include "schedule/rewrite/loop_bounds.h"
 #include "schedule/rewrite/reshape.h"
 
-// Trip p owns the subscripts from width * p + offset, in one dimension.
+// Trip p owns the subscripts from width * p + offset, in one dimension. Or if the cells are dealt
+// out in turn, it owns every subscript that is p + offset modulo the width.
 typedef struct {
   Stmt *loop;
   int dimension;
   int64_t width;
   Expr *offset;
+  bool is_cyclic;
 } Bands;
 
 static Stmt *parallel_loop_in(Step *step, Stmt *reference) {
@@ -26,22 +28,6 @@ static Stmt *parallel_loop_in(Step *step, Stmt *reference) {
     if (s->marks.parallel)
       return s;
   refuse(step, FT_INVALID, reference, "`%s` has no parallel loop", step_name(step, reference));
-}
-
-static Bands bands_of(Step *step, Stmt *loop, Var *var) {
-  Footprint cells = footprint_of(step->arena, func_trusting(step->arena, step->func, var),
-                                 loop->body, var, ACCESS_ALL);
-  for (int d = 0; d < var->rank && !cells.is_empty && loop->step == 1; d++) {
-    Bands bands = {loop, d};
-    int64_t extent;
-    Span span = cells.spans[d];
-    if (span.origin && expr_is_int(span.extent, &extent) &&
-        expr_is_linear_in(step->arena, span.origin, loop->var, &bands.width, &bands.offset) &&
-        extent > 0 && bands.width >= extent)
-      return bands;
-  }
-  refuse(step, FT_UNSUPPORTED, loop, "the trips of `%s` do not each have one band of `%s`",
-         step_name(step, loop), var->name);
 }
 
 typedef struct {
@@ -63,6 +49,50 @@ static bool note_read(void *data, Expr *e) {
   return true;
 }
 
+static ExprList first_access(Stmt *nest, Var *var) {
+  FirstAccess first = {var};
+  walk_stmt(&(Walker){note_write, note_read, .data = &first}, nest);
+  return first.index;
+}
+
+// The subscript is the iterator, plus multiples of the loop's number of trips.
+static bool deals_in_turn(Step *step, Expr *subscript, Bands *bands) {
+  Arena *a = step->arena;
+  int64_t slope;
+  Expr *rest;
+  if (!expr_is_int(loop_trips(a, bands->loop), &bands->width) || bands->width < 2 ||
+      !expr_is_linear_in(a, subscript, bands->loop->var, &slope, &rest) || slope != 1)
+    return false;
+  Linear form = linear_of(a, rest);
+  EACH (term, form.terms)
+    if (term.coefficient % bands->width)
+      return false;
+  bands->offset = expr_int(a, form.constant);
+  return bands->is_cyclic = true;
+}
+
+static Bands bands_of(Step *step, Stmt *loop, Var *var) {
+  Footprint cells = footprint_of(step->arena, func_trusting(step->arena, step->func, var),
+                                 loop->body, var, ACCESS_ALL);
+  for (int d = 0; d < var->rank && !cells.is_empty && loop->step == 1; d++) {
+    Bands bands = {loop, d};
+    int64_t extent;
+    Span span = cells.spans[d];
+    if (span.origin && expr_is_int(span.extent, &extent) &&
+        expr_is_linear_in(step->arena, span.origin, loop->var, &bands.width, &bands.offset) &&
+        extent > 0 && bands.width >= extent)
+      return bands;
+  }
+  ExprList index = first_access(loop, var);
+  for (int d = 0; d < index.count && loop->step == 1; d++) {
+    Bands bands = {loop, d};
+    if (deals_in_turn(step, index.at[d], &bands))
+      return bands;
+  }
+  refuse(step, FT_UNSUPPORTED, loop, "the trips of `%s` do not each have one band of `%s`",
+         step_name(step, loop), var->name);
+}
+
 static bool is_known_at(Step *step, Stmt *at, Expr *e) {
   VarList symbols = symbols_in_scope(step->scratch, step->func, step_path(step, at));
   Stmt *use = stmt_new(step->scratch, (struct ft_stmt){FT_STMT_EVAL, at->tag, .value = e});
@@ -74,12 +104,11 @@ static bool is_known_at(Step *step, Stmt *at, Expr *e) {
 
 // The loop whose iterator, plus `*offset`, is the nest's subscript across the bands.
 static Stmt *loop_across(Step *step, Stmt *nest, Var *var, Bands bands, Expr **offset) {
-  FirstAccess first = {var};
-  walk_stmt(&(Walker){note_write, note_read, .data = &first}, nest);
+  ExprList index = first_access(nest, var);
   EACH (s, stmts_flatten(step->scratch, STMTS(nest))) {
     int64_t slope;
-    if (first.index.count && s->kind == FT_STMT_FOR && s->step == 1 &&
-        expr_is_linear_in(step->arena, first.index.at[bands.dimension], s->var, &slope, offset) &&
+    if (index.count && s->kind == FT_STMT_FOR && s->step == 1 &&
+        expr_is_linear_in(step->arena, index.at[bands.dimension], s->var, &slope, offset) &&
         slope == 1 && is_known_at(step, nest, *offset))
       return s;
   }
@@ -94,6 +123,17 @@ static Stmt *split_at_bands(Step *step, Stmt *loop, Bands bands, Expr *origin) {
   Expr *edge = expr_add(a, expr_scale(a, expr_symbol(a, p), bands.width), origin);
   Stmt *inner = loop_with_bounds(a, loop, expr_max(a, loop->begin, edge),
                                  expr_min(a, loop->end, expr_offset(a, edge, bands.width)));
+  if (bands.is_cyclic) {
+    struct ft_stmt own = *loop;
+    Expr *gap = expr_sub(a, expr_add(a, expr_symbol(a, p), origin), loop->begin);
+    own.begin = simplify_expr(
+        a,
+        facts_in_loop(a, NULL,
+                      stmt_for(a, loop->tag, p, bands.loop->begin, bands.loop->end, (StmtList){0})),
+        expr_add(a, loop->begin, expr_floor_mod(a, gap, bands.width)));
+    own.step = bands.width;
+    inner = stmt_new(a, own);
+  }
   Tag *tag = tag_derive(&step->tags, "parallelize_as", loop->tag, NULL);
   Stmt *outer = stmt_for(a, tag, p, bands.loop->begin, bands.loop->end, STMTS(inner));
   step_replace(step, loop, STMTS(outer));
@@ -113,7 +153,7 @@ static void parallelize_as(Step *step) {
   Expr *is_covered =
       expr_and(a, expr_compare(a, FT_OP_LE, begin, i), expr_compare(a, FT_OP_LT, i, end));
   if (!is_known_at(step, nest, begin) || !is_known_at(step, nest, end) ||
-      !prove_in_loop(step->scratch, step->func, loop, is_covered))
+      !(bands.is_cyclic || prove_in_loop(step->scratch, step->func, loop, is_covered)))
     refuse(step, FT_UNPROVED, loop, "`%s` may run outside the bands of `%s`", step_name(step, loop),
            step_name(step, bands.loop));
   Stmt *outer = split_at_bands(step, loop, bands, origin);

@@ -15,13 +15,13 @@
 
 #include <ft/recurrences.h>
 
-enum { STMT, FROM, ALONG, BEGIN, END, BEHIND };
+enum { STMT, FROM, ALONG, BEGIN, END, CONDITION, BEHIND };
 
 typedef struct {
   Step *step;
   StmtList path; // from the nest down to the statement
   Stmt *along;
-  Expr *has_begun, *has_not_ended; // either may be null
+  Expr *condition, *has_begun, *has_not_ended; // any may be null
   bool goes_behind;
 } Mover;
 
@@ -45,21 +45,44 @@ static void require_movable(const Mover *m) {
              var->name, step_name(step, nest));
 }
 
-static Expr *read_limit(const Mover *m, const Operand *text, Op op) {
+static Expr *read_expression(const Mover *m, const char *text) {
   Step *step = m->step;
-  if (!text->text)
+  VarList symbols = symbols_in_scope(step->scratch, step->func, step_path(step, m->path.at[0]));
+  return parse_expression(step->arena, text, symbols);
+}
+
+static Expr *read_limit(const Mover *m, const char *text, Op op) {
+  Arena *a = m->step->arena;
+  if (!text)
     return NULL;
   if (!m->along)
-    refuse(step, FT_INVALID, NULL, "a range needs the loop `along` which it lies");
-  Expr *limit =
-      parse_expression(step->arena, text->text,
-                       symbols_in_scope(step->scratch, step->func, step_path(step, m->path.at[0])));
-  return expr_compare(step->arena, op, expr_symbol(step->arena, m->along->var),
-                      expr_cast(step->arena, FT_I64, limit));
+    refuse(m->step, FT_INVALID, NULL, "a range needs the loop `along` which it lies");
+  return expr_binary(a, op, expr_symbol(a, m->along->var),
+                     expr_cast(a, FT_I64, read_expression(m, text)));
 }
 
 static Expr *moves(const Mover *m) {
-  return expr_and(m->step->arena, m->has_begun, m->has_not_ended);
+  Arena *a = m->step->arena;
+  return expr_and(a, m->condition, expr_and(a, m->has_begun, m->has_not_ended));
+}
+
+// Where the condition fails, the range is made empty. What stays then still has a plain limit on
+// its iterator, which can become a bound of the loop.
+static Expr *unless_empty(const Mover *m, Expr *limit, bool is_lower) {
+  Arena *a = m->step->arena;
+  if (!m->condition || !limit)
+    return limit;
+  StmtList loops = {0};
+  EACH (s, SLICE(m->path, 0, INDEX_OF(m->path, m->along) + 1))
+    if (s->kind == FT_STMT_FOR)
+      PUSH(a, loops, s);
+  Expr *last = bound_over_loops(a, expr_symbol(a, m->along->var), loops, is_lower);
+  if (!last || !expr_is_speculable(last))
+    refuse(m->step, FT_UNPROVED, m->along, "the range of `%s` is not known outside the nest",
+           step_name(m->step, m->along));
+  return expr_with_args(a, limit,
+                        EXPRS(limit->args.at[0], expr_select(a, m->condition, limit->args.at[1],
+                                                             expr_offset(a, last, is_lower))));
 }
 
 static StmtList other_statements(const Mover *m) {
@@ -136,10 +159,14 @@ static void drop_if_empty(const Rewriter *r, Stmt *s, StmtList *out) {
 static StmtList old_nest(const Mover *m) {
   Arena *a = m->step->arena;
   Stmt *nest = m->path.at[0];
-  if (!m->has_begun || !m->has_not_ended)
-    return rewrite_stmts(&(Rewriter){a, .stmt = drop_if_empty}, STMTS(unless(m, nest, moves(m))));
-  Stmt *low = only_where(m, m->along, expr_not(a, m->has_begun));
-  Stmt *high = only_where(m, unless(m, m->along, m->has_not_ended), m->has_begun);
+  Expr *has_begun = unless_empty(m, m->has_begun, true),
+       *has_not_ended = unless_empty(m, m->has_not_ended, false);
+  if (!has_begun || !has_not_ended) {
+    Expr *leaves = has_begun ? has_begun : has_not_ended ? has_not_ended : m->condition;
+    return rewrite_stmts(&(Rewriter){a, .stmt = drop_if_empty}, STMTS(unless(m, nest, leaves)));
+  }
+  Stmt *low = only_where(m, m->along, expr_not(a, has_begun));
+  Stmt *high = only_where(m, unless(m, m->along, has_not_ended), has_begun);
   StmtList both = stmt_list(a, m->along->step > 0 ? low : high);
   APPEND(a, both,
          stmts_clone(&m->step->tags, STMTS(m->along->step > 0 ? high : low), "split_off.rest"));
@@ -160,8 +187,10 @@ static void split_off(Step *step) {
   if (m.path.count < 2 || (m.along && !CONTAINS(SLICE(m.path, 0, m.path.count - 1), m.along)))
     refuse(step, FT_INVALID, args[STMT].stmt,
            "the statement must lie inside `along`, and that inside `from`");
-  m.has_begun = read_limit(&m, &args[BEGIN], FT_OP_GE);
-  m.has_not_ended = read_limit(&m, &args[END], FT_OP_LT);
+  m.has_begun = read_limit(&m, args[BEGIN].text, FT_OP_GE);
+  m.has_not_ended = read_limit(&m, args[END].text, FT_OP_LT);
+  if (args[CONDITION].text)
+    m.condition = expr_cast(a, FT_BOOL, read_expression(&m, args[CONDITION].text));
   require_movable(&m);
   check_order(&m);
 
@@ -176,14 +205,15 @@ static void split_off(Step *step) {
 
 Primitive split_off_step = {
     .name = "split_off",
-    .help =
-        "Gives a statement a nest of its own, ahead of the loop `from` or behind it. With "
-        "`along`, only its runs move in which that loop's iterator is from `begin` up to `end`.",
+    .help = "Gives a statement a nest of its own, ahead of the loop `from` or behind it. With "
+            "`along`, only its runs move in which that loop's iterator is from `begin` up to "
+            "`end`. With a `condition`, none move where it is false.",
     .params = {{"stmt", ARG_STMT},
                {"from", ARG_LOOP},
                {"along", ARG_LOOP, .keyword = true},
                {"begin", ARG_TEXT, .keyword = true},
                {"end", ARG_TEXT, .keyword = true},
+               {"condition", ARG_TEXT, .keyword = true},
                {"behind", ARG_BOOL, .keyword = true}},
     .results = {"nest"},
     .run = split_off,
@@ -192,6 +222,7 @@ Primitive split_off_step = {
 const char *ft_split_off(ft_schedule *s, const char *stmt, const char *from,
                          const ft_split_off_options *options) {
   ft_split_off_options o = options ? *options : (ft_split_off_options){0};
-  return APPLY(s, split_off, {stmt}, {from}, {o.along}, {o.begin}, {o.end}, {.number = o.behind})
+  return APPLY(s, split_off, {stmt}, {from}, {o.along}, {o.begin}, {o.end}, {o.condition},
+               {.number = o.behind})
       .at[0];
 }

@@ -164,7 +164,10 @@ static void read_axes(Tiler *t) {
     int64_t size = args[SIZES].numbers.at[d];
     if (!size)
       continue;
-    const char *name = step_fresh_name(step, format(step->arena, "%s_tile%d", t->var->name, d));
+    const char *name = step_fresh_name(step, format(step->arena, "%s_%s", t->var->name,
+                                                    d + 1 == t->var->rank   ? "column"
+                                                    : d + 2 == t->var->rank ? "row"
+                                                                            : "plane"));
     PUSH(step->scratch, t->axes, (Axis){d, llabs(size), size < 0, var_iterator(step->arena, name)});
   }
   if (!t->axes.count)

@@ -67,6 +67,42 @@ static bool crosses_cut(Step *step, Halves halves, int i) {
            reads_are_covered(step->scratch, step->func, halves.second, def->var));
 }
 
+// Whether every trip of the loop gives the local the same values, all before the cut.
+static bool is_same_in_every_trip(Step *step, Stmt *loop, Halves halves, Stmt *def) {
+  Arena *a = step->scratch;
+  if (exprs_use(def->index, loop->var) || stmts_write(halves.second, def->var))
+    return false;
+  EACH (s, halves.first) {
+    if (!stmts_write(STMTS(s), def->var))
+      continue;
+    if (stmts_read(STMTS(s), def->var) || stmts_have_effects(STMTS(s)))
+      return false;
+    EACH (var, vars_free(a, STMTS(s)))
+      if (var == loop->var || (var != def->var && stmts_write(loop->body, var)))
+        return false;
+  }
+  return !stmts_jump_out(halves.first);
+}
+
+// One array serves all the trips if they use different cells of it, or give it the same values.
+static bool hoist_as_it_is(Step *step, Position at, Stmt *def) {
+  Func *before = step->func;
+  Stmt *loop = at.parent = step_current(step, at.parent);
+  if (loop->kind != FT_STMT_FOR || !def->var->rank || extents_read_memory(def) ||
+      exprs_use(def->index, loop->var))
+    return false;
+  bool is_same = is_same_in_every_trip(step, loop, halves_at(at), def) && !loop->marks.parallel &&
+                 !loop->marks.vector_width;
+  hoist_local(step, def, false);
+  DependenceQuery query = carried_by(step->scratch, step->func, step_current(step, loop), step->fp);
+  query.only = def->var;
+  query.ignore_reductions = false;
+  if (is_same || !dependence_may_exist(step->scratch, &query))
+    return true;
+  step->func = before;
+  return false;
+}
+
 static void hoist_crossing_locals(Step *step, Position *at, const Cut *cut) {
   Halves halves = halves_at(*at);
   StmtList crossing = {0};
@@ -74,6 +110,8 @@ static void hoist_crossing_locals(Step *step, Position *at, const Cut *cut) {
     if (crosses_cut(step, halves, i))
       PUSH(step->scratch, crossing, halves.first.at[i]);
   EACH (def, crossing) {
+    if (cut->may_share && hoist_as_it_is(step, *at, def))
+      continue;
     if (cut->no_enlarge && at->parent->kind == FT_STMT_FOR)
       refuse(
           step, FT_UNSUPPORTED, def,

@@ -95,11 +95,27 @@ static void sink_preamble(Step *step, Stmt *child, Stmt *inner, bool may_recompu
   }
 }
 
+// The labelled statements that have moved keep their names, and answer to their loop's derivation
+// too.
+static void note_moved(Step *step, Stmt *half, const char *derivation) {
+  EACH (s, half ? half->body : (StmtList){0}) {
+    if (s->tag->derivation || !s->tag->labels.count)
+      continue;
+    struct Tag *tag = arena_copy(step->arena, s->tag, 1, sizeof *tag);
+    tag->derivation = derivation;
+    tag->sources = (TagList){0};
+    PUSH(step->arena, tag->sources, s->tag);
+    step_replace(step, s, STMTS(stmt_with_tag(step->arena, step_current(step, s), tag)));
+  }
+}
+
 static void move_out(Step *step, Stmt *child) {
   const char *advice = "the statements between the loops cannot get loops of their own; "
                        "mode=move_in keeps them in place";
-  distribute(step, child, FT_AFTER, &(Cut){NULL, "fission.imperfect.1", .advice = advice});
-  distribute(step, child, FT_BEFORE, &(Cut){"fission.imperfect.0", NULL, .advice = advice});
+  Cut after = {NULL, "fission.imperfect.1", .advice = advice};
+  Cut before = {"fission.imperfect.0", NULL, .advice = advice};
+  note_moved(step, distribute(step, child, FT_AFTER, &after).second, after.second);
+  note_moved(step, distribute(step, child, FT_BEFORE, &before).first, before.first);
 }
 
 // Leaves nothing beside `child` but the statements of a loop that are to move in. An assumption

@@ -57,6 +57,24 @@ static Stmt *unswitch(const Jam *jam, Stmt *loop) {
   return s;
 }
 
+// Inner loops that only start apart can run in step, once they count their trips from 0.
+static Stmt *aligned(const Jam *jam, Stmt *loop, Stmt *inner) {
+  Arena *a = jam->step->arena;
+  if (!jam->every_statement || inner->kind != FT_STMT_FOR || !bounds_use(inner, loop->var))
+    return inner;
+  Expr *trips = simplify_expr(a, NULL, loop_trips(a, inner));
+  if (expr_uses(trips, loop->var) || !expr_is_speculable(inner->begin))
+    return inner;
+  struct ft_stmt counted = *inner;
+  counted.var = var_iterator(a, inner->var->name);
+  counted.body = loop_body_at(a, inner, loop_value(a, inner, expr_symbol(a, counted.var)));
+  counted.begin = expr_int(a, 0);
+  counted.end = trips;
+  counted.step = 1;
+  step_replace(jam->step, inner, STMTS(stmt_new(a, counted)));
+  return step_current(jam->step, inner);
+}
+
 static void push_down(Jam *jam, Stmt *loop) {
   Step *step = jam->step;
   Stmt *s = end_of_first_group(jam, step_current(step, loop));
@@ -67,6 +85,7 @@ static void push_down(Jam *jam, Stmt *loop) {
     push_down(jam, halves.first);
     s = end_of_first_group(jam, step_current(step, loop));
   }
+  s = s ? aligned(jam, loop, s) : NULL;
   loop = step_current(step, loop);
   if (!s || !can_enter(jam, loop, s)) {
     PUSH(step->scratch, jam->pieces, loop);

@@ -54,6 +54,7 @@ typedef struct {
   const char *first, *second; // the derivations of the halves; null keeps the tag
   bool no_enlarge;
   const char *advice; // for a refusal
+  bool may_share;     // an array that crosses the cut is not enlarged if one copy serves all trips
 } Cut;
 
 // Cuts the parent of `child` in two, on one side of it. If a half would be empty it is null, and
