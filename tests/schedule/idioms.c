@@ -273,3 +273,16 @@ Test(idioms, reroll_joins_sums_that_are_only_added_together) {
     CHECK_REFUSED(FT_UNSUPPORTED, "not copies", source, "reroll(@i)");
   }
 }
+
+Test(idioms, a_tail_of_bytes_that_cannot_step_back) {
+  CHECK(SOURCE(int f(int n, const signed char x[n], signed char y[n]) {
+          int sum = 0;
+          for (int i = 0; i < n; i++) {
+            int t = x[i] + y[i];
+            y[i] = t > 100 ? 100 : t;
+            sum += t;
+          }
+          return sum;
+        }),
+        "vectorize(@i, 16)\nunroll(@i, 2)", "n=31; n=47; n=49");
+}

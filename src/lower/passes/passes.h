@@ -45,6 +45,8 @@ StmtList merge_branch_stores(Pass *p, StmtList list);
 StmtList hoist_conditions(Pass *p, StmtList list);
 StmtList unroll_loops(Pass *p, StmtList list);
 StmtList separate_edges(Pass *p, StmtList list);
+// A tail that it has made scalar has an `unroll` of 1, and is not worth optimizing further.
+StmtList make_tails_scalar(Pass *p, StmtList list);
 StmtList add_accumulators(Pass *p, StmtList list);
 StmtList hoist_divisions(Pass *p, StmtList list);
 

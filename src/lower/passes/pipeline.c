@@ -37,6 +37,7 @@ static const PassRow cpu_passes[] = {
     ON_BODY(unroll_loops, STAGE_VECTORS),
     ON_BODY(simplify, STAGE_VECTORS),
     ON_BODY(separate_edges, STAGE_VECTORS),
+    ON_BODY(make_tails_scalar, STAGE_VECTORS),
     ON_BODY(add_accumulators, STAGE_VECTORS),
     ON_BODY(hoist_divisions, STAGE_VECTORS),
     {0}, // the end

@@ -11,7 +11,7 @@ static bool has_vectors(StmtList list) {
 }
 
 bool is_plain_loop(Lowerer *t, Stmt *loop) {
-  return t->lanes.count == 1 && !has_vectors(STMTS(loop)) &&
+  return t->lanes.count == 1 && loop->marks.unroll != 1 && !has_vectors(STMTS(loop)) &&
          (loop->kind != FT_STMT_FOR || loop_max_trips(t->arena, t->known, loop) > FEW_TRIPS);
 }
 
