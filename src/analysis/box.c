@@ -157,21 +157,33 @@ static Bound bound_by_intervals(Model *m, Formula *known, ClusterList clusters, 
   return (Bound){true, extremum_of(m, known, sign > 0 ? COLUMN_MAX : COLUMN_MIN, values), values};
 }
 
+static Formula *merged(Model *m, Formula *cells, ColumnList cell) {
+  Formula *shorter = formula_project(m, cells, (Kept){cell});
+  return shorter && !is_tangled(m, shorter) ? shorter : cells;
+}
+
 // Accesses that only may happen cast no doubt if certain ones cover their cells.
 static void find_cells(Model *m, Box *box, ClusterList clusters) {
   Arena *a = m->arena;
   Formula *certain = formula_bool(false), *possible = formula_bool(false);
+  int pieces = 0, most_pieces = MAX_SEPARATE_SITES;
   EACH (cluster, clusters) {
     bool is_certain;
     Formula *cells = cluster_cells(m, &cluster, box->cell, certain, &is_certain);
     Formula **all = is_certain ? &certain : &possible;
     *all = formula_or(a, *all, cells);
+    // Neighbours are merged as they come, and less often where that leaves many pieces.
+    if (cells->kind != FORMULA_FALSE && ++pieces > most_pieces) {
+      *all = merged(m, *all, box->cell);
+      FormulaList left = {0};
+      formula_operands(a, *all, FORMULA_OR, &left);
+      most_pieces = pieces + (int)max64(MAX_SEPARATE_SITES, left.count);
+    }
   }
   box->is_certain = model_implies(m, formula_and(a, model_region(m)->known, possible), certain);
   box->cells = box->is_certain ? certain : formula_or(a, certain, possible);
-  Formula *merged = clusters.count > 1 ? formula_project(m, box->cells, (Kept){box->cell}) : NULL;
-  if (merged && !is_tangled(m, merged))
-    box->cells = merged;
+  if (clusters.count > 1)
+    box->cells = merged(m, box->cells, box->cell);
 }
 
 // Each piece of a shadow states bounds that may be tight only under its own conditions, as where a

@@ -51,6 +51,19 @@ static Formula *link_requirement(struct Frame *frame) {
                   : formula_le(m->arena, affine_constant(0), trip);
 }
 
+static bool formulas_equal(Formula *x, Formula *y) {
+  if (x->kind != y->kind)
+    return false;
+  return x->left ? formulas_equal(x->left, y->left) && formulas_equal(x->right, y->right)
+                 : affine_equal(x->affine, y->affine);
+}
+
+// In a long row of temporaries, each declaration says that the same extents are not negative.
+static bool repeats_a_fact(Frame *frame) {
+  return frame->link->kind == LINK_FACT && frame->outer->link->kind == LINK_FACT &&
+         formulas_equal(frame->own, frame->outer->own);
+}
+
 static Frame *frame_new(Side *side, Frame *outer, Link *link) {
   Model *m = side->model;
   Formula *truth = formula_bool(true);
@@ -60,6 +73,8 @@ static Frame *frame_new(Side *side, Frame *outer, Link *link) {
            .doubt = outer ? outer->doubt : NO_DOUBT);
   map_put(m->arena, &side->frames, link, frame);
   frame->own = link_requirement(frame);
+  if (repeats_a_fact(frame))
+    return frame;
   frame->known = formula_and(m->arena, frame->known, frame->own);
   if (link->depth > m->survey->region->depth)
     frame->inner = formula_and(m->arena, frame->inner, frame->own);
