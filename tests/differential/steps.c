@@ -52,7 +52,10 @@ static int find(ft_program *program, const char *selector, const ft_match *match
   return count < MOST ? count : MOST;
 }
 
+// Two would copy a loop thousands of times when only the type of its size bounds it.
 static bool needs_only_a_loop(const ft_step *step) {
+  if (step == ft_step_named("unroll") || step == ft_step_named("blend"))
+    return false;
   ft_step_arg arg;
   for (int k = 1; ft_step_describe_arg(step, k, &arg); k++)
     if (!arg.is_optional && !arg.needs_key)
