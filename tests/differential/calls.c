@@ -60,6 +60,9 @@ static char *fence_of(const Buffer *b) {
 static void place(Buffer *b, bool at_start) {
   char *window = guarded_window((int)(b - call.buffers));
   b->origin = at_start ? window - b->low : window + WINDOW_BYTES - b->high;
+  // A masked access beside a guard page is slow, and so are arrays that are aligned alike.
+  if (call.scale == SIZES_TIMED)
+    b->origin = window + WINDOW_BYTES / 2 + (b - call.buffers) * 832;
   memset(fence_of(b), FENCE, FENCE_BYTES);
   if (b->kind != ROWS)
     fill(b, b->low, b->high);

@@ -41,7 +41,7 @@ static const Form vectors[] = {
      "NAME->data[COLUMN]",
      "array(\"TYPE\", sizeof(struct TAG), false)",
      "struct TAG { TYPE head[3]; TYPE data[$any(1, 1, 4, )]; };"},
-    {{"view_by_value", 0},
+    {{"view_by_value", 3},
      "struct TAG NAME",
      "NAME.data[COLUMN]",
      "NAME",
@@ -70,7 +70,7 @@ static const Form matrices[] = {
      "&NAME",
      "struct TAG { TYPE *data; int ld; };",
      "struct TAG NAME = {" ELEMENTS ", WIDTH + padding()};"},
-    {{"row_pointers", 0},
+    {{"row_pointers", 10},
      "TYPE **NAME",
      "NAME[ROW][COLUMN]",
      "rows(" ELEMENTS ", WIDTH, sizeof(TYPE))"}};
