@@ -13,6 +13,30 @@ void refuse_dependence(Step *step, Dependence d, const char *note) {
          note ? note : "");
 }
 
+static bool comes_from(Tag *tag, Tag *source) {
+  EACH (parent, tag->sources)
+    if (comes_from(parent, source))
+      return true;
+  Place x = tag->place, y = source->place;
+  bool is_made_beside = tag->hidden && x.line && x.line == y.line && x.column == y.column;
+  return tag->id == source->id || is_made_beside;
+}
+
+// The statements of the original that the region was made from, each without those inside it.
+static StmtList origins_of(Arena *a, Func *original, StmtList region) {
+  StmtList origins = {0}, made = stmts_flatten(a, region);
+  EACH (s, stmts_flatten(a, original->root->body)) {
+    int i = 0;
+    while (i < made.count && !comes_from(made.at[i]->tag, s->tag))
+      i++;
+    struct ft_stmt alone = *s;
+    alone.body = alone.orelse = (StmtList){0};
+    if (i < made.count)
+      PUSH(a, origins, stmt_new(a, alone));
+  }
+  return origins;
+}
+
 // Steps do not change which cells are accessed, so one look at the original usually settles it.
 void require_testable(Step *step, StmtList region) {
   Lineage *lineage = step->lineage;
@@ -24,6 +48,9 @@ void require_testable(Step *step, StmtList region) {
   if (lineage->is_testable)
     return;
   Untestable found = find_untestable(step->scratch, step->func, region);
+  // The entry tests the original, in which a subscript may be less clear than steps have made it.
+  if (!found.var && step->func != original)
+    found = find_untestable(step->scratch, original, origins_of(step->scratch, original, region));
   if (found.other)
     refuse(step, FT_UNPROVED, region.at[0],
            "the range of `%s` that the kernel accesses cannot be bounded, so it may overlap `%s`\n"
