@@ -140,7 +140,8 @@ static void *view_of(Buffer *b, long offset, size_t unit) {
 void *array(const char *type, size_t unit, bool may_overlap) {
   static const int shifts[] = {0, 0, 0, 1, 1, -1, -1, 2, -3, 5, 8, -8, 16, 33, -64, 150};
   Buffer wanted = buffer_of(type);
-  wanted.may_overlap = may_overlap && call.has_overlaps;
+  wanted.is_empty = unit == 0;
+  wanted.may_overlap = may_overlap && call.has_overlaps && !wanted.is_empty;
   for (int i = 0; i < call.handed_out && wanted.may_overlap; i++) {
     Buffer *b = &call.buffers[i];
     if (b->may_overlap && b->kind == wanted.kind && b->bytes == wanted.bytes &&

@@ -22,6 +22,7 @@ typedef struct {
   int view_count;
   long low, high; // the part that is used, in bytes from the origin
   bool is_written, may_overlap;
+  bool is_empty;   // its rows have no elements, so C allows no access
   char *origin;    // in the call that is being made
   char *expected;  // the origin in gcc's call
   char *first_row; // for a table of rows

@@ -57,7 +57,7 @@ static void access_memory(const char *at, size_t size, bool is_write) {
   if (window < (uintptr_t)call.count) {
     Buffer *b = &call.buffers[window];
     long low = at - b->origin, high = low + (long)size;
-    if (low < MARGIN - WINDOW_BYTES / 4 || high > WINDOW_BYTES / 4 - MARGIN)
+    if (b->is_empty || low < MARGIN - WINDOW_BYTES / 4 || high > WINDOW_BYTES / 4 - MARGIN)
       discard();
     use_bytes(b, low, high);
     b->is_written |= is_write;
