@@ -13,12 +13,28 @@
 
 static void find_in_expr(Recovery *r, Use here, Expr *e);
 
+// `y == 0 ? at : at - n` is `at + (y == 0 ? 0 : -1) * n`, which shows its rows.
+static Expr *factor_choice(const Rewriter *w, Expr *e) {
+  Recovery *r = w->data;
+  Arena *a = w->arena;
+  if (!expr_is_op(e, FT_OP_SELECT) || e->type != FT_I64 || !expr_is_speculable(e))
+    return e;
+  Polynomial gap = polynomial_of(a, expr_sub(a, e->args.at[2], e->args.at[1]));
+  if (gap.count != 1 || factors_of(r, gap.at[0], false).count ||
+      polynomial_degree(polynomial_of(a, e->args.at[1])) < 2)
+    return e;
+  Expr *steps = expr_select(a, e->args.at[0], expr_int(a, 0), expr_int(a, gap.at[0].coefficient));
+  gap.at[0].coefficient = 1;
+  return expr_add(a, e->args.at[1], expr_mul(a, steps, polynomial_expr(a, gap)));
+}
+
 static void find_in_access(Recovery *r, Use here, Var *var, ExprList index) {
   EACH (subscript, index)
     find_in_expr(r, here, subscript);
   if (var != r->buffer.var)
     return;
-  here.flat = polynomial_of(r->arena, invariants_expand(r->invariants, index.at[0]));
+  Expr *flat = invariants_expand(r->invariants, index.at[0]);
+  here.flat = polynomial_of(r->arena, rewrite_expr(&(Rewriter){r->arena, r, factor_choice}, flat));
   here.index = index;
   PUSH(r->arena, r->uses, here);
 }

@@ -241,3 +241,13 @@ Test(loops, an_unsigned_step_may_go_backward) {
 Test(loops, a_step_clause_sees_the_path_that_reached_it) {
   CHECK_SAMPLES(continued);
 }
+
+Test(loops, a_subscript_that_is_clamped_by_choosing_keeps_its_rows) {
+  CHECK(SOURCE(void f(int h, int w, float *x, float *y) {
+          for (int r = 0; r < h; r++) for (int c = 0; c < w; c++) {
+            int at = r * w + c, up = r == 0 ? at : at - w, right = c == w - 1 ? at : at + 1;
+            y[at] = x[up] + x[right];
+          }
+          for (int r = 0; r < h; r++) for (int c = 0; c < w; c++) x[r * w + c] = y[r * w + c];
+        }), "parallelize(@r.1)\nvectorize(@c.1)");
+}
