@@ -26,4 +26,9 @@ FT_API const char *ft_skip_blocks(ft_schedule *s, const char *loop, int size);
 // block in which all pass.
 FT_API ft_stmt_pair ft_compact(ft_schedule *s, const char *loop, int size);
 
+// For a counting loop that may leave early: tests `size` trips at a time for a way out, where their
+// cells are known to exist. `first` is the loop that tests, and `second` the one that runs a block
+// without a way out, or null if such trips do nothing.
+FT_API ft_stmt_pair ft_look_ahead(ft_schedule *s, const char *loop, int size);
+
 #endif

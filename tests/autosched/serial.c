@@ -59,3 +59,11 @@ Test(serial, conditions_are_tested_in_blocks) {
     return kept;
   }), "compact", "close_scalars", "vectorize");
 }
+
+Test(serial, a_search_looks_ahead_in_a_row) {
+  AUTO(SOURCE(int f(int n, const float x[2][n]) {
+    int i = 0;
+    while (i < n && x[1][i] != 77) i++;
+    return i;
+  }), "look_ahead", "vectorize");
+}

@@ -2,19 +2,19 @@
 #include "fuzzer.h"
 
 static const Shape kernels[] = {
-    {"vectorize", "long search(long m, long n, const int x[m][n], int first[m]) {\n"
-                  "  long found = 0;\n"
-                  "  for (long i = 0; i < m; i++) {\n"
-                  "    first[i] = -1;\n"
-                  "    for (long j = 0; j < n; j++)\n"
-                  "      if (x[i][j] == 2) {\n"
-                  "        first[i] = j;\n"
-                  "        found += j;\n"
-                  "        break;\n"
-                  "      }\n"
-                  "  }\n"
-                  "  return found;\n"
-                  "}\n"},
+    {"look_ahead", "long search(long m, long n, const int x[m][n], int first[m]) {\n"
+                   "  long found = 0;\n"
+                   "  for (long i = 0; i < m; i++) {\n"
+                   "    first[i] = -1;\n"
+                   "    for (long j = 0; j < n; j++)\n"
+                   "      if (x[i][j] == 2) {\n"
+                   "        first[i] = j;\n"
+                   "        found += j;\n"
+                   "        break;\n"
+                   "      }\n"
+                   "  }\n"
+                   "  return found;\n"
+                   "}\n"},
 
     {"reorder", "void argmax(int m, int n, const float x[m][n], int where[m], float least[n]) {\n"
                 "  for (int i = 0; i < m; i++) {\n"

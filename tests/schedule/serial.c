@@ -193,3 +193,45 @@ Test(serial, compaction) {
       if (x[i] > 1) x[i + 1] = 0;
   }), "compact(@i)");
 }
+
+Test(serial, searches_look_ahead) {
+  const char *sizes = "m=3 n=100 key=-7; m=2 n=64 key=3; m=1 n=33 key=99";
+  CHECK(SOURCE(void f(int m, int n, int key, const int x[m][n], int first[restrict m]) {
+    for (int r = 0; r < m; r++) {
+      int j;
+      L: for (j = 0; j < n; j++) {
+        int v = x[r][j];
+        if (v < 1) continue;
+        if (v + j == 20 * key) break;
+      }
+      first[r] = j;
+    }
+  }), "test = look_ahead(L, 8)\nvectorize(test)", sizes);
+  CHECK(SOURCE(static const short table[70] = {[3] = 5, [41] = 2, [66] = 9};
+  int f(int m, int n, int key, int y[restrict n]) {
+    L: for (int i = (n < 70 ? n : 70) - 1; i >= m; i--) {
+      y[i] += table[i] + i;
+      if (table[i] > key + 2) return i;
+    }
+    return -1;
+  }), "test, work = look_ahead(L, 8)\nvectorize(test)\nvectorize(work)", sizes);
+}
+
+Test(serial, a_search_reads_only_what_exists) {
+  CHECK_REFUSED(FT_UNPROVED, "may not exist", SOURCE(int f(int n, const int x[n]) {
+    L: for (int i = 0; i < n; i++) if (x[i] == 2) return i;
+    return -1;
+  }), "look_ahead(L)");
+  CHECK_REFUSED(FT_UNPROVED, "may not exist", SOURCE(int f(int n, const int x[][n], const int y[][n]) {
+    L: for (int i = 0; i < n; i++) if (x[0][i] == 2 || y[0][i] == 2) return i;
+    return -1;
+  }), "look_ahead(L)");
+  CHECK_REFUSED(FT_UNPROVED, "undefined", SOURCE(int f(int n, const int x[1][n]) {
+    L: for (int i = 0; i < n; i++) if (!x[0][i] || 6 / x[0][i] == 2) return i;
+    return -1;
+  }), "look_ahead(L)");
+  CHECK_REFUSED(FT_UNPROVED, "earlier trips", SOURCE(int f(int n, int x[1][n]) {
+    L: for (int i = 1; i < n; i++) if ((x[0][i] += x[0][i - 1]) > 9) return i;
+    return -1;
+  }), "look_ahead(L)");
+}

@@ -210,10 +210,10 @@ static bool raises_the_bar(const Filter *filter, Arena *a) {
   return false;
 }
 
-static bool vectorize_test(Auto *au, const char *test) {
-  if (!test || !vectorize(au, selector_id(test)))
+static bool vectorize_block(Auto *au, const char *loop) {
+  if (!loop || !vectorize(au, selector_id(loop)))
     return false;
-  ft_unroll(au->s, test);
+  ft_unroll(au->s, loop);
   return true;
 }
 
@@ -227,9 +227,9 @@ static bool try_in_blocks(Auto *au, Stmt *loop) {
   if (filter_of(au->arena, auto_find(au, id), &filter))
     return close_if(au, false);
   if (raises_the_bar(&filter, au->arena))
-    return close_if(au, vectorize_test(au, ft_skip_blocks(au->s, auto_selector(au, id), size)));
+    return close_if(au, vectorize_block(au, ft_skip_blocks(au->s, auto_selector(au, id), size)));
   ft_stmt_pair loops = ft_compact(au->s, auto_selector(au, id), 2 * size);
-  if (!vectorize_test(au, loops.first))
+  if (!vectorize_block(au, loops.first))
     return close_if(au, false);
   untangle(au, selector_id(loops.second));
   vectorize(au, selector_id(loops.second));
@@ -285,7 +285,21 @@ static bool try_in_halves(Auto *au, Stmt *loop) {
                           vectorize(au, selector_id(after)));
 }
 
+static void try_looking_ahead(Auto *au, Stmt *loop) {
+  if (loop->tag->hidden || loop->size > LARGEST_BODY || auto_is_settled(au, loop->tag->id) ||
+      stmts_contain_kind(loop->body, FT_STMT_FOR) || stmts_contain_kind(loop->body, FT_STMT_WHILE))
+    return;
+  auto_try(au, "a search can test many trips at once for its way out");
+  ft_stmt_pair loops = ft_look_ahead(au->s, auto_selector(au, loop->tag->id),
+                                     VECTORS_IN_BLOCK * target_lanes(au->target, FT_F32));
+  close_if(au, vectorize_block(au, loops.first) &&
+                   (!loops.second || vectorize_block(au, loops.second)));
+}
+
 void rule_vectorize_serial(Auto *au) {
+  EACH (s, stmts_flatten(au->arena, auto_func(au)->root->body))
+    if (s->kind == FT_STMT_WHILE)
+      try_looking_ahead(au, s);
   EACH (id, auto_loop_ids(au)) {
     Stmt *loop = candidate(au, id);
     if (loop && !stmts_contain_kind(loop->body, FT_STMT_FOR) &&

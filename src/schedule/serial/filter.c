@@ -60,3 +60,26 @@ Var *declare_zero(Step *step, Stmt *near, const char *name, Type type, StmtList 
        stmt_store(a, tag_hidden(&step->tags, near->tag), var, scalar, expr_number(a, type, 0)));
   return var;
 }
+
+bool op_never_faults(Expr *e) {
+  switch (e->op) {
+  case FT_OP_CAST: return !type_is_float(e->args.at[0]->type) || type_is_float(e->type);
+  case FT_OP_ABS:
+  case FT_OP_NEG:
+  case FT_OP_ADD:
+  case FT_OP_SUB:
+  case FT_OP_MUL:
+  case FT_OP_MIN:
+  case FT_OP_MAX:
+  case FT_OP_BIT_AND:
+  case FT_OP_BIT_OR:
+  case FT_OP_BIT_XOR:
+  case FT_OP_FIT:
+  case FT_OP_SELECT:
+  case FT_OP_AND:
+  case FT_OP_OR:
+  case FT_OP_NOT: return true;
+  default:
+    return type_is_float(e->args.at[0]->type) || op_info(e->op)->op_class == CLASS_COMPARISON;
+  }
+}

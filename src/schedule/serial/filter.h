@@ -23,3 +23,6 @@ Stmt *block_loop(Step *step, Stmt *loop, int64_t size, const char *derivation);
 Stmt *loop_in_block(Step *step, Stmt *loop, Stmt *blocks, int64_t size, StmtList body);
 // Declares a scalar that starts as 0.
 Var *declare_zero(Step *step, Stmt *near, const char *name, Type type, StmtList *out);
+
+// Whether an operator can be applied to operands that the source would not give it.
+bool op_never_faults(Expr *e);

@@ -20,25 +20,6 @@ typedef struct {
   Map per_trip; // the iterator, and what the body declares
 } Staleness;
 
-static bool never_faults(Expr *e) {
-  switch (e->op) {
-  case FT_OP_CAST: return !type_is_float(e->args.at[0]->type) || type_is_float(e->type);
-  case FT_OP_ABS:
-  case FT_OP_NEG:
-  case FT_OP_ADD:
-  case FT_OP_SUB:
-  case FT_OP_MUL:
-  case FT_OP_MIN:
-  case FT_OP_MAX:
-  case FT_OP_BIT_AND:
-  case FT_OP_BIT_OR:
-  case FT_OP_BIT_XOR:
-  case FT_OP_NOT: return true;
-  default:
-    return type_is_float(e->args.at[0]->type) || op_info(e->op)->op_class == CLASS_COMPARISON;
-  }
-}
-
 // With `is_certain`, every trip evaluates `e`. Then a cell that is the same for the whole block,
 // such as `x[best]`, is one that its first trip reads.
 static bool is_safe(const Staleness *s, Expr *e, bool is_certain) {
@@ -57,7 +38,7 @@ static bool is_safe(const Staleness *s, Expr *e, bool is_certain) {
             : !is_safe(s, e->args.at[i], is_certain && !is_chosen))
       return false;
   }
-  return is_lazy || never_faults(e);
+  return op_never_faults(e);
 }
 
 static bool setup_is_safe(Staleness *s, Stmt *stmt) {
