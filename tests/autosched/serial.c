@@ -53,6 +53,14 @@ Test(serial, conditions_are_tested_in_blocks) {
     for (int i = 1; i < n; i++) if (x[i] > x[at]) at = i;
     return at;
   }), "skip_blocks", "vectorize");
+  AUTO(SOURCE(int f(int n, const int x[n], int y[n]) {
+    int at = -1, most = 0;
+    for (int i = 0; i < n; i++) {
+      y[i] = x[i] * 2 + i % 700;
+      if (y[i] > most) { most = y[i]; at = i; }
+    }
+    return at;
+  }), "fission", "skip_blocks");
   AUTO(SOURCE(int f(int n, const float x[restrict n], float y[restrict n]) {
     int kept = 0;
     for (int i = 0; i < n; i++) if (x[i] > 0) y[kept++] = x[i];

@@ -154,6 +154,27 @@ Test(serial, blocks_are_skipped) {
   }), script, LONG);
 }
 
+Test(serial, blocks_with_several_conditions) {
+  CHECK(SOURCE(int f(int n, const int x[n]) {
+    int low = 50, high = -1, first = 0, last = 0, top = -3;
+    for (int i = 0; i < n; i++) {
+      int v = x[i] + i / 20;
+      if (x[i] < low) { low = x[i]; first = i; }
+      else if (x[i] > high) high = x[i];
+      last = v > top ? i : last;
+      top = v > top ? v : top;
+    }
+    return low + 10 * high + 100 * first + 10000 * last + top;
+  }), "test = skip_blocks(@i, 8)\nvectorize(test)", LONG);
+  CHECK_REFUSED(FT_UNPROVED, "earlier trips", SOURCE(int f(int n, const int x[n], const int *y) {
+    int low = 50, at = 0;
+    for (int i = 0; i < n; i++)
+      if (x[i] < low) { low = x[i]; at = i; }
+      else if (y[i] > at) at++;
+    return at;
+  }), "skip_blocks(@i)");
+}
+
 Test(serial, a_test_reads_only_what_c_reads) {
   CHECK_REFUSED(FT_UNPROVED, "earlier trips", SOURCE(int f(int n, const int *x) {
     int at = -1;

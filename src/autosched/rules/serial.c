@@ -2,6 +2,7 @@
 // not keep. `rule_untangle` runs ahead of tiling, and frees the loops that only scalars tie
 // together. `rule_vectorize_serial` runs after it, on the innermost loops that are still scalar.
 #include "analysis/dependence.h"
+#include "ast/invariant.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "autosched/auto.h"
@@ -151,21 +152,27 @@ static Stmt *stalling_store(const Auto *au, Stmt *loop, bool *is_cyclic) {
   return last < 0 ? NULL : loop->body.at[last];
 }
 
+// Cuts a loop in two after a statement. A long one is cut strip by strip, so that what the second
+// part uses is still in the first cache.
+static ft_stmt_pair cut_after(Auto *au, int id, Stmt *last) {
+  enum { STRIP = 512 };
+  const char *loop = auto_selector(au, id);
+  if (loop_typical_trips(auto_scenario(au), auto_find(au, id)) > STRIP)
+    loop = ft_split(au->s, loop, STRIP).inner;
+  return ft_fission(au->s, loop, FT_AFTER, auto_selector(au, last->tag->id));
+}
+
 // The stores of a strip are made by one loop, and have landed when the next loads them.
 static bool vectorize_without_stalls(Auto *au, int id) {
-  enum { STRIP = 512 };
   bool is_cyclic = false;
   Stmt *store = stalling_store(au, auto_find(au, id), &is_cyclic);
   if (is_cyclic || !store)
     return !is_cyclic && vectorize(au, id);
   if (store->tag->hidden)
     return false;
-  const char *loop = auto_selector(au, id), *cut = auto_selector(au, store->tag->id);
   ft_schedule_begin(au->s);
   au->open++;
-  if (loop_typical_trips(auto_scenario(au), auto_find(au, id)) > STRIP)
-    loop = ft_split(au->s, loop, STRIP).inner;
-  ft_stmt_pair parts = ft_fission(au->s, loop, FT_AFTER, cut);
+  ft_stmt_pair parts = cut_after(au, id, store);
   return close_if(au, parts.first && parts.second &&
                           vectorize_without_stalls(au, selector_id(parts.first)) &&
                           vectorize(au, selector_id(parts.second)));
@@ -199,15 +206,21 @@ static bool try_outer_lanes(Auto *au, Stmt *loop) {
 }
 
 // Whether a trip that passes changes what the next must beat, so that few do.
-static bool raises_the_bar(const Filter *filter, Arena *a) {
-  EACH (var, vars_written(a, filter->work))
-    if (!var->rank && !stmt_find_def(filter->loop, var) && expr_uses(filter->cond, var))
-      return true;
-  EACH (s, stmts_flatten(a, filter->work))
-    if (stmt_is_write(s) && s->var->rank && expr_uses(filter->cond, s->var) &&
-        !expr_reads_memory(s->index.at[0]) && !exprs_use(s->index, filter->loop->var))
+static bool raises_the_bar(const Filter *filter, Arena *a, Expr *cond) {
+  Map changing = {0};
+  note_changing(a, &changing, STMTS(filter->loop));
+  EACH (s, stmts_flatten(a, filter->rest))
+    if (stmt_is_write(s) && !stmt_find_def(filter->loop, s->var) && expr_uses(cond, s->var) &&
+        !exprs_use_any(s->index, &changing))
       return true;
   return false;
+}
+
+static bool seldom_passes(const Filter *filter, Arena *a) {
+  EACH (trigger, filter->triggers)
+    if (!raises_the_bar(filter, a, trigger.cond))
+      return false;
+  return true;
 }
 
 static bool vectorize_block(Auto *au, const char *loop) {
@@ -217,23 +230,45 @@ static bool vectorize_block(Auto *au, const char *loop) {
   return true;
 }
 
+static bool writes_memory(Arena *a, Stmt *loop, StmtList list) {
+  EACH (var, vars_written(a, list))
+    if (var->rank && !stmt_find_def(loop, var))
+      return true;
+  return false;
+}
+
+// What every trip does ahead of the conditions gets a loop of its own.
+static bool skip_blocks(Auto *au, const Filter *filter, int size) {
+  const char *loop = auto_selector(au, filter->loop->tag->id);
+  if (writes_memory(au->arena, filter->loop, filter->setup)) {
+    ft_stmt_pair parts = cut_after(au, filter->loop->tag->id, LAST(filter->setup));
+    if (!parts.second || !vectorize(au, selector_id(parts.first)))
+      return false;
+    loop = parts.second;
+  }
+  return vectorize_block(au, ft_skip_blocks(au->s, loop, size));
+}
+
+static bool compact(Auto *au, int id, int size) {
+  ft_stmt_pair loops = ft_compact(au->s, auto_selector(au, id), size);
+  if (!vectorize_block(au, loops.first))
+    return false;
+  untangle(au, selector_id(loops.second));
+  vectorize(au, selector_id(loops.second));
+  return true;
+}
+
 static bool try_in_blocks(Auto *au, Stmt *loop) {
-  Filter filter;
   if (loop_typical_trips(auto_scenario(au), loop) < FEWEST_TRIPS_IN_BLOCKS)
     return false;
   int id = loop->tag->id, size = VECTORS_IN_BLOCK * target_lanes(au->target, FT_F32);
-  auto_try(au, "the condition in %s can be tested for many trips at once", loop->var->name);
-  untangle(au, id);
-  if (filter_of(au->arena, auto_find(au, id), &filter))
+  auto_try(au, "the conditions in %s can be tested for many trips at once", loop->var->name);
+  ATTEMPT(au, ft_close_scalars(au->s, auto_selector(au, id)));
+  Filter filter;
+  if (!filter_of(au->arena, auto_find(au, id), &filter))
     return close_if(au, false);
-  if (raises_the_bar(&filter, au->arena))
-    return close_if(au, vectorize_block(au, ft_skip_blocks(au->s, auto_selector(au, id), size)));
-  ft_stmt_pair loops = ft_compact(au->s, auto_selector(au, id), 2 * size);
-  if (!vectorize_block(au, loops.first))
-    return close_if(au, false);
-  untangle(au, selector_id(loops.second));
-  vectorize(au, selector_id(loops.second));
-  return auto_keep(au);
+  return close_if(au, seldom_passes(&filter, au->arena) ? skip_blocks(au, &filter, size)
+                                                        : compact(au, id, 2 * size));
 }
 
 // Where a read passes the cell that is being written: `a[n / 2]` or

@@ -15,6 +15,8 @@
 typedef struct {
   Step *step;
   Filter filter;
+  Expr *cond;
+  StmtList work;
   Stmt *blocks;
   int64_t size;
   Stmt *trips; // of one block, with the setup and the work
@@ -36,8 +38,7 @@ static Stmt *test_loop(Compaction *c) {
   Arena *a = c->step->arena;
   Expr *place = loop_trip_number(a, c->trips);
   StmtList body = c->filter.setup;
-  PUSH(a, body,
-       stmt_store(a, hidden(c), c->passes, EXPRS(place), expr_cast(a, FT_I32, c->filter.cond)));
+  PUSH(a, body, stmt_store(a, hidden(c), c->passes, EXPRS(place), expr_cast(a, FT_I32, c->cond)));
   PUSH(a, body,
        stmt_reduce(a, hidden(c), FT_OP_ADD, c->count, (ExprList){0},
                    expr_load(a, c->passes, EXPRS(place))));
@@ -71,26 +72,24 @@ static StmtList run_by_list(Compaction *c) {
   return all;
 }
 
-static bool is_in_work(const Filter *filter, Stmt *s) {
-  EACH (part, filter->work)
+static bool is_in_work(const Compaction *c, Stmt *s) {
+  EACH (part, c->work)
     if (stmt_find(part, s->tag->id))
       return true;
   return false;
 }
 
-static void require_independent_test(Step *step, const Filter *filter) {
+static void require_independent_test(const Compaction *c) {
+  Step *step = c->step;
   Arena *a = step->scratch;
-  Stmt *loop = filter->loop;
-  if (stmts_have_effects(filter->work) || stmts_contain_kind(filter->work, FT_STMT_ASSUME))
-    refuse(step, FT_UNSUPPORTED, loop, "`%s` has an assertion, an assumption or a call",
-           step_name(step, loop));
-  EACH (var, vars_written(a, filter->work)) {
-    if (!stmts_read(filter->setup, var) && !expr_uses(filter->cond, var))
+  Stmt *loop = c->filter.loop;
+  EACH (var, vars_written(a, c->work)) {
+    if (!stmts_read(c->filter.setup, var) && !expr_uses(c->cond, var))
       continue;
     DependenceQuery query = carried_by(a, step->func, loop, step->fp);
     query.only = var;
     EACH (d, dependences_list(a, &query, false))
-      if (d.source.writes && d.sink.reads && !is_in_work(filter, d.sink.stmt))
+      if (d.source.writes && d.sink.reads && !is_in_work(c, d.sink.stmt))
         refuse(step, FT_UNPROVED, d.source.stmt,
                "the condition may read what an earlier trip writes to `%s`\nnote: skip_blocks "
                "allows that",
@@ -103,9 +102,15 @@ static void compact(Step *step) {
   Arena *a = step->arena;
   Compaction c = {step, require_filter(step, step->args[0].stmt), .size = step->args[1].number};
   Stmt *loop = c.filter.loop;
-  require_independent_test(step, &c.filter);
+  Stmt *branch = LAST(loop->body);
+  if (c.filter.triggers.count > 1 || branch->kind != FT_STMT_IF)
+    refuse(step, FT_UNSUPPORTED, loop, "`%s` must end in just one `if`, with one branch",
+           step_name(step, loop));
+  c.cond = c.filter.triggers.at[0].cond;
+  c.work = branch->body.count ? branch->body : branch->orelse;
+  require_independent_test(&c);
   StmtList passing = c.filter.setup, body = {0};
-  APPEND(a, passing, c.filter.work);
+  APPEND(a, passing, c.work);
   c.blocks = block_loop(step, loop, c.size, "compact");
   c.trips = loop_in_block(step, loop, c.blocks, c.size, stmts_prune(a, passing));
   c.passes = declare_block(&c, "passes", &body);

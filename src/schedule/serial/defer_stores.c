@@ -6,6 +6,7 @@
 #include "ast/walk.h"
 #include "schedule/legal.h"
 #include "schedule/rewrite/loop_bounds.h"
+#include "schedule/serial/filter.h"
 #include "schedule/serial/scalar_values.h"
 #include "schedule/storage/variable.h"
 
@@ -15,14 +16,12 @@
 static void select_as_branch(const Rewriter *r, Stmt *s, StmtList *out) {
   Arena *a = r->arena;
   s = rewrite_parts(r, s);
-  for (int kept = 1; kept <= 2; kept++) {
-    if (s->kind != FT_STMT_STORE || s->index.count || !expr_is_op(s->value, FT_OP_SELECT) ||
-        !expr_equal(s->value->args.at[kept], expr_load(a, s->var, s->index)))
-      continue;
+  int operand = replacing_operand(a, s);
+  if (operand) {
     struct ft_stmt store = *s;
-    store.value = s->value->args.at[3 - kept];
+    store.value = s->value->args.at[operand];
     Expr *cond = s->value->args.at[0];
-    s = stmts_guarded(r->data, s->tag, kept == 2 ? cond : expr_not(a, cond),
+    s = stmts_guarded(r->data, s->tag, operand == 1 ? cond : expr_not(a, cond),
                       STMTS(stmt_new(a, store)))
             .at[0];
   }

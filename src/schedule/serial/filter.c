@@ -5,18 +5,54 @@
 #include "schedule/rewrite/loop_bounds.h"
 #include "schedule/storage/variable.h"
 
-const char *filter_of(Arena *a, Stmt *loop, Filter *filter) {
-  Stmt *last = loop->body.count ? LAST(loop->body) : NULL;
-  if (!last || last->kind != FT_STMT_IF || (last->body.count && last->orelse.count))
-    return "does not end in an `if` with one branch";
-  bool is_negated = !last->body.count;
-  *filter = (Filter){loop, SLICE(loop->body, 0, loop->body.count - 1),
-                     is_negated ? expr_not(a, last->cond) : last->cond,
-                     is_negated ? last->orelse : last->body};
-  if (stmts_have_effects(filter->setup) || stmts_contain_kind(filter->setup, FT_STMT_ASSUME) ||
-      stmts_jump_out(loop->body))
-    return "has an assertion, an assumption or a call ahead of its `if`";
-  return NULL;
+int replacing_operand(Arena *a, Stmt *s) {
+  if (s->kind != FT_STMT_STORE || s->index.count || !expr_is_op(s->value, FT_OP_SELECT))
+    return 0;
+  Expr *old = expr_load(a, s->var, s->index);
+  return expr_equal(s->value->args.at[2], old) ? 1 : expr_equal(s->value->args.at[1], old) ? 2 : 0;
+}
+
+// Null if it has none.
+static Expr *condition_of(Arena *a, Stmt *s) {
+  int operand = replacing_operand(a, s);
+  if (operand)
+    return operand == 1 ? s->value->args.at[0] : expr_not(a, s->value->args.at[0]);
+  if (s->kind == FT_STMT_REDUCE_TO && (s->op == FT_OP_MAX || s->op == FT_OP_MIN) &&
+      s->value->type == s->var->type)
+    return expr_compare(a, s->op == FT_OP_MAX ? FT_OP_GT : FT_OP_LT, s->value,
+                        expr_load(a, s->var, s->index));
+  if (s->kind != FT_STMT_IF)
+    return NULL;
+  return s->body.count ? s->cond : expr_not(a, s->cond);
+}
+
+static bool add_triggers(Arena *a, Filter *filter, StmtList list, bool is_certain) {
+  EACH (s, list) {
+    Expr *cond = condition_of(a, s);
+    if (!cond)
+      return false;
+    PUSH(a, filter->triggers, (Trigger){s, cond, is_certain});
+    if (s->body.count && !add_triggers(a, filter, s->orelse, false))
+      return false;
+  }
+  return true;
+}
+
+static bool sets_only_temporaries(Arena *a, Stmt *loop, Stmt *s) {
+  EACH (var, vars_written(a, STMTS(s)))
+    if (!stmt_find_def(loop, var))
+      return false;
+  return true;
+}
+
+bool filter_of(Arena *a, Stmt *loop, Filter *filter) {
+  StmtList body = loop->body;
+  int first = body.count;
+  while (first && add_triggers(a, &(Filter){0}, SLICE(body, first - 1, first), true) &&
+         !sets_only_temporaries(a, loop, body.at[first - 1]))
+    first--;
+  *filter = (Filter){loop, SLICE(body, 0, first), SLICE(body, first, body.count)};
+  return filter->rest.count && add_triggers(a, filter, filter->rest, true);
 }
 
 Filter require_filter(Step *step, Stmt *loop) {
@@ -27,9 +63,13 @@ Filter require_filter(Step *step, Stmt *loop) {
     refuse(step, FT_LIMIT, loop, "the steps of a block do not fit in 64 bits");
   step_privatize(step, loop);
   Filter filter;
-  const char *why = filter_of(step->arena, step_current(step, loop), &filter);
-  if (why)
-    refuse(step, FT_UNSUPPORTED, loop, "`%s` %s", step_name(step, loop), why);
+  if (!filter_of(step->arena, step_current(step, loop), &filter))
+    refuse(step, FT_UNSUPPORTED, loop, "`%s` does not end in an `if` that may do nothing",
+           step_name(step, loop));
+  if (stmts_have_effects(loop->body) || stmts_contain_kind(loop->body, FT_STMT_ASSUME) ||
+      stmts_jump_out(loop->body))
+    refuse(step, FT_UNSUPPORTED, loop, "`%s` has an assertion, an assumption or a call",
+           step_name(step, loop));
   EACH (var, vars_written(step->scratch, filter.setup))
     if (!stmt_find_def(filter.loop, var))
       refuse(step, FT_UNSUPPORTED, loop, "`%s` writes `%s` whether or not its condition holds",

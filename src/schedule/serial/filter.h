@@ -5,17 +5,27 @@
 
 enum { LARGEST_BLOCK = 4096 };
 
+// The statement does nothing unless the condition holds.
+typedef struct {
+  Stmt *stmt;
+  Expr *cond;
+  bool is_certain; // every trip evaluates it, which is not so after an `else`
+} Trigger;
+
 typedef struct {
   Stmt *loop;
-  StmtList setup; // writes only what it declares
-  Expr *cond;
-  StmtList work;
+  StmtList setup; // the start of the body, which sets temporaries
+  StmtList rest;  // does nothing unless some trigger holds
+  LIST(Trigger) triggers;
 } Filter;
 
-// Null, or why the loop is not one. A rule may ask before scalars have been made private.
-const char *filter_of(Arena *a, Stmt *loop, Filter *filter);
-// Makes the loop's scalars private, and refuses if it is not one.
+// False unless the body ends in statements that have triggers: `if`s, `x = c ? y : x`, minima and
+// maxima. A rule may ask before scalars have been made private.
+bool filter_of(Arena *a, Stmt *loop, Filter *filter);
+// Makes the loop's scalars private, and refuses if it is no filter or has an effect.
 Filter require_filter(Step *step, Stmt *loop);
+// For `x = c ? y : x` or its mirror image, the position of `y` among the operands; otherwise 0.
+int replacing_operand(Arena *a, Stmt *s);
 
 // A loop, as yet empty, over blocks of `size` trips.
 Stmt *block_loop(Step *step, Stmt *loop, int64_t size, const char *derivation);
