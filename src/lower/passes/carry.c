@@ -102,6 +102,21 @@ static Stmt *carry_in(Pass *p, Stmt *loop) {
   return loop;
 }
 
+// `s = s + x + y` becomes `s += x + y`, which waits less and may be given partial sums.
+static Stmt *as_sum(Pass *p, Stmt *s) {
+  if (s->kind != FT_STMT_STORE || s->var->rank)
+    return s;
+  Stmt *shorter = shorten_chain(p, s);
+  return shorter == s ? s : stmt_assign(p->arena, s->tag, s->var, s->index, shorter->value);
+}
+
+static Stmt *with_sums(Pass *p, Stmt *loop) {
+  StmtList body = {0};
+  EACH (s, loop->body)
+    PUSH(p->arena, body, as_sum(p, s));
+  return stmt_with_body(p->arena, loop, body);
+}
+
 static void visit(const Rewriter *r, Stmt *s, StmtList *out) {
   enum { LARGEST_BODY = 64 };
   if (s->marks.vector_width) {
@@ -112,7 +127,7 @@ static void visit(const Rewriter *r, Stmt *s, StmtList *out) {
                   s->size <= LARGEST_BODY && !stmts_contain_kind(s->body, FT_STMT_FOR) &&
                   !stmts_jump_out(s->body) && !stmts_have_effects(s->body) &&
                   !expr_reads_memory(s->begin);
-  PUSH(r->arena, *out, is_plain ? carry_in(r->data, s) : rewrite_parts(r, s));
+  PUSH(r->arena, *out, is_plain ? carry_in(r->data, with_sums(r->data, s)) : rewrite_parts(r, s));
 }
 
 StmtList carry_recurrences(Pass *p, StmtList list) {

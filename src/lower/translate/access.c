@@ -7,7 +7,7 @@ enum {
   MOST_PIECES = 4,      // vectors of memory for one of lanes
   SMALLEST_STREAM = 16, // bytes, which is how malloc aligns
   PREFETCHED_BYTES = 64,
-  MOST_SEPARATE_STORES = 32
+  MOST_SEPARATE_LANES = 32
 };
 
 // The span of a pattern.
@@ -102,6 +102,30 @@ static LowExpr *gather_base(Lowerer *t, const Cells *cells) {
   return low_address(t->arena, cells->binding->value, memory_type(cells->type), cells->offset);
 }
 
+// The load that the offsets come straight from; or null.
+static LowExpr *index_load(const Cells *cells) {
+  LowExpr *e = cells->offsets;
+  while (e && low_is_op(e, FT_OP_CAST) && type_is_integer(e->args.at[0]->type.scalar) &&
+         type_holds(e->type.scalar, e->args.at[0]->type.scalar))
+    e = e->args.at[0];
+  return e && e->kind == LOW_LOAD && e->args.count == 2 ? e : NULL;
+}
+
+// Before AVX-512 a gather is slow or missing. To take a vector of indices apart is slower than to
+// load each on its own.
+static LowExpr *load_each_lane(Lowerer *t, const Cells *cells, LowExpr *indices, LowType type) {
+  Arena *a = t->arena;
+  LowExpr *result = low_broadcast(a, low_number(a, type.scalar, 0), type.lanes);
+  for (int lane = 0; lane < type.lanes; lane++) {
+    LowExpr *index = low_load(a, (LowType){indices->type.scalar, 1}, indices->args.at[0],
+                              low_add(a, indices->args.at[1], low_int(a, lane)), NULL);
+    LowExpr *offset = low_add(a, cells->offset, low_cast(a, FT_I64, index));
+    result = low_insert(a, result, low_int(a, lane),
+                        low_load(a, (LowType){type.scalar, 1}, cells->binding->value, offset, NULL));
+  }
+  return result;
+}
+
 static LowExpr *load_memory(Lowerer *t, const Cells *cells) {
   Arena *a = t->arena;
   LowType type = {memory_type(cells->type), t->lanes.count};
@@ -113,6 +137,9 @@ static LowExpr *load_memory(Lowerer *t, const Cells *cells) {
     return low_load(a, type, cells->binding->value, cells->offset, t->lanes.mask);
   if (is_dense(t, cells) && (!t->lanes.mask || cells_are_distinct(t, cells)))
     return load_dense(t, cells, type);
+  if (index_load(cells) && !t->lanes.mask && type.lanes <= MOST_SEPARATE_LANES &&
+      !target_has(t->target, "avx512"))
+    return load_each_lane(t, cells, index_load(cells), type);
   return low_load(a, type, gather_base(t, cells), cell_offsets(t, cells), t->lanes.mask);
 }
 
@@ -207,7 +234,7 @@ static void store_vector(Lowerer *t, const Cells *cells, LowExpr *value, bool st
              (is_best_masked(t, type) || extent_of(t, cells->pattern).length == t->lanes.count)) {
     fixed.offset = let_value(t, "offset", cells->offset);
     store_dense(t, &fixed, value);
-  } else if (cells->pattern && !t->lanes.mask && t->lanes.width <= MOST_SEPARATE_STORES) {
+  } else if (cells->pattern && !t->lanes.mask && t->lanes.width <= MOST_SEPARATE_LANES) {
     fixed.offset = let_value(t, "offset", cells->offset);
     store_each_lane(t, &fixed, let_value(t, "stored", value));
   } else {
