@@ -22,19 +22,9 @@ enum {
   VECTORS_IN_BLOCK = 4,
 };
 
-// Such a scalar cannot be private, since the last trip may not set it.
-static bool sets_result_sometimes(const Auto *au, Stmt *loop) {
-  EACH (s, stmts_flatten(au->arena, loop->body))
-    if (s->kind == FT_STMT_STORE && !s->var->rank && !CONTAINS(loop->body, s) &&
-        !stmt_find_def(loop, s->var) && !stmts_read(loop->body, s->var))
-      return true;
-  return false;
-}
-
 static bool is_serial(const Auto *au, int id) {
   Stmt *loop = auto_find(au, id);
-  return loop && (sets_result_sometimes(au, loop) ||
-                  loop_kind(auto_scenario(au), loop, (StmtList){0}) == LOOP_SERIAL);
+  return loop && loop_kind(auto_scenario(au), loop, (StmtList){0}) == LOOP_SERIAL;
 }
 
 static Stmt *candidate(const Auto *au, int id) {
@@ -47,7 +37,7 @@ static Stmt *candidate(const Auto *au, int id) {
 }
 
 // Applies a step if it is accepted.
-#define ATTEMPT(au, call) (ft_schedule_begin((au)->s), (au)->open++, (call), auto_keep(au))
+#define ATTEMPT(au, call) (auto_begin(au), (call), auto_keep(au))
 
 static bool writes_fixed_cell(const Auto *au, Stmt *loop) {
   EACH (s, stmts_flatten(au->arena, loop->body))
@@ -123,8 +113,7 @@ static bool vectorize(Auto *au, int id) {
   Stmt *loop = auto_find(au, id);
   if (!loop || !runs_along_memory(au, loop))
     return false;
-  ft_schedule_begin(au->s);
-  au->open++;
+  auto_begin(au);
   ft_vectorize(au->s, auto_selector(au, id));
   int lanes = auto_find(au, id)->marks.vector_width;
   return close_if(au, lanes >= FEWEST_LANES || lanes >= target_lanes(au->target, FT_F64));
@@ -170,8 +159,7 @@ static bool vectorize_without_stalls(Auto *au, int id) {
     return !is_cyclic && vectorize(au, id);
   if (store->tag->hidden)
     return false;
-  ft_schedule_begin(au->s);
-  au->open++;
+  auto_begin(au);
   ft_stmt_pair parts = cut_after(au, id, store);
   return close_if(au, parts.first && parts.second &&
                           vectorize_without_stalls(au, selector_id(parts.first)) &&

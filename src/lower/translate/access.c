@@ -120,8 +120,9 @@ static LowExpr *load_each_lane(Lowerer *t, const Cells *cells, LowExpr *indices,
     LowExpr *index = low_load(a, (LowType){indices->type.scalar, 1}, indices->args.at[0],
                               low_add(a, indices->args.at[1], low_int(a, lane)), NULL);
     LowExpr *offset = low_add(a, cells->offset, low_cast(a, FT_I64, index));
-    result = low_insert(a, result, low_int(a, lane),
-                        low_load(a, (LowType){type.scalar, 1}, cells->binding->value, offset, NULL));
+    result =
+        low_insert(a, result, low_int(a, lane),
+                   low_load(a, (LowType){type.scalar, 1}, cells->binding->value, offset, NULL));
   }
   return result;
 }
