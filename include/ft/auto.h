@@ -55,6 +55,10 @@ FT_API void ft_auto_peel(ft_schedule *s, const ft_auto_options *options);
 FT_API void ft_auto_time_tile(ft_schedule *s, const ft_auto_options *options);
 // Chooses loop order, cache tiles, packing, register tiles and vector loops.
 FT_API void ft_auto_tile(ft_schedule *s, const ft_auto_options *options);
+// Frees the loops whose trips only scalars tie together: counters, earlier values and flags.
+FT_API void ft_auto_untangle(ft_schedule *s, const ft_auto_options *options);
+// Vectorizes innermost loops whose trips depend on each other, by the steps of <ft/serial.h>.
+FT_API void ft_auto_vectorize_serial(ft_schedule *s, const ft_auto_options *options);
 // Writes results that no cache could hold past the caches.
 FT_API void ft_auto_stream(ft_schedule *s, const ft_auto_options *options);
 // Asks early for rows that must come from memory.

@@ -79,6 +79,8 @@ AUTOMATIC(auto_schedule, NULL,
           "Finds a schedule by a cost model, for typical sizes such as \"m=512 n=64\".")
 AUTOMATIC(auto_normalize, rule_normalize,
           "Gives loops that were unrolled, blocked or flattened by hand their plain form.")
+AUTOMATIC(auto_untangle, rule_untangle,
+          "Frees the loops whose iterations only scalars tie together.")
 AUTOMATIC(auto_privatize, rule_privatize, "Gives each iteration its own copy of a scratch array.")
 AUTOMATIC(auto_inline, rule_inline, "Recomputes locals where that is cheaper than storing them.")
 AUTOMATIC(auto_use_lib, rule_use_lib, "Makes matrix products calls of CBLAS.")
@@ -93,6 +95,8 @@ AUTOMATIC(auto_time_tile, rule_time_tile, "Skews and tiles repeated sweeps.")
 AUTOMATIC(auto_peel, rule_peel,
           "Gives the trips at a clamped or periodic border loops of their own.")
 AUTOMATIC(auto_tile, rule_tile, "Chooses loop order, tiles, packing and vector loops.")
+AUTOMATIC(auto_vectorize_serial, rule_vectorize_serial,
+          "Vectorizes innermost loops whose iterations depend on each other.")
 AUTOMATIC(auto_stream, rule_stream, "Writes results that no cache could hold past the caches.")
 AUTOMATIC(auto_prefetch, rule_prefetch, "Asks early for rows that must come from memory.")
 AUTOMATIC(auto_parallelize, rule_parallelize, "Gives threads to loops whose work pays for them.")
