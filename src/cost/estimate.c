@@ -3,6 +3,7 @@
 #include "ast/walk.h"
 
 #include <math.h>
+#include <string.h>
 
 // For a loop whose bounds come from memory: a row of a sparse matrix, or a size kept in a struct.
 enum { TYPICAL_ROW = 24, TYPICAL_SIZE = 256, TYPICAL_PART = 64 };
@@ -152,10 +153,25 @@ static double row_length(const Scenario *sc, StmtList path, int rows) {
   return count > 1 ? fmax(round(shortest.cells / count), 1) : TYPICAL_ROW;
 }
 
+static bool looks_ahead(Stmt *s) {
+  return s->tag->derivation && !strcmp(s->tag->derivation, "look_ahead");
+}
+
+// The step look_ahead shares a search between a loop over blocks and the original, which follows
+// it.
+static double while_trips(StmtList path) {
+  Stmt *loop = LAST(path);
+  StmtList siblings = stmt_siblings(path.at[path.count - 2], loop);
+  int at = INDEX_OF(siblings, loop);
+  if (looks_ahead(loop))
+    return 1;
+  return at > 0 && looks_ahead(siblings.at[at - 1]) ? TYPICAL_ROW / 2.0 : TYPICAL_ROW;
+}
+
 double estimate_trips(const Scenario *sc, StmtList path) {
   Stmt *loop = LAST(path);
   if (loop->kind != FT_STMT_FOR)
-    return TYPICAL_ROW;
+    return path.count > 1 ? while_trips(path) : TYPICAL_ROW;
   Expr *span =
       linear_expr(sc->arena, linear_of(sc->arena, expr_sub(sc->arena, loop->end, loop->begin)));
   double trips = ceil(estimate(sc, SLICE(path, 0, path.count - 1), span) / (double)loop->step);
