@@ -6,8 +6,12 @@
 
 bool buffers_may_overlap(const Buffer *x, const Buffer *y) {
   bool are_fields =
-      x->is_field && y->is_field && x->base && y->base && expr_equal(x->base, y->base);
-  return x != y && !x->is_restrict && !y->is_restrict && !x->data && !y->data && !are_fields;
+      x->is_field && y->is_field &&
+      (x->table ? x->table == y->table : x->base && y->base && expr_equal(x->base, y->base));
+  bool are_globals =
+      x->global && y->global && (x->global != y->global || (x->is_field && y->is_field));
+  return x != y && !x->is_restrict && !y->is_restrict && !x->data && !y->data && !are_fields &&
+         !are_globals;
 }
 
 bool types_keep_apart(const Buffer *x, const Buffer *y) {
@@ -65,6 +69,8 @@ Untestable find_untestable(Arena *a, Func *f, StmtList region) {
     notes[i].is_used = notes[i].is_written || CONTAINS(read, x->var);
     if (notes[i].is_used && holds_any(region, subscripts_within_extents(&tags, f, x).strays))
       return (Untestable){x->var};
+    if (notes[i].is_written && x->table)
+      return (Untestable){x->var, x->var};
     for (int k = 0; k < i && notes[i].is_used; k++) {
       const Buffer *y = &f->buffers.at[k];
       if (!notes[k].is_used || !(notes[i].is_written || notes[k].is_written) ||

@@ -161,6 +161,8 @@ static BufferRange either_range(Arena *a, BufferRange x, BufferRange y) {
 }
 
 static BufferRange find_range(Tags *tags, Func *f, const Buffer *buffer, RangeQuery query) {
+  if (buffer_is_indirect(buffer))
+    return (BufferRange){0};
   Arena *a = tags->arena;
   bool rows_may_overlap = buffer->var->rank > 1 && !buffer->extents.at[1];
   if (!buffer->recovered && !rows_may_overlap)

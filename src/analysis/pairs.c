@@ -278,6 +278,23 @@ static bool visit_group(Scan *s, Link *scope, SiteList earlier, SiteList later) 
   return true;
 }
 
+// A function of which nothing is known may reach any memory that is not the kernel's own.
+static bool visit_exposed(Scan *s, Link *kernel, SiteList calls) {
+  Survey *survey = s->model->survey;
+  SiteList unknown = {0}, exposed = {0};
+  EACH (call, calls)
+    if (!call->stmt->value->callee->is_confined)
+      PUSH(survey->arena, unknown, call);
+  for (int i = 0; unknown.count && i < survey->usages.count; i++) {
+    const Buffer *buffer = func_buffer(survey->func, survey->usages.at[i]->var);
+    if (buffer && !buffer->is_restrict && !buffer->data)
+      EACH (site, survey->usages.at[i]->sites)
+        if (!CONTAINS(exposed, survey_statement(survey, site->stmt)))
+          PUSH(survey->arena, exposed, survey_statement(survey, site->stmt));
+  }
+  return visit_group(s, kernel, unknown, exposed) && visit_group(s, kernel, exposed, unknown);
+}
+
 // A jump keeps its place among all that it governs, and an assertion stays ahead of what follows it
 // in its list. Impure calls keep their order among themselves, and with assertions.
 static bool visit_effects(Scan *s) {
@@ -301,7 +318,7 @@ static bool visit_effects(Scan *s) {
       PUSH(survey->arena, assertions, effect);
   }
   return visit_group(s, kernel, calls, calls) && visit_group(s, kernel, calls, assertions) &&
-         visit_group(s, kernel, assertions, calls);
+         visit_group(s, kernel, assertions, calls) && visit_exposed(s, kernel, calls);
 }
 
 static SiteList statement_sites(const Survey *survey, StmtList list) {

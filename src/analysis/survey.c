@@ -52,6 +52,9 @@ static struct Site *new_site(Walk *w, struct Site fields) {
 }
 
 static void add_access(Walk *w, struct Site fields) {
+  // Different addresses may be in one cell, and the subscript is in bytes.
+  fields.any_cell |=
+      fields.var->kind == VAR_BUFFER && func_buffer(w->survey->func, fields.var)->is_memory;
   Site *site = new_site(w, fields);
   Usage *usage = usage_of(w, site->var);
   if (w->in_region)

@@ -23,7 +23,9 @@ static Expr *conversion(Arena *a, Op op, Type type, Expr *x) {
     return x;
   Expr *number = type_is_integer(type) ? evaluated(a, x) : NULL;
   x = number ? number : x;
-  if (x->kind == EXPR_CONST && value_convert(type, x->type, x->value, &value))
+  // The only constant pointer is null.
+  if (x->kind == EXPR_CONST && (type != FT_POINTER || !x->value.u) &&
+      value_convert(type, x->type, x->value, &value))
     return expr_const(a, type, value);
   // An inner conversion that keeps the value makes no difference to the outer one.
   Expr *inner = x->args.count ? x->args.at[0] : NULL;
@@ -52,8 +54,11 @@ static Expr *fold_constants(Arena *a, Op op, ExprList args) {
       return NULL;
     operands[i] = args.at[i]->value;
   }
-  if (!op_apply(op, args.at[0]->type, operands, &result))
+  // A Value does not keep every bit of a NaN.
+  if (!op_apply(op, args.at[0]->type, operands, &result) ||
+      (op == FT_OP_FROM_BITS && result.f != result.f))
     return NULL;
+
   return expr_const(a, expr_op(a, op, args)->type, result);
 }
 

@@ -71,9 +71,7 @@ Expr *expr_load(Arena *a, Var *var, ExprList index) {
 }
 
 Expr *expr_op(Arena *a, Op op, ExprList args) {
-  OpClass op_class = op_info(op)->op_class;
-  Type type =
-      op_class == CLASS_COMPARISON || op_class == CLASS_FLOAT_TEST ? FT_BOOL : LAST(args)->type;
+  Type type = op_result(op, LAST(args)->type);
   return expr_new(a, (struct ft_expr){.kind = EXPR_OP, .type = type, .op = op, .args = args});
 }
 

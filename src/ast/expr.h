@@ -28,19 +28,55 @@ typedef LIST(Var *) VarList;
 Var *var_new(Arena *a, VarKind kind, const char *name, Type type, int rank);
 Var *var_iterator(Arena *a, const char *name);
 
-// A function outside the kernel.
-typedef const struct {
+typedef struct {
+  Type type;
+  int64_t offset; // in bytes
+} Scalar;
+
+// A struct, a union or a complex number that is passed by value: all that an ABI asks about it.
+enum { LARGEST_IN_REGISTERS = 32 };
+typedef struct {
+  const char *name; // in C
+  int64_t size, alignment;
+  LIST(Scalar) scalars; // none if it is larger than that
+} Aggregate;
+
+// A function outside the kernel. A call's arguments start with the function's address if it is
+// indirect, and then with the address for its result if that is a struct. A struct that it takes
+// by value is given as the address of a copy.
+typedef const struct Outside {
   const char *name;
   const char *prototype; // its declaration in C, without the semicolon
   Type result;
   bool pure;
+  bool is_confined; // of the program's memory, it reaches only what its arguments point at
+  bool never_returns;
+  bool is_indirect; // `name` is that of the pointer's type, which `prototype` defines
+  int fixed_count;  // of parameters, if it is variadic
+  const Aggregate *returned;
+  LIST(const Aggregate *) by_value; // for each of its own arguments; or empty
 } Outside;
+
+static inline int outside_first_argument(Outside *callee) {
+  return callee->is_indirect + (callee->returned != NULL);
+}
+
+// Null unless the call's argument at that position stands for a struct.
+static inline const Aggregate *outside_by_value(Outside *callee, int position) {
+  position -= outside_first_argument(callee);
+  return position >= 0 && position < callee->by_value.count ? callee->by_value.at[position] : NULL;
+}
+
+// Whether it may change memory that it is not given.
+static inline bool outside_is_opaque(Outside *callee) {
+  return !callee->pure && !callee->is_confined && !callee->never_returns;
+}
 
 typedef enum {
   EXPR_CONST,
   EXPR_SYMBOL,  // the value of `var`, which never changes in its scope
   EXPR_LOAD,    // var[args...]
-  EXPR_ADDRESS, // &var[args...], only as an argument of a call or a prefetch
+  EXPR_ADDRESS, // &var[args...], for a call or a prefetch, or to be cast to a number
   EXPR_OP,      // op(args...)
   EXPR_CALL     // callee(args...); if impure, only the whole `value` of a <Store> or an <Eval>
 } ExprKind;

@@ -60,10 +60,12 @@ int func_param_named(Func *f, const char *name) {
 }
 
 int buffer_param(Func *f, const Buffer *buffer) {
+  if (buffer->table)
+    return buffer_param(f, func_buffer(f, buffer->table));
   if (buffer->base && buffer->base->kind == EXPR_LOAD)
     return buffer_param(f, func_buffer(f, buffer->base->var));
   for (int i = 0; i < f->params.count; i++)
-    if (expr_is_symbol(buffer->base, f->params.at[i].var))
+    if (buffer->base && expr_is_symbol(buffer->base, f->params.at[i].var))
       return i;
   return -1;
 }
@@ -91,6 +93,13 @@ ExprList dense_strides(Arena *a, ExprList extents) {
   for (int d = strides.count - 1; d >= 0; d--)
     strides.at[d] =
         d + 1 < strides.count ? expr_mul(a, extents.at[d + 1], strides.at[d + 1]) : expr_int(a, 1);
+  return strides;
+}
+
+ExprList row_strides(Arena *a, int rank) {
+  ExprList strides = {0};
+  for (int d = 0; d < rank; d++)
+    PUSH(a, strides, expr_int(a, (int64_t)ROW_DISTANCE << (d + 1 < rank ? 10 : 0)));
   return strides;
 }
 

@@ -16,6 +16,10 @@ typedef struct {
   // The scalar's or the element's type in C, where that is not ft_type_name's: "long long", an
   // enum, "const float *". It lacks the `const` of `is_const`. Else null.
   const char *type_name;
+  // The C function takes this struct by value, and only reads it through the pointer; or it returns
+  // it, and then this is the last parameter.
+  const Aggregate *by_value;
+  bool is_result;
 } Param;
 
 // How emitted code gets at a global or a static local.
@@ -44,7 +48,7 @@ typedef struct Global {
 typedef struct {
   Var *var;
   // A pointer parameter, or a load from a buffer of FT_POINTER, as for `w->scale[i]`. Evaluated
-  // once, at entry; a load through a null base gives null. Null for a global.
+  // once, at entry; a load through a null base gives null. Null for a global, and see below.
   Expr *base;
   Expr *offset;     // null for 0
   ExprList extents; // an entry is null where it is unknown
@@ -68,7 +72,22 @@ typedef struct {
   bool recovered;
   // In elements, if it was declared flat with one and has had dimensions recovered. Not promised.
   Expr *length;
+  // The first subscripts of `double **a` choose a row, whose address is at those subscripts in this
+  // earlier buffer of FT_POINTER. The offset counts from there. Nothing changes the table. Analysis
+  // takes different rows to have no cell in common, and the entry tests that.
+  Var *table;
+  // It is all memory, as one type. Its one subscript is an address in bytes, and tells analysis
+  // nothing.
+  bool is_memory;
 } Buffer;
+
+// The stride of the subscripts that choose a row or are an address. It is only for estimates.
+enum { ROW_DISTANCE = 1000016 };
+ExprList row_strides(Arena *a, int rank);
+
+static inline bool buffer_is_indirect(const Buffer *buffer) {
+  return buffer->table || buffer->is_memory;
+}
 
 // To change one, use func_copy.
 typedef const struct Func {
@@ -77,8 +96,9 @@ typedef const struct Func {
   LIST(Param) params;
   LIST(Buffer) buffers;
   const char *definitions; // C text of the structs and enums that the signature names; may be null
-  const char *result_name; // like a Param's `type_name`, while the result is an integer
-  StringList files;        // that it was parsed from
+  const char
+      *result_name; // like a Param's `type_name`, while the result is an integer or a pointer
+  StringList files; // that it was parsed from
   // The triple that it was parsed for, if its text means something else on another; else null.
   const char *only_for;
   bool has_wrapping_indices; // some FT_I64 arithmetic in it stands for the source's unsigned

@@ -20,7 +20,15 @@ const char *ft_op_name(ft_op op) {
   return (unsigned)op < COUNT_OF(ops) ? ops[op].name : NULL;
 }
 
+Type op_result(Op op, Type t) {
+  if (op == FT_OP_TO_BITS || op == FT_OP_FROM_BITS)
+    return type_of_size(op == FT_OP_TO_BITS ? FT_KIND_UNSIGNED : FT_KIND_FLOAT, ft_type_size(t));
+  return ops[op].op_class == CLASS_COMPARISON || ops[op].op_class == CLASS_FLOAT_TEST ? FT_BOOL : t;
+}
+
 bool op_accepts(Op op, Type t) {
+  if (op == FT_OP_TO_BITS || op == FT_OP_FROM_BITS)
+    return ft_type_size(t) >= 4 && (op == FT_OP_TO_BITS ? type_is_float(t) : type_is_unsigned(t));
   switch (ops[op].op_class) {
   case CLASS_ARITHMETIC: return type_is_integer(t) || type_is_float(t);
   case CLASS_INTEGER: return type_is_integer(t);
@@ -204,6 +212,12 @@ static bool test_float(Op op, double x) {
   }
 }
 
+static Value same_bits(Type to, Type from, Value x) {
+  uint64_t bits = 0;
+  value_store(from, &bits, x);
+  return value_load(to, &bits);
+}
+
 bool op_apply(Op op, Type t, const Value *operands, Value *result) {
   const OpInfo *info = &ops[op];
   Value x = operands[0], y = operands[info->arity > 1], z = operands[info->arity - 1];
@@ -211,6 +225,8 @@ bool op_apply(Op op, Type t, const Value *operands, Value *result) {
     result->i = compare(op, order(t, x, y));
   else if (info->op_class == CLASS_FLOAT_TEST)
     result->i = test_float(op, x.f);
+  else if (op == FT_OP_TO_BITS || op == FT_OP_FROM_BITS)
+    *result = same_bits(op_result(op, t), t, x);
   else if (op == FT_OP_MIN || op == FT_OP_MAX)
     *result = order(t, y, x) == (op == FT_OP_MIN ? -1 : 1) ? y : x;
   else if (type_is_float(t))

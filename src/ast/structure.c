@@ -152,3 +152,7 @@ Stmt *structure_for_c(Tags *tags, Stmt *s) {
                        STMTS(s))
       .at[0];
 }
+
+StmtList structure_exits(Tags *tags, CallSite *exits, StmtList body) {
+  return remove_jumps((Removal){tags, exits}, body);
+}

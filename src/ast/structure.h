@@ -9,6 +9,8 @@
 Stmt *structure_jumps(Tags *tags, Stmt *s);
 // Replaces only those that C cannot spell without a goto.
 Stmt *structure_for_c(Tags *tags, Stmt *s);
+// The body of a <Block> with these `exits`, with branches in place of the <Return>s that leave it.
+StmtList structure_exits(Tags *tags, CallSite *exits, StmtList body);
 
 // Turns `if (e > m) m = e`, `m = e > m ? e : m` and their mirror images into a <ReduceTo> by MAX or
 // MIN, which treats NaN as they do. It takes the tag of the <Store>.

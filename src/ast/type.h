@@ -90,6 +90,8 @@ typedef struct {
 } OpInfo;
 
 const OpInfo *op_info(Op op);
+// Of any operator but CAST and FIT.
+Type op_result(Op op, Type operand);
 bool op_accepts(Op op, Type operand);
 bool op_divides(Op op); // a quotient or a remainder, but for those of <math.h>
 // Whether a <ReduceTo> may use it: ADD, MUL, MIN, MAX, FMIN, FMAX, BIT_AND, BIT_OR, BIT_XOR, AND,
@@ -97,6 +99,6 @@ bool op_divides(Op op); // a quotient or a remainder, but for those of <math.h>
 bool op_reduces(Op op);
 // The e for which op(x, e) is x for every x: -0.0 for a sum of floats, NaN for FMIN and FMAX.
 Value op_neutral(Op op, Type t);
-// Applies any operator but the SPECIAL ones to operands of type `t`. False if C leaves that
+// Applies any operator but SELECT, CAST and FIT to operands of type `t`. False if C leaves that
 // undefined for a reason other than signed overflow, which wraps.
 bool op_apply(Op op, Type t, const Value *operands, Value *result);

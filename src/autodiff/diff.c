@@ -13,6 +13,11 @@ Diff *diff_new(ft_program *program, const ft_grad_options *options) {
   Diff *d = MAKE(a, Diff, a, ctx, {a, program->original->next_id});
   if (options)
     d->options = *options;
+  EACH (buffer, program->original->buffers)
+    if (buffer_is_indirect(&buffer))
+      fail(ctx, FT_UNSUPPORTED,
+           "a derivative cannot follow the pointers behind `%s`; use arrays and subscripts",
+           buffer.var->name);
   check_rules(d);
   d->func = flatten_buffers(a, program->original, has_range_rules(&d->options));
   assert_extents(d, false);

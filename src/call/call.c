@@ -60,9 +60,9 @@ static const char *dotted(Arena *a, const char *path) {
 }
 
 static const char *buffer_name(Arena *a, Func *f, const Buffer *buffer) {
-  if (!buffer->base)
+  if (!buffer->base && !buffer->table)
     return buffer->var->name;
-  Var *base = buffer->base->var;
+  Var *base = buffer->table ? buffer->table : buffer->base->var;
   return format(a, "%s%s",
                 base->kind == VAR_PARAM ? base->name : buffer_name(a, f, func_buffer(f, base)),
                 buffer->path ? dotted(a, buffer->path) : "");
@@ -81,7 +81,8 @@ static ft_call *make_call(ft_context *ctx, const ft_program *program) {
     const Buffer *buffer = &f->buffers.at[k];
     int param = buffer_param(f, buffer);
     Array *array = &call->arrays[k];
-    *array = (Array){buffer, param >= 0 && buffer->base->kind == EXPR_SYMBOL ? param : -1,
+    *array = (Array){buffer,
+                     param >= 0 && buffer->base && buffer->base->kind == EXPR_SYMBOL ? param : -1,
                      stmts_read(f->root->body, buffer->var),
                      stmts_write(f->root->body, buffer->var), .length = -1};
     array->name = buffer_name(a, f, buffer);

@@ -26,6 +26,8 @@ Memory call_memory(const ft_call *call, const Array *array) {
     return (Memory){NULL, -1};
   if (array->param >= 0)
     return (Memory){call->values[array->param].p, call->arguments[array->param].bytes};
+  if (buffer_is_indirect(buffer))
+    return (Memory){NULL, -1};
   if (!buffer->base)
     return global_memory(call, buffer);
   Value base;

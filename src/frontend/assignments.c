@@ -16,7 +16,7 @@ Operand operand_stabilize(Translator *t, Operand operand) {
 }
 
 void operand_store(Translator *t, Node *where, Tag *tag, Ref target, Operand operand) {
-  if (target.object->type->kind == C_POINTER)
+  if (ref_type(target)->kind == C_POINTER)
     pointer_write(t, where, tag, target, operand.value ? (Ref){0} : operand.ref);
   else if (operand.value)
     ref_store(t, where, tag, target, operand.value);
@@ -36,14 +36,13 @@ static Operand advance_pointer(Translator *t, Node *node, Ref variable, bool is_
   if (node->op == FT_OP_SUB)
     count = expr_fold(t->arena, FT_OP_NEG, EXPRS(count));
   Object *pointer = variable.object;
-  Ref old = pointer_read(t, node, variable);
-  if (old.object)
-    ref_dereference(t, node, old, pointer->type->target);
+  Ref old = pointer_for_arithmetic(t, node->parts.at[0], pointer_read(t, node, variable));
   if (is_used && node->is_postfix)
     old = ref_stabilize(t, pointer->name, old);
 
   Ref moved = ref_offset(t, node, old, count);
-  if (pointer->is_tracked && ref_dimension(old) >= 0) {
+  if (pointer->is_tracked && old.object && moved.object == pointer->state.target &&
+      ref_dimension(old) >= 0) {
     Object *subscript = pointer->subscripts.at[ref_dimension(old)];
     Expr *distance = expr_mul(t->arena, count, ref_stride(t, node, old));
     Expr *current = expr_load(t->arena, subscript->var, (ExprList){0});
@@ -75,7 +74,7 @@ static bool may_be_overwritten(Translator *t, Expr *e, Object *target) {
     return true;
   if (source && !source->is_tracked && !target->is_tracked &&
       (source->kind == OBJECT_UNION || target->kind == OBJECT_UNION ||
-       (source->kind == OBJECT_BUFFER && target->kind == OBJECT_BUFFER)))
+       (source->kind != OBJECT_LOCAL && target->kind != OBJECT_LOCAL)))
     return true;
   EACH (arg, e->args)
     if (may_be_overwritten(t, arg, target))
@@ -110,9 +109,21 @@ static Operand assign_scalar(Translator *t, Node *node, Ref target, bool is_used
 
   Operand result = {old};
   if (is_used && !old)
-    result.value = value->kind == EXPR_CONST ? value : ref_load(t, node, target);
+    result.value =
+        value->kind == EXPR_CONST && !target.bit_field ? value : ref_load(t, node, target);
   t->assigning = outer;
   return result;
+}
+
+static Operand assign_complex(Translator *t, Node *node, Ref target, bool is_used) {
+  if (node->is_postfix && is_used)
+    refuse_node(t, node, "a kernel cannot use the old value of this complex number; copy it first");
+  if (node->op)
+    update_complex(t, node, target);
+  else
+    store_complex(t, node, node_tag(t, node), target, node->parts.at[1]);
+  return node->type->kind == C_SCALAR ? (Operand){ref_load(t, node, target)}
+                                      : (Operand){.ref = target};
 }
 
 Operand translate_assignment(Translator *t, Node *node, bool is_used) {
@@ -121,12 +132,14 @@ Operand translate_assignment(Translator *t, Node *node, bool is_used) {
   Ref target = translate_lvalue(t, left);
   if (left->has_effects && right->has_effects)
     target = ref_stabilize(t, target.object->name, target);
+  if (ctype_is_complex(left->type) || ctype_is_complex(right->type))
+    return assign_complex(t, node, ref_stabilize(t, target.object->name, target), is_used);
   if (left->type->kind == C_SCALAR)
     return assign_scalar(t, node, target, is_used);
   if (node->op)
     return advance_pointer(t, node, target, is_used);
 
-  if (is_used && left->type->kind == C_STRUCT)
+  if (is_used)
     target = ref_stabilize(t, target.object->name, target);
   Operand value = {0};
   if (left->type->kind != C_POINTER || target.object->kind != OBJECT_LOCAL ||

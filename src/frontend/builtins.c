@@ -28,6 +28,17 @@ static const Known known[] = {
     {"popcount", BUILTIN_POPCOUNT},
     {"popcountl", BUILTIN_POPCOUNT},
     {"popcountll", BUILTIN_POPCOUNT},
+    {"clz", BUILTIN_LEADING_ZEROS},
+    {"clzl", BUILTIN_LEADING_ZEROS},
+    {"clzll", BUILTIN_LEADING_ZEROS},
+    {"ctz", BUILTIN_TRAILING_ZEROS},
+    {"ctzl", BUILTIN_TRAILING_ZEROS},
+    {"ctzll", BUILTIN_TRAILING_ZEROS},
+    {"bswap16", BUILTIN_SWAP_BYTES},
+    {"bswap32", BUILTIN_SWAP_BYTES},
+    {"bswap64", BUILTIN_SWAP_BYTES},
+    {"cabs", BUILTIN_OF_COMPLEX, FT_OP_HYPOT},
+    {"carg", BUILTIN_OF_COMPLEX, FT_OP_ATAN2},
     {"expect", BUILTIN_IDENTITY},
     {"assume_aligned", BUILTIN_IDENTITY},
     {"ft_assert_true_", BUILTIN_ASSERT},
@@ -51,7 +62,8 @@ static const Known known[] = {
 // Words that are ordinary names unless `__builtin_` comes before them.
 static bool needs_prefix(const Known *entry) {
   return entry->builtin == BUILTIN_IDENTITY || entry->builtin == BUILTIN_UNREACHABLE ||
-         entry->builtin == BUILTIN_PREFETCH || entry->builtin == BUILTIN_POPCOUNT ||
+         entry->builtin == BUILTIN_PREFETCH ||
+         (entry->builtin >= BUILTIN_POPCOUNT && entry->builtin <= BUILTIN_SWAP_BYTES) ||
          !strcmp(entry->name, "assume") || !strcmp(entry->name, "trap");
 }
 
@@ -143,9 +155,8 @@ static Expr *translate_formula(Translator *t, Node *node) {
 }
 
 // Neighbouring fields of bits are added in place, until a product can sum the bytes.
-static Expr *count_bits(Translator *t, Node *node) {
+static Expr *count_bits(Translator *t, Expr *x) {
   Arena *a = t->arena;
-  Expr *x = translate_value(t, node->parts.at[0]);
   Type type = x->type;
   uint64_t ones = type_highest(type).u;
   for (int width = 1; width < 8; width *= 2) {
@@ -158,6 +169,37 @@ static Expr *count_bits(Translator *t, Node *node) {
   x = expr_binary(a, FT_OP_MUL, x, expr_const(a, type, (Value){.u = ones / 255}));
   Expr *top = expr_number(a, type, 8 * ((int)ft_type_size(type) - 1));
   return expr_cast(a, FT_I32, expr_binary(a, FT_OP_SHR, x, top));
+}
+
+// The zeros become the only ones, and are counted.
+static Expr *count_zeros(Translator *t, Expr *x, bool leading) {
+  Arena *a = t->arena;
+  x = emit_snapshot(t, "bits", x);
+  for (size_t width = 1; leading && width < 8 * ft_type_size(x->type); width *= 2)
+    x = emit_snapshot(
+        t, "bits",
+        expr_binary(a, FT_OP_BIT_OR, x,
+                    expr_binary(a, FT_OP_SHR, x, expr_number(a, x->type, (double)width))));
+  Expr *zeros = expr_unary(a, FT_OP_BIT_NOT, x);
+  return count_bits(t, leading ? zeros
+                               : expr_binary(a, FT_OP_BIT_AND, zeros,
+                                             expr_sub(a, x, expr_number(a, x->type, 1))));
+}
+
+static Expr *swap_bytes(Translator *t, Expr *x) {
+  Arena *a = t->arena;
+  int last = 8 * ((int)ft_type_size(x->type) - 1);
+  Type type = x->type == FT_U64 ? FT_U64 : FT_U32;
+  x = emit_snapshot(t, "bits", expr_cast(a, type, x));
+  Expr *swapped = NULL;
+  for (int bit = 0; bit <= last; bit += 8) {
+    Expr *byte =
+        expr_binary(a, FT_OP_BIT_AND, expr_binary(a, FT_OP_SHR, x, expr_number(a, type, bit)),
+                    expr_number(a, type, 0xff));
+    byte = expr_binary(a, FT_OP_SHL, byte, expr_number(a, type, last - bit));
+    swapped = swapped ? expr_binary(a, FT_OP_BIT_OR, swapped, byte) : byte;
+  }
+  return swapped;
 }
 
 // Under a condition or in a loop, a false assertion is just a way to fail.
@@ -182,23 +224,33 @@ static void note_promise(Translator *t, Node *node) {
     PUSH(t->scratch, *(frame->loop ? &frame->loop->promised : &frame->promised), object);
 }
 
-static void require_allocated(Translator *t, Node *where, Object *object) {
-  if (!object->is_heap)
-    refuse_node(t, where, "a kernel can only free what it allocated; free `%s` in the caller",
-                object->name);
+static bool is_all_allocated(Object *object) {
+  EACH (row, object->rows)
+    if (!row.object->is_heap)
+      return false;
+  return object->is_heap || object->rows.count;
 }
 
+// What the kernel allocated as a local ends with its block.
 static void translate_free(Translator *t, Node *node) {
-  Object *object = translate_pointer(t, node->parts.at[0]).object;
-  if (object && object->kind == OBJECT_UNION) {
-    EACH (row, object->rows)
-      require_allocated(t, node, row.object);
-  } else if (object) {
-    require_allocated(t, node, object);
-  }
+  OperandList operands = translate_arguments(t, node);
+  Object *object = operands.at[0].ref.object;
+  if (object && !is_all_allocated(object))
+    call_by_name(t, node, operands, false);
 }
 
-Operand translate_builtin(Translator *t, Node *node) {
+// It is only a hint, which is not worth having where it would take an address.
+static void translate_prefetch(Translator *t, Node *node) {
+  Ref pointer = translate_pointer(t, node->parts.at[0]);
+  Object *object = pointer.object;
+  if (object && object->type->kind == C_SCALAR &&
+      (object->kind == OBJECT_LOCAL || object->kind == OBJECT_BUFFER))
+    emit_fields(
+        t, (struct ft_stmt){FT_STMT_EVAL, node_tag(t, node),
+                            .value = expr_address(t, object_var(t, node, object), pointer.index)});
+}
+
+Operand translate_builtin(Translator *t, Node *node, bool is_used) {
   Function *f = node->function;
   if (node->parts.count < arity(f))
     refuse_node(t, node, "`%s` needs %d arguments; include its standard header", f->name, arity(f));
@@ -208,27 +260,23 @@ Operand translate_builtin(Translator *t, Node *node) {
   case BUILTIN_SQUARE:
   case BUILTIN_SIGMOID:
   case BUILTIN_INFINITE_SIGN: return (Operand){translate_formula(t, node)};
-  case BUILTIN_POPCOUNT: return (Operand){count_bits(t, node)};
+  case BUILTIN_POPCOUNT: return (Operand){count_bits(t, translate_value(t, first))};
+  case BUILTIN_LEADING_ZEROS: return (Operand){count_zeros(t, translate_value(t, first), true)};
+  case BUILTIN_TRAILING_ZEROS: return (Operand){count_zeros(t, translate_value(t, first), false)};
+  case BUILTIN_SWAP_BYTES: return (Operand){swap_bytes(t, translate_value(t, first))};
+  case BUILTIN_OF_COMPLEX: return (Operand){translate_from_complex(t, node, first)};
   case BUILTIN_IDENTITY: return translate_operand(t, first);
   case BUILTIN_ASSERT: emit_fact(t, node, FT_STMT_ASSERT, translate_condition(t, first)); break;
   case BUILTIN_ASSUME: emit_fact(t, node, FT_STMT_ASSUME, translate_condition(t, first)); break;
   case BUILTIN_ABORT: emit_fact(t, node, FT_STMT_ASSERT, expr_bool(t->arena, false)); break;
   case BUILTIN_UNREACHABLE: emit_fact(t, node, FT_STMT_ASSUME, expr_bool(t->arena, false)); break;
   case BUILTIN_NO_DEPS: note_promise(t, node); break;
-  case BUILTIN_PREFETCH: {
-    Expr *address = address_of_ref(t, node, translate_pointer(t, first));
-    emit_fields(t, (struct ft_stmt){FT_STMT_EVAL, node_tag(t, node), .value = address});
-    break;
-  }
+  case BUILTIN_PREFETCH: translate_prefetch(t, node); break;
   case BUILTIN_FREE: translate_free(t, node); break;
   case BUILTIN_MALLOC:
   case BUILTIN_CALLOC:
-  case BUILTIN_ALIGNED_ALLOC:
-    refuse_node(t, node,
-                "the result of `%s` must go straight to a local pointer of its type; or declare an "
-                "array, as in `float t[n];`, which goes on the heap if it is large",
-                f->name);
-  default: return (Operand){.ref = translate_memory_call(t, node)};
+  case BUILTIN_ALIGNED_ALLOC: return call_by_name(t, node, translate_arguments(t, node), is_used);
+  default: return (Operand){.ref = translate_memory_call(t, node, is_used)};
   }
   return (Operand){0};
 }

@@ -10,20 +10,13 @@ static struct Tag *copy_tag(Translator *t, Tag *tag, bool keeps_labels) {
   return copy;
 }
 
-static Expr *repeated_byte(Translator *t, Node *where, Type type, Expr *byte) {
+static Expr *repeated_byte(Translator *t, Type type, Expr *byte) {
   Arena *a = t->arena;
   byte = expr_cast(a, FT_U8, byte);
-  if (!type_is_float(type) && type != FT_POINTER)
-    return expr_cast(a, type,
-                     ft_type_size(type) == 1
-                         ? byte
-                         : expr_scale(a, expr_cast(a, FT_I64, byte), 0x0101010101010101));
-  if (byte->kind != EXPR_CONST)
-    refuse_node(t, where,
-                "memset of floats needs a constant byte; write a loop that stores a value");
-  uint64_t bytes;
-  memset(&bytes, (int)byte->value.u, sizeof bytes);
-  return expr_const(a, type, value_load(type, &bytes));
+  if (ft_type_size(type) == 1)
+    return expr_cast(a, type, byte);
+  Expr *ones = expr_const(a, FT_U64, (Value){.u = UINT64_MAX / UINT8_MAX});
+  return reinterpret(t, type, expr_mul(a, expr_cast(a, FT_U64, byte), ones));
 }
 
 // Copies `count` things that the pointers point at.
@@ -38,6 +31,8 @@ static void emit_loop(Translator *t, Node *where, Tag *tag, Expr *count, Ref to,
   Var *iterator = var_iterator(t->arena, "element");
   Expr *position = expr_symbol(t->arena, iterator);
   Ref source = from ? ref_offset(t, where, *from, position) : (Ref){0};
+  if (ctype_holds_pointers(ref_type(to)) && to.object->kind != OBJECT_LOCAL)
+    forget_stored_pointers(t);
   Nested body;
   nested_open(t, &body, NULL);
   emit_copy(t, where, copy_tag(t, tag, false), ref_offset(t, where, to, position),
@@ -48,28 +43,59 @@ static void emit_loop(Translator *t, Node *where, Tag *tag, Expr *count, Ref to,
   emit_stmt(t, stmt_for(t->arena, own_tag, iterator, expr_int(t->arena, 0), count, body.list));
 }
 
+// Whether its fields leave out some of its bytes, or share them.
+static bool needs_bytes(CType *type) {
+  if (type->record->is_union && !record_is_uniform(type->record))
+    return true;
+  EACH (field, type->record->fields)
+    if (field->is_bit_field || ctype_element(field->type)->kind == C_OTHER)
+      return true;
+  return false;
+}
+
 static void copy_struct(Translator *t, Node *where, Tag *tag, Ref to, const Ref *from, Expr *byte) {
+  CType *type = ref_type(to);
   to = ref_stabilize(t, to.object->name, to);
   Ref whole = from ? ref_stabilize(t, from->object->name, *from) : (Ref){0};
-  EACH (field, to.object->type->record->fields) {
+  if (needs_bytes(type)) {
+    whole = from ? ref_as_bytes(t, where, whole) : whole;
+    emit_loop(t, where, helper_tag(t), expr_int(t->arena, type->size), ref_as_bytes(t, where, to),
+              from ? &whole : NULL, byte);
+    if (ctype_holds_pointers(type))
+      forget_stored_pointers(t);
+    return;
+  }
+  EACH (field,
+        SLICE(type->record->fields, 0, type->record->is_union ? 1 : type->record->fields.count)) {
+    if (field->type->size <= 0) // a flexible array
+      continue;
     Ref source = from ? ref_member(t, where, whole, field) : (Ref){0};
     emit_copy(t, where, tag, ref_member(t, where, to, field), from ? &source : NULL, byte);
   }
 }
 
 // C may copy a struct of which some fields are unset. In a pointer field that is no error.
+static Ref copied_pointer(Translator *t, Node *where, const Ref *from, Expr *byte) {
+  if (!from)
+    return expr_is(byte, 0) ? (Ref){0}
+                            : ref_at(t, repeated_byte(t, FT_I64, byte), NULL, (ExprList){0});
+  Object *object = from->object;
+  return object->kind != OBJECT_LOCAL || object->fixed || object->var
+             ? pointer_read(t, where, *from)
+             : (Ref){0};
+}
+
 void emit_copy(Translator *t, Node *where, Tag *tag, Ref to, const Ref *from, Expr *byte) {
-  CType *type = to.object->type;
+  CType *type = ref_type(to);
   if (to.shape.count) {
     Ref source = from ? ref_decay(*from) : (Ref){0};
     emit_loop(t, where, tag, to.shape.at[0], ref_decay(to), from ? &source : NULL, byte);
   } else if (type->kind == C_STRUCT) {
     copy_struct(t, where, tag, to, from, byte);
   } else if (type->kind == C_POINTER) {
-    bool is_set = from && (from->object->kind != OBJECT_LOCAL || from->object->fixed);
-    pointer_write(t, where, helper_tag(t), to, is_set ? pointer_read(t, where, *from) : (Ref){0});
+    pointer_write(t, where, helper_tag(t), to, copied_pointer(t, where, from, byte));
   } else {
-    Expr *value = from ? ref_load(t, where, *from) : repeated_byte(t, where, type->scalar, byte);
+    Expr *value = from ? ref_load(t, where, *from) : repeated_byte(t, type->scalar, byte);
     ref_store(t, where, copy_tag(t, tag, true), to, value);
   }
 }
@@ -93,19 +119,19 @@ static Expr *divide_exactly(Translator *t, Expr *e, Expr *divisor) {
   return right ? expr_mul(a, e->args.at[0], right) : left ? expr_mul(a, left, e->args.at[1]) : NULL;
 }
 
-static Expr *element_count(Translator *t, Node *where, Expr *bytes, CType *element) {
+// Null unless the bytes are a whole number of elements.
+static Expr *element_count(Translator *t, Expr *bytes, CType *element) {
   Arena *a = t->arena;
-  Expr *size = expr_int(a, element->size), *count = divide_exactly(t, bytes, size);
+  if (element->size < 1)
+    return NULL;
+  Expr *count = divide_exactly(t, bytes, expr_int(a, element->size));
   if (count)
     return stabilize(t, "count", count);
-  if (bytes->kind == EXPR_CONST || element->size < 1)
-    refuse_node(t, where,
-                "this size is not a whole number of elements; multiply by their `sizeof`");
-  bytes = stabilize(t, "bytes", bytes);
   Expr *is_whole =
       expr_compare(a, FT_OP_EQ, expr_floor_mod(a, bytes, element->size), expr_int(a, 0));
-  emit_fields(t, (struct ft_stmt){FT_STMT_ASSERT, helper_tag(t), .cond = is_whole});
-  return expr_floor_div(a, bytes, element->size);
+  bool holds = facts_prove(t->scratch, facts_here(t), is_whole) ||
+               (is_known_early(t, bytes) && add_premise(t, is_whole));
+  return holds ? stabilize(t, "count", expr_floor_div(a, bytes, element->size)) : NULL;
 }
 
 // How many of the things that it points at make `count` elements, if they plainly stay within the
@@ -150,52 +176,79 @@ static void emit_block_loop(Translator *t, Node *node, Expr *count, Ref to, cons
   emit_loop(t, node, node_tag(t, node), rows, to, from ? &source : NULL, byte);
 }
 
-static Ref block_operand(Translator *t, Node *node) {
-  Ref pointer = translate_pointer(t, node);
-  if (!pointer.object || pointer.object->type->kind == C_VOID)
-    pointer = ref_dereference(t, node, pointer, node->type->target);
-  if (pointer.object->type->kind == C_VOID)
-    refuse_node(t, node, "the type of this memory is not known; declare the pointer with one");
-  return ref_stabilize(t, pointer.object->name, pointer);
+// Memory of no type yet takes that of the other side.
+static Ref block_operand(Translator *t, Node *node, Ref pointer, Ref other) {
+  CType *type = node->type->target;
+  if (type->kind == C_VOID && other.object &&
+      (!pointer.object || pointer.object->type->kind == C_VOID))
+    type = other.object->type;
+  if (!pointer.object)
+    return ref_dereference(t, node, pointer, type->kind == C_VOID ? scalar_ctype(t, FT_U8) : type);
+  pointer = pointer.object->type->kind == C_VOID ? ref_as(t, node, pointer, type) : pointer;
+  pointer.type = NULL;
+  return is_address(pointer) ? ref_as_bytes(t, node, pointer)
+                             : ref_dereference(t, node, pointer, pointer.object->type);
 }
 
-// Each field is an array of its own, so nothing can run from one into the next. The last field of
+// Each field is an array of its own, so no loop can run from one into the next. The last field of
 // the caller's struct may be longer than it is declared.
-static void require_within_field(Translator *t, Node *where, Object *object, Expr *count) {
+static bool stays_in_field(Translator *t, Object *object, Expr *bytes) {
   Expr *size = object->field ? product_of(t, object->shape) : NULL;
   int64_t wanted, held;
-  if (!size || !expr_is_int(count, &wanted) || !expr_is_int(size, &held) || wanted <= held)
-    return;
-  if (object->kind == OBJECT_LOCAL || object->field != LAST(object->parent->type->record->fields))
-    refuse_node(t, where,
-                "this runs past the field `%s`; take the whole struct, or each field in turn",
-                object->field->name);
+  if (!size || !expr_is_int(bytes, &wanted) || !expr_is_int(size, &held) ||
+      wanted <= held * object->type->size)
+    return true;
+  return object->kind != OBJECT_LOCAL &&
+         object->field == LAST(object->parent->type->record->fields);
 }
 
-static Ref declare_array(Translator *t, const char *name, CType *type, Expr *count, Tag *tag) {
+// A few bytes between numbers of different sizes, as in `memcpy(&word, bytes, 4)`.
+static bool is_short_copy(Ref to, Ref from, Expr *bytes, int64_t *size) {
+  enum { MOST_BYTES = 64 };
+  CType *x = ref_type(to), *y = ref_type(from);
+  return ctype_has_bits(x) && ctype_has_bits(y) && expr_is_int(bytes, size) &&
+         *size <= MOST_BYTES && *size % x->size == 0 && *size % y->size == 0;
+}
+
+static Ref declare_array(Translator *t, Node *call, const char *name, CType *type, Expr *count,
+                         Tag *tag) {
   ExprList shape = {0};
   PUSH(t->arena, shape, count);
   Object *array = object_new(t, OBJECT_LOCAL, name, type, shape, NULL);
+  array->origin = call;
   object_declare(t, array, tag);
   return ref_decay(ref_whole(t, array));
 }
 
-Ref translate_memory_call(Translator *t, Node *node) {
-  Builtin builtin = node->function->builtin;
-  Ref to = block_operand(t, node->parts.at[0]), from = {0};
-  CType *type = to.object->type;
-  Expr *byte = NULL;
-  if (builtin == BUILTIN_MEMSET)
-    byte = stabilize(t, "byte", translate_value(t, node->parts.at[1]));
-  else
-    from = ref_dereference(t, node, block_operand(t, node->parts.at[1]), type);
-  Expr *count = element_count(t, node, translate_index(t, node->parts.at[2]), type);
-  require_within_field(t, node, to.object, count);
-  if (from.object)
-    require_within_field(t, node, from.object, count);
+static bool has_flexible_end(CType *type) {
+  return type->kind == C_STRUCT && type->record->fields.count &&
+         LAST(type->record->fields)->type->kind == C_ARRAY &&
+         LAST(type->record->fields)->type->length <= 1;
+}
 
+// False if it has to be left to the C library.
+static bool copy_as_loops(Translator *t, Node *node, Ref to, Ref from, Expr *byte, Expr *bytes) {
+  Builtin builtin = node->function->builtin;
+  CType *type = ref_type(to);
+  if (!stays_in_field(t, to.object, bytes) ||
+      (from.object && !stays_in_field(t, from.object, bytes)))
+    return false;
+  bool are_alike = !from.object || can_be_viewed_as(from.object, type);
+  int64_t size;
+  if ((!are_alike || is_address(to) || is_address(from)) && from.object &&
+      is_short_copy(to, from, bytes, &size)) {
+    copy_bytes(t, node, node_tag(t, node), as_elements(t, to), as_elements(t, from), size);
+    return true;
+  }
+  if (!are_alike || is_address(to) || is_address(from) || type->kind == C_VOID ||
+      type->kind == C_OTHER)
+    return false;
+  Expr *count = element_count(t, bytes, type);
+  if (!count || (has_flexible_end(type) && !expr_is(count, 1)))
+    return false;
+  from = ref_as(t, node, from, type);
   if (builtin == BUILTIN_MEMMOVE) {
-    Ref moved = declare_array(t, "moved", type, count, helper_tag(t));
+    Ref moved = declare_array(t, node, "moved", type, count, helper_tag(t));
     bool was_hiding = t->hiding;
     t->hiding = true;
     emit_block_loop(t, node, count, moved, &from, NULL);
@@ -203,7 +256,21 @@ Ref translate_memory_call(Translator *t, Node *node) {
     from = moved;
   }
   emit_block_loop(t, node, count, to, byte ? NULL : &from, byte);
-  return to;
+  return true;
+}
+
+Ref translate_memory_call(Translator *t, Node *node, bool is_used) {
+  OperandList operands = translate_arguments(t, node);
+  for (int i = 0; i < 2; i++)
+    operands.at[i] = operand_stabilize(t, operands.at[i]);
+  Ref to = block_operand(t, node->parts.at[0], operands.at[0].ref, operands.at[1].ref);
+  Expr *byte = operands.at[1].value;
+  Ref from = byte ? (Ref){0} : block_operand(t, node->parts.at[1], operands.at[1].ref, to);
+  if (!copy_as_loops(t, node, to, from, byte, widen_integer(t, operands.at[2].value)))
+    return call_by_name(t, node, operands, is_used).ref;
+  if (is_address(to) && !byte && is_address(from))
+    forget_stored_pointers(t);
+  return operands.at[0].ref;
 }
 
 // Each field of an array of structs is an array of its own.
@@ -226,17 +293,23 @@ bool translate_allocation(Translator *t, Node *node, Object *pointer, Ref *resul
   CType *element = ctype_element(pointer->type->target);
   bool is_aligned = builtin == BUILTIN_ALIGNED_ALLOC && node->parts.count == 2;
   if ((builtin != BUILTIN_MALLOC && builtin != BUILTIN_CALLOC && !is_aligned) ||
-      (element->kind != C_SCALAR && element->kind != C_STRUCT))
+      (element->kind != C_SCALAR && element->kind != C_STRUCT) || has_flexible_end(element) ||
+      (has_learned(t, LESSON_IN_MEMORY, node) && !strstr(node->function->symbol, "alloca")))
     return false;
   int64_t alignment;
   if (is_aligned &&
       (!expr_is_int(translate_index(t, node->parts.at[0]), &alignment) || alignment > 64))
-    refuse_node(t, node, "give a constant alignment of up to 64; the step var_align gives more");
+    learn(t, LESSON_IN_MEMORY, node);
   Expr *bytes = expr_int(t->arena, 1);
   EACH (factor, SLICE(node->parts, is_aligned, node->parts.count))
     bytes = expr_mul(t->arena, bytes, translate_index(t, factor));
-  Expr *count = element_count(t, node, bytes, element);
-  *result = declare_array(t, pointer->name, element, count, node_tag(t, node));
+  Expr *count = divide_exactly(t, bytes, expr_int(t->arena, element->size));
+  if (!count && element->kind != C_SCALAR)
+    learn(t, LESSON_IN_MEMORY, node);
+  count = stabilize(t, "count", count ? count : expr_ceil_div(t->arena, bytes, element->size));
+  *result = declare_array(t, node, pointer->name, element, count, node_tag(t, node));
+  if (is_address(*result)) // from alloca
+    return true;
   result->object->is_heap = true;
   t->allocates = true;
   Expr *succeeded = t->sees_failed_malloc ? is_allocated(t, result->object) : NULL;

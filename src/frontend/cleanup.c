@@ -124,7 +124,7 @@ static void keep_if_needed(const Rewriter *r, Stmt *s, StmtList *out) {
     return;
   if (s->kind == FT_STMT_VAR_DEF) {
     Object *object = map_get(&c->t->owners, s->var);
-    if (object && object->type->kind == C_POINTER) {
+    if (object && object->type->kind == C_POINTER && object->is_tracked) {
       EACH (subscript, object->subscripts)
         declare_if_used(c, s, subscript, out);
       declare_if_used(c, s, object->validity, out);

@@ -2,6 +2,8 @@
 #include "frontend/ctype.h"
 #include "support/text.h"
 
+#include <string.h>
+
 enum { MAX_TYPE_DEPTH = 256 };
 
 static CType *read_type(Unit *u, CXType type, int depth);
@@ -54,7 +56,8 @@ static Field *read_field(Unit *u, CXCursor member, int depth) {
   long long bits = clang_Cursor_getOffsetOfField(member);
   return MAKE(u->arena, Field, is_identifier(name) ? name : "",
               read_type(u, clang_getCursorType(member), depth + 1), bits / 8,
-              clang_Cursor_isBitField(member), (int)(bits % 8), clang_getFieldDeclBitWidth(member));
+              clang_Cursor_isBitField(member), (int)(bits % 8), clang_getFieldDeclBitWidth(member),
+              .identity = cursor_identity(member));
 }
 
 static Record *read_record(Unit *u, CXType type, int depth) {
@@ -153,6 +156,31 @@ CType *ctype_element(CType *type) {
   while (type->kind == C_ARRAY)
     type = type->target;
   return type;
+}
+
+bool ctype_has_bits(CType *type) {
+  return type->kind == C_SCALAR && type->scalar != FT_BOOL && !type_is_half(type->scalar);
+}
+
+bool ctype_is_complex(CType *type) {
+  return type->record && type->record->is_complex;
+}
+
+bool ctype_is_file(CType *type) {
+  return type->record && type->record->name && !strcmp(type->record->name, "struct _IO_FILE");
+}
+
+bool record_is_uniform(Record *record) {
+  EACH (field, record->fields) {
+    CType *first = record->fields.at[0]->type, *own = field->type;
+    if (first->kind == C_ARRAY && own->kind == C_ARRAY && first->length == own->length) {
+      first = first->target;
+      own = own->target;
+    }
+    if (field->is_bit_field || !ctype_has_bits(own) || own->size != first->size)
+      return false;
+  }
+  return true;
 }
 
 bool ctype_holds_pointers(CType *type) {

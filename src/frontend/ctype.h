@@ -16,6 +16,7 @@ typedef struct {
   bool is_bit_field;
   int bit, width; // where a bit-field starts in that byte, and its length
   bool is_flat;   // see Decl
+  const void *identity;
 } Field;
 
 // A struct, a union, or the two parts of a complex number.
@@ -42,6 +43,12 @@ CType *ctype_of(Unit *u, CXType type);
 bool ctype_is_pointer(CType *type); // or an array
 // What remains when the dimensions of an array are taken off.
 CType *ctype_element(CType *type);
+// Whether it is a number that an operator can turn into its bits and back.
+bool ctype_has_bits(CType *type);
+bool ctype_is_complex(CType *type);
+bool ctype_is_file(CType *type); // C's FILE
+// Whether the members of a union have one size and shape, so that the first can stand for all.
+bool record_is_uniform(Record *record);
 bool ctype_holds_pointers(CType *type);
 bool ctype_same(CType *x, CType *y); // qualifiers aside
 const char *ctype_spelling(Unit *u, CType *type);

@@ -89,6 +89,8 @@ static void add_flag(Arena *a, Dialect *d, const char *word) {
                                       "-fno-unsigned-char");
   if (is_one_of(word, "-fwrapv -fno-strict-overflow -fno-wrapv -fstrict-overflow"))
     d->overflow_wraps = is_one_of(word, "-fwrapv -fno-strict-overflow");
+  if (is_one_of(word, "-ffast-math -Ofast -fcx-limited-range -fno-fast-math -fno-cx-limited-range"))
+    d->has_limited_range = !is_one_of(word, "-fno-*");
   if (is_one_of(word, "-fstrict-aliasing -fno-strict-aliasing"))
     d->types_may_overlap = is_one_of(word, "-fno-*");
 }

@@ -15,6 +15,7 @@ typedef struct {
   bool is_char_named;     // its sign does not follow from the target
   bool overflow_wraps;    // -fwrapv
   bool types_may_overlap; // -fno-strict-aliasing
+  bool has_limited_range; // complex products and quotients take no care of infinities
 } Dialect;
 
 // Fails for a flag that changes the meaning of C in a way that no kernel can follow.

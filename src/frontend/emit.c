@@ -1,61 +1,26 @@
-// Emitting statements into nested lists, with their tags; and refusals.
+// Emitting statements into nested lists, with their tags.
 #include "frontend/translator.h"
-#include "support/text.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
-// A macro's text has no lines to point into, so there the whole statement is quoted.
-static Place place_for_error(Translator *t, Node *node) {
-  return cursor_place(t->unit,
-                      (t->unit->macros.count && t->statement ? t->statement : node)->cursor);
-}
-
-void refuse_node(Translator *t, Node *node, const char *format, ...) {
-  char reason[1024];
-  va_list args;
-  va_start(args, format);
-  vsnprintf(reason, sizeof reason, format, args);
-  va_end(args);
-
-  Text notes = {t->scratch};
-  for (CallSite *site = t->frame->site; site; site = site->caller)
-    text_printf(&notes, "\n%s:%d: note: in this call of `%s`", site->place.file, site->place.line,
-                site->callee);
-  if (!t->unit->options.function && !strcmp(t->func->name, "main"))
-    text_add(&notes, "\nnote: no kernel was named, so `main` was taken; `ftc -f NAME` names one");
-  fail_at(t->unit->ctx, FT_UNSUPPORTED, place_for_error(t, node), "%s%s",
-          node->kind == NODE_UNSUPPORTED ? node->name : reason, text_string(&notes));
+CType *scalar_ctype(Translator *t, Type type) {
+  int64_t size = (int64_t)ft_type_size(type);
+  return MAKE(t->scratch, struct CType, C_SCALAR, type, .size = size, .alignment = size);
 }
 
 void require_supported_type(Translator *t, Node *node, CType *type) {
-  if (type->is_volatile)
-    refuse_node(t, node,
-                "`volatile` is not in the kernel language; leave it out, or make the "
-                "access in an outside function");
   type = ctype_element(type);
-  bool is_record = type->record && !type->record->is_complex;
-  if (is_record ? !type->record->is_union : type->kind < C_STRUCT)
-    return;
-  const char *name = ctype_spelling(t->unit, type);
-  if (is_record)
-    refuse_node(t, node,
-                "`%s`: unions and unnamed members are not in the kernel language; use a struct "
-                "with named fields, or separate variables",
-                name);
-  refuse_node(t, node,
-              "the type `%s` is not in the kernel language; use bool, an integer of up to 64 bits, "
-              "float or double",
-              name);
+  if (type->kind == C_OTHER)
+    refuse_node(
+        t, node,
+        "the type `%s` is not in the kernel language; use bool, an integer of up to 64 bits, "
+        "float or double",
+        ctype_spelling(t->unit, type));
 }
 
 Type node_scalar(Translator *t, Node *node) {
   if (node->type->kind == C_SCALAR)
     return node->type->scalar;
   require_supported_type(t, node, node->type);
-  refuse_node(t, node,
-              "a kernel cannot use this as a number; use subscripts in place of addresses");
+  refuse_node(t, node, "a kernel cannot use this as a number");
 }
 
 struct Tag *node_tag(Translator *t, Node *node) {

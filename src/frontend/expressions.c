@@ -8,8 +8,10 @@ Node *translate_all_but_last(Translator *t, Node *node) {
 }
 
 Expr *translate_condition(Translator *t, Node *node) {
-  if (node->cursor.kind == CXCursor_StringLiteral) // assert(n > 0 && "why")
+  if (node->kind == NODE_STRING) // assert(n > 0 && "why")
     return expr_bool(t->arena, true);
+  if (ctype_is_complex(node->type))
+    return translate_from_complex(t, NULL, node);
   if (ctype_is_pointer(node->type))
     return pointer_is_valid(t, translate_pointer(t, node));
   return convert_value(t, FT_BOOL, translate_value(t, node));
@@ -74,6 +76,8 @@ static Expr *translate_operator(Translator *t, Node *node) {
     return translate_logic(t, node);
   if (ctype_is_pointer(left->type))
     return translate_pointer_operator(t, node);
+  if (ctype_is_complex(left->type) || ctype_is_complex(right->type))
+    return translate_from_complex(t, node, left);
   Expr *x = translate_value(t, left);
   if (node->parts.count == 1)
     return arithmetic(t, node->op, EXPRS(x));
@@ -95,7 +99,7 @@ static Expr *translate_sizeof(Translator *t, Node *node) {
     return expr_scale(t->arena, count, ctype_element(operand->type)->size);
   }
   Ref array = translate_lvalue(t, operand);
-  return expr_scale(t->arena, product_of(t, array.shape), array.object->type->size);
+  return expr_scale(t->arena, product_of(t, array.shape), ref_type(array)->size);
 }
 
 static Expr *translate_any_type(Translator *t, Node *node) {
@@ -109,12 +113,17 @@ static Expr *translate_any_type(Translator *t, Node *node) {
   case NODE_CAST:
     if (node->type->scalar == FT_BOOL)
       return translate_condition(t, node->parts.at[0]);
+    if (ctype_is_pointer(node->parts.at[0]->type))
+      return ref_address(t, node, translate_pointer(t, node->parts.at[0]));
+    if (ctype_is_complex(node->parts.at[0]->type))
+      return translate_from_complex(t, node, node->parts.at[0]);
     return translate_value(t, node->parts.at[0]);
   case NODE_CONDITIONAL:
     return translate_choice(t, node, translate_condition(t, node->parts.at[0]), node->parts.at + 1,
                             NULL);
   case NODE_ASSIGN: return translate_assignment(t, node, true).value;
   case NODE_CALL: return translate_call(t, node, true).value;
+  case NODE_INDIRECT_CALL: return call_through_pointer(t, node, true).value;
   case NODE_SIZEOF: return translate_sizeof(t, node);
   case NODE_COMMA:
   case NODE_BLOCK: return translate_value(t, translate_all_but_last(t, node));

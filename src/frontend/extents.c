@@ -8,7 +8,7 @@
 // The dimensions of an object in which a struct behind a pointer may run on.
 static unsigned open_ends(const Object *object) {
   unsigned dims = 0;
-  for (; object->parent; object = object->parent) {
+  for (; object->field; object = object->parent) {
     int first = object->parent->extents.count;
     if (object->field != LAST(object->parent->type->record->fields))
       dims = 0;
@@ -43,7 +43,9 @@ void distrust_extents(Translator *t, StmtList body) {
   for (int i = 0; i < t->func->buffers.count; i++) {
     Buffer *buffer = &t->func->buffers.at[i];
     const Object *object = map_get(&t->owners, buffer->var);
-    if (buffer->base && buffer->var->rank)
+    if (buffer->table)
+      buffer->unpromised = ~0U >> (31 - buffer->table->rank) | open_ends(object);
+    else if (buffer->base && buffer->var->rank)
       buffer->unpromised = 1 | (object ? open_ends(object) : 0);
     has_open_ends |= buffer->unpromised > 1;
   }

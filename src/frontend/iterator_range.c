@@ -66,7 +66,7 @@ static Often subscripts(Node *node, Decl *decl) {
   bool branches = node->kind == NODE_IF || node->kind == NODE_CONDITIONAL ||
                   node->kind == NODE_LOOP || node->kind == NODE_SWITCH || node->op == FT_OP_AND ||
                   node->op == FT_OP_OR;
-  bool may_skip = node->kind == NODE_ADDRESS;
+  bool may_skip = node->kind == NODE_ADDRESS || node->kind == NODE_REGION;
   Often most = NEVER;
   EACH (part, node->parts) {
     Often own = subscripts(part, decl);

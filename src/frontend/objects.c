@@ -56,8 +56,7 @@ static void give_var(Translator *t, Object *object, VarKind kind, Type type) {
 }
 
 Object *object_scalar(Translator *t, const char *name, Type type) {
-  CType *scalar = MAKE(t->scratch, struct CType, C_SCALAR, type, .size = ft_type_size(type));
-  Object *object = object_new(t, OBJECT_LOCAL, name, scalar, (ExprList){0}, NULL);
+  Object *object = object_new(t, OBJECT_LOCAL, name, scalar_ctype(t, type), (ExprList){0}, NULL);
   give_var(t, object, VAR_LOCAL, type);
   object->is_tracked = true;
   return object;
@@ -65,21 +64,21 @@ Object *object_scalar(Translator *t, const char *name, Type type) {
 
 static Object *new_field(Translator *t, Object *whole, Field *field) {
   Object fields = {whole->kind,
-                   format(t->arena, "%s_%s", whole->name, field->name),
+                   *field->name ? format(t->arena, "%s_%s", whole->name, field->name) : whole->name,
                    field->type,
                    type_shape(t, NULL, field->type, (NodeList){0}),
                    .is_flat = &field->is_flat,
                    .parent = whole,
                    .field = field,
-                   .buffer = whole->buffer};
+                   .buffer = whole->buffer,
+                   .is_read_only = whole->is_read_only,
+                   .origin = whole->origin};
   Object *object = object_within(t, fields, whole->extents);
   PUSH(t->scratch, whole->fields, object);
   return object;
 }
 
 Object *object_field(Translator *t, Node *where, Object *whole, Field *field) {
-  if (field->is_bit_field)
-    refuse_node(t, where, "bit-fields are not in the kernel language; use shifts and masks");
   require_supported_type(t, where, field->type);
   EACH (object, whole->fields)
     if (object->field == field)
@@ -87,20 +86,37 @@ Object *object_field(Translator *t, Node *where, Object *whole, Field *field) {
   return new_field(t, whole, field);
 }
 
-// A pointer's subscripts are not known until it is set. Its declaration keeps a place for theirs,
-// which drop_unneeded fills.
+static void declare_var(Translator *t, Object *object, Type type, Tag *tag) {
+  give_var(t, object, VAR_LOCAL, type);
+  emit_stmt(t, stmt_var_def(t->arena, arena_copy(t->arena, tag, 1, sizeof *tag), object->var,
+                            object->extents));
+}
+
+// A tracked pointer's subscripts are not known until it is set. Its declaration keeps a place for
+// theirs, which drop_unneeded fills. Any other is set once, or else holds addresses.
+static void declare_pointer_cells(Translator *t, Object *pointer) {
+  bool holds_address = has_learned(t, LESSON_ADDRESS, pointer_key(pointer));
+  if (pointer->is_tracked || holds_address || pointer->extents.count)
+    declare_var(t, pointer, FT_I64, helper_tag(t));
+  if (!pointer->is_tracked || !holds_address)
+    return;
+  PUSH(t->scratch, pointer->subscripts, object_scalar(t, pointer->name, FT_I64));
+  pointer->state.target = ref_at(t, NULL, NULL, (ExprList){0}).object;
+}
+
 void object_declare(Translator *t, Object *object, Tag *tag) {
   object->home = LAST(t->open_lists);
-  if (object->type->kind == C_STRUCT) {
-    EACH (field, object->type->record->fields)
+  if (!object->parent && has_learned(t, LESSON_IN_MEMORY, object->origin)) {
+    declare_in_memory(t, object, tag);
+  } else if (object->type->kind == C_STRUCT) {
+    Record *record = object->type->record;
+    EACH (field, SLICE(record->fields, 0,
+                       record->is_union ? record->fields.count > 0 : record->fields.count))
       object_declare(t, new_field(t, object, field), tag);
-  } else if (object->type->kind == C_POINTER && object->is_tracked) {
-    give_var(t, object, VAR_LOCAL, FT_I64);
-    emit_stmt(t, stmt_var_def(t->arena, helper_tag(t), object->var, (ExprList){0}));
+  } else if (object->type->kind == C_POINTER) {
+    declare_pointer_cells(t, object);
   } else if (object->type->kind == C_SCALAR) {
-    give_var(t, object, VAR_LOCAL, object->type->scalar);
-    Tag *own_tag = arena_copy(t->arena, tag, 1, sizeof *tag);
-    emit_stmt(t, stmt_var_def(t->arena, own_tag, object->var, object->extents));
+    declare_var(t, object, object->type->scalar, tag);
   }
 }
 
@@ -109,6 +125,7 @@ Object *object_temporary(Translator *t, Node *where, const char *name, CType *ty
   bool *is_flat = MAKE(t->scratch, bool, true);
   Object *object =
       object_new(t, OBJECT_LOCAL, name, type, type_shape(t, where, type, (NodeList){0}), is_flat);
+  object->origin = where;
   object_declare(t, object, helper_tag(t));
   return object;
 }
@@ -117,6 +134,8 @@ Object *object_of_decl(Translator *t, Node *where, Decl *decl) {
   Object *object = map_get(&t->objects, decl);
   if (object)
     return object;
+  if (!decl->is_static && t->lessons->refusals.count)
+    skip_statement(t);
   if (!decl->is_static)
     refuse_node(t, where, "`%s` is used where its declaration is not run; declare it earlier",
                 decl->name);
@@ -130,13 +149,13 @@ static int own_rank(Object *object) {
 }
 
 // Adds the strides and the offset of `part`, which holds `leaf`, in elements of the leaf.
-static void lay_out(Translator *t, Node *where, Object *leaf, Object *part, Buffer *buffer) {
+static void lay_out(Translator *t, Object *leaf, Object *part, Buffer *buffer) {
   Arena *a = t->arena;
   int64_t size = leaf->type->size, offset = part->field ? part->field->offset : 0;
-  if (part->parent)
-    lay_out(t, where, leaf, part->parent, buffer);
-  if (offset % size || (own_rank(part) && part->type->size % size))
-    refuse_node(t, where, "`%s` is not aligned to its size; do not pack its struct", leaf->name);
+  if (part->field)
+    lay_out(t, leaf, part->parent, buffer);
+  else if (part->parent)
+    APPEND(a, buffer->strides, row_strides(a, part->parent->extents.count));
   if (offset)
     buffer->offset =
         expr_offset(a, buffer->offset ? buffer->offset : expr_int(a, 0), offset / size);
@@ -147,8 +166,9 @@ static void lay_out(Translator *t, Node *where, Object *leaf, Object *part, Buff
 
 static const char *access_path(Translator *t, Object *object) {
   Text path = {t->arena};
-  if (object->parent)
-    text_printf(&path, "%s.%s", access_path(t, object->parent), object->field->name);
+  if (object->field)
+    text_printf(&path, *object->field->name ? "%s.%s" : "%s%s", access_path(t, object->parent),
+                object->field->name);
   for (int i = 0; i < own_rank(object); i++)
     text_add(&path, "[]");
   return text_string(&path);
@@ -174,6 +194,7 @@ static void gather_field(Translator *t, Buffer *buffer) {
 }
 
 Var *object_var(Translator *t, Node *where, Object *object) {
+  (void)where;
   if (object->var)
     return object->var;
   give_var(t, object, object->kind == OBJECT_UNION ? VAR_LOCAL : VAR_BUFFER, object->type->scalar);
@@ -182,10 +203,9 @@ Var *object_var(Translator *t, Node *where, Object *object) {
   Buffer buffer = object->buffer;
   buffer.var = object->var;
   buffer.extents = object->extents;
-  buffer.is_punned = t->unit->dialect.types_may_overlap;
-  buffer.is_field = object->parent;
-  buffer.path = object->parent ? access_path(t, object) : NULL;
-  lay_out(t, where, object, object, &buffer);
+  buffer.is_field = object->field;
+  buffer.path = object->field ? access_path(t, object) : NULL;
+  lay_out(t, object, object, &buffer);
   if (buffer.data && buffer.is_field && product_of(t, buffer.extents))
     gather_field(t, &buffer);
   PUSH(t->arena, t->func->buffers, buffer);

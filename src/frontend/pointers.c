@@ -1,9 +1,11 @@
 // Pointer expressions and pointer variables. At each point a pointer has one known target, which
-// may be a union of arrays.
+// may be a union of arrays, or all memory.
 #include "frontend/translator.h"
 #include "support/text.h"
 
 Expr *pointer_is_valid(Translator *t, Ref pointer) {
+  if (is_address(pointer))
+    return expr_compare(t->arena, FT_OP_NE, pointer.index.at[0], expr_int(t->arena, 0));
   return pointer.valid ? pointer.valid : expr_bool(t->arena, pointer.object);
 }
 
@@ -12,10 +14,8 @@ void pointer_note_target(Object *pointer, Object *target) {
   pointer->last_target = target;
 }
 
-static _Noreturn void refuse_chasing(Translator *t, Node *where) {
-  refuse_node(t, where,
-              "pointer chasing is not in the kernel language: which pointer this is depends on "
-              "the run; use one array and subscripts into it, as in `a[start[i] + j]`");
+const void *pointer_key(Object *pointer) {
+  return pointer->field ? pointer->field : pointer->origin;
 }
 
 bool is_known_at_entry(Expr *e) {
@@ -27,58 +27,31 @@ bool is_known_at_entry(Expr *e) {
   return expr_is_speculable(e);
 }
 
-// A pointer in the caller's memory, as in `w->scale[i]`, is read once at entry.
-static Ref follow_stored_pointer(Translator *t, Node *where, Ref cell) {
-  Arena *a = t->arena;
-  EACH (subscript, cell.index)
-    if (!is_known_at_entry(subscript))
-      refuse_chasing(t, where);
-  Object *holder = cell.object, *target = NULL;
-  Expr *base = expr_load(a, object_var(t, where, holder), cell.index);
-  EACH (known, holder->fields)
-    if (expr_equal(known->buffer.base, base))
-      target = known;
-  if (!target) {
-    ExprList shape = {0};
-    PUSH(a, shape, NULL);
-    APPEND(a, shape, target_shape(t, where, holder->type, (NodeList){0}));
-    const char *name = holder->fields.count ? format(a, "%s_%d", holder->name, holder->fields.count)
-                                            : holder->name;
-    target = object_new(t, OBJECT_BUFFER, name, holder->type->target, shape,
-                        MAKE(t->scratch, bool, true));
-    target->buffer.base = base;
-    target->buffer.is_restrict = clang_isRestrictQualifiedType(holder->type->clang);
-    PUSH(t->scratch, holder->fields, target);
-  }
-  Ref ref = ref_decay(ref_whole(t, target));
-  ref.valid = expr_binary(a, FT_OP_NE, base, expr_const(a, FT_POINTER, (Value){0}));
-  return ref;
+static Ref read_tracked(Translator *t, Node *where, Object *pointer) {
+  State state = pointer->state;
+  if (state.is_ambiguous && !pointer->decl->switches)
+    pointer->decl->switches = t->guessed_wrong = true;
+  // This walk will be made again, so a null pointer stands in; it may be copied to others.
+  if ((state.is_ambiguous || !state.target) && t->guessed_wrong)
+    return (Ref){.shape = pointer->target_shape};
+  if (state.is_ambiguous || !state.target)
+    learn(t, LESSON_ADDRESS, pointer_key(pointer));
+  Ref ref = {state.target, .shape = pointer->target_shape,
+             .valid = pointer->validity ? scalar_read(t, pointer->validity) : NULL};
+  EACH (subscript, SLICE(pointer->subscripts, 0, ref.object->extents.count))
+    PUSH(t->scratch, ref.index, scalar_read(t, subscript));
+  return ref_as(t, where, ref, pointer->type->target);
 }
 
 Ref pointer_read(Translator *t, Node *where, Ref variable) {
   Object *pointer = variable.object;
-  if (pointer->kind == OBJECT_BUFFER)
-    return follow_stored_pointer(t, where, variable);
-  if (variable.index.count)
-    refuse_chasing(t, where);
-  if (pointer->fixed)
-    return *pointer->fixed;
-  if (pointer->state.is_ambiguous && !pointer->decl->switches)
-    pointer->decl->switches = t->guessed_wrong = true;
-  // This walk will be made again, so a null pointer stands in; it may be copied to others.
-  if ((pointer->state.is_ambiguous || !pointer->state.target) && t->guessed_wrong)
-    return (Ref){.shape = pointer->target_shape};
-  if (pointer->state.is_ambiguous)
-    refuse_node(t, where, "`%s` points into arrays of different types; use a pointer for each",
-                pointer->name);
-  if (!pointer->state.target)
-    refuse_node(t, where, "`%s` does not point into any array yet; set it where it is declared",
-                pointer->name);
-  Ref ref = {pointer->state.target, .shape = pointer->target_shape,
-             .valid = scalar_read(t, pointer->validity)};
-  EACH (subscript, SLICE(pointer->subscripts, 0, ref.object->extents.count))
-    PUSH(t->scratch, ref.index, scalar_read(t, subscript));
-  return ref;
+  if (pointer->kind == OBJECT_LOCAL && pointer->is_tracked)
+    return read_tracked(t, where, pointer);
+  if (pointer->kind != OBJECT_LOCAL || pointer->var)
+    return read_stored_pointer(t, where, variable);
+  if (!pointer->fixed) // it is set later in a loop, or never
+    learn(t, LESSON_ADDRESS, pointer_key(pointer));
+  return *pointer->fixed;
 }
 
 static void write_tracked(Translator *t, Tag *tag, Object *pointer, Ref value) {
@@ -104,7 +77,7 @@ static void write_tracked(Translator *t, Tag *tag, Object *pointer, Ref value) {
 
 // An allocation is a local of its block, and each trip of a loop gets the same one. A pointer with
 // one target is checked where it is used; one into a union must not outlive any that it may name.
-static void require_lasting(Translator *t, Node *where, Object *pointer, Ref value) {
+static void require_lasting(Translator *t, Object *pointer, Ref value) {
   if (!value.object || value.object->kind != OBJECT_UNION)
     return;
   int64_t only;
@@ -116,54 +89,65 @@ static void require_lasting(Translator *t, Node *where, Object *pointer, Ref val
     Object *array = all->rows.at[row].object;
     while (array->field)
       array = array->parent;
-    if ((!is_known || row == only) && array->is_heap && array->home > pointer->home &&
+    if ((!is_known || row == only) && array->kind == OBJECT_LOCAL && array->home > pointer->home &&
         CONTAINS(t->open_lists, array->home))
-      refuse_node(t, where,
-                  "`%s` ends with its block, and `%s` may point at it after that; allocate it in "
-                  "the block that declares the pointer",
-                  array->name, pointer->name);
+      learn(t, LESSON_IN_MEMORY, array->origin);
   }
+}
+
+static void write_variable(Translator *t, Node *where, Tag *tag, Object *pointer, Ref value) {
+  if (has_learned(t, LESSON_ADDRESS, pointer_key(pointer))) {
+    scalar_write(t, tag->labels.count ? tag : helper_tag(t), pointer->subscripts.at[0],
+                 ref_address(t, where, value));
+    return;
+  }
+  if (is_address(value) || (pointer->decl->switches && !can_be_in_union(value)))
+    learn(t, LESSON_ADDRESS, pointer_key(pointer));
+  if (pointer->decl->switches)
+    value = ref_in_union(t, value);
+  require_lasting(t, pointer, value);
+  write_tracked(t, tag, pointer, value);
 }
 
 void pointer_write(Translator *t, Node *where, Tag *tag, Ref variable, Ref value) {
   Object *pointer = variable.object;
-  if (pointer->kind != OBJECT_LOCAL || variable.index.count)
-    refuse_node(t, where, "a kernel cannot store a pointer in memory; store a subscript instead");
+  if (pointer->kind == OBJECT_TABLE) // which holds only null pointers
+    return;
+  CType *type = ref_type(variable);
+  if (pointer->kind != OBJECT_LOCAL) {
+    store_pointer(t, where, tag, variable, value);
+    return;
+  }
+  if (pointer->var && !pointer->is_tracked) {
+    ref_store(t, where, tag, variable, ref_address(t, where, value));
+    return;
+  }
   if (pointer->parent)
-    pointer->target_shape = target_shape(t, where, pointer->type, (NodeList){0});
-  if (pointer->type->target->kind != C_VOID)
+    pointer->target_shape = target_shape(t, where, type, (NodeList){0});
+  if (type->target->kind != C_VOID || pointer->is_tracked)
     value = ref_reshape(t, value, pointer->target_shape);
-  else if (pointer->is_tracked)
-    value = ref_reshape(t, value, (ExprList){0});
-
   if (pointer->is_tracked) {
-    if (pointer->decl->switches)
-      value = ref_in_union(t, where, value, pointer->type->target);
-    require_lasting(t, where, pointer, value);
-    write_tracked(t, tag, pointer, value);
+    write_variable(t, where, tag, pointer, ref_as(t, where, value, type->target));
     return;
   }
   if (pointer->home != LAST(t->open_lists))
-    refuse_node(t, where,
-                "the pointer `%s` is in a struct or has its address taken, so it can only be set "
-                "in the block that declares it; use a plain pointer, or a subscript",
-                pointer->name);
+    learn(t, LESSON_ADDRESS, pointer_key(pointer));
   value = ref_stabilize(t, pointer->name, value);
   pointer->fixed = arena_copy(t->scratch, &value, 1, sizeof value);
 }
 
-static void require_element_type(Translator *t, Node *operand, Ref pointer) {
-  if (operand->type->target->kind == C_VOID)
-    refuse_node(t, operand, "this is arithmetic on a `void *`; give the pointer its element type");
-  if (pointer.object)
-    ref_dereference(t, operand, pointer, operand->type->target);
+// GNU C moves a `void *` by bytes.
+Ref pointer_for_arithmetic(Translator *t, Node *operand, Ref pointer) {
+  CType *target = operand->type->target;
+  if (target->kind == C_VOID)
+    target = scalar_ctype(t, FT_U8);
+  return ref_as(t, operand, pointer, target);
 }
 
 static Ref translate_sum(Translator *t, Node *node) {
   bool pointer_is_second = !ctype_is_pointer(node->parts.at[0]->type);
   Node *base = node->parts.at[pointer_is_second], *count = node->parts.at[!pointer_is_second];
-  Ref pointer = translate_pointer(t, base);
-  require_element_type(t, base, pointer);
+  Ref pointer = pointer_for_arithmetic(t, base, translate_pointer(t, base));
   Expr *distance = assume_no_wrapping(t, translate_index(t, count));
   if (node->op == FT_OP_SUB)
     distance = expr_fold(t->arena, FT_OP_NEG, EXPRS(distance));
@@ -177,9 +161,9 @@ static Ref translate_cast(Translator *t, Node *node) {
     Ref pointer = translate_pointer(t, operand);
     return node->type->target->kind == C_VOID ? pointer : ref_reshape(t, pointer, shape);
   }
-  if (!expr_is(translate_value(t, operand), 0))
-    refuse_node(t, node, "a kernel cannot make a pointer from a number; pass the pointer in");
-  return (Ref){.shape = shape};
+  Expr *address = translate_index(t, operand);
+  return expr_is(address, 0) ? (Ref){.shape = shape}
+                             : ref_at(t, address, node->type->target, shape);
 }
 
 // `&a[0][0]` is the usual way to get at all of `a` through one pointer.
@@ -198,22 +182,50 @@ static Ref translate_address(Translator *t, Node *node) {
   return ref;
 }
 
+// Where an arm has statements of its own, the choice is an <If> that sets a variable.
+static Ref choose_with_branches(Translator *t, Node *node, Expr *cond) {
+  Decl *decl = map_get(&t->lessons->calls, node);
+  if (!decl)
+    map_put(t->scratch, &t->lessons->calls, node,
+            decl = MAKE(t->scratch, Decl, "chosen", node->type, .is_assigned = true));
+  Ref result = ref_whole(t, declare_pointer(t, node, decl, false));
+  Nested arms[2];
+  for (int i = 0; i < 2; i++) {
+    nested_open(t, &arms[i], i ? expr_not(t->arena, cond) : cond);
+    operand_store(t, node, helper_tag(t), result, translate_operand(t, node->parts.at[i + 1]));
+    nested_close(t, &arms[i]);
+  }
+  emit_stmt(t, stmt_if(t->arena, helper_tag(t), cond, arms[0].list, arms[1].list));
+  states_join(t, cond, &arms[0], &arms[1]);
+  return pointer_read(t, node, result);
+}
+
+// Makes two pointers into one object. A null pointer stays as it is.
+static void unite(Translator *t, Node *where, Ref *x, Ref *y) {
+  if (x->object && y->object && x->object != y->object && can_be_in_union(*x) &&
+      can_be_in_union(*y) && ctype_same(x->object->type, y->object->type)) {
+    *x = ref_in_union(t, *x);
+    *y = ref_in_union(t, *y);
+  }
+  if (is_address(*x) || is_address(*y) || (x->object && y->object && x->object != y->object)) {
+    *x = ref_by_address(t, where, *x);
+    *y = ref_by_address(t, where, *y);
+  }
+}
+
 static Ref choose_pointer(Translator *t, Node *node) {
   Arena *a = t->arena;
   Expr *cond = translate_condition(t, node->parts.at[0]);
   if (cond->kind == EXPR_CONST)
     return translate_pointer(t, node->parts.at[cond->value.i ? 1 : 2]);
   if (node->parts.at[1]->has_effects || node->parts.at[2]->has_effects)
-    refuse_node(t, node, "this choice between pointers has side effects; write it with `if`");
-  Ref x = translate_pointer(t, node->parts.at[1]), y = translate_pointer(t, node->parts.at[2]);
-  if (x.object && y.object && x.object != y.object) {
-    x = ref_in_union(t, node, x, node->type->target);
-    y = ref_in_union(t, node, y, node->type->target);
-    if (x.object != y.object)
-      refuse_node(t, node, "this chooses between arrays of different types; write it with `if`");
-  }
+    return choose_with_branches(t, node, cond);
+  Ref x = ref_as(t, node, translate_pointer(t, node->parts.at[1]), node->type->target);
+  Ref y = ref_as(t, node, translate_pointer(t, node->parts.at[2]), node->type->target);
+  unite(t, node, &x, &y);
   Ref result = x.object ? x : y;
-  result.valid = expr_select(a, cond, pointer_is_valid(t, x), pointer_is_valid(t, y));
+  if (!is_address(result))
+    result.valid = expr_select(a, cond, pointer_is_valid(t, x), pointer_is_valid(t, y));
   result.index = LIST_COPY(t->scratch, result.index);
   for (int i = 0; i < result.index.count; i++) {
     Expr *own = result.index.at[i], *unused = expr_is_speculable(own) ? own : expr_int(a, 0);
@@ -223,11 +235,22 @@ static Ref choose_pointer(Translator *t, Node *node) {
   return result;
 }
 
+static Ref function_pointer(Translator *t, Node *node) {
+  Function *f = node->function;
+  Object *object = map_get(&t->objects, f);
+  if (!object)
+    map_put(t->scratch, &t->objects, f,
+            object = MAKE(t->scratch, Object, OBJECT_FUNCTION, f->name, node->type->target,
+                          .function = f));
+  return (Ref){object};
+}
+
 Ref translate_pointer(Translator *t, Node *node) {
   switch (node->kind) {
   case NODE_NAME:
   case NODE_DEREFERENCE:
   case NODE_MEMBER:
+  case NODE_STRING:
   case NODE_LITERAL: {
     Ref ref = translate_lvalue(t, node);
     return ref.shape.count ? ref_decay(ref) : pointer_read(t, node, ref);
@@ -238,16 +261,20 @@ Ref translate_pointer(Translator *t, Node *node) {
   case NODE_CONDITIONAL: return choose_pointer(t, node);
   case NODE_ASSIGN: return translate_assignment(t, node, true).ref;
   case NODE_CALL: return translate_call(t, node, true).ref;
+  case NODE_INDIRECT_CALL: return call_through_pointer(t, node, true).ref;
+  case NODE_FUNCTION: return function_pointer(t, node);
   case NODE_COMMA:
   case NODE_BLOCK: return translate_pointer(t, translate_all_but_last(t, node));
   default: refuse_node(t, node, "a kernel cannot follow this pointer; use an array and subscripts");
   }
 }
 
-// `source != result`, where they may be in different arrays; null if that cannot be told.
-static Expr *are_equal_in_union(Translator *t, Node *node, Ref x, Ref y) {
-  x = ref_in_union(t, node, x, node->parts.at[0]->type->target);
-  y = ref_in_union(t, node, y, node->parts.at[1]->type->target);
+// `source != result`, where they may be in different arrays; null if that takes their addresses.
+static Expr *are_equal_in_union(Translator *t, Ref x, Ref y) {
+  if (!can_be_in_union(x) || !can_be_in_union(y) || !ctype_same(x.object->type, y.object->type))
+    return NULL;
+  x = ref_in_union(t, x);
+  y = ref_in_union(t, y);
   if (x.object != y.object || !expr_equal(x.index.at[1], y.index.at[1]))
     return NULL;
   Arena *a = t->arena;
@@ -256,36 +283,56 @@ static Expr *are_equal_in_union(Translator *t, Node *node, Ref x, Ref y) {
   return expr_select(a, x_valid, expr_and(a, y_valid, same), expr_not(a, y_valid));
 }
 
+// Whether two pointers differ only in the subscript that they move along.
+static bool are_in_one_row(Translator *t, Ref x, Ref y) {
+  if (!x.object || x.object != y.object || ref_dimension(x) < 0)
+    return false;
+  for (int i = 0; i < x.index.count; i++) {
+    if (i == ref_dimension(x) || expr_equal(x.index.at[i], y.index.at[i]))
+      continue;
+    object_flatten(t, x.object);
+    return false;
+  }
+  return true;
+}
+
+// A null pointer has subscripts like any other.
+static bool may_be_null(Ref pointer) {
+  return !is_null_only_with_its_base(pointer);
+}
+
 Expr *translate_pointer_operator(Translator *t, Node *node) {
   Arena *a = t->arena;
   Ref x = translate_pointer(t, node->parts.at[0]), y = translate_pointer(t, node->parts.at[1]);
-  if ((!x.object || !y.object) && (node->op == FT_OP_EQ || node->op == FT_OP_NE)) {
-    Expr *valid = pointer_is_valid(t, x.object ? x : y);
-    return node->op == FT_OP_NE ? valid : expr_not(a, valid);
-  }
-  bool may_be_apart = x.object != y.object || (x.object && x.object->kind == OBJECT_UNION &&
-                                               !expr_equal(x.index.at[0], y.index.at[0]));
-  Expr *equal = may_be_apart && (node->op == FT_OP_EQ || node->op == FT_OP_NE)
-                    ? are_equal_in_union(t, node, x, y)
-                    : NULL;
+  bool is_equality = node->op == FT_OP_EQ || node->op == FT_OP_NE;
+  Expr *equal = NULL;
+  if (is_equality && (!x.object || !y.object))
+    equal = expr_not(a, pointer_is_valid(t, x.object ? x : y));
+  else if (is_equality && x.object->function && y.object->function)
+    equal = expr_bool(a, x.object == y.object);
+  else if (is_equality && !are_in_one_row(t, x, y))
+    equal = are_equal_in_union(t, x, y);
   if (equal)
     return node->op == FT_OP_EQ ? equal : expr_not(a, equal);
-  if (t->guessed_wrong && (may_be_apart || !x.object))
-    return expr_number(a, node->op == FT_OP_SUB ? FT_I64 : FT_BOOL, 0);
-  int dimension = x.object && x.object == y.object ? ref_dimension(x) : -1;
-  if (dimension < 0)
-    refuse_node(t, node,
-                "these pointers are not into one array; compare subscripts, or pass a flag");
-  for (int i = 0; i < x.index.count; i++) {
-    if (i == dimension || expr_equal(x.index.at[i], y.index.at[i]))
-      continue;
-    object_flatten(t, x.object);
-    if (!t->guessed_wrong)
-      refuse_node(t, node, "these pointers may be into different structs; compare subscripts");
+  if (node->op == FT_OP_SUB) {
+    x = pointer_for_arithmetic(t, node->parts.at[0], x);
+    y = pointer_for_arithmetic(t, node->parts.at[0], y);
   }
-  Expr *left = x.index.at[dimension], *right = y.index.at[dimension];
-  if (node->op != FT_OP_SUB)
+  if (!are_in_one_row(t, x, y)) {
+    if (t->guessed_wrong)
+      return expr_number(a, node->op == FT_OP_SUB ? FT_I64 : FT_BOOL, 0);
+    x = ref_by_address(t, node, x);
+    y = ref_by_address(t, node, y);
+  }
+  Expr *left = x.index.at[ref_dimension(x)], *right = y.index.at[ref_dimension(x)];
+  if (node->op == FT_OP_SUB)
+    return expr_fold(a, FT_OP_DIV, EXPRS(expr_sub(a, left, right), ref_stride(t, node, x)));
+  if (!is_equality || !(may_be_null(x) || may_be_null(y)) ||
+      expr_equal(pointer_is_valid(t, x), pointer_is_valid(t, y)))
     return expr_compare(a, node->op, left, right);
-  require_element_type(t, node->parts.at[0], x);
-  return expr_fold(a, FT_OP_DIV, EXPRS(expr_sub(a, left, right), ref_stride(t, node, x)));
+  Expr *y_valid = pointer_is_valid(t, y);
+  equal = expr_select(a, pointer_is_valid(t, x),
+                      expr_and(a, y_valid, expr_compare(a, FT_OP_EQ, left, right)),
+                      expr_not(a, y_valid));
+  return node->op == FT_OP_EQ ? equal : expr_not(a, equal);
 }

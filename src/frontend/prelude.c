@@ -130,6 +130,12 @@ const char openmp_header[] =
     "  omp_set_nest_lock(omp_nest_lock_t *), omp_unset_nest_lock(omp_nest_lock_t *);\n"
     "int omp_test_lock(omp_lock_t *), omp_test_nest_lock(omp_nest_lock_t *);\n";
 
+const char complex_header[] = "#include_next <complex.h>\n"
+                              "#ifndef CMPLX\n"
+                              "#define CMPLX(x, y) __builtin_complex((double)(x), (double)(y))\n"
+                              "#define CMPLXF(x, y) __builtin_complex((float)(x), (float)(y))\n"
+                              "#endif\n";
+
 size_t identifier_length(const char *text) {
   return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
 }

@@ -13,6 +13,9 @@ extern const PublicHeader public_headers[];
 // Stands in for <omp.h>, which Clang has only if LLVM's OpenMP is installed. GCC's does not parse.
 extern const char openmp_header[];
 
+// Adds to <complex.h> the macros that glibc defines only for GCC.
+extern const char complex_header[];
+
 // Declares the standard names that `texts` mention, other than those in `without`. It is empty if
 // the first text has an #include.
 const char *prelude_for(Arena *a, StringList texts, StringList without);

@@ -1,5 +1,6 @@
 // Reads expressions from libclang.
 #include "frontend/reader.h"
+#include "support/text.h"
 
 #include <string.h>
 
@@ -46,20 +47,34 @@ static Node *require_constant(Reader *r, CXCursor cursor) {
   return node ? node : unknown_expression(r, cursor);
 }
 
+static Node *with_function(Reader *r, Node *node, CXCursor declaration) {
+  Function *f = read_function(r, declaration);
+  if (f->is_defined && !f->body)
+    return node_unsupported(
+        r, node->cursor,
+        format(r->unit->arena,
+               "this call of `%s` is recursion, which is not in the kernel language; write a loop",
+               f->name));
+  node->function = f;
+  node->has_outside_call |= f->is_defined ? f->body->has_outside_call : !f->builtin;
+  return node;
+}
+
 static Node *read_name(Reader *r, CXCursor cursor) {
   CXCursor declaration = clang_getCursorReferenced(cursor);
   if (declaration.kind == CXCursor_EnumConstantDecl)
     return require_constant(r, cursor);
   if (declaration.kind == CXCursor_FunctionDecl)
-    return node_unsupported(r, cursor,
-                            "function pointers are not in the kernel language; call the function "
-                            "by its name");
+    return with_function(r, node_new(r, NODE_FUNCTION, cursor), declaration);
   Node *node = node_new(r, NODE_NAME, cursor);
   node->decl = read_decl(r, declaration);
   return node;
 }
 
 static Node *dereference(Reader *r, CXCursor cursor, Node *pointer) {
+  if (pointer->type->kind == C_FUNCTION ||
+      (ctype_is_pointer(pointer->type) && pointer->type->target->kind == C_FUNCTION))
+    return pointer;
   Node *node = node_add(r, node_new(r, NODE_DEREFERENCE, cursor), pointer);
   node->type = ctype_is_pointer(pointer->type) ? pointer->type->target : node->type;
   return node;
@@ -72,28 +87,62 @@ static Node *read_subscript(Reader *r, CXCursor cursor) {
   return dereference(r, cursor, sum);
 }
 
+// The variable that a chain of members starts from; null if it starts from anything else.
+static Decl *variable_of(Node *node) {
+  while (node->kind == NODE_MEMBER)
+    node = node->parts.at[0];
+  return node->kind == NODE_NAME ? node->decl : NULL;
+}
+
+static Node *member_of(Reader *r, CXCursor cursor, Node *whole, Field *field) {
+  Node *node = node_add(r, node_new(r, NODE_MEMBER, cursor), whole);
+  node->field = field;
+  node->type = field->type;
+  if (field->type->kind == C_ARRAY && variable_of(whole))
+    variable_of(whole)->is_address_taken = true;
+  return node;
+}
+
+// It may lie inside members that have no name. Null if it does not lie in `whole`.
+static Node *find_member(Reader *r, CXCursor cursor, Node *whole, const void *identity) {
+  EACH (field, whole->type->record->fields) {
+    if (field->identity == identity)
+      return member_of(r, cursor, whole, field);
+    Node *inner = !*field->name && field->type->kind == C_STRUCT
+                      ? find_member(r, cursor, member_of(r, cursor, whole, field), identity)
+                      : NULL;
+    if (inner)
+      return inner;
+  }
+  return NULL;
+}
+
 static Node *read_member(Reader *r, CXCursor cursor) {
   Node *whole = read_node(r, cursor_children(r->unit, cursor).at[0]);
   if (ctype_is_pointer(whole->type))
     whole = dereference(r, cursor, whole);
-  if (whole->type->kind != C_STRUCT)
-    return node_unsupported(r, cursor,
-                            "unions and unnamed members are not in the kernel language; use a "
-                            "struct with named fields, or separate variables");
-  Node *node = node_add(r, node_new(r, NODE_MEMBER, cursor), whole);
-  const char *name = unit_string(r->unit, clang_getCursorSpelling(cursor));
-  EACH (field, whole->type->record->fields)
-    if (!strcmp(field->name, name))
-      node->field = field;
-  return node;
+  Node *member =
+      whole->type->kind == C_STRUCT
+          ? find_member(r, cursor, whole, cursor_identity(clang_getCursorReferenced(cursor)))
+          : NULL;
+  if (!member)
+    return unknown_expression(r, cursor);
+  member->type = ctype_of(r->unit, clang_getCursorType(cursor));
+  return member;
+}
+
+static Node *complex_part(Reader *r, CXCursor cursor, Node *whole, int part) {
+  if (!ctype_is_complex(whole->type))
+    return unknown_expression(r, cursor);
+  return member_of(r, cursor, whole, whole->type->record->fields.at[part]);
 }
 
 static Node *as_assignment(Node *node, Op op) {
   node->kind = NODE_ASSIGN;
   node->op = op;
   node->has_effects = true;
-  if (node->parts.at[0]->kind == NODE_NAME)
-    node->parts.at[0]->decl->is_assigned = true;
+  if (variable_of(node->parts.at[0]))
+    variable_of(node->parts.at[0])->is_assigned = true;
   return node;
 }
 
@@ -104,6 +153,11 @@ static Node *as_increment(Reader *r, Node *node, Op op, bool is_postfix) {
   node_add(r, node,
            MAKE(r->unit->arena, Node, NODE_CONSTANT, &int_type, node->cursor, .value.i = 1));
   return as_assignment(node, op);
+}
+
+static Node *as_pointer(Node *function, CType *type) {
+  function->type = type;
+  return function;
 }
 
 static Node *read_unary(Reader *r, CXCursor cursor) {
@@ -121,9 +175,11 @@ static Node *read_unary(Reader *r, CXCursor cursor) {
   case CXUnaryOperator_LNot: node->op = FT_OP_NOT; return node;
   case CXUnaryOperator_AddrOf:
     node->kind = NODE_ADDRESS;
-    if (operand->kind == NODE_NAME)
-      operand->decl->is_address_taken = true;
-    return node;
+    if (variable_of(operand))
+      variable_of(operand)->is_address_taken = true;
+    return operand->kind == NODE_FUNCTION ? as_pointer(operand, node->type) : node;
+  case CXUnaryOperator_Real: return complex_part(r, cursor, operand, 0);
+  case CXUnaryOperator_Imag: return complex_part(r, cursor, operand, 1);
   default: return unknown_expression(r, cursor);
   }
 }
@@ -148,6 +204,8 @@ static Node *read_cast(Reader *r, CXCursor cursor, CursorList children) {
     if (constant)
       return constant;
   }
+  if (operand->kind == NODE_FUNCTION && ctype_is_pointer(node->type))
+    return as_pointer(operand, node->type);
   bool is_implicit = cursor.kind == CXCursor_UnexposedExpr;
   if (ctype_is_pointer(node->type) ? is_implicit && ctype_is_pointer(operand->type)
                                    : ctype_same(node->type, operand->type))
@@ -171,7 +229,7 @@ static Node *read_unexposed(Reader *r, CXCursor cursor) {
     bool is_field = child.kind == CXCursor_MemberRef;
     Node *part = is_field ? node_new(r, NODE_FIELD, child) : read_node(r, child);
     if (is_field)
-      part->name = unit_string(r->unit, clang_getCursorSpelling(child));
+      part->cursor = clang_getCursorReferenced(child);
     node_add(r, node, part);
   }
   return node;
@@ -212,22 +270,78 @@ static CXCursor callee_of(Reader *r, CXCursor cursor) {
   return cursor.kind == CXCursor_DeclRefExpr ? clang_getCursorReferenced(cursor) : cursor;
 }
 
+static bool is_named(Function *f, const char *stem) {
+  const char *name =
+      f->symbol +
+      (strncmp(f->symbol, "__builtin_", strlen("__builtin_")) ? 0 : strlen("__builtin_"));
+  size_t length = strlen(stem);
+  return !f->is_defined && !strncmp(name, stem, length) &&
+         (!name[length] || !strcmp(name + length, "f"));
+}
+
+// The functions of <complex.h> that are only spellings of operators. Else the call itself.
+static Node *as_complex_operator(Reader *r, Node *call) {
+  Function *f = call->function;
+  if (is_named(f, "complex") && ctype_is_complex(call->type))
+    call->kind = NODE_COMPLEX;
+  if (call->parts.count != 1 || !ctype_is_complex(call->parts.at[0]->type))
+    return call;
+  if (is_named(f, "creal") || is_named(f, "cimag"))
+    return complex_part(r, call->cursor, call->parts.at[0], is_named(f, "cimag"));
+  if (is_named(f, "conj")) {
+    call->kind = NODE_OPERATOR;
+    call->op = FT_OP_BIT_NOT;
+  }
+  return call;
+}
+
 static Node *read_call(Reader *r, CXCursor cursor) {
   CursorList children = cursor_children(r->unit, cursor);
   CXCursor callee = callee_of(r, children.at[0]);
-  if (callee.kind != CXCursor_FunctionDecl)
-    return node_unsupported(r, cursor,
-                            "function pointers are not in the kernel language; call the function "
-                            "by its name");
-  Node *node = node_new(r, NODE_CALL, cursor);
-  Function *f = node->function = read_function(r, callee, cursor);
-  EACH (argument, SLICE(children, 1, children.count))
+  if (callee.kind != CXCursor_FunctionDecl) {
+    Node *node = node_with_children(r, NODE_INDIRECT_CALL, cursor);
+    node->has_effects = node->has_outside_call = true;
+    return node;
+  }
+  Node *node = with_function(r, node_new(r, NODE_CALL, cursor), callee);
+  Function *f = node->function;
+  EACH (argument, SLICE(children, 1, f ? children.count : 1))
     node_add(r, node, read_node(r, argument));
+  if (!f || (node = as_complex_operator(r, node))->kind != NODE_CALL)
+    return node;
   // Such as INFINITY. Clang gives a value even if that drops a side effect.
   if (!f->builtin && !strncmp(f->name, "__builtin_", strlen("__builtin_")))
     return node->has_effects ? unknown_expression(r, cursor) : require_constant(r, cursor);
   node->has_effects |= f->builtin == BUILTIN_NONE || f->builtin >= BUILTIN_ASSERT;
   return node;
+}
+
+// Libclang spells the whole string as one literal, with simple escapes and three octal digits.
+static Node *read_string(Reader *r, CXCursor cursor) {
+  static const char letters[] = "abfnrtv", meanings[] = "\a\b\f\n\r\t\v";
+  Node *node = node_new(r, NODE_STRING, cursor);
+  if (node->type->kind != C_ARRAY || node->type->target->size != 1)
+    return node_unsupported(
+        r, cursor, "wide strings are not in the kernel language; list the characters in braces");
+  const char *at = strchr(unit_string(r->unit, clang_getCursorSpelling(cursor)), '"') + 1;
+  char *bytes = NEW_ARRAY(r->unit->lasting, char, strlen(at) + node->type->size);
+  node->name = bytes;
+  for (; at[1]; at++) {
+    bool is_escape = *at == '\\';
+    at += is_escape;
+    if (is_escape && *at >= '0' && *at <= '7') {
+      *bytes++ = (char)((at[0] - '0') << 6 | (at[1] - '0') << 3 | (at[2] - '0'));
+      at += 2;
+    } else {
+      *bytes++ = is_escape && strchr(letters, *at) ? meanings[strchr(letters, *at) - letters] : *at;
+    }
+  }
+  return node;
+}
+
+static Node *read_imaginary(Reader *r, CXCursor cursor) {
+  Node *node = node_add(r, node_new(r, NODE_COMPLEX, cursor), NULL);
+  return node_add(r, node, read_node(r, cursor_children(r->unit, cursor).at[0]));
 }
 
 static Node *read_sizeof(Reader *r, CXCursor cursor) {
@@ -276,10 +390,8 @@ Node *read_expression(Reader *r, CXCursor cursor) {
   case CXCursor_CompoundLiteralExpr:
     return node_add(r, node_new(r, NODE_LITERAL, cursor),
                     read_node(r, LAST(cursor_children(r->unit, cursor))));
-  case CXCursor_StringLiteral:
-    return node_unsupported(r, cursor,
-                            "strings are not in the kernel language; list the characters in "
-                            "braces, or pass an array");
+  case CXCursor_StringLiteral: return read_string(r, cursor);
+  case CXCursor_ImaginaryLiteral: return read_imaginary(r, cursor);
   default: return unknown_expression(r, cursor);
   }
 }

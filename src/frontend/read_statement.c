@@ -11,16 +11,22 @@ Node *node_new(Reader *r, NodeKind kind, CXCursor cursor) {
   CType *type = ctype_of(r->unit, clang_getCursorType(cursor));
   r->unit->uses_plain_char |=
       type->clang.kind == CXType_Char_S || type->clang.kind == CXType_Char_U;
-  return MAKE(r->unit->arena, Node, kind, type, cursor, .has_break = kind == NODE_BREAK,
-              .has_continue = kind == NODE_CONTINUE, .has_return = kind == NODE_RETURN,
-              .has_effects = kind == NODE_ASSIGN || kind == NODE_BLOCK || kind == NODE_LITERAL);
+  Node *node =
+      MAKE(r->unit->arena, Node, kind, type, cursor, .has_break = kind == NODE_BREAK,
+           .has_continue = kind == NODE_CONTINUE,
+           .has_effects = kind == NODE_ASSIGN || kind == NODE_BLOCK || kind == NODE_LITERAL);
+  if (kind == NODE_RETURN)
+    node_add_exit(r, node, "");
+  return node;
 }
 
 Node *node_add(Reader *r, Node *node, Node *part) {
   PUSH(r->unit->arena, node->parts, part);
   if (part) {
     node->has_effects |= part->has_effects;
-    node->has_return |= part->has_return;
+    EACH (label, part->exits)
+      node_add_exit(r, node, label);
+    node->has_outside_call |= part->has_outside_call;
     node->has_unsupported |= part->has_unsupported;
     node->has_break |= part->has_break && node->kind != NODE_LOOP && node->kind != NODE_SWITCH;
     node->has_continue |= part->has_continue && node->kind != NODE_LOOP;
@@ -136,7 +142,9 @@ static void add_label(Reader *r, Node *node, const char *label) {
 
 static Node *read_labelled(Reader *r, CXCursor cursor) {
   Node *node = read_node(r, LAST(cursor_children(r->unit, cursor)));
-  add_label(r, node, unit_string(r->unit, clang_getCursorSpelling(cursor)));
+  const char *label = unit_string(r->unit, clang_getCursorSpelling(cursor));
+  add_label(r, node, label);
+  PUSH(r->unit->arena, node->targets, label);
   node->wants_threads |= node->is_for && follows_parallel_pragma(r->unit, cursor);
   return node;
 }
@@ -162,10 +170,18 @@ static Node *read_switch(Reader *r, CXCursor cursor) {
   return node_add(r, node, body);
 }
 
+static Node *read_goto(Reader *r, CXCursor cursor) {
+  Node *node = node_new(r, NODE_GOTO, cursor);
+  node->name =
+      unit_string(r->unit, clang_getCursorSpelling(cursor_children(r->unit, cursor).at[0]));
+  node_add_exit(r, node, node->name);
+  return node;
+}
+
 static Node *read_statement(Reader *r, CXCursor cursor) {
   switch (cursor.kind) {
   case CXCursor_CompoundStmt:
-  case CXCursor_NullStmt: return node_with_children(r, NODE_BLOCK, cursor);
+  case CXCursor_NullStmt: return read_block(r, cursor);
   case CXCursor_DeclStmt: return read_declarations(r, cursor);
   case CXCursor_LabelStmt: return read_labelled(r, cursor);
   case CXCursor_IfStmt: return node_as_assertion(node_with_children(r, NODE_IF, cursor));
@@ -182,11 +198,10 @@ static Node *read_statement(Reader *r, CXCursor cursor) {
       break;
     return read_node(r, LAST(children));
   }
-  case CXCursor_GotoStmt:
+  case CXCursor_GotoStmt: return read_goto(r, cursor);
   case CXCursor_IndirectGotoStmt:
     return node_unsupported(r, cursor,
-                            "`goto` is not in the kernel language; write a loop with `break` or "
-                            "`continue`, or `return` from a helper function");
+                            "a computed `goto` is not in the kernel language; write a `switch`");
   case CXCursor_CaseStmt:
   case CXCursor_DefaultStmt:
     return node_unsupported(r, cursor,
@@ -213,7 +228,7 @@ Node *read_node(Reader *r, CXCursor cursor) {
 static void measure(Bulk *bulk, Node *node, int depth) {
   if (!node)
     return;
-  Bulk callee = node->kind == NODE_CALL ? node->function->bulk : (Bulk){0};
+  Bulk callee = node->function ? node->function->bulk : (Bulk){0};
   bulk->nodes += 1 + callee.nodes;
   bulk->statements += callee.statements + (node->kind == NODE_ASSIGN || node->kind > NODE_BLOCK);
   bulk->depth = max64(bulk->depth, depth + callee.depth);
@@ -225,9 +240,6 @@ static void measure(Bulk *bulk, Node *node, int depth) {
 static void read_body(Reader *r, Function *f) {
   Unit *u = r->unit;
   require_no_errors(u, f->cursor);
-  if (clang_Cursor_isVariadic(f->cursor) && clang_Cursor_getNumArguments(f->cursor) > 0)
-    fail_at(u->ctx, FT_UNSUPPORTED, cursor_place(u, f->cursor),
-            "`%s` takes a variable number of arguments; pass an array", f->name);
   for (int i = 0; i < clang_Cursor_getNumArguments(f->cursor); i++)
     PUSH(u->arena, f->params, read_decl(r, clang_Cursor_getArgument(f->cursor, i)));
   f->body = read_node(r, LAST(cursor_children(u, f->cursor)));
@@ -242,13 +254,15 @@ static void read_body(Reader *r, Function *f) {
             "with its calls inlined, `%s` is nested more than %d deep", f->name, MAX_SYNTAX_DEPTH);
 }
 
-Function *read_function(Reader *r, CXCursor declaration, CXCursor call) {
+// Libclang has no query for it, but spells it in the function's type.
+static bool never_returns(Unit *u, CXCursor function) {
+  return strstr(unit_string(u, clang_getTypeSpelling(clang_getCursorType(function))),
+                "((noreturn))");
+}
+
+Function *read_function(Reader *r, CXCursor declaration) {
   Unit *u = r->unit;
   Function *f = map_get(&u->functions, cursor_identity(declaration));
-  if (f && f->is_defined && !f->body)
-    fail_at(u->ctx, FT_UNSUPPORTED, cursor_place(u, call),
-            "this call of `%s` is recursion, which is not in the kernel language; write a loop",
-            f->name);
   if (f)
     return f;
   f = MAKE(u->arena, Function, unit_string(u, clang_getCursorSpelling(declaration)),
@@ -261,7 +275,14 @@ Function *read_function(Reader *r, CXCursor declaration, CXCursor call) {
   bool has_body = !clang_Cursor_isNull(definition);
   if (!has_body || clang_Location_isInSystemHeader(clang_getCursorLocation(definition)))
     classify_builtin(f);
-  f->is_defined = has_body && !f->builtin;
+  f->never_returns = never_returns(u, declaration);
+  // One that takes a variable number of arguments is called where the process or the linker has it.
+  bool is_variadic = has_body && clang_Cursor_isVariadic(definition) &&
+                     clang_Cursor_getNumArguments(definition) > 0;
+  if (is_variadic && (clang_getCursorLinkage(definition) != CXLinkage_External || !r->depth))
+    fail_at(u->ctx, FT_UNSUPPORTED, cursor_place(u, definition),
+            "`%s` takes a variable number of arguments; pass an array", f->name);
+  f->is_defined = has_body && !f->builtin && !is_variadic;
   if (f->is_defined) {
     f->cursor = definition;
     read_body(r, f);
@@ -270,5 +291,5 @@ Function *read_function(Reader *r, CXCursor declaration, CXCursor call) {
 }
 
 Function *read_kernel(Unit *u) {
-  return read_function(&(Reader){u}, u->kernel, u->kernel);
+  return read_function(&(Reader){u}, u->kernel);
 }

@@ -14,12 +14,15 @@ typedef struct {
 Node *read_node(Reader *r, CXCursor cursor);
 Node *read_expression(Reader *r, CXCursor cursor);
 Decl *read_decl(Reader *r, CXCursor declaration);
-Function *read_function(Reader *r, CXCursor declaration, CXCursor call);
+Function *read_function(Reader *r, CXCursor declaration);
 
 Node *node_new(Reader *r, NodeKind kind, CXCursor cursor);
 // Adds a part, which may be null, and returns the node.
 Node *node_add(Reader *r, Node *node, Node *part);
 Node *node_with_children(Reader *r, NodeKind kind, CXCursor cursor);
 Node *node_unsupported(Reader *r, CXCursor cursor, const char *reason);
+// read_jumps.c
+Node *read_block(Reader *r, CXCursor cursor);
+void node_add_exit(Reader *r, Node *node, const char *label);
 // Recognises what assert() expands to, given a NODE_IF or a NODE_CONDITIONAL.
 Node *node_as_assertion(Node *node);

@@ -28,6 +28,8 @@ void object_flatten(Translator *t, Object *object) {
 }
 
 Ref ref_whole(Translator *t, Object *object) {
+  if (object->place)
+    return *object->place;
   return (Ref){object, padded(t, (ExprList){0}, object), object->shape};
 }
 
@@ -54,25 +56,64 @@ Expr *ref_stride(Translator *t, Node *where, Ref pointer) {
   Expr *stride = product_of(t, pointer.shape);
   if (!stride)
     refuse_node(t, where, "this points at an array of unknown extent; declare the extent");
-  return stride;
+  return is_address(pointer) ? expr_scale(t->arena, stride, ref_type(pointer)->size) : stride;
 }
 
 Ref ref_offset(Translator *t, Node *where, Ref pointer, Expr *count) {
   if (!pointer.object || expr_is(count, 0))
     return pointer;
+  if (ref_dimension(pointer) < 0) // as from a scalar to the one after it
+    pointer = ref_by_address(t, where, pointer);
   int dimension = ref_dimension(pointer);
-  if (dimension < 0)
-    refuse_node(t, where, "this moves a pointer away from `%s`, which is not an array; make it one",
-                pointer.object->name);
   Expr *distance = expr_mul(t->arena, count, ref_stride(t, where, pointer));
   pointer.index = LIST_COPY(t->scratch, pointer.index);
   pointer.index.at[dimension] = expr_add(t->arena, pointer.index.at[dimension], distance);
   return pointer;
 }
 
+// Whether the caller's array of this field can be told in whole elements.
+static bool is_aligned(Object *whole, Field *field) {
+  CType *element = ctype_element(field->type);
+  int64_t size = element->kind == C_STRUCT ? 1 : element->size;
+  for (Object *part = whole; part; part = part->field ? part->parent : NULL)
+    if (part->type->size % size || (part->field && part->field->offset % size))
+      return false;
+  return field->offset % size == 0;
+}
+
+static bool has_own_object(Object *whole, Field *field) {
+  Record *record = whole->type->record;
+  if (whole->kind == OBJECT_TABLE)
+    return true;
+  return whole->kind != OBJECT_MEMORY && !field->is_bit_field &&
+         (whole->kind == OBJECT_LOCAL || is_aligned(whole, field)) &&
+         (!record->is_union || record_is_uniform(record));
+}
+
+static Ref member_by_address(Translator *t, Node *where, Ref whole, Field *field) {
+  Expr *address = expr_offset(t->arena, ref_address(t, where, whole), field->offset);
+  Ref member = ref_at(t, address, field->type, type_shape(t, where, field->type, (NodeList){0}));
+  int64_t alignment = member.type->alignment;
+  member.bit_field = field->is_bit_field ? field : NULL;
+  member.is_unaligned =
+      whole.is_unaligned || field->offset % alignment || ref_type(whole)->alignment < alignment;
+  for (Object *part = whole.object; part->field; part = part->parent)
+    member.is_unaligned |= part->parent->type->alignment < alignment;
+  return member;
+}
+
 Ref ref_member(Translator *t, Node *where, Ref whole, Field *field) {
-  Object *object = object_field(t, where, whole.object, field);
-  return (Ref){object, padded(t, whole.index, object), object->shape};
+  require_supported_type(t, where, field->type);
+  bool has_object = has_own_object(whole.object, field);
+  t->has_puns |=
+      ref_type(whole)->record->is_union && (!has_object || whole.object->kind != OBJECT_LOCAL);
+  if (!has_object)
+    return member_by_address(t, where, whole, field);
+  Record *record = whole.object->type->record;
+  bool is_view = record->is_union && whole.object->kind != OBJECT_TABLE;
+  Object *object = object_field(t, where, whole.object, is_view ? record->fields.at[0] : field);
+  return (Ref){object, padded(t, whole.index, object), object->shape,
+               .type = is_view ? ctype_element(field->type) : NULL};
 }
 
 Ref ref_reshape(Translator *t, Ref pointer, ExprList shape) {
@@ -101,22 +142,45 @@ static Ref empty_array(Translator *t, Ref pointer, CType *type) {
   return ref;
 }
 
+bool can_be_viewed_as(Object *object, CType *type) {
+  CType *own = object->type;
+  return ctype_same(own, type) ||
+         (ctype_has_bits(own) && ctype_has_bits(type) && own->size == type->size);
+}
+
+Ref ref_as(Translator *t, Node *where, Ref pointer, CType *type) {
+  Object *object = pointer.object;
+  type = ctype_element(type);
+  if (!object || type->kind == C_VOID || type->kind == C_FUNCTION)
+    return pointer;
+  if (object->type->kind == C_VOID && type->kind != C_OTHER) // it has the type of its first use
+    object->type = type;
+  bool is_view = can_be_viewed_as(object, type);
+  CType *old = ref_type(pointer);
+  t->has_puns |= !ctype_same(old, type) && old->size > 1 && type->size > 1 &&
+                 (!is_view || (object->kind != OBJECT_LOCAL &&
+                               type_is_float(old->scalar) != type_is_float(type->scalar)));
+  if (!is_view)
+    pointer = ref_by_address(t, where, pointer);
+  pointer.type = is_address(pointer) || !ctype_same(object->type, type) ? type : NULL;
+  return pointer;
+}
+
 Ref ref_dereference(Translator *t, Node *where, Ref pointer, CType *type) {
   require_supported_type(t, where, type);
-  type = ctype_element(type);
-  if (!pointer.object)
-    return empty_array(t, pointer, type);
   Object *object = pointer.object;
-  if (!CONTAINS(t->open_lists, object->home))
+  if (!object)
+    return empty_array(t, pointer, ctype_element(type));
+  bool is_gone = !CONTAINS(t->open_lists, object->home);
+  Object *whole = object;
+  while (whole->field)
+    whole = whole->parent;
+  if (is_gone && whole->is_heap)
+    learn(t, LESSON_IN_MEMORY, whole->origin);
+  if (is_gone)
     refuse_node(t, where, "`%s` no longer exists here; declare it in an outer block", object->name);
-  if (object->type->kind == C_VOID) // memory behind a `void *` has the type of its first use
-    object->type = type;
-  if (!ctype_same(object->type, type))
-    refuse_node(t, where,
-                "`%s` holds %s, and is used here as %s; keep to one type, and convert values",
-                object->name, ctype_spelling(t->unit, object->type), ctype_spelling(t->unit, type));
   pointer.valid = NULL;
-  return pointer;
+  return ref_as(t, where, pointer, type);
 }
 
 // Where a reference with constant subscripts is in a table; null if it is outside.
@@ -134,38 +198,88 @@ static char *table_cell(Object *object, ExprList index) {
   return start + (object->field ? object->field->offset : 0) + position * object->type->size;
 }
 
-Expr *ref_load(Translator *t, Node *where, Ref ref) {
+// A pointer in a local, or at an address, is kept as a number.
+static Type stored_type(Ref ref) {
+  CType *type = is_address(ref) ? ref_type(ref) : ref.object->type;
+  bool is_number = is_address(ref) || ref.object->kind == OBJECT_LOCAL;
+  return type->kind == C_POINTER && is_number ? FT_I64 : type->scalar;
+}
+
+static Var *var_of(Translator *t, Node *where, Ref ref) {
+  return is_address(ref) ? memory_var(t, stored_type(ref)) : object_var(t, where, ref.object);
+}
+
+static Expr *load_as_stored(Translator *t, Node *where, Ref ref) {
   Object *object = ref.object;
+  if (ref.bit_field || ref.is_unaligned)
+    return load_scattered(t, where, ref, stored_type(ref));
   if (object->kind == OBJECT_LOCAL && !ref.index.count)
     return scalar_read(t, object);
   char *cell = object->buffer.data ? table_cell(object, ref.index) : NULL;
   if (cell)
     return expr_const(t->arena, object->type->scalar, value_load(object->type->scalar, cell));
-  return expr_load(t->arena, object_var(t, where, object), ref.index);
+  return expr_load(t->arena, var_of(t, where, ref), ref.index);
 }
 
-void require_writable(Translator *t, Node *where, Ref ref) {
-  if (ref.object->kind == OBJECT_BUFFER && ref.object->buffer.global)
-    refuse_node(t, where,
-                "a kernel may only read the global `%s`; pass it as a parameter to write it",
-                ref.object->buffer.global);
+Expr *ref_load(Translator *t, Node *where, Ref ref) {
+  Expr *value = load_as_stored(t, where, ref);
+  return ref.type && !is_address(ref) ? reinterpret(t, ref.type->scalar, value) : value;
+}
+
+static void store_in_table(Translator *t, Node *where, Ref ref, Expr *value) {
+  char *cell = table_cell(ref.object, ref.index);
+  if (!cell || value->kind != EXPR_CONST)
+    refuse_node(t, where, "this entry of `%s` cannot be computed; write it as a number",
+                ref.object->name);
+  Field *field = ref.object->field;
+  if (!field || !field->is_bit_field)
+    value_store(value->type, cell, value->value);
+  for (int i = 0; field && field->is_bit_field && i < field->width; i++)
+    cell[(field->bit + i) / 8] |= (char)((value->value.u >> i & 1) << (field->bit + i) % 8);
 }
 
 void ref_store(Translator *t, Node *where, Tag *tag, Ref ref, Expr *value) {
   Object *object = ref.object;
-  require_writable(t, where, ref);
-  value = convert_value(t, object->type->scalar, value);
-  if (object->kind == OBJECT_TABLE) {
-    char *cell = table_cell(object, ref.index);
-    if (!cell || value->kind != EXPR_CONST)
-      refuse_node(t, where, "this entry of `%s` cannot be computed; write it as a number",
-                  object->name);
-    value_store(value->type, cell, value->value);
-  } else if (object->kind == OBJECT_LOCAL && !ref.index.count) {
+  if (object->buffer.data && object->kind != OBJECT_TABLE)
+    refuse_node(t, where, "`%s` is constant; copy it to change it", object->name);
+  if (ref.type && !is_address(ref))
+    value = reinterpret(t, object->type->scalar, convert_value(t, ref.type->scalar, value));
+  value = convert_value(t, stored_type(ref), value);
+  if (object->kind == OBJECT_TABLE)
+    store_in_table(t, where, ref, value);
+  else if (ref.bit_field || ref.is_unaligned)
+    store_scattered(t, where, tag, ref, value);
+  else if (object->kind == OBJECT_LOCAL && !ref.index.count)
     scalar_write(t, tag, object, value);
-  } else {
-    emit_stmt(t, stmt_assign(t->arena, tag, object_var(t, where, object), ref.index, value));
+  else
+    emit_stmt(t, stmt_assign(t->arena, tag, var_of(t, where, ref), ref.index, value));
+}
+
+static Ref string_table(Translator *t, Node *node) {
+  Object *object = map_get(&t->objects, node);
+  if (!object) {
+    ExprList shape = type_shape(t, node, node->type, (NodeList){0});
+    object = object_new(t, OBJECT_BUFFER, "string", node->type, shape, NULL);
+    object->buffer =
+        (Buffer){.global = object->name, .data = node->name, .data_size = node->type->size};
+    map_put(t->scratch, &t->objects, node, object);
   }
+  return ref_whole(t, object);
+}
+
+static Ref complex_temporary(Translator *t, Node *node) {
+  Ref result = ref_whole(t, object_temporary(t, node, "complex", node->type));
+  store_complex(t, node, helper_tag(t), result, node);
+  return result;
+}
+
+// Nothing else can reach a local, so there it asks for nothing that a kernel does not give.
+static Ref unless_volatile(Translator *t, Node *node, Ref ref) {
+  if (node->type->is_volatile && ref.object->kind != OBJECT_LOCAL)
+    refuse_node(t, node,
+                "`volatile` memory is not in the kernel language; leave that out, or make the "
+                "access in an outside function");
+  return ref;
 }
 
 static Ref choose_struct(Translator *t, Node *node) {
@@ -182,7 +296,7 @@ static Ref choose_struct(Translator *t, Node *node) {
   return result;
 }
 
-Ref translate_lvalue(Translator *t, Node *node) {
+static Ref translate_place(Translator *t, Node *node) {
   switch (node->kind) {
   case NODE_NAME: return ref_whole(t, object_of_decl(t, node, node->decl));
   case NODE_DEREFERENCE:
@@ -196,11 +310,20 @@ Ref translate_lvalue(Translator *t, Node *node) {
     t->hiding = was_hiding;
     return ref_whole(t, object);
   }
+  case NODE_STRING: return string_table(t, node);
   case NODE_CALL: return translate_call(t, node, true).ref;
+  case NODE_INDIRECT_CALL: return call_through_pointer(t, node, true).ref;
   case NODE_ASSIGN: return translate_assignment(t, node, true).ref;
   case NODE_CONDITIONAL: return choose_struct(t, node);
   case NODE_COMMA:
   case NODE_BLOCK: return translate_lvalue(t, translate_all_but_last(t, node));
-  default: refuse_node(t, node, "a kernel cannot use this as an object; copy it to a variable");
+  default:
+    if (ctype_is_complex(node->type) && node->kind != NODE_UNSUPPORTED)
+      return complex_temporary(t, node);
+    refuse_node(t, node, "a kernel cannot use this as an object; copy it to a variable");
   }
+}
+
+Ref translate_lvalue(Translator *t, Node *node) {
+  return unless_volatile(t, node, translate_place(t, node));
 }

@@ -1,9 +1,11 @@
 // Statements other than loops.
 #include "frontend/translator.h"
 
-// A branch that is never taken need not be in the language: `if (!t) { perror("malloc"); ... }`.
+// A branch that is never taken need not be in the language, and its calls should not hold back
+// steps: `if (!t) { perror("malloc"); ... }`.
 static bool is_passed_over(Node *branch, Expr *cond, bool is_else) {
-  return branch->has_unsupported && cond->kind == EXPR_CONST && cond->value.i == is_else;
+  return (branch->has_unsupported || branch->has_outside_call) && cond->kind == EXPR_CONST &&
+         cond->value.i == is_else;
 }
 
 static void translate_branches(Translator *t, Node *node, Tag *tag) {
@@ -56,10 +58,14 @@ static void translate_until_break(Translator *t, NodeList statements);
 // In a `switch`, `if (c) break; rest` is `if (c) {} else rest`.
 static void translate_breaking_if(Translator *t, Node *node, NodeList rest) {
   if (node->kind != NODE_IF ||
-      (!ends_in_break(node->parts.at[1]) && !ends_in_break(LAST(node->parts))))
-    refuse_node(t, node,
-                "this leaves a `switch` from inside another statement; put the rest of "
-                "the case under `else`");
+      (!ends_in_break(node->parts.at[1]) && !ends_in_break(LAST(node->parts)))) {
+    Region region;
+    region_open(t, &region, "break", NULL);
+    translate_statement(t, node);
+    translate_until_break(t, rest);
+    region_emit(t, &region);
+    return;
+  }
   if (t->open_lists.count > MAX_STMT_DEPTH)
     fail_at(t->unit->ctx, FT_LIMIT, cursor_place(t->unit, node->cursor),
             "statements are nested more than %d deep, counting each `break` in an `if`",
@@ -96,7 +102,7 @@ static void translate_until_break(Translator *t, NodeList statements) {
     } else if (part->kind != NODE_CASE) {
       translate_statement(t, part);
     }
-    if (part->kind == NODE_RETURN || part->kind == NODE_CONTINUE)
+    if (part->kind == NODE_RETURN || part->kind == NODE_CONTINUE || part->kind == NODE_GOTO)
       return;
   }
 }
@@ -153,6 +159,14 @@ static void translate_continue(Translator *t, Node *node) {
   emit_fields(t, (struct ft_stmt){FT_STMT_CONTINUE, node_tag(t, node)});
 }
 
+static void translate_break(Translator *t, Node *node) {
+  Region *in_switch = region_named(t, "break");
+  if (in_switch && in_switch->loop == t->frame->loop)
+    region_leave(t, in_switch, node_tag(t, node));
+  else
+    emit_fields(t, (struct ft_stmt){FT_STMT_BREAK, node_tag(t, node)});
+}
+
 // An expression with no effect of its own is kept only if a label names it.
 static void translate_unused(Translator *t, Node *node) {
   if (node->kind == NODE_NAME && !node->labels.count)
@@ -166,6 +180,7 @@ void translate_effect(Translator *t, Node *node) {
   switch (node->kind) {
   case NODE_ASSIGN: translate_assignment(t, node, false); break;
   case NODE_CALL: translate_call(t, node, false); break;
+  case NODE_INDIRECT_CALL: call_through_pointer(t, node, false); break;
   case NODE_CAST: translate_effect(t, node->parts.at[0]); break;
   case NODE_COMMA:
     EACH (part, node->parts)
@@ -175,11 +190,13 @@ void translate_effect(Translator *t, Node *node) {
   case NODE_DECLARE: translate_declaration(t, node); break;
   case NODE_IF:
   case NODE_CONDITIONAL: translate_branches(t, node, node_tag(t, node)); break;
-  case NODE_LOOP: translate_loop(t, node); break;
+  case NODE_LOOP: translate_loop_with_stores(t, node); break;
   case NODE_SWITCH:
     translate_cases(t, node, stabilize(t, "choice", translate_value(t, node->parts.at[0])), 0, 0);
     break;
-  case NODE_BREAK: emit_fields(t, (struct ft_stmt){FT_STMT_BREAK, node_tag(t, node)}); break;
+  case NODE_BREAK: translate_break(t, node); break;
+  case NODE_REGION: translate_region(t, node); break;
+  case NODE_GOTO: translate_goto(t, node); break;
   case NODE_CONTINUE: translate_continue(t, node); break;
   case NODE_RETURN: translate_return(t, node); break;
   case NODE_ASSERT:
@@ -195,6 +212,8 @@ void translate_effect(Translator *t, Node *node) {
 }
 
 void translate_statement(Translator *t, Node *node) {
+  if (has_learned(t, LESSON_REFUSED, node))
+    return;
   Node *outer = t->statement;
   t->statement = node;
   translate_effect(t, node);

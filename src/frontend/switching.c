@@ -28,21 +28,22 @@ static int outer_count(Object *object) {
   return object->parent ? object->parent->extents.count : 0;
 }
 
-Ref ref_in_union(Translator *t, Node *where, Ref pointer, CType *type) {
+bool can_be_in_union(Ref pointer) {
   Object *object = pointer.object;
   if (!object || (object->kind == OBJECT_UNION && !object->field))
+    return true;
+  EACH (subscript, SLICE(pointer.index, 0, outer_count(object)))
+    if (!is_known_at_entry(subscript))
+      return false;
+  return (object->kind == OBJECT_LOCAL || object->kind == OBJECT_BUFFER) &&
+         object->type->kind != C_VOID && !ctype_holds_pointers(object->type);
+}
+
+Ref ref_in_union(Translator *t, Ref pointer) {
+  Object *object = pointer.object;
+  if (!object || object->kind == OBJECT_UNION)
     return pointer;
-  if (object->type->kind == C_VOID)
-    ref_dereference(t, where, pointer, type);
   Ref row = {object, SLICE(pointer.index, 0, outer_count(object))};
-  bool is_fixed = object->kind != OBJECT_UNION && object->type->kind != C_VOID;
-  EACH (subscript, row.index)
-    is_fixed &= is_known_at_entry(subscript);
-  if (!is_fixed)
-    refuse_node(t, where,
-                "this pointer switches between arrays, and `%s` is in a struct that is chosen at "
-                "run time; use one array and subscripts",
-                object->name);
   object_flatten(t, object);
 
   Object *all = union_for(t, object->type);
@@ -65,6 +66,14 @@ Expr *same_array(Translator *t, Expr *x, Expr *y, Object *all) {
     map_put(t->scratch, &t->owners, all->sameness, all);
   }
   return expr_load(t->arena, all->sameness, EXPRS(x, y));
+}
+
+Expr *union_row_address(Translator *t, Object *all, Expr *row) {
+  if (!all->start) {
+    all->start = var_new(t->arena, VAR_LOCAL, "start", FT_I64, 1);
+    map_put(t->scratch, &t->owners, all->start, all);
+  }
+  return expr_load(t->arena, all->start, EXPRS(row));
 }
 
 static bool is_in_union(Translator *t, Var *var) {
@@ -154,6 +163,12 @@ static Ref real_cell(Translator *t, Var *var, Expr *number, ExprList index) {
   return cell;
 }
 
+static Expr *row_address(Translator *t, Ref row) {
+  ExprList index = LIST_COPY(t->scratch, row.index);
+  PUSH(t->scratch, index, expr_int(t->arena, 0));
+  return cell_address(t, t->statement, row.object, index);
+}
+
 // Two parameters may be one array.
 static Expr *rows_are_same(Translator *t, Object *all, Expr *x, Expr *y) {
   Ref first = all->rows.at[x->value.i], second = all->rows.at[y->value.i];
@@ -162,8 +177,7 @@ static Expr *rows_are_same(Translator *t, Object *all, Expr *x, Expr *y) {
     return expr_bool(t->arena, x->value.i == y->value.i);
   if (first.object->parent || second.object->parent || !first.object->buffer.base ||
       !second.object->buffer.base)
-    refuse_node(t, t->statement, "`%s` and `%s` cannot be compared; pass a flag",
-                first.object->name, second.object->name);
+    return expr_compare(t->arena, FT_OP_EQ, row_address(t, first), row_address(t, second));
   return expr_binary(t->arena, FT_OP_EQ, first.object->buffer.base, second.object->buffer.base);
 }
 
@@ -174,6 +188,8 @@ static Expr *load_among(Resolver *r, Expr *load, Expr *tree) {
   if (tree->kind == EXPR_OP)
     return expr_select(t->arena, tree->args.at[0], load_among(r, load, tree->args.at[1]),
                        load_among(r, load, tree->args.at[2]));
+  if (load->var == owner->start)
+    return row_address(t, owner->rows.at[tree->value.i]);
   if (load->var != owner->sameness) {
     Ref cell = real_cell(t, load->var, tree, load->args);
     return expr_load(t->arena, object_var(t, t->statement, cell.object), cell.index);
@@ -201,7 +217,6 @@ static Stmt *store_among(const Rewriter *w, Stmt *s, Expr *tree, bool is_first) 
   if (tree->kind == EXPR_CONST) {
     struct ft_stmt copy = *rewrite_own_exprs(w, s);
     Ref cell = real_cell(r->t, s->var, tree, copy.index);
-    require_writable(r->t, r->t->statement, cell);
     copy.var = object_var(r->t, r->t->statement, cell.object);
     copy.index = cell.index;
     copy.tag = is_first ? s->tag : hidden;

@@ -24,27 +24,10 @@ ChangeList states_undo(Translator *t, int trail_count) {
   return changes;
 }
 
-// A field or a global at constant subscripts, such as `config->dim`, is guessed not to change.
-// translate_kernel checks that the kernel writes nothing that C lets share its memory.
-static bool is_trusted(Translator *t, Expr *load) {
-  Object *object = map_get(&t->owners, load->var);
-  if (load->var->kind != VAR_BUFFER || !(object->parent || object->buffer.global))
-    return false;
-  EACH (subscript, load->args)
-    if (subscript->kind != EXPR_CONST)
-      return false;
-  if (load->type == FT_POINTER)
-    return true;
-  if (t->distrusts_fields || !type_is_integer(load->type))
-    return false;
-  t->trusted_types |= 1U << load->type;
-  return true;
-}
-
 static bool keeps_value(Translator *t, Expr *e, bool allows_locals) {
   if (e->kind == EXPR_LOAD)
     return (allows_locals && map_get(&t->constants, e->var)) || is_trusted(t, e);
-  if (e->kind == EXPR_CALL || e->kind == EXPR_ADDRESS)
+  if (e->kind == EXPR_CALL || (e->kind == EXPR_ADDRESS && e->var->kind != VAR_BUFFER))
     return false;
   EACH (arg, e->args)
     if (!keeps_value(t, arg, allows_locals))
@@ -111,7 +94,8 @@ static void join_states(Translator *t, Join join, Object *object, State x, State
   State joined = {join_values(t, join.cond, object->state.value, x.value, y.value),
                   x.target ? x.target : any_target,
                   x.is_ambiguous || y.is_ambiguous ||
-                      (x.target && y.target && x.target != y.target)};
+                      (x.target && y.target && x.target != y.target),
+                  x.stored == object->state.stored && y.stored == x.stored ? x.stored : NULL};
   state_set(t, object, joined);
 }
 

@@ -1,14 +1,15 @@
 // Translation of a syntax tree into a Func: one walk, which inlines calls as it meets them.
 //
-// An expression gives a pure Expr, after emitting statements for its side effects. A pointer never
-// exists at run time: it is an Object and subscripts.
+// An expression gives a pure Expr, after emitting statements for its side effects. A pointer is an
+// Object and subscripts, and so does not exist at run time; memory.c has those that must.
 //
 // On the way, the walk tracks what each integer local holds, as an expression over things that do
 // not change. Every store is still emitted, but a read gives that expression, which keeps
 // subscripts affine. What the walk adds of its own is hidden, and dropped if nothing reads it.
 //
 // At the top of a loop it must guess: that the loop is counted, that a counter advances evenly.
-// A guess that proves wrong is noted in the syntax tree, and the walk is made again.
+// A guess that proves wrong is noted, in the syntax tree or as a Lesson, and the walk is made
+// again.
 #pragma once
 
 #include "arith/simplify.h"
@@ -24,16 +25,27 @@ typedef struct {
   ExprList index; // of its first element, in each of the object's dimensions
   ExprList shape; // its own extents, if it is an array
   Expr *valid;    // whether the pointer is not null; a null expression means that it never is
+  CType *type;    // of an element, where that is not the object's; then it has the same size
+  Field *bit_field;
+  bool is_unaligned;
 } Ref;
 
 // What is known about a variable at some point of the walk.
 typedef struct {
-  Expr *value;       // of a scalar; null if it is only in memory
-  Object *target;    // of a pointer; null if it has none yet
-  bool is_ambiguous; // the target depends on the path taken
+  Expr *value;                 // of a scalar; null if it is only in memory
+  Object *target;              // of a pointer; null if it has none yet
+  bool is_ambiguous;           // the target depends on the path taken
+  const struct Stored *stored; // see stored_pointers.c
 } State;
 
-typedef enum { OBJECT_LOCAL, OBJECT_BUFFER, OBJECT_TABLE, OBJECT_UNION } ObjectKind;
+typedef enum {
+  OBJECT_LOCAL,
+  OBJECT_BUFFER,
+  OBJECT_TABLE,
+  OBJECT_UNION,
+  OBJECT_MEMORY,
+  OBJECT_FUNCTION
+} ObjectKind;
 
 // A variable, a field of one, or the memory that a parameter points at. An array of structs is
 // taken apart: each field is an array of its own, which has the struct's dimensions first.
@@ -45,11 +57,17 @@ struct Object {
   ExprList extents; // as stored: the parent's, then its own; null where unknown
   bool *is_flat;    // see Decl
   Var *var;         // if an element is a scalar; made on first use for a buffer
-  Object *parent;
+  Object *parent;   // the struct, if there is a `field`; else the table of pointers to its rows
   Field *field;
   ObjectList fields; // and for a pointer in memory, its targets
   Buffer buffer;     // what the whole and its fields have in common
   bool is_heap;
+  bool is_read_only;  // it is part of a struct that the kernel was given by value
+  const void *origin; // of a local: what lessons about it are about
+  Ref *place;         // of a local that is only a name for other memory
+  bool has_escaped;   // its address has become a number
+  Var *start;         // for finding that address
+  Function *function;
   LIST(Ref) rows; // of a union, as switching.c explains
   Var *sameness;  // whether two of those are one array
 
@@ -90,6 +108,25 @@ typedef struct Loop {
   ObjectList promised; // by ft_no_deps
 } Loop;
 
+// A nested list of statements. What is learned in it is undone when it closes, and kept in
+// `changes` for a join.
+typedef struct {
+  StmtList list;
+  ChangeList changes;
+  StmtList *outer;
+  Assumption *assumed;
+  int trail_count;
+} Nested;
+
+typedef struct Region {
+  struct Region *outer;
+  const char *label; // of a `goto`; or "return", or "break" for a `switch`
+  CallSite *exits;
+  Loop *loop; // the innermost around it
+  Nested body;
+  ChangeList arrivals; // what pointers were at the jumps that leave it
+} Region;
+
 // A function that is being translated.
 typedef struct {
   Function *function;
@@ -97,14 +134,38 @@ typedef struct {
   Object *result;
   Node *tail; // a `return` that is its last statement
   Loop *loop;
+  Region *region;
   ObjectList promised; // for the next loop
   Node *promise;
 } Frame;
+
+typedef enum {
+  LESSON_IN_MEMORY, // a local is reached by address; an allocation is a real call
+  LESSON_ADDRESS,   // a pointer variable holds an address
+  LESSON_TABLE,     // pointers in the caller's memory are chosen at run time
+  LESSON_CHANGES,   // an object outside the kernel may change while it runs
+  LESSON_REFUSED,   // a statement, a parameter or a variable is not in the kernel language
+  LESSON_COUNT
+} Lesson;
+
+typedef struct {
+  Place place;
+  const char *reason, *notes;
+} Refusal;
+typedef LIST(Refusal) RefusalList;
+
+typedef struct {
+  Map known[LESSON_COUNT];
+  Map names, calls; // that stay the same from walk to walk
+  RefusalList refusals;
+  jmp_buf restart;
+} Lessons;
 
 typedef struct {
   Unit *unit;
   Arena *arena;   // the program's
   Arena *scratch; // the unit's
+  Lessons *lessons;
   struct Func *func;
   StmtList *out;
   IntList open_lists; // their numbers; the kernel's own is 0
@@ -129,8 +190,14 @@ typedef struct {
   bool allocates, sees_failed_malloc;
   int own_null_tests; // that guard the zeroing of calloc, and that the author did not write
   int promises;
-  unsigned trusted_types; // a bit for each type of field that was taken to be constant
-  bool distrusts_fields;  // learned
+  ObjectList trusted; // see trust.c
+  bool has_opaque_calls;
+  bool has_puns; // some memory outside the kernel is read as another type than it has
+  Object *memory;
+  Map groups; // see stored_pointers.c
+  LIST(const void *) stored_groups;
+  NodeList open_loops;
+  CTypeList named_types; // in the signatures of the kernel and of outside functions
   bool has_closed_forms;
   bool guessed_wrong;
 } Translator;
@@ -139,9 +206,25 @@ typedef struct {
 
 Func *translate_kernel(Unit *u, Function *kernel);
 
+// signature.c
+
+void translate_signature(Translator *t, Function *kernel);
+
+// lessons.c
+
+bool has_learned(Translator *t, Lesson lesson, const void *about);
+// Each has the walk made again; the second at once.
+void note_lesson(Translator *t, Lesson lesson, const void *about);
+_Noreturn void learn(Translator *t, Lesson lesson, const void *about);
+const void *object_key(Translator *t, Object *object); // for lessons about a buffer
+_Noreturn void refuse_node(Translator *t, Node *node, const char *format, ...) PRINTF(3, 4);
+// For a statement that cannot be translated because another was refused.
+_Noreturn void skip_statement(Translator *t);
+void report_refusals(Translator *t); // fails if there are any
+
 // emit.c
 
-_Noreturn void refuse_node(Translator *t, Node *node, const char *format, ...) PRINTF(3, 4);
+CType *scalar_ctype(Translator *t, Type type);
 // The scalar type of an expression; fails if it has none that kernels can use.
 Type node_scalar(Translator *t, Node *node);
 void require_supported_type(Translator *t, Node *node, CType *type);
@@ -151,16 +234,6 @@ void emit_stmt(Translator *t, Stmt *s);
 void emit_fields(Translator *t, struct ft_stmt fields);
 // A hidden scalar that holds the value that `e` has now.
 Expr *emit_snapshot(Translator *t, const char *name, Expr *e);
-
-// A nested list of statements. What is learned in it is undone when it closes, and kept in
-// `changes` for a join.
-typedef struct {
-  StmtList list;
-  ChangeList changes;
-  StmtList *outer;
-  Assumption *assumed;
-  int trail_count;
-} Nested;
 
 void nested_open(Translator *t, Nested *nested, Expr *assumed); // which may be null
 StmtList nested_close(Translator *t, Nested *nested);
@@ -181,6 +254,11 @@ Expr *stabilize(Translator *t, const char *name, Expr *e);
 Expr *worth_tracking(Translator *t, Expr *e);
 void assume_here(Translator *t, Expr *cond);
 Facts *facts_here(Translator *t);
+
+// trust.c
+
+bool is_trusted(Translator *t, Expr *load);
+void check_trust(Translator *t, StmtList body);
 
 // integers.c
 
@@ -223,8 +301,10 @@ Expr *assume_no_wrapping(Translator *t, Expr *subscript);
 
 // switching.c
 
+bool can_be_in_union(Ref pointer);
 // The same pointer, as one into the union of the arrays of its type.
-Ref ref_in_union(Translator *t, Node *where, Ref pointer, CType *type);
+Ref ref_in_union(Translator *t, Ref pointer);
+Expr *union_row_address(Translator *t, Object *all, Expr *row);
 // Whether two rows of a union start at one address.
 Expr *same_array(Translator *t, Expr *x, Expr *y, Object *all);
 // What stmts_change cannot see until unions are resolved.
@@ -256,7 +336,10 @@ Ref ref_offset(Translator *t, Node *where, Ref pointer, Expr *count);
 Ref ref_member(Translator *t, Node *where, Ref whole, Field *field);
 Ref ref_reshape(Translator *t, Ref pointer, ExprList shape);
 Ref ref_stabilize(Translator *t, const char *name, Ref ref);
-// What a pointer points at, checked to be of this type.
+bool can_be_viewed_as(Object *object, CType *type);
+// The pointer as one to this type: into the same object if its elements can be read so.
+Ref ref_as(Translator *t, Node *where, Ref pointer, CType *type);
+// What a pointer points at, as this type.
 Ref ref_dereference(Translator *t, Node *where, Ref pointer, CType *type);
 // The dimension that arithmetic on the pointer moves along, or -1; and how far one step goes.
 int ref_dimension(Ref pointer);
@@ -264,18 +347,61 @@ Expr *ref_stride(Translator *t, Node *where, Ref pointer);
 void object_flatten(Translator *t, Object *object);
 Expr *ref_load(Translator *t, Node *where, Ref ref);
 void ref_store(Translator *t, Node *where, Tag *tag, Ref ref, Expr *value);
-void require_writable(Translator *t, Node *where, Ref ref);
 // An lvalue, or any expression whose value is a struct.
 Ref translate_lvalue(Translator *t, Node *node);
+
+// memory.c
+
+bool is_address(Ref ref);
+CType *ref_type(Ref ref); // of an element
+Ref ref_at(Translator *t, Expr *address, CType *type, ExprList shape);
+Ref ref_by_address(Translator *t, Node *where, Ref ref);
+// Addresses are FT_I64.
+Expr *ref_address(Translator *t, Node *where, Ref pointer);
+Expr *cell_address(Translator *t, Node *where, Object *object, ExprList index);
+bool is_null_only_with_its_base(Ref pointer);
+Var *memory_var(Translator *t, Type type);
+Expr *expr_address(Translator *t, Var *var, ExprList index);
+void declare_in_memory(Translator *t, Object *object, Tag *tag);
+// Tells the buffers of casts, and that what is reached by address may be based on a `restrict`
+// pointer whose address was taken.
+void note_aliasing(Translator *t);
+
+// bits.c
+
+Expr *reinterpret(Translator *t, Type type, Expr *x); // of the same size
+Ref ref_as_bytes(Translator *t, Node *where, Ref ref);
+// A few bytes between arrays of numbers whose sizes differ; it is a whole number of both.
+void copy_bytes(Translator *t, Node *where, Tag *tag, Ref to, Ref from, int64_t size);
+// For a bit-field, or a cell that is not aligned.
+Expr *load_scattered(Translator *t, Node *where, Ref cell, Type type);
+void store_scattered(Translator *t, Node *where, Tag *tag, Ref cell, Expr *value);
+
+// stored_pointers.c
+
+Ref read_stored_pointer(Translator *t, Node *where, Ref cell);
+void store_pointer(Translator *t, Node *where, Tag *tag, Ref cell, Ref value);
+void forget_stored_pointers(Translator *t);
+bool pointer_may_change(Translator *t, Object *holder); // anywhere in the kernel
+void translate_loop_with_stores(Translator *t, Node *loop);
+
+// complex.c
+
+void store_complex(Translator *t, Node *where, Tag *tag, Ref target, Node *value);
+void update_complex(Translator *t, Node *assignment, Ref target);
+// A conversion, a comparison, cabs or carg of `operand`; with no `node`, whether it is not 0.
+Expr *translate_from_complex(Translator *t, Node *node, Node *operand);
 
 // pointers.c
 
 Ref translate_pointer(Translator *t, Node *node);
 Ref pointer_read(Translator *t, Node *where, Ref variable);
 void pointer_write(Translator *t, Node *where, Tag *tag, Ref variable, Ref value);
+Ref pointer_for_arithmetic(Translator *t, Node *operand, Ref pointer);
 // Compares or subtracts two pointers.
 Expr *translate_pointer_operator(Translator *t, Node *node);
 Expr *pointer_is_valid(Translator *t, Ref pointer);
+const void *pointer_key(Object *pointer); // for lessons about a local one
 void pointer_note_target(Object *pointer, Object *target);
 bool is_known_at_entry(Expr *e);
 
@@ -295,6 +421,8 @@ typedef struct {
   Ref ref;
 } Operand;
 
+typedef LIST(Operand) OperandList;
+
 Operand translate_operand(Translator *t, Node *node);
 Operand operand_stabilize(Translator *t, Operand operand);
 void operand_store(Translator *t, Node *where, Tag *tag, Ref target, Operand operand);
@@ -305,21 +433,41 @@ Operand translate_assignment(Translator *t, Node *node, bool is_used);
 void translate_declaration(Translator *t, Node *node);
 // One that a `switch` jumps over: the variable exists, and has no value.
 void declare_skipped(Translator *t, Node *node);
+Object *declare_pointer(Translator *t, Node *where, Decl *decl, bool is_set);
 void bind_parameter(Translator *t, Node *where, Decl *param, Operand argument);
 // Gives an object the value of an initialiser; a table is filled in at once.
 void translate_initializer(Translator *t, Node *where, Object *object, CType *type, Node *value);
 
+// outside_calls.c
+
+Operand call_by_name(Translator *t, Node *node, OperandList operands, bool is_used);
+Operand call_through_pointer(Translator *t, Node *node, bool is_used);
+// As an argument. One that may be kept is passed by address.
+Expr *address_of_ref(Translator *t, Node *where, Ref pointer, bool may_be_kept);
+void require_c_convention(Translator *t, Node *where, CXType signature);
+const Aggregate *describe_aggregate(Translator *t, Node *where, CType *type);
+
+// jumps.c
+
+// `exits` is the call that the region is the body of; else null.
+void region_open(Translator *t, Region *region, const char *label, CallSite *exits);
+Region *region_named(Translator *t, const char *label); // the innermost, or null
+void region_leave(Translator *t, Region *region, Tag *tag);
+StmtList region_close(Translator *t, Region *region);
+void region_emit(Translator *t, Region *region); // which closes it too
+void translate_region(Translator *t, Node *node);
+void translate_goto(Translator *t, Node *node);
+
 // calls.c, builtins.c and bulk.c
 
+OperandList translate_arguments(Translator *t, Node *call);
 Operand translate_call(Translator *t, Node *node, bool is_used);
-void require_c_convention(Translator *t, Node *where, Function *f);
-Expr *address_of_ref(Translator *t, Node *where, Ref pointer);
-Operand translate_builtin(Translator *t, Node *node);
+Operand translate_builtin(Translator *t, Node *node, bool is_used);
 void translate_return(Translator *t, Node *node);
 void emit_fact(Translator *t, Node *node, ft_stmt_kind kind, Expr *cond); // <Assert> or <Assume>
 // The body of the current frame's function.
 void translate_body(Translator *t);
-Ref translate_memory_call(Translator *t, Node *node);
+Ref translate_memory_call(Translator *t, Node *node, bool is_used);
 // Copies an array or a struct; or without a source, sets every byte of it.
 void emit_copy(Translator *t, Node *where, Tag *tag, Ref to, const Ref *from, Expr *byte);
 // Declares the array that `node` allocates, if it is a call of malloc or the like.

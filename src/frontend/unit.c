@@ -137,6 +137,7 @@ static void run_clang(Unit *u, StringList without) {
   FileList files = {0};
   add_file(u, &files, main_file_name(u), u->text);
   add_file(u, &files, BUILT_IN "/prelude.h", prelude_for(u->arena, texts, without));
+  add_file(u, &files, BUILT_IN "/complex.h", complex_header);
   add_file(u, &files, BUILT_IN "/fallback/omp.h", openmp_header);
   for (const PublicHeader *header = public_headers; header->name; header++)
     add_file(u, &files, format(u->arena, BUILT_IN "/ft/%s", header->name), header->text);

@@ -33,7 +33,7 @@ typedef struct {
   CXCursor kernel;
   Map files, file_names, types, records, decls, functions; // what has been read so far
   Map mentions, static_functions;                          // for sharing.c
-  int static_locals;
+  int static_locals, function_types;                       // named so far
   bool uses_plain_char;
 } Unit;
 

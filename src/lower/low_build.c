@@ -167,7 +167,8 @@ LowExpr *low_cast(Arena *a, Type type, LowExpr *x) {
   Value value;
   if (from == type)
     return x;
-  if (x->kind == LOW_CONST && from != FT_POINTER && value_convert(type, from, x->value, &value))
+  if (x->kind == LOW_CONST && from != FT_POINTER && type != FT_POINTER &&
+      value_convert(type, from, x->value, &value))
     return low_const(a, type, value);
   if (x->kind == LOW_BROADCAST)
     return low_broadcast(a, low_cast(a, type, x->args.at[0]), x->type.lanes);

@@ -1,10 +1,10 @@
 #include "program/interpret.h"
+#include "program/foreign.h"
 #include "program/print.h"
 #include "support/map.h"
 #include "support/number.h"
 #include "support/text.h"
 
-#include <ffi.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -17,6 +17,8 @@ typedef struct {
   int64_t first, length; // of a flat array: where the buffer starts in it, and negative if unknown
   int64_t extents[MAX_RANK]; // negative where there is none to check
   int64_t strides[MAX_RANK];
+  Var *table;
+  bool is_memory;
 } Slot;
 
 typedef enum { FLOW_NEXT, FLOW_BREAK, FLOW_CONTINUE, FLOW_RETURN } Flow;
@@ -56,8 +58,29 @@ static Slot *slot_of(Interpreter *m, Var *var) {
 
 static Value evaluate(Interpreter *m, Expr *e);
 
+static Cell locate(Interpreter *m, Var *var, ExprList index, bool checked);
+
+static Cell locate_by_address(Interpreter *m, Var *var, ExprList index, bool checked) {
+  enum { NULL_PAGE = 4096 };
+  Slot *slot = slot_of(m, var);
+  int own = slot->table ? slot->table->rank : 1;
+  Value address =
+      slot->table
+          ? value_load(FT_POINTER, locate(m, slot->table, SLICE(index, 0, own), true).address)
+          : evaluate(m, index.at[0]);
+  if (checked && address.u < NULL_PAGE)
+    stop(m, FT_UNDEFINED, format(m->arena, "`%s` is reached through a null pointer", var->name));
+  uint64_t offset = (uint64_t)slot->first;
+  for (int d = own; d < index.count; d++)
+    offset += evaluate(m, index.at[d]).u * (uint64_t)slot->strides[d];
+  address.u += offset * ft_type_size(var->type);
+  return (Cell){address.p};
+}
+
 static Cell locate(Interpreter *m, Var *var, ExprList index, bool checked) {
   Slot *slot = slot_of(m, var);
+  if (slot->table || slot->is_memory)
+    return locate_by_address(m, var, index, checked);
   uint64_t offset = 0;
   for (int d = 0; d < index.count; d++) {
     int64_t at = evaluate(m, index.at[d]).i, extent = slot->extents[d];
@@ -118,41 +141,28 @@ static Value evaluate_op(Interpreter *m, Expr *e) {
   return result;
 }
 
-static ffi_type *foreign_type(Type type) {
-  ffi_type *const types[] = {
-      [FT_VOID] = &ffi_type_void,      [FT_BOOL] = &ffi_type_uint8, [FT_I8] = &ffi_type_sint8,
-      [FT_I16] = &ffi_type_sint16,     [FT_I32] = &ffi_type_sint32, [FT_I64] = &ffi_type_sint64,
-      [FT_U8] = &ffi_type_uint8,       [FT_U16] = &ffi_type_uint16, [FT_U32] = &ffi_type_uint32,
-      [FT_U64] = &ffi_type_uint64,     [FT_F32] = &ffi_type_float,  [FT_F64] = &ffi_type_double,
-      [FT_POINTER] = &ffi_type_pointer};
-  return types[type];
-}
-
 static Value evaluate_call(Interpreter *m, Expr *e) {
-  void *address = outside_symbol(arena_context(m->arena), e->callee->name).address;
-  if (!address)
-    stop(m, FT_INVALID,
-         format(m->arena,
-                "the function `%s` was not found; give its address to ft_register_function",
-                e->callee->name));
-  int count = e->args.count;
-  Value values[count + 1], result = {0};
-  ffi_type *types[count + 1];
-  void *pointers[count + 1];
-  for (int i = 0; i < count; i++) {
+  ft_context *ctx = arena_context(m->arena);
+  Value args[e->args.count + 1], result;
+  for (int i = 0; i < e->args.count; i++) {
     Expr *arg = e->args.at[i];
-    value_store(arg->type, pointers[i] = &values[i], evaluate(m, arg));
-    types[i] = foreign_type(arg->type);
+    args[i] = evaluate(m, arg);
     // There is no telling which cells of a local the function sets.
     Slot *passed = arg->kind == EXPR_ADDRESS ? slot_of(m, arg->var) : NULL;
     if (passed && passed->is_set)
       memset(passed->is_set, true, passed->capacity);
   }
-  ffi_cif signature;
-  if (ffi_prep_cif(&signature, FFI_DEFAULT_ABI, count, foreign_type(e->type), types) != FFI_OK)
+  void *address = e->callee->is_indirect ? args[0].p : outside_symbol(ctx, e->callee->name).address;
+  if (!address)
+    stop(m, FT_INVALID,
+         e->callee->is_indirect
+             ? "a null pointer is called"
+             : format(m->arena,
+                      "the function `%s` was not found; give its address to ft_register_function",
+                      e->callee->name));
+  if (!call_foreign(ctx, address, e, args, &result))
     stop(m, FT_UNSUPPORTED, format(m->arena, "libffi cannot call `%s`", e->callee->name));
-  ffi_call(&signature, FFI_FN(address), &result, pointers);
-  return value_load(e->type, &result);
+  return result;
 }
 
 static Value evaluate(Interpreter *m, Expr *e) {
@@ -307,7 +317,9 @@ static Value evaluate_at_entry(Interpreter *m, Expr *e) {
 static void bind_buffer(Interpreter *m, Buffer buffer) {
   Slot *slot = slot_of(m, buffer.var);
   void *base = evaluate_at_entry(m, buffer.base).p;
-  if (!buffer.base)
+  slot->table = buffer.table;
+  slot->is_memory = buffer.is_memory;
+  if (buffer.global)
     base = global_address_of(arena_context(m->arena), &buffer);
   slot->first = evaluate_at_entry(m, buffer.offset).i;
   slot->length = buffer.length ? max64(evaluate_at_entry(m, buffer.length).i, 0) : -1;

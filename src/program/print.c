@@ -311,7 +311,7 @@ const char *print_func(Arena *a, Func *f) {
   EACH (param, f->params)
     declare_name(&p, param.var);
   EACH (buffer, f->buffers)
-    if (!buffer.base)
+    if (buffer.global)
       put_global(&p, buffer);
   text_printf(&p.text, "%s %s(%s", ft_type_name(f->result), f->name, f->params.count ? "" : "void");
   for (int i = 0; i < f->params.count; i++) {

@@ -150,8 +150,25 @@ static bool is_declared_array(Arena *a, const Buffer *buffer, const Param *param
   return true;
 }
 
+// Through the row's pointer, or the address.
+static void put_indirect(Printer *p, const Buffer *buffer, ExprList index) {
+  Arena *a = p->text.arena;
+  int own = buffer->table ? buffer->table->rank : 1;
+  text_printf(&p->text, "((%s *)", ft_type_name(buffer->var->type));
+  put(p, buffer->table ? expr_load(a, buffer->table, SLICE(index, 0, own)) : index.at[0],
+      BINDS_PREFIX);
+  text_add(&p->text, ")");
+  Buffer row = *buffer;
+  row.strides = SLICE(row.strides, own, row.strides.count);
+  put_subscripts(p, EXPRS(flat_index(a, &row, SLICE(index, own, index.count))));
+}
+
 void printer_access(Printer *p, Var *var, ExprList index) {
   const Buffer *buffer = p->func && var->kind == VAR_BUFFER ? func_buffer(p->func, var) : NULL;
+  if (buffer && buffer_is_indirect(buffer)) {
+    put_indirect(p, buffer, index);
+    return;
+  }
   if (buffer && buffer->base) {
     if (buffer->path && put_field(p, buffer, index))
       return;
@@ -195,11 +212,39 @@ static void put_infix(Printer *p, Expr *e) {
   put(p, y, least);
 }
 
+static void put_call(Printer *p, Expr *e) {
+  Outside *callee = e->callee;
+  int first = outside_first_argument(callee);
+  if (callee->returned) {
+    text_printf(&p->text, "*(%s *)", callee->returned->name);
+    put(p, e->args.at[first - 1], BINDS_PREFIX);
+    text_add(&p->text, " = ");
+  }
+  text_printf(&p->text, callee->is_indirect ? "((%s)" : "%s(", callee->name);
+  if (callee->is_indirect) {
+    put(p, e->args.at[0], BINDS_PREFIX);
+    text_add(&p->text, ")(");
+  }
+  for (int i = first; i < e->args.count; i++) {
+    const Aggregate *whole = outside_by_value(callee, i);
+    text_add(&p->text, i > first ? ", " : "");
+    if (whole)
+      text_printf(&p->text, "*(%s *)", whole->name);
+    put(p, e->args.at[i], whole ? BINDS_PREFIX : BINDS_CHOICE);
+  }
+  text_add(&p->text, ")");
+}
+
 static void put_op(Printer *p, Expr *e) {
   const OpInfo *info = op_info(e->op);
   Expr *x = e->args.at[0];
   Binding binding = binding_of(e->op);
-  if (binding == BINDS_CALL) {
+  if (e->op == FT_OP_TO_BITS || e->op == FT_OP_FROM_BITS) {
+    text_printf(&p->text, "(union { %s from; %s to; }){", ft_type_name(x->type),
+                ft_type_name(e->type));
+    put(p, x, BINDS_CHOICE);
+    text_add(&p->text, "}.to");
+  } else if (binding == BINDS_CALL) {
     bool is_math = info->op_class == CLASS_MATH || info->op_class == CLASS_EXACT_MATH;
     text_add(&p->text, info->op_class == CLASS_FLOAT_TEST ? "(bool)" : "");
     put_list(p, info->spelling, is_math ? type_suffix(e->type) : "", e->args);
@@ -244,7 +289,7 @@ static void put(Printer *p, Expr *e, Binding least) {
     printer_access(p, e->var, e->args);
     break;
   case EXPR_OP: put_op(p, e); break;
-  case EXPR_CALL: put_list(p, e->callee->name, "", e->args); break;
+  case EXPR_CALL: put_call(p, e); break;
   }
   text_add(&p->text, wrapped ? ")" : "");
 }

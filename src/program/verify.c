@@ -64,13 +64,11 @@ static void verify_op(Verifier *v, Expr *e) {
   expect(v, e->op && ft_op_name(e->op), "an operator is unknown", NULL);
   const OpInfo *info = op_info(e->op);
   expect(v, e->args.count == info->arity, "the number of operands is wrong", info->name);
-  Type operand = LAST(e->args)->type, result = operand;
+  Type operand = LAST(e->args)->type, result = op_result(e->op, operand);
   expect(v, op_accepts(e->op, operand), "an operator does not take this type", info->name);
   for (int i = 0; i < e->args.count; i++)
     verify_typed(v, e->args.at[i], e->op == FT_OP_SELECT && i == 0 ? FT_BOOL : operand,
                  "operands differ in type");
-  if (info->op_class == CLASS_COMPARISON || info->op_class == CLASS_FLOAT_TEST)
-    result = FT_BOOL;
   expect(v, e->type == result || e->op == FT_OP_CAST || e->op == FT_OP_FIT,
          "a result has the wrong type", info->name);
 }

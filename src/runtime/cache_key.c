@@ -69,6 +69,8 @@ static bool add_callee(void *data, Expr *e) {
 static void add_buffer(Text *key, const Buffer *b) {
   text_printf(key, "\n%s %d %d %d %d", b->var->name, b->var->type, b->is_restrict, b->is_field,
               b->recovered);
+  text_printf(key, " %d %d", b->is_punned, b->is_memory);
+  add_string(key, b->table ? b->table->name : NULL);
   add_expr(key, b->base);
   add_expr(key, b->offset);
   add_exprs(key, b->extents);
@@ -83,7 +85,8 @@ static void add_func(Text *key, Func *f) {
   add_string(key, print_func(key->arena, f));
   text_printf(key, " %d", f->has_wrapping_indices);
   EACH (param, f->params)
-    text_printf(key, " %d%d", param.is_const, param.is_restrict);
+    text_printf(key, " %d%d%d%d", param.is_const, param.is_restrict, param.by_value != NULL,
+                param.is_result);
   EACH (buffer, f->buffers)
     add_buffer(key, &buffer);
   walk_stmt(&(Walker){.stmt = add_stmt, .expr = add_callee, .data = key}, f->root);

@@ -21,67 +21,35 @@ static void expect_refusal(ft_context *ctx, Refusal r) {
 }
 
 static const Refusal refusals[] = {
-    {"void f(int *y) { again: y[0]++;\n if (y[0] < 3) goto again; }", "k.c:2:16: error: `goto`"},
+    {"void f(int *y) { if (*y) { in: y[0]++; }\n if (y[0] < 3) goto in; }",
+     "k.c:2:16: error: this `goto` jumps into"},
+    {"void f(int *y) { while (*y) { again: if (y[1]) break; if (y[2]--) goto again; } }",
+     "jumps back over"},
     {"int f(int n) {\n return n ? f(n - 1) : 0; }",
      "k.c:2:13: error: this call of `f` is recursion"},
     {"int g(int); int h(int n) { return g(n); } int g(int n) { return h(n); } int f(void) { return "
      "g(1); }",
      "recursion"},
-    {"int f(float x) { union { float f; int i; } u; u.f = x; return u.i; }", "unions"},
-    {"struct n { struct n *next; int v; }; int f(struct n *p) { int s = 0; for (; p; p = p->next) "
-     "s += p->v; return s; }",
-     "pointer chasing"},
-    {"void f(int n, float **a) { for (int i = 0; i < n; i++) a[i][0] = 1; }", "pointer chasing"},
-    {"void g(float *); void f(int c, float *a, float *b) { g(c ? a : b); }", "switches between"},
-    {"void f(int n, int *a) { int *last = 0; for (int i = 0; i < n; i++) { if (last) ++*last; last "
-     "= a + i; } }",
-     "does not point"},
-    {"int f(float *x) { return *(int *)x; }", "holds float"},
-    {"void f(float *x, int *y) { memcpy(y, x, 4); }", "holds float"},
-    {"void f(float *x) { memset(x, 0, 3); }", "whole number"},
-    {"long f(float *x) { return (long)x; }", "as a number"},
-    {"void f(float **a, float *x) { a[0] = x; }", "store a pointer"},
-    {"int f(int *a, int *b) { return a < b; }", "not into one array"},
-    {"int g; void f(void) { g = 1; }", "only read the global `g`"},
+    {"void each(void (*)(void)); static void g(void) {} void f(void) { each(g); }",
+     "the address of `g`"},
+    {"static int sum(int n, ...) { return n; } int f(void) { return sum(1, 2); }",
+     "variable number"},
+    {"int f(int n) { return L\"ab\"[n]; }", "wide strings"},
     {"void f(volatile int *y) { *y = 1; }", "volatile"},
     {"void f(double *y) { *y = *y * 2.0L; }", "long double"},
-    {"void f(_Complex float *y) {}", "_Complex"},
-    {"struct s { int a : 3; }; int f(struct s *p) { return p->a; }", "bit-fields"},
-    {"struct s { int a; }; int f(struct s p) { return p.a; }", "by value"},
-    {"int *f(int *p) { return p; }", "only return a number"},
-    {"int f(int (*g)(int)) { return g(1); }", "not in the kernel language"},
-    {"int printf(const char *, ...); void f(int n) { printf(\"%d\", n); }", "with ft_assert"},
     {"void f(void) { __asm__(\"nop\"); }", "this statement"},
     {"int f(int n) { return n ?: 3; }", "this expression"},
     {"int f(int n) { int t[9] = {[1 ... 3] = 1}; return t[n]; }", "ranges"},
-    {"void f(int n, int *y) { switch (n) { case 1: if (*y) { if (y[1]) break; } *y = 1; } }",
-     "leaves a `switch`"},
     {"void g(int *); void f(int n) { int t __attribute__((cleanup(g))) = n; }", "`cleanup`"},
-    {"int f(int n) { return __builtin_clz((n++, 8)) + n; }", "this expression"},
+    {"int f(int n) { return __builtin_parity((n++, 8)) + n; }", "this expression"},
     {"float f(int n) { return (float)(n++, 2.0L); }", "long double"},
-    {"int f(void) { struct { int u[2], w; } t; memset(t.u, 0, sizeof t); return t.w; }",
-     "past the field `u`"},
     {"int f(int n) { int t[2][2] = {[0] = {1, 2}, [0] = {n}}; return t[0][1]; }", "overrides"},
     {"void f(int n, float *y) { typedef float row[n]; row t; t[0] = 1; }", "typedef hides"},
     {"void f(int *y) { ft_no_deps(y); y[0] = 1; }", "no loop"},
-    {"void f(int c, int *y) { int *p; if (c) { int *t = malloc(8); p = t; } *y = *p; }",
+    {"void f(int c, int *y) { int *p; if (c) { int t[2] = {0}; p = t; } *y = *p; }",
      "no longer exists"},
-    {"void f(int c, int *y) { int *p; if (c) p = malloc(8); else p = y; *p = 1; *y = *p; }",
-     "ends with its block"},
-    {"void f(int n, int *y) { int *p = calloc(1, 4); while (n--) { int *q = p; p = malloc(4); "
-     "*p = *q + 1; *y = *q; } }",
-     "ends with its block"},
-    {"void f(int n, int *y) { int *p = y; while (n--) { int *t = malloc(8); t[0] = p[1]; "
-     "t[1] = p[0]; p = t; *y = *t; } }",
-     "`t` ends with its block"},
-    {"void f(int n, int *y, int *z) { int *p = n ? y : z; while (n--) { int *t = calloc(2, 4); "
-     "t[1] = *p; *y = t[1]; p = n % 2 ? t : z; } }",
-     "`t` ends with its block"},
-    {"void f(int c, int *y) { int *t = malloc(8); free(c ? t : y); }", "free `y` in the caller"},
-    {"void f(int *y) { int *t = aligned_alloc(4096, 4096); }", "up to 64"},
-    {"void perror(const char *); void f(int n) { if (n) perror(\"n\"); }", "strings"},
-    {"void f(int *y) {} int main(void) { f(0); goto end; end:; }", "`main` was taken"},
-    {"static void g(int *y) {\n goto end; end:; }\nvoid f(int *y) {\n g(y); }",
+    {"void f(int *y) {} int main(void) { f(0); __asm__(\"nop\"); }", "`main` was taken"},
+    {"static void g(int *y) {\n __asm__(\"nop\"); }\nvoid f(int *y) {\n g(y); }",
      "k.c:4: note: in this call of `g`"},
     {"void f(int *y) {\n y[0] = 1\n}", "k.c:2:10: error: expected ';'", FT_INVALID},
     {"void f(int *y) { y[0] = g(1); }", "undeclared function 'g'", FT_INVALID},
@@ -90,6 +58,26 @@ static const Refusal refusals[] = {
     {"", "no function", FT_INVALID},
     {"#include \"no-such-file.h\"", "not found", FT_INVALID},
 };
+
+Test(refusals, are_all_reported_at_once) {
+  const char *text = "float f(long double wide, volatile int *flag, int n) {\n"
+                     "  __int128 big = n;\n"
+                     "  for (int i = 0; i < n; i++) {\n"
+                     "    *flag = i;\n"
+                     "    __asm__(\"nop\");\n"
+                     "    n += (int)big + (int)wide;\n"
+                     "  }\n"
+                     "  return n ? f(1, flag, 0) : 0;\n}";
+  ft_context *ctx = ft_context_new();
+  cr_assert(!ft_parse(ctx, text, &(ft_source_options){.file = "k.c"}));
+  static const char *const expected[] = {
+      "k.c:1:21: error: the type `long double`", "k.c:2:12: error: the type `__int128`",
+      "k.c:4:5: error: `volatile`", "k.c:5:5: error: this statement", "k.c:8:14: error: this call"};
+  const char *at = ft_error_message(ctx);
+  for (int i = 0; i < COUNT_OF(expected); i++)
+    cr_assert(at = strstr(at, expected[i]), "no `%s` in: %s", expected[i], ft_error_message(ctx));
+  ft_context_free(ctx);
+}
 
 Test(refusals, say_what_and_where) {
   ft_context *ctx = ft_context_new();

@@ -29,7 +29,7 @@ FT_KERNEL_USING(filter, (tables, helpers, real),
 
 enum { FORGETFUL_LINE = __LINE__ + 1 };
 FT_KERNEL(forgetful, void forgetful(int n, double y[n]) { y[0] = 1; y[1] = taps[0]; });
-FT_KERNEL(jumpy, void jumpy(int n, int y[n]) { again: y[0]++; if (y[0] < n) goto again; });
+FT_KERNEL(jumpy, void jumpy(int n, int y[n]) { if (n) { again: y[0]++; } if (y[0] < n) goto again; });
 
 Test(source, macros) {
   ft_context *ctx = ft_context_new();

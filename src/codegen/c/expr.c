@@ -159,16 +159,26 @@ static const char *on_lanes(CWriter *w, LowExpr *e) {
 
 // Arguments keep their exact types, in case the function is variadic.
 static const char *call_outside(CWriter *w, LowExpr *e) {
+  Arena *a = w->arena;
+  Outside *callee = e->callee;
   StringList values = {0};
-  EACH (arg, e->args) {
-    bool needs_cast =
-        arg->type.scalar == FT_POINTER || (arg->kind == LOW_CONST && arg->type.scalar == FT_I64);
-    PUSH(w->arena, values,
-         needs_cast ? format(w->arena, "(%s)%s", c_type(w, arg->type), c_operand(w, arg))
-                    : c_expr(w, arg));
+  for (int i = 0; i < e->args.count; i++) {
+    LowExpr *arg = e->args.at[i];
+    const Aggregate *whole = outside_by_value(callee, i);
+    bool needs_cast = arg->type.scalar == FT_POINTER ||
+                      (arg->kind == LOW_CONST && ft_type_size(arg->type.scalar) == 8);
+    const char *value =
+        needs_cast ? format(a, "(%s)%s", c_type(w, arg->type), c_operand(w, arg)) : c_expr(w, arg);
+    PUSH(a, values, whole ? format(a, "*(%s *)%s", whole->name, value) : value);
   }
-  return format(w->arena, "%s%s(%s)", e->type.scalar == FT_POINTER ? "(void *)" : "",
-                e->callee->name, join(w->arena, values, ", "));
+  int first = outside_first_argument(callee);
+  const char *function =
+      callee->is_indirect ? format(a, "((%s)%s)", callee->name, values.at[0]) : callee->name;
+  const char *call =
+      format(a, "%s(%s)", function, join(a, SLICE(values, first, values.count), ", "));
+  if (callee->returned)
+    return format(a, "*(%s *)%s = %s", callee->returned->name, values.at[first - 1], call);
+  return format(a, "%s%s", e->type.scalar == FT_POINTER ? "(void *)" : "", call);
 }
 
 static const char *invoke(CWriter *w, LowExpr *e) {

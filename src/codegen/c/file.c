@@ -13,7 +13,9 @@ static const char quiet_warnings[] =
     "unused-but-set-variable unused-label unused-value unused-function uninitialized "
     "maybe-uninitialized type-limits tautological-compare bool-compare array-bounds "
     "stringop-overflow stringop-overread aggressive-loop-optimizations restrict overflow "
-    "constant-conversion sign-compare self-assign ignored-attributes";
+    "constant-conversion sign-compare self-assign ignored-attributes builtin-declaration-mismatch "
+    "incompatible-library-redeclaration builtin-requires-header format format-security "
+    "strict-aliasing";
 
 static void write_warnings(Text *t) {
   for (const char *at = quiet_warnings; *at; at += strspn(at, " ")) {
@@ -114,14 +116,28 @@ static void declare_callee(Text *t, Outside *callee) {
 }
 
 // As bytes, since a table of structs has no one type.
+static void write_bytes(Text *t, const unsigned char *bytes, size_t size) {
+  text_add(t, " = {");
+  for (size_t i = 0; i < size; i++)
+    text_printf(t, "%s0x%02x,", i % 16 ? " " : "\n  ", bytes[i]);
+  text_add(t, size ? "\n};\n" : "0};\n");
+}
+
 static void define_table(CWriter *w, Text *t, const Buffer *buffer) {
   const char *name = c_global_name(w, format(w->arena, "%s_table", buffer->var->name));
   map_put(w->arena, &w->names, buffer->data, name);
-  text_printf(t, "static const _Alignas(64) unsigned char %s[] = {", name);
-  const unsigned char *bytes = buffer->data;
-  for (size_t i = 0; i < buffer->data_size; i++)
-    text_printf(t, "%s0x%02x,", i % 16 ? " " : "\n  ", bytes[i]);
-  text_add(t, buffer->data_size ? "\n};\n" : "0};\n");
+  text_printf(t, "static const _Alignas(64) unsigned char %s[]", name);
+  write_bytes(t, buffer->data, buffer->data_size);
+}
+
+static void declare_global(Text *t, const Buffer *buffer) {
+  const Global *global = buffer->definition;
+  if (!global || global->linkage != LINKAGE_PRIVATE) {
+    text_printf(t, "extern unsigned char %s[];\n", buffer->global);
+    return;
+  }
+  text_printf(t, "static _Alignas(64) unsigned char %s[%zu]", global->symbol, global->size);
+  write_bytes(t, global->initial, global->initial ? global->size : 0);
 }
 
 static void take(CWriter *w, const char *name) {
@@ -141,7 +157,7 @@ static const char *declare_outside(CWriter *w) {
     if (!buffer->data && !map_get_string(&w->written, buffer->global)) {
       map_put_string(w->arena, &w->written, buffer->global, buffer);
       take(w, buffer->global);
-      text_printf(&t, "extern const unsigned char %s[];\n", buffer->global);
+      declare_global(&t, buffer);
     }
   }
   EACH (buffer, w->lowered->globals)
@@ -166,8 +182,12 @@ static void write_typed_entry(CWriter *w, Text *t) {
   StringList args = {0};
   EACH (param, f->params)
     PUSH(a, args,
-         format(a, "%s%s", param.var->type == FT_POINTER ? "(void *)" : "", param.var->name));
+         format(a, "%s%s%s", param.var->type == FT_POINTER ? "(void *)" : "",
+                param.by_value ? "&" : "", param.var->name));
   text_printf(t, "%s {\n", c_signature(a, f, false));
+  bool returns_struct = f->params.count && LAST(f->params).is_result;
+  if (returns_struct)
+    text_printf(t, "  %s ft_result;\n", LAST(f->params).by_value->name);
   if (f->result != FT_VOID) {
     text_printf(t, "  %s ft_result = 0;\n", ft_type_name(f->result));
     PUSH(a, args, "(void *)&ft_result");
@@ -176,7 +196,7 @@ static void write_typed_entry(CWriter *w, Text *t) {
       format(a, "%s(%s)", (const char *)map_get(&w->names, w->lowered->entry), join(a, args, ", "));
   text_printf(t, w->lowered->failures.count ? "  if (%s > 0)\n    __builtin_trap();\n" : "  %s;\n",
               call);
-  text_add(t, f->result != FT_VOID ? "  return ft_result;\n}\n" : "}\n");
+  text_add(t, f->result != FT_VOID || returns_struct ? "  return ft_result;\n}\n" : "}\n");
 }
 
 static void add_part(Text *t, const char *part) {

@@ -67,6 +67,8 @@ static const char *element_text(Arena *a, Param param) {
 // C++ has keywords that C allows as names, so there the names are comments.
 static const char *param_text(Arena *a, Param param, bool for_cpp) {
   const char *name = for_cpp ? format(a, "/* %s */", param.var->name) : param.var->name;
+  if (param.by_value)
+    return format(a, "%s %s", param.by_value->name, name);
   if (param.var->type != FT_POINTER)
     return format(a, "%s %s", param.type_name ? param.type_name : ft_type_name(param.var->type),
                   name);
@@ -82,13 +84,17 @@ static const char *param_text(Arena *a, Param param, bool for_cpp) {
 }
 
 static const char *result_text(Func *f) {
-  return f->result_name && type_is_integer(f->result) ? f->result_name : ft_type_name(f->result);
+  if (f->params.count && LAST(f->params).is_result)
+    return LAST(f->params).by_value->name;
+  bool has_name = f->result_name && (type_is_integer(f->result) || f->result == FT_POINTER);
+  return has_name ? f->result_name : ft_type_name(f->result);
 }
 
 const char *c_signature(Arena *a, Func *f, bool for_cpp) {
   StringList params = {0};
   EACH (param, f->params)
-    PUSH(a, params, param_text(a, param, for_cpp));
+    if (!param.is_result)
+      PUSH(a, params, param_text(a, param, for_cpp));
   return format(a, "%s %s(%s)", result_text(f), f->name,
                 params.count ? join(a, params, ", ") : "void");
 }
@@ -100,11 +106,12 @@ bool is_from_openmp(Outside *callee) {
 static StringList outside_names(Arena *a, const Lowered *lowered) {
   StringList names = {0};
   EACH (callee, lowered->callees)
-    if (!is_from_openmp(callee) && strcmp(callee->name, "madvise") != 0)
+    if (!is_from_openmp(callee) && !callee->is_indirect && strcmp(callee->name, "madvise") != 0)
       PUSH(a, names, callee->name);
   Map seen = {0};
   EACH (buffer, lowered->globals) {
-    if (!buffer->data && !map_get_string(&seen, buffer->global)) {
+    bool is_private = buffer->definition && buffer->definition->linkage == LINKAGE_PRIVATE;
+    if (!buffer->data && !is_private && !map_get_string(&seen, buffer->global)) {
       map_put_string(a, &seen, buffer->global, buffer);
       PUSH(a, names, buffer->global);
     }

@@ -1,6 +1,6 @@
 // The functions that a module exports: the typed entry, which has the signature of the C function,
 // and for the JIT the inner entry, which takes an array of values and returns a code.
-#include "codegen/llvm/llvm.h"
+#include "codegen/llvm/abi.h"
 
 #include <string.h>
 
@@ -32,36 +32,50 @@ static void store_value(IrWriter *t, Type type, LLVMValueRef x, LLVMValueRef add
   LLVMBuildStore(t->builder, x, address);
 }
 
-// Narrow parameters are not taken to arrive widened, since not every ABI promises that.
-static LLVMValueRef begin_typed_entry(IrWriter *t, Func *f) {
-  LLVMTypeRef *params = NEW_ARRAY(t->arena, LLVMTypeRef, f->params.count);
-  for (int i = 0; i < f->params.count; i++)
-    params[i] = llvm_scalar(t, f->params.at[i].var->type);
+typedef struct {
+  const Convention *convention;
+  LLVMValueRef *args;    // one for each parameter of the Func, and room for one more
+  LLVMValueRef returned; // the last of them, if that is for a struct; else null
+} TypedEntry;
+
+static TypedEntry begin_typed_entry(IrWriter *t, Func *f) {
+  PassedList params = {0};
+  Passed result = {f->result};
+  EACH (param, f->params) {
+    if (param.is_result)
+      result.aggregate = param.by_value;
+    else
+      PUSH(t->arena, params, (Passed){param.var->type, param.by_value});
+  }
   const char *name = t->for_jit ? JIT_TYPED : f->name;
   if (LLVMGetNamedFunction(t->module, name) || LLVMGetNamedGlobal(t->module, name))
     fail(arena_context(t->arena), FT_UNSUPPORTED,
          "the kernel cannot be named '%s', because its code uses the library's '%s'", name, name);
-  LLVMValueRef entry =
-      llvm_begin_function(t, name, llvm_scalar(t, f->result), params, f->params.count);
-  LLVMSetLinkage(entry, LLVMExternalLinkage);
-  if (llvm_extension(t, f->result))
-    LLVMAddAttributeAtIndex(entry, LLVMAttributeReturnIndex, llvm_extension(t, f->result));
+  TypedEntry entry = {llvm_convention(t, result, params),
+                      NEW_ARRAY(t->arena, LLVMValueRef, f->params.count + 1)};
+  LLVMSetLinkage(llvm_begin_with_convention(t, name, entry.convention, entry.args),
+                 LLVMExternalLinkage);
   for (int i = 0; i < f->params.count; i++) {
     const char *param = f->params.at[i].var->name;
-    LLVMSetValueName2(LLVMGetParam(entry, i), param, strlen(param));
+    LLVMSetValueName2(entry.args[i], param, strlen(param));
   }
+  entry.returned = result.aggregate ? entry.args[params.count] : NULL;
   return entry;
 }
 
 // Goes on where the call has succeeded.
-static void handle_failure(IrWriter *t, LLVMValueRef code, Type result) {
+static void handle_failure(IrWriter *t, TypedEntry entry, LLVMValueRef code, Func *f) {
   LLVMBuilderRef b = t->builder;
   LLVMBasicBlockRef failed = llvm_new_block(t, "failed"), done = llvm_new_block(t, "done");
   LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSGT, code, llvm_int(t, FT_I32, 0), ""), failed, done);
   llvm_enter_block(t, failed);
   if (t->for_jit) {
     llvm_call_outside(t, JIT_FAILED, FT_VOID, VALUES(llvm_outside_global(t, JIT_SELF), code));
-    LLVMBuildRet(b, result == FT_VOID ? NULL : LLVMConstNull(llvm_scalar(t, result)));
+    if (entry.returned)
+      LLVMBuildMemSet(b, entry.returned, llvm_int(t, FT_U8, 0),
+                      llvm_int(t, FT_I64, LAST(f->params).by_value->size), 1);
+    llvm_return_with_convention(
+        t, entry.convention, f->result ? LLVMConstNull(llvm_scalar(t, f->result)) : entry.returned);
   } else {
     llvm_intrinsic(t, "llvm.trap", NULL, 0, NULL, 0);
     LLVMBuildUnreachable(b);
@@ -69,21 +83,26 @@ static void handle_failure(IrWriter *t, LLVMValueRef code, Type result) {
   llvm_enter_block(t, done);
 }
 
+static bool passes_structs(Func *f) {
+  EACH (param, f->params)
+    if (param.by_value)
+      return true;
+  return false;
+}
+
 static void define_typed_entry(IrWriter *t, const Lowered *lowered) {
   Func *f = lowered->source;
-  LLVMValueRef entry = begin_typed_entry(t, f);
-  LLVMValueRef *args = NEW_ARRAY(t->arena, LLVMValueRef, f->params.count + 1);
+  TypedEntry entry = begin_typed_entry(t, f);
   int count = f->params.count;
-  LLVMGetParams(entry, args);
   LLVMValueRef result = llvm_slot(t, llvm_scalar(t, FT_I64), "result");
   if (f->result != FT_VOID)
-    args[count++] = result;
-  LLVMValueRef code = llvm_call(t, map_get(&t->values, lowered->entry), args, count);
+    entry.args[count++] = result;
+  LLVMValueRef code = llvm_call(t, map_get(&t->values, lowered->entry), entry.args, count);
   if (lowered->failures.count)
-    handle_failure(t, code, f->result);
+    handle_failure(t, entry, code, f);
   if (f->result == FT_VOID) {
-    LLVMSetTailCall(code, count == f->params.count);
-    LLVMBuildRetVoid(t->builder);
+    LLVMSetTailCall(code, !passes_structs(f));
+    llvm_return_with_convention(t, entry.convention, entry.returned);
     return;
   }
   LLVMTypeRef stored = llvm_scalar(t, f->result == FT_BOOL ? FT_U8 : f->result);
@@ -129,19 +148,21 @@ void llvm_define_entries(IrWriter *t, const Lowered *lowered) {
                                  LLVMGetEnumAttributeKind(llvm_attribute(t, "alwaysinline", 0)));
   LLVMAddAttributeAtIndex(entry, LLVMAttributeFunctionIndex, llvm_attribute(t, "noinline", 0));
   define_inner_entry(t, lowered);
-  if (lowered->source->result == FT_VOID && !lowered->failures.count)
+  if (lowered->source->result == FT_VOID && !lowered->failures.count &&
+      !passes_structs(lowered->source))
     export_as_typed_entry(t, entry);
   else
     define_typed_entry(t, lowered);
 }
 
 void llvm_define_forwarder(IrWriter *t, Func *f) {
-  LLVMValueRef entry = begin_typed_entry(t, f);
+  TypedEntry entry = begin_typed_entry(t, f);
   LLVMValueRef args = llvm_slot(t, LLVMArrayType2(llvm_scalar(t, FT_I64), f->params.count), "args");
   LLVMValueRef result = llvm_slot(t, llvm_scalar(t, FT_I64), "result");
   for (int i = 0; i < f->params.count; i++)
-    store_value(t, f->params.at[i].var->type, LLVMGetParam(entry, i), value_address(t, args, i));
+    store_value(t, f->params.at[i].var->type, entry.args[i], value_address(t, args, i));
   llvm_call_outside(t, JIT_FORWARD, FT_VOID,
                     VALUES(llvm_outside_global(t, JIT_SELF), args, result));
-  LLVMBuildRet(t->builder, f->result == FT_VOID ? NULL : load_value(t, f->result, result));
+  llvm_return_with_convention(t, entry.convention,
+                              f->result ? load_value(t, f->result, result) : entry.returned);
 }

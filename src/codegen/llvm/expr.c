@@ -1,6 +1,6 @@
 // Low expressions as LLVM values.
+#include "codegen/llvm/abi.h"
 #include "codegen/llvm/deferred.h"
-#include "codegen/llvm/llvm.h"
 
 #include <string.h>
 
@@ -104,19 +104,6 @@ static LLVMValueRef reinterpret(IrWriter *t, LowExpr *e, LLVMValueRef x) {
   return LLVMBuildCast(t->builder, opcode, x, llvm_type(t, e->type), "");
 }
 
-static LLVMValueRef call_outside(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
-  LLVMValueRef call = llvm_call_named(t, e->callee->name, llvm_type(t, e->type), args,
-                                      e->args.count, strstr(e->callee->prototype, "..."));
-  for (int i = 0; i < e->args.count; i++) {
-    LLVMAttributeRef extension = llvm_extension(t, e->args.at[i]->type.scalar);
-    if (extension)
-      LLVMAddCallSiteAttribute(call, i + 1, extension);
-  }
-  // The user may have registered another function under a name that LLVM thinks it knows.
-  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, llvm_attribute(t, "nobuiltin", 0));
-  return call;
-}
-
 static LLVMValueRef allocate(IrWriter *t, LLVMValueRef bytes) {
   LLVMValueRef call = llvm_call_outside(t, "malloc", FT_POINTER, VALUES(bytes));
   LLVMAddCallSiteAttribute(call, LLVMAttributeReturnIndex, llvm_attribute(t, "noalias", 0));
@@ -159,7 +146,7 @@ static LLVMValueRef combine(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   case LOW_INSERT: return LLVMBuildInsertElement(t->builder, args[0], args[2], args[1], "");
   case LOW_ANY:
     return llvm_intrinsic(t, "llvm.vector.reduce.or", TYPES(LLVMTypeOf(args[0])), args, 1);
-  case LOW_CALL: return call_outside(t, e, args);
+  case LOW_CALL: return llvm_call_callee(t, e, args);
   case LOW_INVOKE: return invoke(t, e, args);
   case LOW_ALLOCATE: return allocate(t, args[0]);
   default: fail(arena_context(t->arena), FT_INTERNAL, "no code for low expression %d", e->kind);

@@ -28,6 +28,8 @@ static LLVMValueRef convert(IrWriter *t, LowType to, Type from, LLVMValueRef x) 
     return compare(t, FT_OP_NE, from, x, LLVMConstNull(LLVMTypeOf(x)));
   if (from == FT_POINTER)
     return LLVMBuildPtrToInt(b, x, type, "");
+  if (to.scalar == FT_POINTER)
+    return LLVMBuildIntToPtr(b, x, type, "");
   if (type_is_float(from) && type_is_float(to.scalar))
     return LLVMBuildFPCast(b, x, type, "");
   if (type_is_float(from))

@@ -1,6 +1,6 @@
 // Turns subscripts into a flat offset, in 64 bits, and finds how it varies over the lanes.
 #include "arith/digits.h"
-#include "lower/translate/translate.h"
+#include "lower/translate/addresses.h"
 #include "support/number.h"
 #include "support/text.h"
 
@@ -154,8 +154,11 @@ Cells locate_cells(Lowerer *t, Var *var, ExprList index) {
     cells.held = register_cell(a, home, index);
   if (home && home->kind != HOME_MEMORY)
     return cells;
+  const Buffer *buffer = cells.binding->buffer;
+  LowExpr *rows =
+      buffer && buffer_is_indirect(buffer) ? find_row(t, &cells, &index) : low_int(a, 0);
   Linear form = flat_offset(t, cells.binding, index);
-  Sum sum = {low_int(a, 0), low_int(a, 0), NEW_ARRAY(a, int64_t, t->lanes.count)};
+  Sum sum = {low_int(a, 0), rows, NEW_ARRAY(a, int64_t, t->lanes.count)};
   EACH (term, form.terms)
     add_term(t, &sum, term);
   bool has_pattern = false;

@@ -106,10 +106,10 @@ LowExpr *call_outside(Lowerer *t, Outside *callee, LowExprList args) {
     if (!strcmp(other->name, callee->name))
       listed = other;
   if (!listed)
-    PUSH(t->arena, t->module->callees, listed = callee);
+    PUSH(t->arena, t->module->callees, callee);
   t->module->has_blas |= !strncmp(callee->name, "cblas_", strlen("cblas_"));
   LowExpr *call = low_new(
-      t->arena, (struct LowExpr){LOW_CALL, {callee->result, 1}, .args = args, .callee = listed});
+      t->arena, (struct LowExpr){LOW_CALL, {callee->result, 1}, .args = args, .callee = callee});
   if (callee->result != FT_VOID)
     return let_value(t, "answer", call);
   put_stmt(t, (struct LowStmt){LOW_EVAL, .value = call});

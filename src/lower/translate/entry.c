@@ -74,6 +74,13 @@ static void bind_buffers(Lowerer *t, Func *f, bool with_extents) {
     Var *var = buffer->var;
     if (map_get(&t->routine->bindings, var))
       continue;
+    if (buffer_is_indirect(buffer)) { // each access finds its own address
+      bind_var(t, var,
+               (Binding){.value = low_const(a, FT_POINTER, (Value){0}),
+                         .strides = buffer->strides,
+                         .buffer = buffer});
+      continue;
+    }
     LowExpr *base = buffer->base ? evaluate_early(t, f, buffer->base) : global_address(t, buffer);
     LowExpr *offset = buffer->offset ? evaluate_early(t, f, buffer->offset) : low_int(a, 0);
     Type type = memory_type(var->type);

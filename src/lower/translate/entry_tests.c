@@ -8,9 +8,9 @@
 // An outside function may reach any buffer, through a global or a pointer that it is given.
 static bool find_escape(void *data, Expr *e) {
   if (e->kind == EXPR_CALL) {
-    *(bool *)data |= !e->callee->pure;
+    *(bool *)data |= outside_is_opaque(e->callee);
     EACH (arg, e->args)
-      *(bool *)data |= arg->type == FT_POINTER && arg->kind != EXPR_ADDRESS;
+      *(bool *)data |= e->callee->pure && arg->type == FT_POINTER && arg->kind != EXPR_ADDRESS;
   }
   return true;
 }
@@ -52,7 +52,7 @@ VarList buffers_aliased(Arena *a, Func *f) {
   bool escape = buffers_escape(f);
   for (int i = 0; i < f->buffers.count; i++)
     for (int k = 0; k < f->buffers.count; k++)
-      if (escape || (k != i && may_clash(f, usage, i, k)))
+      if (escape || buffer_is_indirect(&f->buffers.at[i]) || (k != i && may_clash(f, usage, i, k)))
         note_aliased(a, &aliased, f, i);
   return aliased;
 }
@@ -145,6 +145,9 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
   const Buffer *buffers = original->buffers.at;
   Reach **reach = NEW_ARRAY(a, Reach *, original->buffers.count);
   tests.subscripts_fit = extents_are_sizes(a, original);
+  for (int i = 0; i < scheduled->buffers.count; i++)
+    if (buffer_is_indirect(&scheduled->buffers.at[i]))
+      note_aliased(a, &tests.aliased, scheduled, i);
   plan_subscript_tests(p, original, usage, &tests);
   for (int i = 0; i < original->buffers.count; i++) {
     for (int k = 0; k < i; k++) {

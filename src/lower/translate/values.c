@@ -361,6 +361,8 @@ static LowExpr *evaluate_op(Lowerer *t, Expr *e) {
   int64_t divisor;
   if (e->op == FT_OP_CAST || e->op == FT_OP_FIT)
     return low_cast(a, e->type, x->type.scalar == FT_POINTER ? low_bitcast(a, FT_U64, x) : x);
+  if (e->op == FT_OP_TO_BITS || e->op == FT_OP_FROM_BITS)
+    return low_bitcast(a, e->type, x);
   bool is_shift = low_is_int(y, &divisor) && divisor > 0 && !(divisor & (divisor - 1));
   if (!is_shift && divides_naturals(t, e))
     return low_cast(a, FT_I64,
