@@ -9,12 +9,14 @@
 
 // What some steps need before they can be accepted, which blind draws seldom give them.
 enum {
-  WANTS_PAIR = 1,        // a loop that another follows, and then that one
-  WANTS_PARALLEL = 2,    // a second statement that is a parallel loop
-  WANTS_WRITTEN = 4,     // a variable that the statement writes
-  WANTS_REDUCED = 8,     // or reduces into
-  WANTS_LOCAL = 16,      // that is a local
-  WANTS_LOCAL_ARRAY = 32 // and has subscripts
+  WANTS_PAIR = 1,         // a loop that another follows, and then that one
+  WANTS_PARALLEL = 2,     // a second statement that is a parallel loop
+  WANTS_WRITTEN = 4,      // a variable that the statement writes
+  WANTS_REDUCED = 8,      // or reduces into
+  WANTS_LOCAL = 16,       // that is a local
+  WANTS_LOCAL_ARRAY = 32, // and has subscripts
+  WANTS_SEARCH = 64,      // a <While>
+  WANTS_BRANCH = 128      // a loop with an <If> in its body
 };
 
 static const struct {
@@ -22,6 +24,10 @@ static const struct {
   unsigned wants;
 } needs[] = {{"fuse", WANTS_PAIR},
              {"pluto_fuse", WANTS_PAIR},
+             {"look_ahead", WANTS_SEARCH},
+             {"skip_blocks", WANTS_BRANCH},
+             {"compact", WANTS_BRANCH},
+             {"defer_stores", WANTS_BRANCH},
              {"parallelize_as", WANTS_PARALLEL},
              {"tile_by", WANTS_WRITTEN},
              {"privatize", WANTS_WRITTEN},
@@ -99,6 +105,10 @@ static bool variable_suits(Drawer *d, Stmt *region, Var *var) {
 }
 
 static bool stmt_suits(Drawer *d, Stmt *s) {
+  if (d->wants & WANTS_SEARCH)
+    return s->kind == FT_STMT_WHILE;
+  if (d->wants & WANTS_BRANCH)
+    return stmts_contain_kind(s->body, FT_STMT_IF) && !stmts_contain_kind(s->body, FT_STMT_FOR);
   if (d->wants & WANTS_PAIR)
     return d->anchor ? s == next_loop(d, d->anchor) : next_loop(d, s) != NULL;
   if (d->anchor)

@@ -1,6 +1,7 @@
 // parallelize: marks a loop to be shared out among threads. That is legal if no two iterations
 // touch one cell, unless both only read it, or both update it by one commuting reduction, which
 // lowering gives private copies or atomics.
+#include "ast/scopes.h"
 #include "schedule/legal.h"
 #include "schedule/marks.h"
 
@@ -48,7 +49,7 @@ Primitive parallelize_step = {
     .help = "Shares a loop's iterations out among threads. Scalars that each iteration writes "
             "before it reads them become private.",
     .params = {{"loop", ARG_LOOP},
-               {"scope", ARG_WORD, .optional = true, .words = WORDS("openmp")},
+               {"scope", ARG_WORD, .optional = true, .words = scope_words},
                {"dynamic", ARG_BOOL, .keyword = true, .tuning = TUNE_SHARING},
                {"chunk", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX,
                 .tuning = TUNE_CHUNK},
