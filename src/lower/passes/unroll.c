@@ -171,8 +171,11 @@ static Stmt *remainder_loop(Pass *p, Facts *known, Stmt *loop, int64_t size) {
 
 static Stmt *long_loop(Pass *p, Facts *known, Stmt *loop) {
   int64_t size = width_of(loop) * max64(loop->marks.unroll, 1);
-  if (size == 1)
-    return rewrite_inside(p, known, loop, unroll);
+  if (size == 1) { // also a full unroll whose bound can no longer be found, which LLVM then gets
+    LoopMarks marks = loop->marks;
+    marks.unroll = 0;
+    return rewrite_inside(p, known, stmt_with_marks(p->arena, loop, marks), unroll);
+  }
   if (loop->marks.parallel || loop_has_boundaries(p->arena, loop))
     return loop_over_rows(p, known, loop, size, false);
   return stmt_block(
