@@ -160,8 +160,9 @@ static void offer_additions(Offers *o, const Spot *at) {
 }
 
 static void offer_padding(Offers *o, Stmt *def) {
+  double local_bytes = estimate_footprint(o->scenario, o->func->root, def->var);
   const char *name = selector_naming_var(o->arena, o->func, NULL, def->var);
-  if (estimate_footprint(o->scenario, def, def->var) > (double)o->scenario->target->l1_bytes / 4)
+  if (local_bytes > (double)o->scenario->target->l1_bytes / 4)
     offer_step(o, "var_pad", format(o->arena, "%s, %d", name, def->var->rank - 1),
                FORMS(", multiple=16", ", 16, multiple=16"));
 }
