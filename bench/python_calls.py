@@ -25,12 +25,15 @@ def main() -> None:
     add = ft.compile(SOURCE)
     a, y = np.ones(4, np.float32), np.zeros(4, np.float32)
     t, u = torch.ones(4), torch.zeros(4)
+    function, leaf = ft.torch_function(SOURCE), torch.ones(4, requires_grad=True)
     calls: dict[str, Callable[[], torch.Tensor]] = {
         "NumPy, output given": lambda: add(a, a, y),
         "NumPy, by name": lambda: add(a=a, b=a, y=y),
         "NumPy, output allocated": lambda: add(a, a),
         "PyTorch, output given": lambda: add(t, t, u),
         "PyTorch, output allocated": lambda: add(t, t),
+        "PyTorch function": lambda: function(t, t),
+        "PyTorch function, recorded": lambda: function(leaf, t),
     }
     for name, call in calls.items():
         assert call().tolist() == [2, 2, 2, 2]

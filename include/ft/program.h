@@ -20,6 +20,10 @@ FT_API const char *ft_program_param_name(const ft_program *program, int param);
 FT_API ft_type ft_program_param_type(const ft_program *program, int param);
 // 0 for a scalar; for a pointer or an array, the number of dimensions that it was declared with.
 FT_API int ft_program_param_rank(const ft_program *program, int param);
+// A declared extent as a formula for other languages to evaluate: an integer, a parameter's name,
+// or a call of an operator of <ft/operators.def>, as in "max(sub(n, 2), 0)". Conversions are left
+// out. Null if there is none, or if it is not a formula of integer parameters. The program owns it.
+FT_API const char *ft_program_param_extent(ft_program *program, int param, int dimension);
 // Whether any statement may read it, or write through it.
 FT_API bool ft_program_param_is_read(const ft_program *program, int param);
 FT_API bool ft_program_param_is_written(const ft_program *program, int param);

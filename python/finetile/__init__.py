@@ -15,7 +15,7 @@ from .schedule import FP, Schedule, auto
 from .tuning import Tuned, Tuning
 
 if TYPE_CHECKING:
-    from .autograd import TorchFunction
+    from ._torch.function import TorchFunction
 
 __version__ = decode(lib.ft_version())
 __all__ = [
@@ -38,6 +38,6 @@ def torch_function(
 
     `options` are those of `compile`, and the other keywords are those of `grad`.
     """
-    from .autograd import TorchFunction
+    from ._torch.function import TorchFunction
 
     return TorchFunction(as_program(source), (forward, backward), options or {}, grad_options)

@@ -163,6 +163,7 @@ SIGNATURES = {
     "ft_program_param_name": "s pi",
     "ft_program_param_type": "i pi",
     "ft_program_param_rank": "i pi",
+    "ft_program_param_extent": "s pii",
     "ft_program_param_is_read": "b pi",
     "ft_program_param_is_written": "b pi",
     "ft_program_result_type": "i p",

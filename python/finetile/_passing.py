@@ -16,10 +16,10 @@ _is_capsule_of = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char
 
 
 class Passing(NamedTuple):
-    """Each conversion gives a DLPack capsule, a number, or an address."""
+    """Each conversion gives a DLPack capsule, a number, or an address. None leaves it as it is."""
 
-    to_read: Callable[[Any], object]
-    to_write: Callable[[Any], object]
+    to_read: Callable[[Any], object] | None
+    to_write: Callable[[Any], object] | None
     wrap: Callable[[Any], object] | None = None  # makes outputs, if they are not to be NumPy's
     is_number: bool = False
 
@@ -64,11 +64,13 @@ def _refuse(value: object) -> object:
 def _passing(kind: type) -> Passing:
     torch = sys.modules.get("torch")
     if torch and issubclass(kind, torch.Tensor):
-        from . import _tensors
+        from ._torch import tensors
 
-        if not _tensors.keeps_own_data(kind):
-            return Passing(_tensors.refuse_subclass, _tensors.refuse_subclass)
-        return Passing(_tensors.to_read, _tensors.to_write, _tensors.wrap)
+        if not tensors.keeps_own_data(kind):
+            return Passing(tensors.refuse_subclass, tensors.refuse_subclass)
+        return Passing(tensors.to_read, tensors.to_write, tensors.wrap)
+    if kind.__name__ == "PyCapsule":  # it has been exported already
+        return Passing(None, None)
     if issubclass(kind, np.bool_):
         return Passing(bool, bool, is_number=True)
     if issubclass(kind, numbers.Integral):

@@ -1,6 +1,7 @@
 """Programs: kernels that are yet to be compiled."""
 
 import ctypes
+import functools
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -36,6 +37,8 @@ class Program(Unchanging):
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
+        # What `parse` was given: the source, if it needs no file or flag, and the keywords.
+        self._recipe: tuple[str | None, dict[str, Any]] = None, {}
         address = handle.address
         with handle.context:
             self.name = decode(lib.ft_program_name(address))
@@ -49,6 +52,11 @@ class Program(Unchanging):
         """The program as a C file."""
         with self._handle.context:
             return decode(self._handle.context.require(lib.ft_program_text(self._handle.address)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled as its source, or if that is not at hand as its `text`."""
+        source, keywords = self._recipe
+        return functools.partial(parse, source or self.text, self.name, **keywords), ()
 
     def __repr__(self) -> str:
         return f"<finetile.Program {self.name}({', '.join(p.name for p in self.parameters)})>"
@@ -114,7 +122,7 @@ def parse(
             context.kept.append(callee)
             if lib.ft_register_function(address, encode(name), callee, name in pure_names):
                 raise error_in(address)
-    return parse_in(
+    program = parse_in(
         context,
         source,
         function=encode_optional(function),
@@ -124,6 +132,11 @@ def parse(
         triple=encode_optional(triple),
         cpu=encode_optional(cpu),
     )
+    is_whole = not (names_file(source, (".c", ".h")) or include_dirs or arguments or triple or cpu)
+    text = str(source) if is_whole else None
+    macros = dict(defines or {}) if is_whole else None
+    program._recipe = text, {"defines": macros, "outside": outside, "pure": pure_names}
+    return program
 
 
 def as_program(source: Source) -> Program:

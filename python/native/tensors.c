@@ -52,7 +52,8 @@ static ft_arg integer_argument(PyObject *number) {
 
 PyObject *export_argument(PyObject *passing, PyObject *value, bool is_written, ft_arg *arg) {
   PyObject *convert = PyTuple_GetItem(passing, is_written ? TO_WRITE : TO_READ);
-  PyObject *exported = PyObject_CallFunctionObjArgs(convert, value, NULL);
+  PyObject *exported =
+      convert == Py_None ? Py_NewRef(value) : PyObject_CallFunctionObjArgs(convert, value, NULL);
   if (!exported)
     return NULL;
   if (PyFloat_Check(exported))

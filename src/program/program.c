@@ -4,6 +4,9 @@
 #include "ast/walk.h"
 #include "program/interpret.h"
 #include "program/print.h"
+#include "support/text.h"
+
+#include <inttypes.h>
 
 ft_program *program_new(Arena *a, Func *f) {
   return MAKE(a, ft_program, .arena = a, .func = f, .original = f);
@@ -56,6 +59,33 @@ ft_type ft_program_param_type(const ft_program *program, int param) {
 int ft_program_param_rank(const ft_program *program, int param) {
   const Param *p = param_at(program, param);
   return p ? p->extents.count : 0;
+}
+
+static const char *as_formula(Arena *a, Expr *e) {
+  int64_t value;
+  if (type_is_float(e->type))
+    return NULL;
+  if (expr_is_int(e, &value))
+    return format(a, "%" PRId64, value);
+  if (e->kind != EXPR_OP)
+    return e->kind == EXPR_SYMBOL ? e->var->name : NULL;
+  if (e->op == FT_OP_CAST || e->op == FT_OP_FIT)
+    return as_formula(a, e->args.at[0]);
+  StringList operands = {0};
+  EACH (arg, e->args) {
+    PUSH(a, operands, as_formula(a, arg));
+    if (!LAST(operands))
+      return NULL;
+  }
+  return format(a, "%s(%s)", ft_op_name(e->op), join(a, operands, ", "));
+}
+
+const char *ft_program_param_extent(ft_program *program, int param, int dimension) {
+  const Param *p = param_at(program, param);
+  if (!p || dimension < 0 || dimension >= p->extents.count || !p->extents.at[dimension])
+    return NULL;
+  GUARD(ft_program_context(program), NULL);
+  return as_formula(program->arena, p->extents.at[dimension]);
 }
 
 static bool param_is_used(const ft_program *program, int param, bool (*uses)(StmtList, Var *)) {

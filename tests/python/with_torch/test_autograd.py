@@ -95,10 +95,6 @@ def test_no_gradient_is_lost_in_silence():
     assert gradcheck(rows, (leaf(2, 3).detach(), leaf(3)))
     with pytest.raises(ft.InvalidError, match="`x` requires a gradient"):
         rows(leaf(2, 3), leaf(3))
-    w = leaf(3)
-    loss = rows(leaf(2, 3).detach(), w).sum()
-    with pytest.raises(ft.InvalidError, match="no second derivative"):
-        torch.autograd.grad(loss, w, create_graph=True)
 
 
 def test_a_rule_for_an_outside_function():
@@ -109,15 +105,6 @@ def test_a_rule_for_an_outside_function():
         ft.torch_function(program)
     rule = ft.Rule("double slope(double x) { return 2 * x; }", function="square")
     assert gradcheck(ft.torch_function(program, rules=[rule]), leaf(2))
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")  # the compiler's own, at any graph break
-def test_inside_torch_compile():
-    rows = ft.torch_function(ROWS)
-    x, w = leaf(5, 3), leaf(3)
-    compiled = torch.compile(lambda x, w: rows(x + 1, w).sum(), backend="eager")
-    expected = torch.autograd.grad(rows(x + 1, w).sum(), (x, w))
-    torch.testing.assert_close(torch.autograd.grad(compiled(x, w), (x, w)), expected)
 
 
 @pytest.mark.parametrize("example", examples_in_docs(with_torch=True), ids=lambda _: "")

@@ -63,14 +63,14 @@ def test_sparse_and_negated_inputs():
     assert (y.tolist(), x.grad.to_dense().tolist()) == ([-1, -4], [-1, -2])
 
 
-@both
 @pytest.mark.parametrize("requires_grad", [False, True])
-def test_a_tangent_is_not_dropped(times, requires_grad):
+def test_a_tangent_is_not_dropped(requires_grad):
     with forward_ad.dual_level():
         x = forward_ad.make_dual(numbers().requires_grad_(requires_grad), torch.ones(2))
         with pytest.raises(ft.InvalidError, match=r"`w`.*tangent"):
-            times(numbers(), x)
-        assert times(numbers(), numbers()).tolist() == [1, 4]
+            kernel(numbers(), x)
+        assert forward_ad.unpack_dual(function(x, x) + x).tangent.tolist() == [3, 5]
+        assert kernel(numbers(), numbers()).tolist() == [1, 4]
 
 
 TRANSFORMS = {
@@ -89,11 +89,10 @@ TRANSFORMS = {
 }
 
 
-@both
 @pytest.mark.parametrize("transform", TRANSFORMS)
-def test_what_cannot_be_followed_is_refused(times, transform):
+def test_a_plain_kernel_refuses_what_cannot_follow_it(transform):
     with pytest.raises(ft.InvalidError, match="`x`"):
-        TRANSFORMS[transform](lambda x: times(x, x) + x, numbers())
+        TRANSFORMS[transform](lambda x: kernel(x, x) + x, numbers())
 
 
 @both

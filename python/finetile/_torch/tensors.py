@@ -1,4 +1,4 @@
-"""PyTorch's tensors as arguments. This is imported only after PyTorch has been.
+"""PyTorch's tensors as arguments.
 
 A kernel works on memory, out of PyTorch's sight. So a tensor must be no more than what its memory
 holds, and nothing may be recording what is done with it.
@@ -13,6 +13,8 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 # Tensor.__dlpack__ takes several microseconds, and misses most of what is tested here.
 _to_dlpack, _mark_changed = torch.to_dlpack, torch.autograd.graph.increment_version
+_ADVICE = "use finetile.torch_function"
+_is_transforming = torch._C._are_functorch_transforms_active
 _is_compiling = torch.compiler.is_dynamo_compiling
 _is_tracing, _is_wrapped = torch._C._is_tracing, torch._C._functorch.is_functorch_wrapped_tensor
 
@@ -32,14 +34,14 @@ def _is_making_graph() -> bool:
     return get_proxy_mode() is not None
 
 
-def refuse_transformed(tensor: Any) -> None:
+def _refuse_transformed(tensor: Any) -> None:
     """Raises if PyTorch would have to see the call, for what follows it to be right."""
     if _is_tracing() or (is_in_torch_dispatch_mode() and _is_making_graph()):
-        raise BufferError("it is being traced, and the graph would not hold the kernel's call")
+        raise BufferError(f"it is being traced, and the graph would lack the call; {_ADVICE}")
     if _is_wrapped(tensor):
-        raise BufferError("it is inside a transform of torch.func, which cannot see into a kernel")
+        raise BufferError(f"it is inside a transform of torch.func; {_ADVICE}")
     if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
-        raise BufferError("it has a forward-mode tangent, which would be lost")
+        raise BufferError(f"it has a forward-mode tangent, which would be lost; {_ADVICE}")
 
 
 def with_memory(tensor: Any) -> Any:
@@ -55,12 +57,18 @@ def with_memory(tensor: Any) -> Any:
 def to_read(tensor: Any) -> object:
     if _is_compiling():
         return torch.compiler.disable(to_read)(tensor)
-    refuse_transformed(tensor)
+    if (
+        forward_ad._current_level >= 0
+        or _is_transforming()
+        or _is_tracing()
+        or is_in_torch_dispatch_mode()
+    ):
+        _refuse_transformed(tensor)
     if tensor.requires_grad and torch.is_grad_enabled():
-        raise BufferError("it requires a gradient; detach it, or use finetile.torch_function")
+        raise BufferError(f"it requires a gradient; detach it, or {_ADVICE}")
     if tensor.is_neg():
         raise BufferError("it is a negated view; call its resolve_neg")
-    return _to_dlpack(with_memory(tensor))
+    return _to_dlpack(with_memory(tensor) if tensor._is_zerotensor() else tensor)
 
 
 def to_write(tensor: Any) -> object:

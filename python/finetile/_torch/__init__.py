@@ -1,0 +1,1 @@
+"""All that needs PyTorch. It is imported only once PyTorch has been, or is asked for."""
