@@ -52,6 +52,7 @@ typedef struct {
   int shared_loads;  // those that the next row makes too; see Nest
   bool reduces;      // it is only the target of <ReduceTo>s
   bool is_read_only; // in the whole kernel
+  int writing_loops; // how many of the nest's loops, from the outermost, write its variable
   bool is_streamed;  // written past the caches
   bool stays_put;    // a copy of it has been refused
 } Stream;

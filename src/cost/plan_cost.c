@@ -33,7 +33,7 @@ static bool can_pack(const Nest *nest, const Plan *plan, const Stream *stream) {
       used |= c != 0 ? 1U << l : 0;
     }
   }
-  return stream->is_read_only && !stream->stays_put && stream->loads == 1 &&
+  return stream->writing_loops <= plan->first && !stream->stays_put && stream->loads == 1 &&
          has_loop(used, plan->vector) && !has_loop(used, plan->unrolled);
 }
 

@@ -111,6 +111,9 @@ static LoopSet follow_rows(const Nest *nest, StreamDim *dim) {
 static Stream new_stream(NestReader *r, Var *var, ExprList index) {
   Stream stream = {var, index, .reduces = true,
                    .is_read_only = !stmts_write(STMTS(r->outermost), var)};
+  while (stream.writing_loops < r->nest->count &&
+         stmts_write(r->nest->loops[stream.writing_loops].stmt->body, var))
+    stream.writing_loops++;
   stream.renewed = (LoopSet)map_get_int(&r->scalars, var);
   const double *strides = estimate_strides(r->sc, var);
   const double *extents = estimate_extents(r->sc, var);

@@ -190,3 +190,19 @@ Test(scratch, the_plain_loops_run_without_it) {
   }
   ft_context_free(ctx);
 }
+
+// The array would be too large to allocate, were it more than a scalar.
+Test(scratch, whose_cells_live_for_one_trip_takes_no_memory) {
+  static const char source[] = SOURCE(void f(long n, long size, const int *x, int *y) {
+    int middle[size];
+    Make: for (long i = 0; i < n; i++) middle[i] = x[i] >> 1;
+    Use: for (long i = 0; i < n; i++) y[i] = middle[i] ^ middle[i] >> 1;
+  });
+  CHECK(source, "both = fuse(Make, Use)\nvectorize(both)", .sizes = "n=17 size=17");
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, source, SCRIPT("fuse(Make, Use)"));
+  int y[1];
+  cr_expect_not(falls_back(kernel, ARGS({1}, {1L << 50}, {.p = (int[]){6}}, {.p = y})));
+  cr_expect_eq(y[0], 2);
+  ft_context_free(ctx);
+}

@@ -146,6 +146,15 @@ static const char *text_of(Arena *a, Expr *e) {
   return e ? expression_text(a, simplify_expr(a, NULL, e)) : NULL;
 }
 
+// Lanes run along j. A factor that has j as its row must be transposed for that.
+static bool reads_down_a_column(Expr *e, const Update *u) {
+  EACH (arg, e->args)
+    if (reads_down_a_column(arg, u))
+      return true;
+  return e->kind == EXPR_LOAD && e->var == u->stmt->var &&
+         expr_uses(e->args.at[0], u->subscripts[1]->var);
+}
+
 // A register tile needs a rectangle, so the few tiles on an edge keep all their terms.
 static bool split_off(const Tiling *t, const Update *u, Product p, bool behind) {
   Auto *au = t->au;
@@ -153,8 +162,17 @@ static bool split_off(const Tiling *t, const Update *u, Product p, bool behind) 
   auto_begin(au);
   ft_split_off_options options = {auto_selector(au, u->sum->tag->id), text_of(a, p.begin),
                                   text_of(a, p.end), text_of(a, p.is_whole), behind};
-  ft_split_off(au->s, auto_selector(au, u->stmt->tag->id), auto_selector(au, t->nest), &options);
-  return auto_keep(au);
+  const char *product = ft_split_off(au->s, auto_selector(au, u->stmt->tag->id),
+                                     auto_selector(au, t->nest), &options);
+  if (!auto_keep(au))
+    return false;
+  if (reads_down_a_column(u->stmt->value, u)) {
+    auto_try(au, "with its sums kept apart, the product only reads %s, and can pack it",
+             u->stmt->var->name);
+    ft_cache_reduction(au->s, product, u->stmt->var->name);
+    auto_keep(au);
+  }
+  return true;
 }
 
 // What uses the finished sum, such as a scaling, must stay behind all of its terms.
@@ -184,7 +202,7 @@ static bool split_off_product(const Tiling *t, const Update *u) {
 
 static bool is_tied(const Tiling *t, int dim) {
   EACH (u, t->updates)
-    if (exprs_use(u.ties, u.subscripts[dim]->var))
+    if (u.edges.count || exprs_use(u.ties, u.subscripts[dim]->var))
       return true;
   return false;
 }

@@ -301,7 +301,7 @@ static double shape_cost(const Search *search, Plan plan) {
   Order order = sorted_order(search, &plan, search->movable);
   lay_out(search, &plan, &order, -1);
   for (int i = 0; i < nest->streams.count && plan.pack_count < 1; i++)
-    if (plan.rows > 1 && nest->streams.at[i].is_read_only &&
+    if (plan.rows > 1 && nest->streams.at[i].writing_loops <= plan.first &&
         has_loop(nest->streams.at[i].varies, plan.vector) &&
         !has_loop(nest->streams.at[i].varies, plan.unrolled))
       plan.packs[plan.pack_count++].stream = i;

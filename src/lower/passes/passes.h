@@ -37,6 +37,7 @@ Func *honor_pragmas(Pass *p, Func *f);
 Func *settle_marks(Pass *p, Func *f);
 Func *isolate_sums(Pass *p, Func *f);
 Func *start_teams(Pass *p, Func *f);
+Func *contract_arrays(Pass *p, Func *f);
 Func *size_scratch(Pass *p, Func *f);
 StmtList expand_library_calls(Pass *p, StmtList list);
 StmtList remove_continues(Pass *p, StmtList list);

@@ -24,6 +24,7 @@ static StmtList simplify(Pass *p, StmtList list) {
 
 static const PassRow cpu_passes[] = {
     ON_FUNC(add_implied_marks, STAGE_SCHEDULED),
+    ON_FUNC(contract_arrays, STAGE_SCHEDULED),
     ON_FUNC(settle_marks, STAGE_SCHEDULED),
     ON_FUNC(isolate_sums, STAGE_SCHEDULED),
     ON_FUNC(start_teams, STAGE_TEAMS),

@@ -126,6 +126,12 @@ static void move_life(const Life *life) {
     list = as_reductions(life);
   else if (store->value->kind == EXPR_LOAD && store->value->var == life->var)
     list.count--;
+  // `s = c[i][j]` would become a store that changes nothing.
+  Stmt *first = list.at[0];
+  if (list.count > 1 && first->kind == FT_STMT_STORE && first->var == life->var &&
+      !first->tag->labels.count &&
+      expr_equal(first->value, expr_load(life->step->scratch, store->var, store->index)))
+    list = SLICE(list, 1, list.count);
   replace_region(
       life->step, life->run,
       stmts_redirect(life->step->arena, list, life->var, store->var, element_index, (void *)store));
