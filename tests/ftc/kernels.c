@@ -173,7 +173,7 @@ Test(kernels, verify_fails_if_it_shows_nothing) {
   EXPECT_RUN("ftc verify noise.c --arg n=9", 1, "they call `rand`");
   EXPECT_RUN("ftc verify noise.c --arg n=9 --strict-fp", 1, "they call `rand`");
   save("stuck.c",
-       "float f(int n) { float s = 1 << 24; for (int i = 0; i < n; i++) s += 1; return s; }\n");
+       "float f(int n) { float s = 32 * n; for (int i = 0; i < n; i++) s += 1; return s; }\n");
   save("stuck.sched", "vectorize(@i)\n");
   EXPECT_RUN("ftc verify stuck.c -s stuck.sched --arg n=1000000", 1, "no result could be verified");
 }
