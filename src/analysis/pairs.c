@@ -34,11 +34,22 @@ typedef struct {
   Map sides; // by the link at which they fork
 } Scan;
 
+// With more pairs than this, one answer serves all that lie the same distance apart.
+enum { MANY_PAIRS = 100 };
+
+// Whether two ends can depend on each other, whatever their extents and promises say.
+typedef struct {
+  const End *source, *sink;
+  bool in_order, is_refuted;
+} Precedent;
+
 // What a whole list of pairs has in common.
 typedef struct {
   Scan *scan;
   Link *shared;
   LIST(Profile *) profiles;
+  bool has_many_pairs;
+  Map precedents; // by a hash of the distance
 } Group;
 
 bool sites_commute(Site *x, Site *y, unsigned fp) {
@@ -215,10 +226,54 @@ static bool is_refuted_outside(Group *g, End *source, End *sink, Instance *x, In
   return map_get_int(verdicts, right) == REFUTED;
 }
 
+// The source's subscript less the sink's.
+static Affine distance_in(Arena *a, const End *source, const End *sink, int dim) {
+  return affine_sub(a, source->members.at[0]->index[dim], sink->members.at[0]->index[dim]);
+}
+
+static bool runs_alike(const Group *g, const End *x, const End *y) {
+  for (int i = 0; i < g->scan->query->source_time.count; i++)
+    if (!affine_equal(x->time[i], y->time[i]))
+      return false;
+  return x->members.at[0]->frame == y->members.at[0]->frame;
+}
+
+static bool applies_to(Arena *a, const Group *g, const Precedent *old, Precedent new) {
+  for (int d = 0; d < new.source->members.at[0]->site->index.count; d++) {
+    Affine distance = distance_in(a, new.source, new.sink, d);
+    if (distance.overflowed || !affine_equal(distance_in(a, old->source, old->sink, d), distance))
+      return false;
+  }
+  return old->in_order == new.in_order &&runs_alike(g, old->source, new.source) &&
+         runs_alike(g, old->sink, new.sink);
+}
+
+// Stores to `y[k*n + i]` for a hundred values of k make ten thousand pairs, but few distances.
+static bool is_refuted_by_distance(Group *g, End *source, End *sink, Instance *x, Instance *y) {
+  Model *m = g->scan->model;
+  SCRATCH(a, arena_context(m->arena));
+  Precedent pair = {source, sink, x->site->position < y->site->position};
+  uint64_t hash = hash_mix(hash_mix(x->site->link->begin, y->site->link->begin), pair.in_order);
+  for (int d = 0; d < x->site->index.count; d++)
+    hash = hash_mix(hash, affine_hash(distance_in(a, source, sink, d)));
+  const void *key = (const void *)(uintptr_t)(hash | 1);
+  const Precedent *old = map_get(&g->precedents, key);
+  if (old)
+    return old->is_refuted && applies_to(a, g, old, pair);
+  Formula *f = formula_and(a, x->frame->known, y->frame->inner);
+  f = formula_and(a, f, instances_share_cell(x, y));
+  f = formula_and(a, f, instance_precedes(x, y));
+  pair.is_refuted = !model_may_hold(m, formula_and(a, f, time_test(g, source, sink)));
+  map_put(m->arena, &g->precedents, key, arena_copy(m->arena, &pair, 1, sizeof pair));
+  return pair.is_refuted;
+}
+
 // Null if it cannot hold.
 static Formula *pair_formula(Group *g, End *source, End *sink, Instance *x, Instance *y) {
   Arena *a = g->scan->model->arena;
-  if (is_refuted_outside(g, source, sink, x, y))
+  if (is_refuted_outside(g, source, sink, x, y) ||
+      (g->has_many_pairs && x->index && y->index && x->frame->link == y->frame->link &&
+       is_refuted_by_distance(g, source, sink, x, y)))
     return NULL;
   Formula *f = formula_and(a, end_runs(g, source, false), end_runs(g, sink, true));
   f = formula_and(a, f, instances_share_cell(x, y));
@@ -269,6 +324,7 @@ static bool visit_group(Scan *s, Link *scope, SiteList earlier, SiteList later) 
   if (!sources.count)
     return true;
   EndList sinks = ends_of(&g, later, side, s->sinks, sink_time(s->query));
+  g.has_many_pairs = (int64_t)sources.count * sinks.count > MANY_PAIRS;
   for (int i = 0; i < sources.count; i++)
     for (int j = 0; j < sinks.count; j++)
       if (may_conflict(s->query, sources.at[i].members.at[0]->site,
