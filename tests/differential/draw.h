@@ -34,6 +34,7 @@ typedef struct {
   Random random;
   const Taste *taste;
   const char *name, *result_type;
+  const char *outside;                    // at file scope, for gcc alone
   const char *top;                        // at file scope
   const char *params, *args;              // each with a comma before it
   const char *before, *after;             // in the caller, around the call

@@ -102,8 +102,8 @@ static const char *draw_source(Draw *d, unsigned *flags) {
                               *d->params ? d->params + 2 : "void", body);
   const char *call = format("kernel(%s)", *d->args ? d->args + 2 : "");
   const char *caller =
-      format("void drive_%s(__typeof__(%s) *kernel) { %s %s; %s }", d->name, d->name, d->before,
-             has_result ? format("observe(%s)", call) : call, d->after);
+      format("%s void drive_%s(__typeof__(%s) *kernel) { %s %s; %s }", d->outside, d->name, d->name,
+             d->before, has_result ? format("observe(%s)", call) : call, d->after);
   caller = replace(caller, "DEPTH", format("%d", d->deepest));
   caller = replace(caller, "LEAST", d->has_extents ? "0" : "-1");
   return format("%s#ifdef DRIVER\n%s#endif\n", lay_out(kernel), lay_out(caller));
@@ -144,8 +144,8 @@ void draw_case(Case *c, uint64_t seed, long number, const Taste *taste) {
   snprintf(c->flag, sizeof c->flag, "%s", flag_for(number));
   snprintf(c->name, sizeof c->name, "k%" PRIu64 "_%ld", seed, number);
   for (Random random = {c->seed};;) {
-    Draw d = {random,     taste,        c->name,     .top = "",  .params = "",
-              .args = "", .before = "", .after = "", .hints = ""};
+    Draw d = {random,       taste,      c->name,      .top = "",   .outside = "",
+              .params = "", .args = "", .before = "", .after = "", .hints = ""};
     d.result_type = PICK(&d.random, "void", "void", "void", "long", "double", "int");
     d.is_restrict = chance(&d.random, 25);
     d.is_mixed = chance(&d.random, 25);

@@ -82,7 +82,10 @@ static const char *parameter(Draw *d, const Use *use) {
 
 static const char *elsewhere(Draw *d, const Use *use) {
   const char *text = expand(d, use->body);
-  const char **part = *use->name == 't' ? &d->top : *use->name == 'b' ? &d->before : &d->after;
+  const char **part = strcmp(use->name, "top") == 0       ? &d->top
+                      : strcmp(use->name, "outside") == 0 ? &d->outside
+                      : strcmp(use->name, "before") == 0  ? &d->before
+                                                          : &d->after;
   *part = format("%s %s", *part, text);
   return "";
 }
@@ -117,6 +120,7 @@ static const struct {
                   {"own", own},
                   {"parameter", parameter},
                   {"top", elsewhere, true},
+                  {"outside", elsewhere, true},
                   {"before", elsewhere, true},
                   {"after", elsewhere, true}};
 
