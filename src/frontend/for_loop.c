@@ -6,6 +6,7 @@
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "frontend/loops.h"
+#include "support/number.h"
 #include "support/text.h"
 
 static StmtList add_promise(Translator *t, StmtList body, Object *object, ExprList iteration) {
@@ -28,6 +29,42 @@ struct Counters {
   VarList symbols; // of each counter
 };
 
+// Not so in `ring[k % size]`, where the counter may be meant to wrap.
+static bool is_term_of(Node *node, Decl *decl) {
+  bool is_linear = node->kind == NODE_CAST || node->kind == NODE_ASSIGN || node->op == FT_OP_ADD ||
+                   node->op == FT_OP_SUB || node->op == FT_OP_MUL;
+  EACH (part, is_linear ? node->parts : (NodeList){0})
+    if (is_term_of(part, decl))
+      return true;
+  return node->kind == NODE_NAME && node->decl == decl;
+}
+
+static bool is_subscript(Node *node, Decl *decl) {
+  if (!node)
+    return false;
+  EACH (part, node->parts)
+    if (is_subscript(part, decl))
+      return true;
+  return node->kind == NODE_OPERATOR && node->op == FT_OP_ADD && ctype_is_pointer(node->type) &&
+         is_term_of(node, decl);
+}
+
+// An `unsigned` counter has a closed form only while it does not wrap. So it is taken to stay below
+// this, and a premise sees to it. Each loop further in gets some more room.
+static int64_t unsigned_limit(const Translator *t) {
+  enum { DEEPEST = 8 };
+  return (INT64_C(1) << 30) + (min64(t->iterators.count, DEEPEST) << 28);
+}
+
+static bool may_count(Translator *t, Node *node, Assigned *variable, Object *scalar) {
+  Type type = scalar->type->scalar;
+  if (type == FT_U32)
+    return !t->is_exact && is_subscript(node->parts.at[LOOP_BODY], variable->decl);
+  bool may_overflow =
+      t->unit->dialect.overflow_wraps && scalar == variable->object && type_is_signed(type);
+  return !may_overflow && (type == FT_I32 || scalar->type->size == 8);
+}
+
 // Must come before the loop's variables are forgotten.
 static Counters find_counters(Translator *t, Node *node, AssignedList assigned, Decl *iterator) {
   Counters counters = {0};
@@ -37,9 +74,7 @@ static Counters find_counters(Translator *t, Node *node, AssignedList assigned, 
         CONTAINS(node->uneven, variable->decl))
       continue;
     EACH (scalar, assigned_scalars(t, variable)) {
-      bool may_overflow = t->unit->dialect.overflow_wraps && scalar == variable->object &&
-                          type_is_signed(scalar->type->scalar);
-      if (may_overflow || (scalar->type->scalar != FT_I32 && scalar->type->size != 8))
+      if (!may_count(t, node, variable, scalar))
         continue;
       const char *name = format(t->scratch, "%s_start", scalar->var->name);
       Expr *initial = stabilize(t, name, widen_integer(t, scalar_read(t, scalar)));
@@ -68,6 +103,14 @@ void counters_enter(Translator *t, const Counters *counters) {
     Counter counter = counters->list.at[i];
     Expr *start = expr_symbol(t->arena, counters->symbols.at[i]);
     state_set(t, counter.scalar, (State){counter_value(t, counter, start)});
+    if (counter.scalar->type->scalar != FT_U32)
+      continue;
+    Expr *zero = expr_int(t->arena, 0), *limit = expr_int(t->arena, unsigned_limit(t));
+    assume_here(t, expr_compare(t->arena, FT_OP_GE, start, zero));
+    assume_here(t, expr_compare(t->arena, FT_OP_LE, start, limit));
+    map_put(t->scratch, &t->highest, start->var, limit);
+    map_put(t->scratch, &t->headers, start->var,
+            MAKE(t->scratch, struct ft_stmt, .begin = zero, .end = limit));
   }
 }
 
@@ -103,13 +146,17 @@ static void measure_counters(Translator *t, Loop *loop, Counters *counters) {
     Counter *counter = &counters->list.at[i];
     Expr *value = counter->scalar->state.value, *step = NULL;
     int64_t coefficient;
-    bool is_even = value &&
-                   expr_is_linear_in(t->arena, widen_integer(t, value), counters->symbols.at[i],
-                                     &coefficient, &step) &&
-                   coefficient == 1 && !expr_uses(step, loop->symbol) && is_stable(t, step) &&
-                   !stmts_change(*t->out, step) && !is_meant_to_wrap(counter, step);
+    bool may_wrap = counter->scalar->type->scalar == FT_U32;
+    value = value ? widen_integer(t, value) : NULL;
+    value = value && may_wrap ? assume_no_wrapping(t, value) : value;
+    bool is_even =
+        value && expr_is_linear_in(t->arena, value, counters->symbols.at[i], &coefficient, &step) &&
+        coefficient == 1 && !expr_uses(step, loop->symbol) && is_stable(t, step) &&
+        !stmts_change(*t->out, step) && !is_meant_to_wrap(counter, step);
     EACH (symbol, counters->symbols)
       is_even = is_even && !expr_uses(step, symbol);
+    is_even = is_even && (!may_wrap || (is_never_negative(t, step) && !has_large_constant(step) &&
+                                        !has_large_constant(counter->initial)));
     counter->step = is_even ? step : expr_int(t->arena, 0);
     counter->other = swapped_with(counters, i);
     if (!is_even && !counter->other) {
@@ -125,6 +172,18 @@ static Expr *after_trips(Translator *t, Counter counter, Expr *trips) {
     return expr_select(a, expr_compare(a, FT_OP_EQ, expr_floor_mod(a, trips, 2), expr_int(a, 0)),
                        counter.initial, counter.other);
   return expr_add(t->arena, counter.initial, expr_mul(t->arena, trips, counter.step));
+}
+
+static void limit_unsigned_counters(Translator *t, Node *node, Counters counters, Stmt *header) {
+  Expr *trips = loop_trips(t->arena, header);
+  EACH (counter, t->guessed_wrong ? SLICE(counters.list, 0, 0) : counters.list) {
+    if (counter.scalar->type->scalar != FT_U32 ||
+        (!counter.other && assume_below(t, greatest_magnitude(t, after_trips(t, counter, trips)),
+                                        (double)unsigned_limit(t))))
+      continue;
+    PUSH(t->scratch, node->uneven, counter.variable->decl);
+    t->guessed_wrong = true;
+  }
 }
 
 typedef struct {
@@ -295,6 +354,8 @@ void translate_counted(Translator *t, Node *node, AssignedList assigned, const C
                .increment = c->moves_in == LOOP_STEP ? c->increment : NULL,
                .next = as_variable(t, c, advanced(t, c, value, expr_int(a, 1)))};
   s.body = translate_for_body(t, &loop, &counters, counting_value(t, c, value), &s);
+
+  limit_unsigned_counters(t, node, counters, &header);
 
   Expr *symbol = expr_symbol(a, c->symbol);
   Expr *gone = s.step > 0 ? expr_sub(a, symbol, header.begin) : expr_sub(a, header.begin, symbol);

@@ -44,6 +44,9 @@ typedef struct Counting {
   int moves_in;       // the part of the loop that has the increments
 } Counting;
 
+// wrapping.c. Unlike is_nonnegative, it knows products.
+bool is_never_negative(Translator *t, Expr *e);
+
 // increments.c
 bool mentions(Node *node, Decl *decl);
 // Fills in the variable, its increment, and what they say of the stride.

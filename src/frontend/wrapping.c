@@ -3,7 +3,7 @@
 // They wrap, so they are not affine. But modulo 2^32 such a subscript is the same polynomial in
 // 64 bits, and so it is equal to that wherever the polynomial is in range. The facts must show that
 // it is not negative. That it is not too large becomes a premise.
-#include "frontend/translator.h"
+#include "frontend/loops.h"
 
 // An FT_I64 expression with the same low 32 bits.
 static Expr *unwrapped(Translator *t, Expr *e) {
@@ -22,15 +22,13 @@ static Expr *unwrapped(Translator *t, Expr *e) {
   return widen_integer(t, e);
 }
 
-static bool is_never_negative(Translator *t, Expr *e);
-
 static bool is_product_of_nonnegatives(Translator *t, Expr *e) {
   return expr_is_op(e, FT_OP_MUL) && is_never_negative(t, e->args.at[0]) &&
          is_never_negative(t, e->args.at[1]);
 }
 
 // The facts are linear, so products that can only add to the sum are set aside.
-static bool is_never_negative(Translator *t, Expr *e) {
+bool is_never_negative(Translator *t, Expr *e) {
   Linear form = linear_of(t->arena, e), rest = {.constant = form.constant};
   EACH (term, form.terms)
     if (term.coefficient < 0 || !is_product_of_nonnegatives(t, term.atom))

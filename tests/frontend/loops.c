@@ -251,3 +251,26 @@ Test(loops, a_subscript_that_is_clamped_by_choosing_keeps_its_rows) {
           for (int r = 0; r < h; r++) for (int c = 0; c < w; c++) x[r * w + c] = y[r * w + c];
         }), "parallelize(@r.1)\nvectorize(@c.1)");
 }
+
+static Sample unsigned_counters[] = {
+    {SOURCE(unsigned rows(unsigned m, unsigned n, int y[m * n + 1]) {
+       unsigned k = 0, row = 0, back = m * n;
+       for (unsigned i = 0; i < m; i++) for (unsigned j = 0; j < n; j++) y[k++] += (int)(i - j);
+       for (unsigned i = 0; i < m; i++, row += n) for (unsigned j = 0; j < n; j++) y[row + j] *= 3;
+       for (unsigned i = 0; i < m; i++) { y[back] -= 1; back -= n; }
+       return k + 2 * row + 3 * back;
+     }), .loops = "FFFFF"},
+    {SOURCE(void wraps(int n, int y[4]) {
+       unsigned k = 4294967290U, step = 0x9e3779b9U;
+       for (int i = 0; i < n; i++) y[k++ % 4] += i;
+       for (int i = 0; i < n; i++, k += step) y[k >> 30] += i;
+     }), .loops = "FF"},
+};
+
+Test(loops, unsigned_counters) {
+  CHECK_SAMPLES(unsigned_counters);
+  CHECK(SOURCE(void f(unsigned m, unsigned n, const float *x, float *y) {
+          unsigned k = 0;
+          for (unsigned i = 0; i < m; i++) for (unsigned j = 0; j < n; j++) y[k++] = x[j];
+        }), "parallelize(@i)\nvectorize(@j)");
+}
