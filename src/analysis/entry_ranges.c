@@ -160,7 +160,7 @@ static BufferRange either_range(Arena *a, BufferRange x, BufferRange y) {
                        .strays = x.strays};
 }
 
-static BufferRange find_range(Tags *tags, Func *f, const Buffer *buffer, RangeQuery query) {
+static BufferRange range_of_views(Tags *tags, Func *f, const Buffer *buffer, RangeQuery query) {
   if (buffer_is_indirect(buffer))
     return (BufferRange){0};
   Arena *a = tags->arena;
@@ -182,6 +182,52 @@ static BufferRange find_range(Tags *tags, Func *f, const Buffer *buffer, RangeQu
   for (int k = f->buffers.count; k < joined->buffers.count; k++)
     range = either_range(a, range, range_of_box(tags, joined, &joined->buffers.at[k], query));
   return without_views(a, &joiner, range);
+}
+
+// A box takes `for (i = 0; i < n; i += 8)` up to n - 1, so `x[i + 7]` would seem to reach into the
+// array after it. Such a loop is given its exact last value, in terms of a symbol for its trips.
+typedef struct {
+  VarList symbols;
+  ExprList trips;
+} TripCounts;
+
+static bool uses_only_params(Expr *e) {
+  EACH (arg, e->args)
+    if (!uses_only_params(arg))
+      return false;
+  return e->kind != EXPR_SYMBOL || e->var->kind == VAR_PARAM;
+}
+
+static void end_at_last_trip(const Rewriter *r, Stmt *s, StmtList *out) {
+  Arena *a = r->arena;
+  TripCounts *counts = r->data;
+  s = s->body.count || s->orelse.count ? rewrite_parts(r, s) : s;
+  Expr *trips = s->kind == FT_STMT_FOR && (s->step > 1 || s->step < -1) ? loop_trips(a, s) : NULL;
+  if (trips && trips->kind != EXPR_CONST && expr_is_speculable(trips) && uses_only_params(trips)) {
+    PUSH(a, counts->symbols, var_new(a, VAR_PARAM, "trips", FT_I64, 0));
+    PUSH(a, counts->trips, trips);
+    struct ft_stmt loop = *s;
+    Expr *last = loop_value(a, s, expr_offset(a, expr_symbol(a, LAST(counts->symbols)), -1));
+    loop.end = expr_offset(a, last, s->step > 0 ? 1 : -1);
+    s = stmt_new(a, loop);
+  }
+  PUSH(a, *out, s);
+}
+
+static BufferRange find_range(Tags *tags, Func *f, const Buffer *buffer, RangeQuery query) {
+  Arena *a = tags->arena;
+  TripCounts counts = {0};
+  Stmt *root = rewrite_parts(&(Rewriter){a, &counts, .stmt = end_at_last_trip}, f->root);
+  if (!counts.symbols.count)
+    return range_of_views(tags, f, buffer, query);
+  BufferRange range = range_of_views(tags, func_with_root(a, f, root, f->next_id), buffer, query);
+  if (!range.is_known || range.strays.count) // those must be statements of the kernel itself
+    return range_of_views(tags, f, buffer, query);
+  range.scan = stmts_substitute_all(a, range.scan, counts.symbols, counts.trips);
+  range.accessed = expr_substitute_all(a, range.accessed, counts.symbols, counts.trips);
+  range.begin = expr_substitute_all(a, range.begin, counts.symbols, counts.trips);
+  range.end = expr_substitute_all(a, range.end, counts.symbols, counts.trips);
+  return range;
 }
 
 BufferRange buffer_range(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,

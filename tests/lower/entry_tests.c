@@ -32,6 +32,18 @@ Test(entry_tests, two_spellings_of_one_array_do_not_add_up) {
   ft_context_free(ctx);
 }
 
+Test(entry_tests, a_loop_with_a_step_ends_at_its_last_trip) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(int n, const int *x, int *y) {
+    L: for (int i = 0; i < n; i += 4) y[i / 4] = x[i] + x[i + 3];
+  }), (ft_options){.script = "reverse(L)"});
+  int x[12] = {0};
+  cr_expect_not(falls_back(kernel, ARGS({8}, {.p = x}, {.p = x + 8})));
+  cr_expect(falls_back(kernel, ARGS({8}, {.p = x}, {.p = x + 7})));
+  cr_expect(falls_back(kernel, ARGS({5}, {.p = x}, {.p = x + 7})));
+  ft_context_free(ctx);
+}
+
 Test(entry_tests, may_read_the_array_whose_range_they_find) {
   CHECK(SOURCE(void f(long n, long m, const int *at, const unsigned char *x, unsigned char *y) {
     L: for (long i = 0; i < n; i++) if (x[i] > 1) y[i] = x[i * m] + x[at[i] * at[i] % 3 + i];
