@@ -10,6 +10,8 @@
 
 // Each condition doubles a nest.
 enum { MOST_UNSWITCHED_CONDITIONS = 2, LARGEST_UNSWITCHED_NEST = 120 };
+// Shorter rows would not fill a vector.
+enum { SHORTEST_ROW = 8 };
 
 static bool is_innermost(Stmt *loop) {
   return !stmts_contain_kind(loop->body, FT_STMT_FOR);
@@ -53,7 +55,8 @@ static void renumber(Auto *au, Stmt *loop) {
 
 // A division in an outer loop costs little, and that loop is the easier one to give to threads.
 static void decode(Auto *au, Stmt *loop) {
-  if (!is_innermost(loop) || !counter_divisor(au->arena, auto_func(au), loop, true))
+  Expr *length = is_innermost(loop) ? counter_divisor(au->arena, auto_func(au), loop, true) : NULL;
+  if (!length || estimate(auto_scenario(au), auto_path(au, loop->tag->id), length) < SHORTEST_ROW)
     return;
   auto_try(au, "%s counts rows and columns at once", loop->var->name);
   ft_decode(au->s, auto_selector(au, loop->tag->id));
