@@ -177,6 +177,8 @@ Cells locate_cells(Lowerer *t, Var *var, ExprList index) {
   if (record && expr_is_int(LAST(index), &field) && field >= 0 && field < record) {
     cells.before = field;
     cells.after = record - 1 - field;
+  } else if (cells.pattern && !(buffer && buffer_is_indirect(buffer))) {
+    widen_to_record(t, var, index, &cells);
   }
   return cells;
 }

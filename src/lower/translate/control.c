@@ -295,6 +295,8 @@ static void translate_stmt(Lowerer *t, Stmt *s) {
 
 void translate_stmts(Lowerer *t, StmtList list) {
   Facts *known = t->known;
+  ExprList certain = t->lanes.certain;
+  note_certain_loads(t, list);
   LIST(Masked) rests = {0};
   for (int i = 0; i < list.count; i++) {
     Stmt *s = list.at[i];
@@ -310,5 +312,6 @@ void translate_stmts(Lowerer *t, StmtList list) {
   }
   while (rests.count)
     close_masked(t, rests.at[--rests.count]);
+  t->lanes.certain = certain;
   t->known = known;
 }

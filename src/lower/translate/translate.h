@@ -73,6 +73,7 @@ typedef struct {
   bool follows_data;  // the mask depends on a condition that reads memory
   // Set by whatever must not run while every lane is off, such as the load of a scalar.
   bool needs_one;
+  ExprList certain; // loads that every lane makes
 } Lanes;
 
 typedef struct {
@@ -204,8 +205,14 @@ void translate_reduce(Lowerer *t, Stmt *s);
 
 // shuffles.c
 LowExpr *read_across_registers(Lowerer *t, const Cells *cells);
-// Translates the stores at the start of the list together if they fill the fields of consecutive
-// records, and returns how many that was; else 0.
+
+// records.c
+// Adds to `lanes.certain` for a list that is about to be translated.
+void note_certain_loads(Lowerer *t, StmtList list);
+// Counts the neighbours of strided cells that each lane loads anyway as `before` and `after`.
+void widen_to_record(Lowerer *t, Var *var, ExprList index, Cells *cells);
+// If the list starts with stores that fill consecutive records, translates it up to the last of
+// them, and returns how many statements that was; else 0.
 int translate_interleaved(Lowerer *t, StmtList list);
 
 // control.c

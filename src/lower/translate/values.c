@@ -120,25 +120,19 @@ static LowExpr *as_int(Arena *a, LowExpr *e) {
   return low_binary(a, e->op, as_int(a, e->args.at[0]), as_int(a, e->args.at[1]));
 }
 
-// The front end widens comparisons for the analysis, which halves the lanes of a register. A scalar
-// beyond the range of `int` compares with every lane as it does with 0.
-static LowExpr *compare_data(Lowerer *t, Op op, LowExpr *x, LowExpr *y) {
-  Arena *a = t->arena;
-  LowExpr *vector = low_is_vector(x) ? x : y, *other = low_is_vector(x) ? y : x;
-  if (x->type.scalar != FT_I64 || !low_is_vector(vector) || !fits_an_int(vector))
+// The front end widens comparisons for the analysis, which halves the lanes of a register. Since
+// `n - 1` may not fit an int where `n` does, `x > n - 1` is taken as `x >= n`.
+static LowExpr *compare_data(Arena *a, Op op, LowExpr *x, LowExpr *y) {
+  if (x->type.scalar != FT_I64 || (!low_is_vector(x) && !low_is_vector(y)) || !fits_an_int(x))
     return low_binary(a, op, x, y);
-  if (fits_an_int(other))
+  if (fits_an_int(y))
     return low_binary(a, op, as_int(a, x), as_int(a, y));
-  if (low_is_vector(other))
-    return low_binary(a, op, x, y);
-  other = let_value(t, "limit", other);
-  LowExpr *narrow = low_cast(a, FT_I32, other), *zero = low_int(a, 0);
-  LowExpr *fits = low_binary(a, FT_OP_EQ, low_cast(a, FT_I64, narrow), other);
-  LowExpr *near = vector == x ? low_binary(a, op, as_int(a, x), narrow)
-                              : low_binary(a, op, narrow, as_int(a, y));
-  LowExpr *far = vector == x ? low_binary(a, op, zero, other) : low_binary(a, op, other, zero);
-  int lanes = vector->type.lanes;
-  return low_select(a, low_broadcast(a, fits, lanes), near, low_broadcast(a, far, lanes));
+  int64_t addend;
+  bool is_one_less = (low_is_op(y, FT_OP_ADD) || low_is_op(y, FT_OP_SUB)) &&
+                     low_is_int(y->args.at[1], &addend) && addend == (y->op == FT_OP_ADD ? -1 : 1);
+  if (is_one_less && (op == FT_OP_GT || op == FT_OP_LE))
+    return compare_data(a, op == FT_OP_GT ? FT_OP_GE : FT_OP_LT, x, y->args.at[0]);
+  return low_binary(a, op, x, y);
 }
 
 // An FT_I64 ramp fills several registers. Its comparison with a scalar needs only the lanes'
@@ -152,7 +146,7 @@ static LowExpr *compare_ramp(Lowerer *t, Op op, LowExpr *x, LowExpr *y) {
   if (x->type.scalar != FT_I64 || low_is_vector(x) == low_is_vector(y) ||
       !low_is_ramp(a, ramp, &base, &step) || !low_is_int(step, &stride) || stride < INT16_MIN ||
       stride > INT16_MAX)
-    return compare_data(t, op, x, y);
+    return compare_data(a, op, x, y);
   int64_t reach = max64(llabs(stride), 1) * lanes;
   Type type = lane_offset_type(t, lanes, reach);
   if (type == FT_I32) {
