@@ -29,7 +29,7 @@ configure() {
   shift
   need gcc g++ cmake ninja-build pkg-config llvm-19-dev libclang-19-dev clang-19 libisl-dev \
     libgmp-dev libffi-dev libjansson-dev libdlpack-dev libcriterion-dev libopenblas-dev python3-dev \
-    libomp-19-dev
+    libomp-19-dev gdb
   if [[ ! -f $folder/build.ninja ]] || (($#)) || [[ -n ${CI:-} ]]; then
     cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING ${CI:+-DFT_WERROR=ON} "$@" >&2
   fi

@@ -28,14 +28,14 @@ typedef struct ft_options {
   int verbose;        // 1 prints the final program and its LLVM IR; 2 also that after each step
   unsigned fp;        // FT_FP flags
   // Called when a call through the typed entry fails, which then returns zero. Without it, such a
-  // call traps.
+  // call prints its place and aborts, as `assert` does.
   void (*on_error)(void *user, ft_status status, const ft_outcome *outcome);
   bool check_bounds; // every subscript is tested, and a bad one fails the call
   bool poison;       // temporaries start as NaNs or odd bits, which shows a read of an unset one
   bool report_plain; // each call that takes the plain loops says so on standard error
   // For ft_emit, of a kernel with no result. The function then returns an int: 0 if it did its
   // work, and 1 if a test at entry failed or it lacked memory, in which case it has written nothing
-  // and the caller runs the loops. It never traps, and a kernel that could fail later is refused.
+  // and the caller runs the loops. It never aborts, and a kernel that could fail later is refused.
   bool declines;
   ft_effort effort;
   // As for ft_target_named. A kernel may be for any CPU whose code this machine can run; another
@@ -54,7 +54,10 @@ typedef struct ft_options {
   // default is the target's cores for ft_compile, and FT_TYPICAL_CORES for ft_emit. How many share
   // a parallel loop when it runs is up to OpenMP.
   int threads;
-  void *reserved[7];
+  void *reserved[6];
+  // Debuggers and profilers can tell the source's line for each instruction, and emitted C has
+  // `#line`.
+  bool line_tables;
 } ft_options;
 
 // Schedules the program as the options say, and compiles it. Where nothing schedules it, loops

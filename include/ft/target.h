@@ -10,6 +10,9 @@ typedef enum ft_arch { FT_ARCH_X86_64 = 1, FT_ARCH_AARCH64 } ft_arch;
 // most threads that can be asked for.
 enum { FT_TYPICAL_CORES = 4, FT_MAX_THREADS = 4096 };
 
+// For `threads`, in a schedule or a kernel that will run on machines that are not known.
+enum { FT_ANY_THREADS = INT32_MIN };
+
 // Only the library makes these, and they last as long as the context. New fields go at the end.
 typedef struct ft_target {
   ft_arch arch;

@@ -62,7 +62,8 @@ ft_options = _struct(
     cache_limit=c_uint64,
     script_name=text,
     threads=c_int,
-    reserved=pointer * 7,
+    reserved=pointer * 6,
+    line_tables=c_bool,
 )
 ft_axes = _struct("ft_axes", at=POINTER(c_int), count=c_int)
 ft_gemm_options = _struct(

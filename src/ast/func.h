@@ -102,7 +102,8 @@ typedef const struct Func {
   // The triple that it was parsed for, if its text means something else on another; else null.
   const char *only_for;
   bool has_wrapping_indices; // some FT_I64 arithmetic in it stands for the source's unsigned
-  Stmt *root;                // a <Func>
+  bool is_static;
+  Stmt *root; // a <Func>
   int next_id;
   // The front end may take arithmetic not to wrap, and malloc not to fail. `premise` is
   // null, or the condition on the arguments that shows the first, which the body asserts. `exact`

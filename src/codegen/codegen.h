@@ -6,7 +6,7 @@
 
 #include <ft/kernel.h>
 
-typedef enum { LLVM_OBJECT, LLVM_ASSEMBLY, LLVM_IR } LlvmFormat;
+typedef enum { LLVM_OBJECT, LLVM_ASSEMBLY, LLVM_IR, LLVM_BITCODE } LlvmFormat;
 
 typedef struct {
   Target *target;
@@ -14,9 +14,26 @@ typedef struct {
   LlvmFormat format;
   bool for_jit;  // defines the symbols below, instead of the kernel under its own name
   bool print_ir; // to the context's verbose output
+  bool line_tables;
+  bool is_one_version; // of several, so it uses only the features that a test at run time covers
 } LlvmOptions;
 
+typedef struct {
+  const Lowered *lowered;
+  Target *target;
+} KernelVersion;
+
+// One of the kernels of an emitted file.
+typedef struct {
+  LIST(KernelVersion) versions; // for different CPUs; later ones are preferred
+  ft_effort effort;
+  bool line_tables, is_private;
+} FileKernel;
+typedef LIST(FileKernel) FileKernelList;
+
 Bytes llvm_compile(Arena *a, const Lowered *lowered, LlvmOptions options);
+// Of the options, only `format` and `print_ir` count.
+Bytes llvm_compile_file(Arena *a, FileKernelList kernels, LlvmOptions options);
 // An object for the JIT whose typed entry has the signature of `f`, and only calls JIT_FORWARD.
 Bytes llvm_compile_forwarder(Arena *a, Func *f, Target *target);
 // The target's CPU, with "native" spelled out.
@@ -35,6 +52,7 @@ const char *llvm_describe(Arena *a, Target *target);
 // Returns what the lowered entry does. The result is stored in its own type.
 typedef int32_t InnerEntry(const Value *args, void *result);
 
-// A C file that defines the kernel, and a header that declares it.
-const char *c_source(Arena *a, const Lowered *lowered, Target *target);
-const char *c_header(Arena *a, const Lowered *lowered, Target *target);
+// A C file that defines the kernels, which have one version each and one target; and a header that
+// declares them.
+const char *c_source(Arena *a, FileKernelList kernels);
+const char *c_header(Arena *a, FileKernelList kernels);

@@ -117,6 +117,7 @@ static Func *translate_version(Translator *t, Unit *u, Function *kernel) {
   Tag *tag = MAKE(a, struct Tag, .place = cursor_place(u, kernel->cursor));
   t->func->root = stmt_new(a, (struct ft_stmt){FT_STMT_FUNC, tag, .body = body});
   t->func->files = unit_files(u);
+  t->func->is_static = clang_getCursorLinkage(kernel->cursor) == CXLinkage_Internal;
   if (!u->macros.count &&
       ((u->uses_plain_char && !u->dialect.is_char_named) || unit_names_target(u)))
     t->func->only_for = u->dialect.target->triple;

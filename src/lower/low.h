@@ -112,6 +112,7 @@ struct LowStmt {
   LowStmtList body, orelse;
   int64_t count;
   int alignment, label;
+  const ft_place *place; // of the source statement that it is a part of; may be null
   bool streaming, unlikely;
   bool is_plain; // a loop that has no vectors, and is left to the back end to optimize
 };

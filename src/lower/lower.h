@@ -34,6 +34,10 @@ typedef struct {
 
 bool approximates(const Approximations *all, Op op, Type type);
 
+// As C's `assert` words it, without a line break.
+enum { FAILURE_MESSAGE_SIZE = 2048 };
+void describe_failure(char message[FAILURE_MESSAGE_SIZE], Failure failure, const char *kernel);
+
 // What the entry returns, unless it fails: then it returns 1 + a position in `failures`.
 // The scheduled loops return LOW_NEEDS_PLAIN to the entry if they could not start.
 enum { LOW_DONE = 0, LOW_FELL_BACK = -1, LOW_NEEDS_PLAIN = -2 };

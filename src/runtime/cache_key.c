@@ -102,6 +102,7 @@ CacheEntry disk_cache_entry(Arena *a, const ft_program *program, const char *scr
               t->l3_cores, t->cores_are_guessed);
   text_printf(&key, "%u %u %d %d %d %d\n", program->fp, options->fp, options->effort,
               options->check_bounds, options->poison, options->threads);
+  text_add(&key, options->line_tables ? "with lines\n" : "");
   add_string(&key, program->script);
   add_string(&key, script);
   add_func(&key, program->func);

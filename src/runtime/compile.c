@@ -27,6 +27,7 @@ static void build_image(ft_kernel *k, Target *target) {
   LlvmOptions options = {.target = target,
                          .effort = k->options.effort,
                          .for_jit = true,
+                         .line_tables = k->options.line_tables,
                          .print_ir = k->options.verbose > 0};
   k->image = (Image){.object = llvm_compile(k->arena, lowered, options),
                      .log = k->scheduled->script,

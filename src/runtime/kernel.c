@@ -3,6 +3,9 @@
 #include "codegen/llvm/jit.h"
 #include "runtime/options.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 ft_kernel *kernel_new(ft_program *program, const ft_options *options) {
   Arena *a = arena_new(arena_context(program->arena));
   ft_kernel *k = MAKE(a, ft_kernel, a);
@@ -44,15 +47,20 @@ ft_status ft_kernel_call(const ft_kernel *kernel, const ft_value *args, ft_outco
 }
 
 // The typed entry has no status to return.
-static void handle_or_trap(const ft_kernel *k, ft_status status, const ft_outcome *outcome) {
-  if (!k->options.on_error)
-    __builtin_trap();
+static void handle_or_abort(const ft_kernel *k, ft_status status, const ft_outcome *outcome) {
+  if (!k->options.on_error) {
+    char message[FAILURE_MESSAGE_SIZE];
+    describe_failure(message, (Failure){status, outcome->place, outcome->reason},
+                     k->given->func->name);
+    fprintf(stderr, "%s\n", message);
+    abort();
+  }
   k->options.on_error(k->options.user, status, outcome);
 }
 
 static void typed_call_failed(const ft_kernel *k, int32_t code) {
   ft_outcome outcome;
-  handle_or_trap(k, report(k->image.failures.at[code - 1], &outcome), &outcome);
+  handle_or_abort(k, report(k->image.failures.at[code - 1], &outcome), &outcome);
 }
 
 static void forward_typed_call(const ft_kernel *k, const Value *args, Value *result) {
@@ -60,7 +68,7 @@ static void forward_typed_call(const ft_kernel *k, const Value *args, Value *res
   ft_status status = ft_kernel_call(k, args, &outcome);
   *result = outcome.result;
   if (status != FT_OK)
-    handle_or_trap(k, status, &outcome);
+    handle_or_abort(k, status, &outcome);
 }
 
 static void add_globals(Arena *a, Func *f, JitSymbolList *symbols) {

@@ -134,7 +134,7 @@ Target *target_named(ft_context *ctx, const char *triple, const char *cpu) {
 }
 
 Target *target_for_threads(ft_context *ctx, Target *t, int threads) {
-  bool is_guess = threads == ANY_THREADS;
+  bool is_guess = threads == FT_ANY_THREADS;
   threads = is_guess ? FT_TYPICAL_CORES : threads;
   if (threads < 0 || threads > FT_MAX_THREADS)
     fail(ctx, FT_INVALID, "the option `threads` is %d, which is not between 0 and %d", threads,

@@ -11,8 +11,7 @@ typedef const ft_target Target;
 Target *target_host(ft_context *ctx);
 Target *target_named(ft_context *ctx, const char *triple, const char *cpu);
 // The same machine with a core for each of the threads that were asked for, or `t` if that is 0.
-// ANY_THREADS is for code that will run on machines that are not known.
-enum { ANY_THREADS = INT32_MIN };
+// FT_ANY_THREADS is for code that will run on machines that are not known.
 Target *target_for_threads(ft_context *ctx, Target *t, int threads);
 // Fills in the caches and the cores from Linux's files, which lie under `root`, "" on a real
 // system. `cpus` is how many the process may run on.

@@ -117,13 +117,7 @@ Test(kernel, failed_calls) {
   ft_context_free(ctx);
 }
 
-#ifdef __x86_64__
-#define TRAP_SIGNAL SIGILL
-#else
-#define TRAP_SIGNAL SIGTRAP
-#endif
-
-Test(kernel, traps_without_a_handler, .signal = TRAP_SIGNAL) {
+Test(kernel, aborts_without_a_handler, .signal = SIGABRT) {
   FT_ENTRY(FT_OPTIMIZE(ft_context_new(), pick), pick)(0, (float[]){1}, 0);
 }
 

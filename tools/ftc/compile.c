@@ -47,20 +47,26 @@ static int compile(Invocation *in) {
     return write_simplified(in, format, path);
   if (!path && format == FT_EMIT_OBJECT)
     bad_usage(in, "an object needs a file; give one with -o");
-  ft_program *program = load_program(in);
-  ft_options options = compile_options(in);
-  show_progress("compiling %s", ft_program_name(program));
-  if (path && strcmp(path, "-") != 0) {
-    protect_sources(in, path);
-    if (ft_emit_file(program, format, &options, path))
-      give_up_with(in->ctx);
-    return EXIT_DONE;
+  int count;
+  Invocation *parts = load_kernels(in, &count);
+  ft_emit_item *items = allocate(count, sizeof *items);
+  ft_options *options = allocate(count, sizeof *options);
+  bool has_file = path && strcmp(path, "-") != 0;
+  for (int i = 0; i < count; i++) {
+    options[i] = compile_options(&parts[i]);
+    items[i] = (ft_emit_item){parts[i].program, &options[i]};
+    if (has_file)
+      protect_sources(&parts[i], path);
   }
-  ft_output *output = ft_emit(program, format, &options);
-  if (!output)
+  show_progress("compiling %s", ft_program_name(items[0].program));
+  ft_output *output = ft_emit_all(items, count, format);
+  if (!output || (has_file && ft_write_file(in->ctx, path, output->data, output->size)))
     give_up_with(in->ctx);
   clear_progress();
-  fwrite(output->data, 1, output->size, stdout);
+  if (!has_file)
+    fwrite(output->data, 1, output->size, stdout);
+  for (int i = 0; i < count; i++)
+    ft_call_free(parts[i].call);
   return EXIT_DONE;
 }
 
@@ -68,19 +74,22 @@ Command compile_command = {
     .name = "compile",
     .summary = "write the scheduled kernel as an object, C, a header or another form",
     .operands = {"FILE.c"},
-    .description = "Writes the scheduled kernel in one of these forms:\n"
-                   "  obj, c, asm, llvm  the function under its own name and signature; it needs\n"
-                   "                     neither Finetile nor LLVM, and links with -fopenmp -lm\n"
-                   "  header             its declaration, with all that it must be linked with\n"
-                   "  ir                 the scheduled loops, in the kernel language\n"
-                   "  sched              the steps that scheduled it, as a script\n"
-                   "  sdfg, dot          its dataflow graph, for DaCe or Graphviz",
+    .description =
+        "Writes the scheduled kernel in one of these forms:\n"
+        "  obj, c, asm, llvm  the function under its own name and signature; it needs\n"
+        "                     neither Finetile nor LLVM, and links with -fopenmp -lm\n"
+        "  header             its declaration, with all that it must be linked with\n"
+        "  ir                 the scheduled loops, in the kernel language\n"
+        "  sched              the steps that scheduled it, as a script\n"
+        "  sdfg, dot          its dataflow graph, for DaCe or Graphviz\n"
+        "With -f A -f B a file has several kernels, each with the -s that follows it. With\n"
+        "--cpu A,B an object has a version for each CPU. -g adds line tables.",
     .options = {OPTIONS(
                     {"--emit", 0, "FORM", "what to write; by default, as OUT's extension says"},
                     {"--output", 'o', "OUT", "the file; text may go to standard output"},
                     {"--target", 0, "TRIPLE", "such as aarch64-linux-gnu; the host by default"},
                     {"--simplify", 0, NULL, "simplify the dataflow graph"},
                     {"--report-plain", 0, NULL, "make each call that takes the plain loops say so"},
-                    {"--check-bounds", 0, NULL, "test every subscript, and trap at a bad one"}),
+                    {"--check-bounds", 0, NULL, "test every subscript, and abort at a bad one"}),
                 source_options, schedule_options},
     .run = compile};

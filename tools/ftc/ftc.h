@@ -106,6 +106,9 @@ ft_program *load_scheduled_program(Invocation *in);
 ft_program *schedule_program(const Invocation *in, ft_program *program, ft_options options);
 ft_kernel *compile_kernel(const Invocation *in, ft_program *program, ft_options options);
 
+// several.c: an invocation for each -f and each CPU of --cpu, with its program loaded.
+Invocation *load_kernels(const Invocation *in, int *count);
+
 // gradient.c
 
 // The derivative that --grad asks for; without it, the program itself.

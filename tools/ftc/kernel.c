@@ -8,7 +8,7 @@
 void omp_set_num_threads(int count);
 
 const Option source_options[] = {
-    {"--function", 'f', "NAME", "the kernel, if the file has several"},
+    {"--function", 'f', "NAME", "the kernel, if the file has several", .repeats = true},
     {"--define", 'D', "NAME=VALUE", "define a macro", .repeats = true},
     {"--include", 'I', "DIR", "look for headers there", .repeats = true},
     {"--cflag", 0, "FLAG", "a C compiler's flag; -std=c11, -fwrapv and such need no --cflag",
@@ -20,7 +20,7 @@ const Option source_options[] = {
     {0}};
 
 const Option schedule_options[] = {
-    {"--script", 's', "SCRIPT", "apply a schedule script"},
+    {"--script", 's', "SCRIPT", "apply a schedule script", .repeats = true},
     {"--auto", 0, NULL, "schedule for the sizes of --arg, after the script"},
     {"--arg", 'a', "NAME=VALUE", "a size, a scalar, FILE.npy, [LENGTH] or null", .repeats = true},
     {"--strict-fp", 0, NULL, "give the C function's bits; implies the next three"},
@@ -44,6 +44,11 @@ static void load_libraries(Invocation *in) {
 }
 
 ft_program *load_program(Invocation *in) {
+  // Only `compile` takes several, and it loads them one by one.
+  for (const char *const *name = (const char *const[]){"--function", "--script", NULL}; *name;
+       name++)
+    if (has_option(in, *name) && option_texts(in, *name)[1])
+      bad_usage(in, "%s is given twice", *name);
   load_libraries(in);
   const char *path = in->operands[0];
   ft_source_options options = {.function = option_text(in, "--function"),
@@ -85,12 +90,18 @@ static bool may_fuse(const Invocation *in) {
   return !has_option(in, "--no-fma") && (!contraction || strcmp(contraction, "off") != 0);
 }
 
+static bool wants_lines(const Invocation *in) {
+  const char *level = compiler_flag_value(in, "-g");
+  return level && strcmp(level, "0") != 0;
+}
+
 ft_options compile_options(Invocation *in) {
   ft_options options = {.schedule = has_option(in, "--auto") ? schedule_automatically : NULL,
                         .user = in,
                         .script_name = option_text(in, "--script"),
                         .check_bounds = has_option(in, "--check-bounds"),
                         .report_plain = has_option(in, "--report-plain"),
+                        .line_tables = wants_lines(in),
                         .cpu = cpu_name(in),
                         .triple = option_text(in, "--target"),
                         .cache_folder = option_text(in, "--cache"),

@@ -19,7 +19,7 @@ typedef struct {
   StringList scope;               // those of them that are locals, innermost last
   Map routines;                   // see vector_math
   int mask_bytes[32];             // the size of a mask's lane, by the logarithm of its lanes
-  bool uses_intrinsics;
+  bool uses_intrinsics, has_lines;
 } CWriter;
 
 // types.c
@@ -66,6 +66,9 @@ const char *c_op(CWriter *w, LowExpr *e);
 bool c_is_infix(LowExpr *e);
 
 // stmt.c
+const char *c_string(Arena *a, const char *text); // as a literal
+// Empty unless the file has lines.
+const char *c_line_directive(CWriter *w, const Place *place);
 // `head` is what comes before the function's name.
 const char *c_function(CWriter *w, LowFunc *f, const char *head, const char *name);
 
@@ -75,4 +78,6 @@ const char *c_function(CWriter *w, LowFunc *f, const char *head, const char *nam
 const char *c_signature(Arena *a, Func *f, bool for_cpp);
 bool is_from_openmp(Outside *callee);
 // The comment that opens both files.
-const char *c_banner(Arena *a, const Lowered *lowered, Target *target);
+const char *c_banner(Arena *a, FileKernelList kernels);
+// Of the structs and enums that the kernels' signatures name, each once.
+const char *c_definitions(Arena *a, FileKernelList kernels);

@@ -58,7 +58,6 @@ static void write_target(CWriter *w, Text *t) {
 }
 
 static void write_prelude(CWriter *w, Text *t) {
-  text_add(t, c_banner(w->arena, w->lowered, w->target));
   text_add(t, "// Compile with GCC 12, Clang or later: -O2 -fopenmp, and without -ffast-math.\n\n");
   text_add(
       t,
@@ -146,12 +145,13 @@ static void take(CWriter *w, const char *name) {
 
 static const char *declare_outside(CWriter *w) {
   Text t = {w->arena};
-  take(w, w->lowered->source->name);
   EACH (param, w->lowered->source->params)
     take(w, param.var->name);
   EACH (callee, w->lowered->callees) {
     take(w, callee->name);
-    declare_callee(&t, callee);
+    if (!map_get_string(&w->written, callee->name))
+      declare_callee(&t, callee);
+    map_put_string(w->arena, &w->written, callee->name, callee);
   }
   EACH (buffer, w->lowered->globals) {
     if (!buffer->data && !map_get_string(&w->written, buffer->global)) {
@@ -176,7 +176,24 @@ static void name_functions(CWriter *w) {
     map_put_string(w->arena, &w->taken, param.var->name, NULL);
 }
 
-static void write_typed_entry(CWriter *w, Text *t) {
+// Under names of our own, which the kernel's cannot hide.
+static const char aborting[] =
+    "int ft_dprintf(int, const char *, ...) __asm__(\"dprintf\");\n"
+    "#define FT_ABORT_WITH(message) (ft_dprintf(2, \"%s\\n\", message), __builtin_abort())\n";
+
+static void write_failures(CWriter *w, Text *t, const char *call) {
+  text_add(t, "  static const char *const ft_failures[] = {\n");
+  EACH (failure, w->lowered->failures) {
+    char message[FAILURE_MESSAGE_SIZE];
+    describe_failure(message, failure, w->lowered->source->name);
+    text_printf(t, "    %s,\n", c_string(w->arena, message));
+  }
+  const char *line = c_line_directive(w, &w->lowered->source->root->tag->place);
+  text_printf(t, "  };\n%s  int ft_code = %s;\n", line, call);
+  text_printf(t, "%s  if (ft_code > 0) FT_ABORT_WITH(ft_failures[ft_code - 1]);\n", line);
+}
+
+static void write_typed_entry(CWriter *w, Text *t, bool is_private) {
   Func *f = w->lowered->source;
   Arena *a = w->arena;
   StringList args = {0};
@@ -184,7 +201,9 @@ static void write_typed_entry(CWriter *w, Text *t) {
     PUSH(a, args,
          format(a, "%s%s%s", param.var->type == FT_POINTER ? "(void *)" : "",
                 param.by_value ? "&" : "", param.var->name));
-  text_printf(t, "%s {\n", c_signature(a, f, false));
+  const char *line = c_line_directive(w, &f->root->tag->place);
+  text_printf(t, "%s%s%s {\n", line, is_private ? "static __attribute__((used)) " : "",
+              c_signature(a, f, false));
   bool returns_struct = f->params.count && LAST(f->params).is_result;
   if (returns_struct)
     text_printf(t, "  %s ft_result;\n", LAST(f->params).by_value->name);
@@ -194,8 +213,10 @@ static void write_typed_entry(CWriter *w, Text *t) {
   }
   const char *call =
       format(a, "%s(%s)", (const char *)map_get(&w->names, w->lowered->entry), join(a, args, ", "));
-  text_printf(t, w->lowered->failures.count ? "  if (%s > 0)\n    __builtin_trap();\n" : "  %s;\n",
-              call);
+  if (w->lowered->failures.count)
+    write_failures(w, t, call);
+  else
+    text_printf(t, "%s  %s;\n", line, call);
   text_add(t, f->result != FT_VOID || returns_struct ? "  return ft_result;\n}\n" : "}\n");
 }
 
@@ -204,29 +225,59 @@ static void add_part(Text *t, const char *part) {
     text_printf(t, "%s\n", part);
 }
 
-const char *c_source(Arena *a, const Lowered *lowered, Target *target) {
-  CWriter w = {a, target, lowered, {a}, {a}, {a}};
-  c_choose_masks(&w);
-  w.lowered = lowered = split_vectors(a, lowered, target->vector_bytes, w.mask_bytes);
-  c_choose_masks(&w);
-  const char *declarations = declare_outside(&w);
-  name_functions(&w);
-  EACH (f, lowered->funcs) {
+static void write_functions(CWriter *w) {
+  name_functions(w);
+  EACH (f, w->lowered->funcs) {
     const char *head =
-        format(a, "static FT_TARGET %s%s%s", has_plain_loop(f->body) ? "FT_PLAIN " : "",
+        format(w->arena, "static FT_TARGET %s%s%s", has_plain_loop(f->body) ? "FT_PLAIN " : "",
                f->is_cold ? "__attribute__((noinline)) " : "", ft_type_name(f->result));
-    text_add(&w.functions, c_function(&w, f, head, map_get(&w.names, f)));
+    text_add(&w->functions, c_function(w, f, head, map_get(&w->names, f)));
+  }
+}
+
+// The kernels share the file's helpers, so they must agree on the size of masks.
+static void choose_masks_for(CWriter *w, const Lowered **all, int count) {
+  Lowered together = {0};
+  for (int i = 0; i < count; i++)
+    APPEND(w->arena, together.funcs, all[i]->funcs);
+  w->lowered = &together;
+  c_choose_masks(w);
+  w->lowered = NULL;
+}
+
+const char *c_source(Arena *a, FileKernelList kernels) {
+  CWriter w = {a, kernels.at[0].versions.at[0].target, NULL, {a}, {a}, {a}};
+  const Lowered **all = NEW_ARRAY(a, const Lowered *, kernels.count);
+  bool may_fail = false;
+  for (int i = 0; i < kernels.count; i++) {
+    all[i] = kernels.at[i].versions.at[0].lowered;
+    take(&w, all[i]->source->name);
+    may_fail |= all[i]->failures.count > 0;
+  }
+  choose_masks_for(&w, all, kernels.count);
+  for (int i = 0; i < kernels.count; i++)
+    all[i] = split_vectors(a, all[i], w.target->vector_bytes, w.mask_bytes);
+  choose_masks_for(&w, all, kernels.count);
+  Text declarations = {a};
+  for (int i = 0; i < kernels.count; i++) {
+    w.lowered = all[i];
+    w.has_lines = kernels.at[i].line_tables;
+    text_add(&declarations, declare_outside(&w));
+    text_add(&w.functions, i ? "\n" : "");
+    write_functions(&w);
+    write_typed_entry(&w, &w.functions, kernels.at[i].is_private);
   }
 
   Text t = {a};
+  text_add(&t, c_banner(a, kernels));
   write_prelude(&w, &t);
-  add_part(&t, lowered->source->definitions);
+  add_part(&t, c_definitions(a, kernels));
   if (map_get_string(&w.written, "ft_allocate_i64"))
     text_add(&t, "void *malloc(size_t size);\nvoid free(void *block);\n");
-  add_part(&t, declarations);
+  add_part(&t, may_fail ? aborting : NULL);
+  add_part(&t, text_string(&declarations));
   add_part(&t, text_string(&w.types));
   text_add(&t, text_string(&w.helpers));
   text_add(&t, text_string(&w.functions));
-  write_typed_entry(&w, &t);
   return text_string(&t);
 }

@@ -190,7 +190,9 @@ static void split_let(Splitter *s, LowStmt *let, LowStmtList *out) {
   Reg **pieces = NEW_ARRAY(s->arena, Reg *, count);
   for (int i = 0; i < count; i++) {
     pieces[i] = piece_register(s, reg->name, i, (LowType){reg->type.scalar, each}, reg->is_mutable);
-    push_stmt(s, out, (struct LowStmt){LOW_LET, pieces[i], part(s, let->value, i * each, each)});
+    push_stmt(s, out,
+              (struct LowStmt){LOW_LET, pieces[i], part(s, let->value, i * each, each),
+                               .place = let->place});
   }
   map_put(s->arena, &s->pieces, reg, pieces);
 }

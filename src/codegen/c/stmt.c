@@ -2,16 +2,32 @@
 #include "codegen/c/c.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct {
   CWriter *writer;
   Text text;
   int depth;
+  const Place *place; // of what is being written
 } Body;
 
 static void write_stmts(Body *b, LowStmtList list);
 
+const char *c_string(Arena *a, const char *text) {
+  Text t = {a};
+  for (const unsigned char *c = (const void *)text; *c; c++)
+    text_printf(&t, *c < ' ' || *c == 0x7f ? "\\%03o" : strchr("\"\\?", *c) ? "\\%c" : "%c", *c);
+  return format(a, "\"%s\"", text_string(&t));
+}
+
+const char *c_line_directive(CWriter *w, const Place *place) {
+  return w->has_lines && place->file && place->line
+             ? format(w->arena, "#line %d %s\n", place->line, c_string(w->arena, place->file))
+             : "";
+}
+
 static void line(Body *b, const char *content) {
+  text_add(&b->text, c_line_directive(b->writer, b->place));
   text_printf(&b->text, "%*s%s\n", 2 * b->depth, "", content);
 }
 
@@ -132,8 +148,12 @@ static void write_stmt(Body *b, LowStmt *s) {
 }
 
 static void write_stmts(Body *b, LowStmtList list) {
-  EACH (s, list)
+  const Place *outer = b->place;
+  EACH (s, list) {
+    b->place = s->place && s->place->file ? s->place : b->place;
     write_stmt(b, s);
+  }
+  b->place = outer;
 }
 
 const char *c_function(CWriter *w, LowFunc *f, const char *head, const char *name) {
@@ -143,7 +163,7 @@ const char *c_function(CWriter *w, LowFunc *f, const char *head, const char *nam
     c_declare(w, param);
     PUSH(w->arena, params, c_declaration(w, param));
   }
-  Body b = {w, {w->arena}};
+  Body b = {w, {w->arena}, .place = &w->lowered->source->root->tag->place};
   LINE(&b, "%s %s(%s) {", head, name, params.count ? join(w->arena, params, ", ") : "void");
   write_block(&b, f->body);
   line(&b, "}\n");

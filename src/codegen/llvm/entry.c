@@ -63,6 +63,33 @@ static TypedEntry begin_typed_entry(IrWriter *t, Func *f) {
   return entry;
 }
 
+void llvm_abort_with(IrWriter *t, LLVMValueRef message) {
+  enum { STANDARD_ERROR = 2 };
+  LLVMValueRef form = LLVMBuildGlobalStringPtr(t->builder, "%s\n", "");
+  llvm_call_named(t, "dprintf", llvm_scalar(t, FT_I32),
+                  VALUES(llvm_int(t, FT_I32, STANDARD_ERROR), form, message), true);
+  llvm_call_outside(t, "abort", FT_VOID, NULL, 0);
+  LLVMBuildUnreachable(t->builder);
+}
+
+static LLVMValueRef failure_message(IrWriter *t, LLVMValueRef code) {
+  int count = t->lowered->failures.count;
+  LLVMValueRef *messages = NEW_ARRAY(t->arena, LLVMValueRef, count);
+  for (int i = 0; i < count; i++) {
+    char message[FAILURE_MESSAGE_SIZE];
+    describe_failure(message, t->lowered->failures.at[i], t->kernel_name);
+    messages[i] = LLVMBuildGlobalStringPtr(t->builder, message, "");
+  }
+  LLVMTypeRef pointer = llvm_scalar(t, FT_POINTER);
+  LLVMValueRef table = LLVMAddGlobal(t->module, LLVMArrayType2(pointer, count), "");
+  LLVMSetInitializer(table, LLVMConstArray2(pointer, messages, count));
+  LLVMSetLinkage(table, LLVMPrivateLinkage);
+  LLVMSetGlobalConstant(table, true);
+  LLVMValueRef index = LLVMBuildSub(t->builder, code, llvm_int(t, FT_I32, 1), "");
+  return LLVMBuildLoad2(t->builder, pointer,
+                        LLVMBuildGEP2(t->builder, pointer, table, &index, 1, ""), "");
+}
+
 // Goes on where the call has succeeded.
 static void handle_failure(IrWriter *t, TypedEntry entry, LLVMValueRef code, Func *f) {
   LLVMBuilderRef b = t->builder;
@@ -77,8 +104,7 @@ static void handle_failure(IrWriter *t, TypedEntry entry, LLVMValueRef code, Fun
     llvm_return_with_convention(
         t, entry.convention, f->result ? LLVMConstNull(llvm_scalar(t, f->result)) : entry.returned);
   } else {
-    llvm_intrinsic(t, "llvm.trap", NULL, 0, NULL, 0);
-    LLVMBuildUnreachable(b);
+    llvm_abort_with(t, failure_message(t, code));
   }
   llvm_enter_block(t, done);
 }

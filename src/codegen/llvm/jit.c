@@ -9,9 +9,12 @@
 #include "support/openmp.h"
 #include "support/text.h"
 
+#include <llvm-c/ExecutionEngine.h>
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Object.h>
+#include <llvm-c/OrcEE.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct Library {
@@ -41,14 +44,40 @@ static void dispose_jit(void *handle) {
   LLVMConsumeError(LLVMOrcDisposeLLJIT(handle));
 }
 
-static void *new_jit(Arena *a) {
+// Tells gdb of each object. It also writes a file for `perf inject --jit`, if that has been given a
+// folder for it.
+static LLVMOrcObjectLayerRef new_watched_layer(void *data, LLVMOrcExecutionSessionRef session,
+                                               const char *triple) {
+  (void)data, (void)triple;
+  LLVMOrcObjectLayerRef layer =
+      LLVMOrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager(session);
+  LLVMOrcRTDyldObjectLinkingLayerRegisterJITEventListener(layer,
+                                                          LLVMCreateGDBRegistrationListener());
+  LLVMJITEventListenerRef perf = getenv("JITDUMPDIR") ? LLVMCreatePerfJITEventListener() : NULL;
+  if (perf)
+    LLVMOrcRTDyldObjectLinkingLayerRegisterJITEventListener(layer, perf);
+  return layer;
+}
+
+static Jit *start_jit(Arena *a, bool is_watched) {
   llvm_start();
   Jit *jit = MAKE(a, Jit, a);
-  llvm_check(arena_context(a), LLVMOrcCreateLLJIT(&jit->handle, NULL), "start its JIT");
+  LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
+  if (is_watched)
+    LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator(builder, new_watched_layer, NULL);
+  llvm_check(arena_context(a), LLVMOrcCreateLLJIT(&jit->handle, builder), "start its JIT");
   arena_defer(a, dispose_jit, jit->handle);
   jit->session = LLVMOrcLLJITGetExecutionSession(jit->handle);
   LLVMOrcExecutionSessionSetErrorReporter(jit->session, note_complaint, jit);
   return jit;
+}
+
+static void *new_jit(Arena *a) {
+  return start_jit(a, false);
+}
+
+static void *new_watched_jit(Arena *a) {
+  return start_jit(a, true);
 }
 
 static void return_library(void *data) {
@@ -60,8 +89,11 @@ static void return_library(void *data) {
   library->jit->idle = library;
 }
 
-static Library *borrow_library(Arena *a) {
-  Jit *jit = context_state(arena_context(a), new_jit);
+// Objects with line tables have a JIT of their own, which debuggers hear from.
+static Library *borrow_library(Arena *a, Bytes object) {
+  static const char section[] = ".debug_line";
+  bool has_lines = memmem(object.at, object.size, section, sizeof section);
+  Jit *jit = context_state(arena_context(a), has_lines ? new_watched_jit : new_jit);
   Library *library = jit->idle;
   if (library) {
     jit->idle = library->next_idle;
@@ -188,7 +220,7 @@ static uintptr_t look_up(ft_context *ctx, Library *library, const char *name) {
 
 void jit_load(Arena *a, Bytes object, JitSymbolList given, JitSymbolList wanted) {
   ft_context *ctx = arena_context(a);
-  Library *library = borrow_library(a);
+  Library *library = borrow_library(a, object);
   SCRATCH(scratch, ctx);
   define_imports(scratch, library, resolve_all(a, undefined_symbols(scratch, object), given));
   LLVMMemoryBufferRef copy =

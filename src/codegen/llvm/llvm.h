@@ -35,6 +35,8 @@ typedef struct {
   bool wants_o3;        // the current function does
   bool has_plain_loops; // some function does
   bool types_are_apart;
+  bool has_lines;
+  Map line_marks; // see lines.c
 } IrWriter;
 
 // A list of values and its count, as two arguments.
@@ -102,6 +104,28 @@ void llvm_hide_scheduled(IrWriter *t, bool hidden);
 // team_size.c
 void llvm_define_team_size(IrWriter *t); // if the module calls it
 
+// lines.c
+void llvm_mark_line(IrWriter *t, const Place *place); // for the code that follows
+void llvm_write_lines(IrWriter *t);
+void llvm_add_flag(IrWriter *t, const char *name, int value); // to the module
+
+// dispatch.c
+typedef struct {
+  Target *target;
+  LLVMValueRef entry;
+} CpuVersion;
+typedef LIST(CpuVersion) CpuVersionList;
+void llvm_keep_to_tested_features(IrWriter *t);
+// The symbol that stands for the last of the versions that the CPU can run.
+LLVMValueRef llvm_define_dispatch(IrWriter *t, const char *name, CpuVersionList versions);
+
+// combine.c
+void llvm_link_kernels(IrWriter *t, FileKernelList kernels, LlvmOptions options);
+
+// module.c: the caller owns the result.
+LLVMModuleRef llvm_read_bitcode(IrWriter *t, Bytes bitcode);
+
 // entry.c
+void llvm_abort_with(IrWriter *t, LLVMValueRef message); // prints it first, and ends the block
 void llvm_define_entries(IrWriter *t, const Lowered *lowered);
 void llvm_define_forwarder(IrWriter *t, Func *f);

@@ -38,6 +38,7 @@ static void register_targets(void) {
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
+  LLVMInitializeX86AsmParser();
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
@@ -188,7 +189,8 @@ static Module *module_new(Arena *a, const char *name, LlvmOptions options) {
                   .kernel_name = name,
                   .is_baseline = options.effort == FT_EFFORT_BASELINE,
                   .is_low_effort = options.effort == FT_EFFORT_LOW,
-                  .for_jit = options.for_jit};
+                  .for_jit = options.for_jit,
+                  .has_lines = options.line_tables};
   arena_defer(a, dispose_module, t);
   LLVMContextSetDiagnosticHandler(context, note_diagnostic, m);
   LLVMContextSetDiscardValueNames(context, options.format == LLVM_OBJECT && !options.print_ir);
@@ -285,11 +287,31 @@ static Bytes emit_code(Module *m, Arena *out) {
   return (Bytes){arena_substring(out, LLVMGetBufferStart(buffer), size), size};
 }
 
-static Bytes module_finish(Module *m, Arena *out) {
+static Bytes bitcode_of(IrWriter *t, Arena *out) {
+  LLVMMemoryBufferRef buffer = LLVMWriteBitcodeToMemoryBuffer(t->module);
+  arena_defer(out, dispose_buffer, buffer);
+  return (Bytes){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+}
+
+LLVMModuleRef llvm_read_bitcode(IrWriter *t, Bytes bitcode) {
+  LLVMMemoryBufferRef buffer =
+      LLVMCreateMemoryBufferWithMemoryRangeCopy(bitcode.at, bitcode.size, "");
+  arena_defer(t->arena, dispose_buffer, buffer);
+  LLVMModuleRef read;
+  if (LLVMParseBitcodeInContext2(t->context, buffer, &read))
+    fail(arena_context(t->arena), FT_INTERNAL, "LLVM could not read its own bitcode");
+  return read;
+}
+
+static Bytes module_output(Module *m, Arena *out) {
   IrWriter *t = &m->translator;
-  llvm_define_team_size(t);
-  verify(t);
-  optimize(m);
+  if (m->options.format == LLVM_BITCODE)
+    return bitcode_of(t, out);
+  // An object that is not marked for CET turns that off for the whole program.
+  if (!t->for_jit && t->target->arch == FT_ARCH_X86_64) {
+    llvm_add_flag(t, "cf-protection-branch", 1);
+    llvm_add_flag(t, "cf-protection-return", 1);
+  }
   if (!m->options.print_ir && m->options.format != LLVM_IR)
     return emit_code(m, out);
   const char *ir = adopt_message(t->arena, LLVMPrintModuleToString(t->module));
@@ -297,6 +319,17 @@ static Bytes module_finish(Module *m, Arena *out) {
     print_verbose(arena_context(out), ir);
   return m->options.format == LLVM_IR ? (Bytes){arena_string(out, ir), strlen(ir)}
                                       : emit_code(m, out);
+}
+
+static Bytes module_finish(Module *m, Arena *out) {
+  IrWriter *t = &m->translator;
+  llvm_define_team_size(t);
+  llvm_write_lines(t);
+  if (m->options.is_one_version)
+    llvm_keep_to_tested_features(t);
+  verify(t);
+  optimize(m);
+  return module_output(m, out);
 }
 
 static Module *module_for(Arena *a, const Lowered *lowered, LlvmOptions options) {
@@ -326,21 +359,15 @@ static Bytes fallback_bitcode(Arena *a, const Lowered *lowered, LlvmOptions opti
       function = llvm_define(t, f);
   LLVMSetValueName2(function, JIT_BITCODE, strlen(JIT_BITCODE));
   LLVMSetLinkage(function, LLVMExternalLinkage);
-  LLVMMemoryBufferRef buffer = LLVMWriteBitcodeToMemoryBuffer(t->module);
-  arena_defer(a, dispose_buffer, buffer);
-  return (Bytes){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+  llvm_write_lines(t);
+  return bitcode_of(t, a);
 }
 
 Bytes llvm_compile_bitcode(Arena *a, Bytes bitcode) {
   SCRATCH(scratch, arena_context(a));
   LlvmOptions options = {target_host(arena_context(a)), FT_EFFORT_BASELINE, .for_jit = true};
   Module *m = module_new(scratch, JIT_BITCODE, options);
-  LLVMMemoryBufferRef buffer =
-      LLVMCreateMemoryBufferWithMemoryRangeCopy(bitcode.at, bitcode.size, "");
-  arena_defer(scratch, dispose_buffer, buffer);
-  LLVMModuleRef read;
-  if (LLVMParseBitcodeInContext2(m->translator.context, buffer, &read))
-    fail(arena_context(a), FT_INTERNAL, "LLVM could not read its bitcode: %s", m->diagnostic);
+  LLVMModuleRef read = llvm_read_bitcode(&m->translator, bitcode);
   LLVMDisposeModule(m->translator.module);
   m->translator.module = read;
   return module_finish(m, a);
@@ -357,6 +384,23 @@ Bytes llvm_compile(Arena *a, const Lowered *lowered, LlvmOptions options) {
     llvm_define(&m->translator, f);
   llvm_define_entries(&m->translator, lowered);
   return module_finish(m, a);
+}
+
+Bytes llvm_compile_file(Arena *a, FileKernelList kernels, LlvmOptions options) {
+  FileKernel first = kernels.at[0];
+  const Lowered *lowered = first.versions.at[0].lowered;
+  options.target = first.versions.at[0].target;
+  options.effort = first.effort;
+  options.line_tables = first.line_tables;
+  if (kernels.count == 1 && first.versions.count == 1)
+    return llvm_compile(a, lowered, options);
+  SCRATCH(scratch, arena_context(a));
+  // Each kernel's functions name their own CPU. What is added to them must run on any.
+  options.target = target_named(arena_context(a), options.target->triple, "generic");
+  Module *m = module_new(scratch, lowered->source->name, options);
+  llvm_link_kernels(&m->translator, kernels, options);
+  verify(&m->translator);
+  return module_output(m, a);
 }
 
 Bytes llvm_compile_forwarder(Arena *a, Func *f, Target *target) {

@@ -126,6 +126,7 @@ static void counted_loop(IrWriter *t, LowStmt *s) {
   LLVMValueRef iterator = LLVMBuildPhi(b, llvm_scalar(t, FT_I64), s->reg->name);
   declare(t, s->reg, has_loop(s->body) ? opaque(t, iterator) : iterator);
   translate_stmts(t, s->body);
+  llvm_mark_line(t, s->place);
   LLVMValueRef next = LLVMBuildNSWAdd(b, iterator, llvm_int(t, FT_I64, s->count), "");
   LLVMAddIncoming(iterator, (LLVMValueRef[]){begin, next},
                   (LLVMBasicBlockRef[]){before, LLVMGetInsertBlock(b)}, 2);
@@ -233,8 +234,10 @@ static void translate_stmt(IrWriter *t, LowStmt *s) {
 }
 
 static void translate_stmts(IrWriter *t, LowStmtList list) {
-  EACH (s, list)
+  EACH (s, list) {
+    llvm_mark_line(t, s->place);
     translate_stmt(t, s);
+  }
 }
 
 void llvm_note_quick(IrWriter *t, LLVMValueRef function) {

@@ -183,7 +183,9 @@ Map count_mentions(Arena *a, const char *text, Stretch s) {
       if (!map_get_string(&names, name))
         map_put_string(a, &names, name, NEW(a, NameUses));
       NameUses *mentions = map_get_string(&names, name);
-      mentions->is_address_taken |= follows_ampersand;
+      // `&p[i]` and `&p->x` are the addresses of what `p` points at.
+      mentions->is_address_taken |=
+          follows_ampersand && !token_is_among(text, token_at(text, token.end), "[ ->");
       PUSH(a, mentions->offsets, token.begin);
     }
     if (!token_is_among(text, token, "( __extension__"))

@@ -61,7 +61,8 @@ static Phrase *read_phrase(ft_unit *u, Definition *d, CXCursor cursor, Phrase *p
   note_variable(u, d, p);
   EACH (child, cursor_children(&u->clang, cursor))
     PUSH(u->arena, p->parts, read_phrase(u, d, child, p));
-  Phrase *target = p->parts.count ? bare(p->parts.at[0]) : NULL;
+  // What is around `p` is not complete yet, so nothing here may look past it.
+  Phrase *target = p->parts.count && bare(p) == p ? bare(p->parts.at[0]) : NULL;
   if (target && named_variable(target) && writer_of(target) == p)
     PUSH(u->arena, target->variable->writes, p);
   if (p->kind == CXCursor_CallExpr)

@@ -58,8 +58,10 @@ static const char *variable_text(Estimate e, Phrase *p) {
     return format(e.arena, "(double)%s", capture_copy(e.arena, c));
   }
   Phrase *given = p->variable ? sole_value(e.unit, p->variable) : NULL;
-  if (given && stretch_has(e.seen->at, given->at.begin) && e.substitutions++ < MAX_SUBSTITUTIONS)
+  if (given && stretch_has(e.seen->at, given->at.begin) && e.substitutions++ < MAX_SUBSTITUTIONS) {
+    e.is_reached &= given->parent->kind == CXCursor_VarDecl; // an assignment may be under a test
     return value_text(e, given);
+  }
   const char *lvalue = c && c->passing == PASS_ADDRESS && !e.is_reached ? NULL : lvalue_text(e, p);
   return lvalue ? format(e.arena, "(double)%s", lvalue) : NULL;
 }
@@ -122,6 +124,10 @@ static const char *trips_text(Estimate e, Clauses c, struct Enclosing *loop, boo
   // A division, or the middle of an outer loop, is only near the truth; so are unsigned
   // differences.
   *is_exact &= !strchr(first, '/') && !strchr(limit, '/') && !strchr(first, '-');
+  // A start that is converted may be a negative one that becomes huge.
+  int64_t constant;
+  *is_exact &= test->parts.at[0]->type.kind == loop->iterator->type.kind ||
+               phrase_is_constant(start, &constant);
   bool rises = kind == CXBinaryOperator_LT || kind == CXBinaryOperator_LE;
   const char *span = format(e.arena, "(%s - %s%s)", rises ? limit : first, rises ? first : limit,
                             kind >= CXBinaryOperator_LE ? " + 1" : "");

@@ -19,6 +19,7 @@ void put_stmt(Lowerer *t, struct LowStmt s) {
     if (arg)
       PUSH(t->arena, args, arg);
   s.args = args;
+  s.place = t->stmt ? &t->stmt->tag->place : NULL;
   PUSH(t->arena, t->out, arena_copy(t->arena, &s, 1, sizeof s));
 }
 

@@ -246,6 +246,16 @@ static void grow(Lowerer *t, const Scratch *scratch, LowExpr *bytes) {
   put_stmt(t, (struct LowStmt){LOW_IF, .value = is_short, .body = body, .unlikely = true});
 }
 
+// Whether any arguments may overlap although the tests at entry have passed.
+static bool has_aliased_buffer(Lowerer *t) {
+  EACH (buffer, t->module->source->buffers) {
+    const Binding *binding = map_get(&t->scheduled->caller->bindings, buffer.var);
+    if (!binding || !binding->is_restrict)
+      return true;
+  }
+  return false;
+}
+
 // A block that could not be had is missed only when its declaration is reached. A reserved one can
 // be short only if overlapping arguments have changed what its scan read.
 LowExpr *heap_memory(Lowerer *t, Var *var, const Binding *binding, int alignment) {
@@ -258,7 +268,8 @@ LowExpr *heap_memory(Lowerer *t, Var *var, const Binding *binding, int alignment
   if (scratch->limit)
     is_missing =
         low_binary(a, FT_OP_GT, block_size(t, var, binding->extents, alignment), scratch->limit);
-  if (scratch->limit || (!scratch->is_reserved && !CONTAINS(t->nullable, binding->home->source)))
+  if ((scratch->limit && has_aliased_buffer(t)) ||
+      (!scratch->is_reserved && !CONTAINS(t->nullable, binding->home->source)))
     fail_if(t, is_missing, FT_NO_MEMORY, format(a, "no memory for '%s'", var->name));
   LowExpr *start = low_address(a, block, FT_U8, gap_to(a, block, alignment));
   Type type = memory_type(var->type);

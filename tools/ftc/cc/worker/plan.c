@@ -88,8 +88,12 @@ static bool starts_threads(const char *object) {
 
 static Fate emit_kernel(SourcePlan *plan, NestPlan *nest, ft_schedule *s, unsigned fp) {
   const Toolchain *t = plan->toolchain;
-  ft_options options = {
-      .fp = fp, .cpu = t->cpu, .triple = t->triple, .threads = t->threads, .declines = true};
+  ft_options options = {.fp = fp,
+                        .cpu = t->cpu,
+                        .triple = t->triple,
+                        .threads = t->threads,
+                        .declines = true,
+                        .line_tables = t->has_debug_info};
   nest->object = source_file(plan->build, plan->source, formatted("%s.o", nest->name));
   ft_program *scheduled = ft_schedule_program(s);
   bool is_emitted = scheduled && !ft_emit_file(scheduled, FT_EMIT_OBJECT, &options, nest->object);
@@ -132,7 +136,7 @@ static Fate try_schedule(SourcePlan *plan, NestPlan *nest, const ft_program *pro
                          ft_schedule *s, unsigned fp) {
   const Toolchain *t = plan->toolchain;
   const ft_loop_region *region = nest->region;
-  ft_auto_options options = {.sizes = nest->sizes, .threads = t->threads};
+  ft_auto_options options = {.sizes = nest->sizes};
   if (has_script(region))
     apply_scripts(s, region);
   else

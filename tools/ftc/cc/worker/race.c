@@ -131,7 +131,8 @@ static double race(const char *path, const SourcePlan *plan, const NestPlan *nes
   void *library = dlopen(path, RTLD_NOW);
   Runner *sides[] = {library ? (Runner *)dlsym(library, "ours") : NULL,
                      library ? (Runner *)dlsym(library, "theirs") : NULL};
-  Track track = {.clock = plan->toolchain->threads > 1 ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID};
+  Track track = {.clock =
+                     plan->toolchain->threads != 1 ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID};
   if (!sides[0] || !sides[1] || !lay_track(&track, nest, program, shape))
     return 0;
   int calls = (int)fmin(1 + least_sample * shape->calls / shape->seconds, 1000);

@@ -130,9 +130,9 @@ Toolchain probe_toolchain(const Build *build, ft_context *ctx) {
   t.allows_interposition =
       t.is_for_library && (*interposition ? !matches(interposition, "-fno-*") : !t.is_clang);
   const char *debug = last_match(flags, "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gline-tables-only");
-  t.has_debug_info = *debug && !matches(debug, "-g0 -ggdb0");
-  t.threads = build->threads                   ? build->threads
-              : defines_all(macros, "_OPENMP") ? FT_TYPICAL_CORES
-                                               : 1;
+  t.has_debug_info =
+      *debug && !matches(debug, "-g0 -ggdb0") &&
+      !*last_match(flags, "-fdebug-prefix-map=* -ffile-prefix-map=*"); // or the paths would show
+  t.threads = build->threads ? build->threads : defines_all(macros, "_OPENMP") ? FT_ANY_THREADS : 1;
   return t;
 }
