@@ -259,3 +259,14 @@ Test(autosched, makes_products_of_recurrences_in_any_order_of_loops) {
       }
   }), "auto_recurrences(sizes=\"m=1000 n=1000\")", "m=105 n=9", "96, 0", "behind=true");
 }
+
+Test(autosched, tiles_time_over_sweeps_with_borders) {
+  RULE(SOURCE(void waves(int steps, int n, unsigned p[n][n], unsigned q[n][n], const unsigned edge[steps]) {
+    for (int t = 0; t < steps; t++) {
+      for (int j = 0; j < n; j++) p[0][j] = edge[t];
+      for (int i = 0; i < n; i++) p[i][0] = edge[t] + i;
+      for (int i = 1; i < n; i++) for (int j = 1; j < n; j++) p[i][j] += q[i][j] - q[i - 1][j];
+      for (int i = 0; i < n - 1; i++) for (int j = 0; j < n; j++) q[i][j] += p[i + 1][j] - p[i][j];
+    }
+  }), "auto_time_tile(sizes=\"steps=200 n=3000\", threads=2)", "steps=19 n=45", "tile_by", "skew");
+}

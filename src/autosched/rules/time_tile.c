@@ -7,6 +7,7 @@
 #include "cost/cost.h"
 
 #include <ft/affine.h>
+#include <ft/recurrences.h>
 #include <math.h>
 
 enum { MAX_RADIUS = 4, MAX_SWEEPS = 8, LEAST_REPEATS = 4, THINNEST_TILE = 16 };
@@ -20,19 +21,49 @@ typedef struct {
   const char *space[2];
 } Tiling;
 
-// How many loops deep the shallowest sweep is, if the body holds nothing but sweeps; else 0.
-static int sweep_depth(Stmt *time) {
-  int least = time->body.count <= MAX_SWEEPS ? MAX_STMT_DEPTH : 0;
-  EACH (sweep, time->body) {
-    int depth = 0;
-    for (Stmt *s = sweep; s && s->kind == FT_STMT_FOR && s->step == 1 && !s->tag->hidden; depth++) {
-      if (expr_uses(s->begin, time->var) || expr_uses(s->end, time->var))
-        return 0;
-      s = s->body.count == 1 ? s->body.at[0] : NULL;
-    }
-    least = depth < least ? depth : least;
+// How many loops deep a sweep is; 0 if it is none, or moves with the repeats.
+static int sweep_depth(Stmt *time, Stmt *sweep) {
+  int depth = 0;
+  for (Stmt *s = sweep; s && s->kind == FT_STMT_FOR && s->step == 1 && !s->tag->hidden; depth++) {
+    if (expr_uses(s->begin, time->var) || expr_uses(s->end, time->var))
+      return 0;
+    s = s->body.count == 1 ? s->body.at[0] : NULL;
   }
-  return time->body.count ? least : 0;
+  return depth;
+}
+
+// The deepest sweep, if the body holds nothing but sweeps and passes along borders; else null.
+static Stmt *main_sweep(Stmt *time) {
+  Stmt *deepest = NULL;
+  EACH (sweep, time->body) {
+    if (!sweep_depth(time, sweep))
+      return NULL;
+    if (!deepest || sweep_depth(time, sweep) > sweep_depth(time, deepest))
+      deepest = sweep;
+  }
+  return time->body.count <= MAX_SWEEPS ? deepest : NULL;
+}
+
+static int least_depth(Stmt *time) {
+  int least = MAX_STMT_DEPTH;
+  EACH (sweep, time->body)
+    least = sweep_depth(time, sweep) < least ? sweep_depth(time, sweep) : least;
+  return least;
+}
+
+// A pass along one row becomes a sweep over that row alone, which can be fused with the others.
+static void widen_borders(Tiling *t, int depth) {
+  Auto *au = t->au;
+  Stmt *time = auto_find(au, t->time);
+  EACH (sweep, time->body) {
+    Stmt *write = LAST(stmts_flatten(au->arena, STMTS(sweep)));
+    if (sweep_depth(time, sweep) == depth || !stmt_is_write(write) || write->var->rank != depth ||
+        !expr_is_int(write->index.at[0], NULL))
+      continue;
+    int64_t sizes[MAX_RANK] = {1};
+    ft_tile_by(au->s, auto_selector(au, sweep->tag->id), write->var->name, sizes, depth, false,
+               NULL);
+  }
 }
 
 // At the first level, finds the least lag that is legal. Further in, the same lag is taken: a
@@ -89,9 +120,8 @@ static void cut_tiles(Tiling *t) {
     share_diagonals(t->au, order[t->depth - 1], order[t->depth]);
 }
 
-static bool choose_tile(Tiling *t, Stmt *time, int sweep_loops) {
+static bool choose_tile(Tiling *t, Stmt *time, Stmt *sweep) {
   Auto *au = t->au;
-  Stmt *sweep = time->body.at[0];
   double bytes = estimate_footprint(auto_scenario(au), time, NULL),
          room = (double)au->target->l2_bytes / 2;
   double rows = loop_typical_trips(auto_scenario(au), sweep),
@@ -103,7 +133,7 @@ static bool choose_tile(Tiling *t, Stmt *time, int sweep_loops) {
       !(needs_threads || (bytes > 3 * room * au->threads && is_memory_bound(au, sweep))))
     return false;
   double size = room / (bytes / rows);
-  t->depth = size < THINNEST_TILE / 2.0 && sweep_loops > 2 ? 2 : 1;
+  t->depth = size < THINNEST_TILE / 2.0 && least_depth(time) > 2 ? 2 : 1;
   if (t->depth == 2)
     size = sqrt(size * loop_typical_trips(auto_scenario(au), sweep->body.at[0]));
   size *= (double[]){1, 0.5, 2}[auto_fork(au, "time tile size", 3)];
@@ -127,15 +157,18 @@ static bool sweeps_stay_put(Arena *a, Stmt *time) {
 void rule_time_tile(Auto *au) {
   EACH (id, auto_loop_ids(au)) {
     Stmt *time = auto_is_settled(au, id) ? NULL : auto_find(au, id);
-    int depth = time && time->step == 1 && !stmts_have_marks(STMTS(time)) ? sweep_depth(time) : 0;
+    Stmt *sweep =
+        time && time->step == 1 && !stmts_have_marks(STMTS(time)) ? main_sweep(time) : NULL;
+    int depth = sweep ? sweep_depth(time, sweep) : 0;
     Tiling t = {au, id};
     if (depth < 2 || !sweeps_stay_put(au->arena, time) ||
         loop_kind(auto_scenario(au), time, (StmtList){0}) != LOOP_SERIAL ||
-        !choose_tile(&t, time, depth))
+        !choose_tile(&t, time, sweep))
       continue;
     auto_try(au, "%d trips of %s run on each tile of %d rows while it is in cache", (int)t.repeats,
              time->var->name, (int)t.size);
-    if (!fuse_and_skew(&t)) {
+    widen_borders(&t, depth);
+    if (ft_schedule_status(au->s) || !fuse_and_skew(&t)) {
       auto_undo(au);
       continue;
     }
