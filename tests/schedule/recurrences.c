@@ -45,6 +45,13 @@ Test(tile_by, tiles_nests_of_any_shape) {
   CHECK(intervals, "tile_by(Li, best, -4, 4)");
 }
 
+Test(tile_by, bounds_the_loops_around_both_sides_of_a_branch) {
+  CHECK(SOURCE(void f(long n, int a[n][n]) {
+    L: for (long i = 0; i < n; i++) for (long j = 0; j < n; j++)
+      if (i < j) a[i][j] = 1; else a[i][j] ^= 2;
+  }), "tile_by(L, a, 4, 4)", .shows = "j < ft_min(n, a_column * 4 + 4)");
+}
+
 Test(tile_by, refusals) {
   CHECK_REFUSED(FT_ILLEGAL, "negative size", intervals, "tile_by(Li, best, 4, 4)");
   CHECK_REFUSED(FT_INVALID, "each of the 2 dimensions", lu, "tile_by(Li, a, 4)");

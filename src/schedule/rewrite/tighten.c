@@ -84,6 +84,25 @@ static StmtList under_conds(Tags *tags, Guarded g, ExprList except) {
 
 static Guarded tighten(Tags *tags, Stmt *s, VarList iterators);
 
+// The conditions that the parts share or imply together, with no statements yet.
+static Guarded in_common(Arena *a, GuardedList parts, VarList iterators) {
+  Guarded whole = {0};
+  EACH (cond, parts.count ? parts.at[0].conds : whole.conds) {
+    bool is_shared = true;
+    EACH (part, parts)
+      is_shared &= has_equal(part.conds, cond);
+    if (is_shared)
+      PUSH(a, whole.conds, cond);
+  }
+  EACH (iterator, iterators)
+    for (int is_lower = 0; is_lower < 2; is_lower++) {
+      Expr *widest = widest_limit(a, parts, iterator, is_lower);
+      if (widest)
+        PUSH(a, whole.implied, widest);
+    }
+  return whole;
+}
+
 static Guarded tighten_list(Tags *tags, StmtList list, VarList iterators) {
   Arena *a = tags->arena;
   GuardedList all = {0}, active = {0};
@@ -92,20 +111,7 @@ static Guarded tighten_list(Tags *tags, StmtList list, VarList iterators) {
     if (!stmt_is_inert(s))
       PUSH(a, active, LAST(all));
   }
-  Guarded whole = {0};
-  EACH (cond, active.count ? active.at[0].conds : whole.conds) {
-    bool is_shared = true;
-    EACH (part, active)
-      is_shared &= has_equal(part.conds, cond);
-    if (is_shared)
-      PUSH(a, whole.conds, cond);
-  }
-  EACH (iterator, iterators)
-    for (int is_lower = 0; is_lower < 2; is_lower++) {
-      Expr *widest = widest_limit(a, active, iterator, is_lower);
-      if (widest)
-        PUSH(a, whole.implied, widest);
-    }
+  Guarded whole = in_common(a, active, iterators);
   EACH (part, all)
     APPEND(a, whole.list, under_conds(tags, part, whole.conds));
   return whole;
@@ -155,10 +161,13 @@ static Guarded tighten(Tags *tags, Stmt *s, VarList iterators) {
     return (Guarded){stmt_list(a, s)};
   Guarded body = tighten_list(tags, s->body, iterators);
   if (s->orelse.count) {
+    Guarded sides[] = {body, tighten_list(tags, s->orelse, iterators)};
+    Guarded whole = in_common(a, (GuardedList){sides, COUNT_OF(sides)}, iterators);
     struct ft_stmt branch = *s;
-    branch.body = under_conds(tags, body, (ExprList){0});
-    branch.orelse = under_conds(tags, tighten_list(tags, s->orelse, iterators), (ExprList){0});
-    return (Guarded){stmt_list(a, stmt_new(a, branch))};
+    branch.body = under_conds(tags, sides[0], whole.conds);
+    branch.orelse = under_conds(tags, sides[1], whole.conds);
+    whole.list = stmt_list(a, stmt_new(a, branch));
+    return whole;
   }
   bool dissolves = s->kind == FT_STMT_IF && s->tag->hidden && expr_is_speculable(s->cond) &&
                    !stmts_contain_kind(s->body, FT_STMT_ASSUME);
