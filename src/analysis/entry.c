@@ -51,8 +51,10 @@ typedef struct {
 
 static bool has_range(Tags *tags, Func *f, StmtList region, InRegion *notes, int i) {
   if (!notes[i].was_examined) {
-    BufferRange range = buffer_range_in_part(tags, f, &f->buffers.at[i]);
-    notes[i].has_range = range.is_known && !holds_any(region, range.strays);
+    const Buffer *buffer = &f->buffers.at[i];
+    BufferRange range = buffer_range_in_part(tags, f, buffer);
+    notes[i].has_range = range.is_known && !holds_any(region, range.strays) &&
+                         (!buffer->table || table_cells(tags, f, buffer->table).is_known);
   }
   notes[i].was_examined = true;
   return notes[i].has_range;
@@ -69,7 +71,7 @@ Untestable find_untestable(Arena *a, Func *f, StmtList region) {
     notes[i].is_used = notes[i].is_written || CONTAINS(read, x->var);
     if (notes[i].is_used && holds_any(region, subscripts_within_extents(&tags, f, x).strays))
       return (Untestable){x->var};
-    if (notes[i].is_written && x->table)
+    if (notes[i].is_written && x->table && !has_range(&tags, f, region, notes, i))
       return (Untestable){x->var, x->var};
     for (int k = 0; k < i && notes[i].is_used; k++) {
       const Buffer *y = &f->buffers.at[k];

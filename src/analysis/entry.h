@@ -16,6 +16,7 @@ typedef struct {
   // two must not be evaluated.
   Expr *accessed;
   // The accesses lie in [begin, end), in elements from the buffer's base; its offset is included.
+  // Where a table leads to its rows, they count from the start of each.
   Expr *begin, *end;
   bool is_exact;   // there are accesses in the first and the last of its rows
   StmtList strays; // the statements whose accesses it leaves out
@@ -36,6 +37,17 @@ typedef struct {
 
 // Every subscript after the first lies within its promised extent.
 EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer);
+
+// The cells of a table of rows that the entry can read, among which are all that the kernel does.
+typedef struct {
+  bool is_known; // if not, no other field is set
+  StmtList scan;
+  Expr *accessed;     // as for a range
+  ExprList low, high; // both included
+  VarList cell;       // symbols for the subscripts,
+  Expr *member;       // and the condition on them; null if all between the bounds will do
+} TableCells;
+TableCells table_cells(Tags *tags, Func *f, Var *table);
 
 // That the declared extents of the parameters are not negative; null if there is nothing to test.
 Expr *extents_are_sizes(Arena *a, Func *f);

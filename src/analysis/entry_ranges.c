@@ -44,7 +44,7 @@ static BufferRange range_of_sites(Tags *tags, Model *m, const Buffer *buffer, Si
     return range;
   box_clip(m, buffer->var, &box);
   range.accessed = formula_expr(m, box.nonempty);
-  for (int d = 0; d < buffer->var->rank; d++) {
+  for (int d = buffer->table ? buffer->table->rank : 0; d < buffer->var->rank; d++) {
     Scanned ends = {0};
     bool is_bounded = box.low[d].exists && box.high[d].exists;
     if (may_scan && (!is_bounded || is_bounded_by_type_alone(m, buffer, &box, d)))
@@ -161,8 +161,10 @@ static BufferRange either_range(Arena *a, BufferRange x, BufferRange y) {
 }
 
 static BufferRange range_of_views(Tags *tags, Func *f, const Buffer *buffer, RangeQuery query) {
-  if (buffer_is_indirect(buffer))
+  if (buffer->is_memory)
     return (BufferRange){0};
+  if (buffer->table)
+    return range_of_box(tags, f, buffer, query);
   Arena *a = tags->arena;
   bool rows_may_overlap = buffer->var->rank > 1 && !buffer->extents.at[1];
   if (!buffer->recovered && !rows_may_overlap)

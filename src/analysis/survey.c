@@ -52,9 +52,16 @@ static struct Site *new_site(Walk *w, struct Site fields) {
 }
 
 static void add_access(Walk *w, struct Site fields) {
+  const Buffer *buffer =
+      fields.var->kind == VAR_BUFFER ? func_buffer(w->survey->func, fields.var) : NULL;
+  if (buffer && buffer->table) {
+    Expr *row =
+        expr_load(w->survey->arena, buffer->table, SLICE(fields.index, 0, buffer->table->rank));
+    add_access(w, (struct Site){fields.stmt, .var = row->var, .index = row->args, .load = row,
+                                .reads = true});
+  }
   // Different addresses may be in one cell, and the subscript is in bytes.
-  fields.any_cell |=
-      fields.var->kind == VAR_BUFFER && func_buffer(w->survey->func, fields.var)->is_memory;
+  fields.any_cell |= buffer && buffer->is_memory;
   Site *site = new_site(w, fields);
   Usage *usage = usage_of(w, site->var);
   if (w->in_region)

@@ -60,8 +60,11 @@ static const char *dotted(Arena *a, const char *path) {
 }
 
 static const char *buffer_name(Arena *a, Func *f, const Buffer *buffer) {
-  if (!buffer->base && !buffer->table)
-    return buffer->var->name;
+  if (!buffer->base && !buffer->table) {
+    const char *name = buffer->var->name, *ending = strrchr(name, '_');
+    return buffer->var->type == FT_POINTER && ending ? arena_substring(a, name, ending - name)
+                                                     : name;
+  }
   Var *base = buffer->table ? buffer->table : buffer->base->var;
   return format(a, "%s%s",
                 base->kind == VAR_PARAM ? base->name : buffer_name(a, f, func_buffer(f, base)),
@@ -86,6 +89,14 @@ static ft_call *make_call(ft_context *ctx, const ft_program *program) {
                      stmts_read(f->root->body, buffer->var),
                      stmts_write(f->root->body, buffer->var), .length = -1};
     array->name = buffer_name(a, f, buffer);
+    // What is reached by address may be any of the caller's memory.
+    bool is_exposed = !buffer->data && !buffer->is_restrict && !buffer_is_indirect(buffer) &&
+                      buffer->var->type != FT_POINTER;
+    EACH (other, is_exposed ? f->buffers : SLICE(f->buffers, 0, 0)) {
+      array->is_read |= other.is_memory && stmts_read(f->root->body, other.var);
+      array->is_written |= other.is_memory && stmts_write(f->root->body, other.var) &&
+                           !(array->param >= 0 && f->params.at[param].is_const);
+    }
     if (array->param >= 0) {
       call->arguments[param].is_read |= array->is_read || buffer->var->type == FT_POINTER;
       call->arguments[param].is_written |= array->is_written;
@@ -122,6 +133,26 @@ void call_leave_blank(ft_call *call, int param) {
   call->values[param].p = argument;
 }
 
+void call_disown(ft_call *call, Array *array) {
+  if (!array->owned)
+    return;
+  const Buffer *buffer = array->buffer;
+  const Array *holder = buffer->table  ? call_array(call, buffer->table)
+                        : buffer->base ? call_array(call, buffer->base->var)
+                                       : NULL;
+  // A global outlives the call, and must not be left pointing at what is freed.
+  if (holder && holder->buffer->definition) {
+    const Global *global = holder->buffer->definition;
+    for (char **at = global->address; (char *)(at + 1) <= (char *)global->address + global->size;
+         at++)
+      if ((uintptr_t)*at - (uintptr_t)array->owned->dl_tensor.data <=
+          (uintptr_t)array->owned->dl_tensor.shape[0])
+        *at = NULL;
+  }
+  ft_tensor_free(array->owned);
+  array->owned = NULL;
+}
+
 void ft_call_reset(ft_call *call) {
   if (!call)
     return;
@@ -130,8 +161,7 @@ void ft_call_reset(ft_call *call) {
     call->arguments[i].length = -1;
   }
   for (Array *array = call->arrays; array < call->arrays + call->func->buffers.count; array++) {
-    ft_tensor_free(array->owned);
-    array->owned = NULL;
+    call_disown(call, array);
     array->has_value = false;
     array->length = -1;
   }
@@ -187,7 +217,8 @@ static void set_scalar(ft_call *call, int param, ft_arg arg) {
 
 static void check_layout(ft_context *ctx, const Param *param, const DLTensor *tensor) {
   const char *name = param->var->name;
-  if (param->element != FT_VOID && ft_type_from_dlpack(tensor->dtype) != param->element) {
+  DLDataType wanted = ft_type_to_dlpack(param->element);
+  if (param->element != FT_VOID && memcmp(&tensor->dtype, &wanted, sizeof wanted) != 0) {
     SCRATCH(a, ctx);
     fail(ctx, FT_INVALID, "`%s` has the type %s, and must have %s", name,
          dlpack_type_name(a, tensor->dtype),
@@ -272,16 +303,20 @@ static void set_field(ft_call *call, const char *name, ft_arg arg) {
   for (Array *array = call->arrays; array < call->arrays + call->func->buffers.count; array++) {
     Var *var = array->buffer->var;
     bool is_behind_pointer = array->param < 0 && array->buffer->base && !array->buffer->is_field;
-    if (!is_behind_pointer && !(array->buffer->is_field && type_is_integer(var->type)))
+    bool is_global = array->buffer->definition && array->buffer->definition->is_copy && !var->rank;
+    if (!is_behind_pointer &&
+        !((array->buffer->is_field || is_global) && type_is_integer(var->type)))
       continue;
     PUSH(a, names, array->name);
     if (strcmp(dotted(a, name), array->name) != 0)
       continue;
     if (is_behind_pointer ? arg.kind != KIND_LENGTH : arg.kind != KIND_INT && arg.kind != KIND_UINT)
-      fail(call->ctx, FT_INVALID, "`%s` is in a struct, and can only be given %s", name,
+      fail(call->ctx, FT_INVALID, "`%s` is not a parameter, and can only be given %s", name,
            is_behind_pointer ? "a length" : "an integer");
     array->has_value = !is_behind_pointer;
     array->value = arg.value.i;
+    if (is_global)
+      value_store(var->type, call_address(call, expr_load(a, var, (ExprList){0})), arg.value);
     array->length = is_behind_pointer ? length_of(call, name, arg) : -1;
     return;
   }

@@ -50,6 +50,7 @@ typedef struct {
   bool has_value;
   int64_t value, length;
   DLManagedTensor *owned;
+  int64_t row_bytes; // of the rows that were made up for a table, which follow one another
 } Array;
 
 struct ft_call {
@@ -68,6 +69,8 @@ struct ft_call {
 // call.c
 
 Array *call_array(const ft_call *call, Var *var); // null unless it is a buffer
+// Frees what was made up for a pointer that is no parameter.
+void call_disown(ft_call *call, Array *array);
 void call_forget(ft_call *call, int param);
 // Ranges may test a pointer for null, so one that is yet to be allocated must be something else.
 void call_leave_blank(ft_call *call, int param);

@@ -68,7 +68,7 @@ static StmtList bound_by_memory(const ft_call *call, Arena *a, struct Func *f, S
   Buffer buffer = *array->buffer;
   Memory memory = call_memory(call, array);
   bool is_declared = !buffer.recovered && (!buffer.var->rank || buffer.extents.at[0]);
-  if (is_declared || memory.bytes < 0)
+  if (is_declared || memory.bytes < 0 || buffer.table)
     return body;
   Expr *length = expr_int(a, memory.bytes / (int64_t)ft_type_size(buffer.var->type));
   Buffer flat = buffer;

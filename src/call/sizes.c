@@ -26,6 +26,11 @@ Memory call_memory(const ft_call *call, const Array *array) {
     return (Memory){NULL, -1};
   if (array->param >= 0)
     return (Memory){call->values[array->param].p, call->arguments[array->param].bytes};
+  for (int k = 0; buffer->table && k < call->func->buffers.count; k++) {
+    const DLManagedTensor *owned = call->arrays[k].owned;
+    if (owned && call->arrays[k].buffer->table == buffer->table)
+      return (Memory){owned->dl_tensor.data, owned->dl_tensor.shape[0]};
+  }
   if (buffer_is_indirect(buffer))
     return (Memory){NULL, -1};
   if (!buffer->base)
@@ -44,7 +49,7 @@ Memory call_memory(const ft_call *call, const Array *array) {
 
 void *call_address(const ft_call *call, Expr *load) {
   const Array *array = call_array(call, load->var);
-  if (!array)
+  if (!array || buffer_is_indirect(array->buffer))
     return NULL;
   Value cell = {0}, index, stride;
   if (array->buffer->offset && !call_evaluate(call, array->buffer->offset, &cell))

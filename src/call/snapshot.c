@@ -6,6 +6,10 @@
 
 Memory reached_memory(ft_call *call, Array *array) {
   Memory memory = call_memory(call, array);
+  if (!memory.base && array->buffer->table)
+    fail(call->ctx, FT_UNSUPPORTED,
+         "the rows of `%s` can only be checked where they are made up; leave that argument out",
+         array->name);
   if (!memory.base)
     return (Memory){0};
   if (memory.bytes >= 0)
@@ -80,6 +84,13 @@ Cells array_cells(Arena *a, const ft_call *call, const Array *array, int64_t byt
   FieldWalk w = {a, call, array->buffer, bytes / (int64_t)ft_type_size(array->buffer->var->type)};
   if (!array->buffer->is_field)
     return (Cells){w.limit};
+  if (array->buffer->table) {
+    int64_t row = array->row_bytes / (int64_t)ft_type_size(array->buffer->var->type), all = w.limit;
+    for (w.limit = row; row && w.limit <= all; w.limit += row)
+      list_cells(&w, array->buffer->table->rank,
+                 w.limit - row + call_integer(call, array->buffer->offset));
+    return (Cells){w.offsets.count, w.offsets.at};
+  }
   list_cells(&w, 0, call_integer(call, array->buffer->offset));
   return (Cells){w.offsets.count, w.offsets.at};
 }

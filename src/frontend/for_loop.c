@@ -126,14 +126,6 @@ static Expr *swapped_with(Counters *counters, int i) {
   return NULL;
 }
 
-static bool has_large_constant(Expr *e) {
-  EACH (arg, e->args)
-    if (has_large_constant(arg))
-      return true;
-  return e->kind == EXPR_CONST && type_is_integer(e->type) &&
-         (e->value.i > MAX_COEFFICIENT || e->value.i < -MAX_COEFFICIENT);
-}
-
 // A closed form is taken not to overflow, which the state of a random generator does.
 static bool is_meant_to_wrap(const Counter *counter, Expr *step) {
   return counter->scalar->type->scalar == FT_U64 &&

@@ -17,6 +17,14 @@ bool is_ring_operation(Expr *e) {
   return expr_is_op(e, FT_OP_ADD) || expr_is_op(e, FT_OP_SUB) || expr_is_op(e, FT_OP_MUL);
 }
 
+bool has_large_constant(Expr *e) {
+  EACH (arg, e->args)
+    if (has_large_constant(arg))
+      return true;
+  return e->kind == EXPR_CONST && type_is_integer(e->type) &&
+         (e->value.i > MAX_COEFFICIENT || e->value.i < -MAX_COEFFICIENT);
+}
+
 static bool lies_in(Translator *t, Expr *wide, Type type, Type known_type) {
   if (!is_nonnegative(t, wide))
     return false;

@@ -265,6 +265,7 @@ void check_trust(Translator *t, StmtList body);
 // In unsigned arithmetic, a larger coefficient is a hash's, and is meant to wrap.
 enum { MAX_COEFFICIENT = 1 << 26 };
 
+bool has_large_constant(Expr *e);
 bool is_ring_operation(Expr *e); // a sum, a difference or a product
 // An integer as FT_I64, affine wherever that is exact.
 Expr *widen_integer(Translator *t, Expr *e);

@@ -107,6 +107,10 @@ Expr *assume_no_wrapping(Translator *t, Expr *subscript) {
   if (!narrow || (narrow->type != FT_U32 && narrow->type != FT_I32))
     return subscript;
   Expr *wide = unwrapped(t, narrow);
+  if (narrow->type == FT_I32 && !expr_equal(wide, subscript) && !is_never_negative(t, wide))
+    return assume_below(t, has_large_constant(wide) ? NULL : greatest_magnitude(t, wide), 0x1p31)
+               ? wide
+               : subscript;
   t->bound_budget = MAX_BOUND_STEPS;
   Expr *highest =
       !expr_equal(wide, subscript) && is_never_negative(t, wide) ? upper_bound(t, wide) : NULL;

@@ -5,6 +5,7 @@
 // out under its bounds checks, and while that fails they are made again with smaller values.
 #include "measure/inputs.h"
 #include "ast/walk.h"
+#include "call/snapshot.h"
 
 enum { DEFAULT_SIZE = 16, LARGEST_TYPICAL_SIZE = 1 << 16, WHILE_TRIPS_ALLOWED = 1 << 30 };
 
@@ -23,8 +24,16 @@ static Roles *roles_in(ft_call *call) {
   return call->roles;
 }
 
+// A global of the program's own is made up if it is an array or a pointer that starts as zeros.
 static bool is_made_up(const Generator *g, const Array *array) {
-  int param = buffer_param(g->filler.call->func, array->buffer);
+  Func *f = g->filler.call->func;
+  const Buffer *root = array->buffer;
+  while (root->table || (root->base && root->base->kind == EXPR_LOAD))
+    root = func_buffer(f, root->table ? root->table : root->base->var);
+  if (root->definition)
+    return root->definition->is_copy && root->definition->linkage != LINKAGE_PRIVATE &&
+           !root->definition->initial && (root->var->rank || root->var->type == FT_POINTER);
+  int param = buffer_param(f, root);
   return param >= 0 && g->is_made_up[param];
 }
 
@@ -136,6 +145,40 @@ static void allocate_behind(Generator *g, Array *array) {
   *pointer = array->owned->dl_tensor.data;
 }
 
+// Every pointer of the table gets a row, and the rows are one block.
+static void allocate_rows(Generator *g, Array *array) {
+  enum { ROW_ALIGNMENT = 64 };
+  ft_call *call = g->filler.call;
+  Array *table = call_array(call, array->buffer->table);
+  make_array(g, table);
+  if (call_memory(call, array).base)
+    return;
+  int64_t bytes = ROW_ALIGNMENT;
+  for (Array *other = call->arrays; other < call->arrays + call->func->buffers.count; other++) {
+    if (other->buffer->table != array->buffer->table)
+      continue;
+    make_range_inputs(g, other);
+    Reach reach = call_reach(call, other);
+    int64_t needed = shape_bytes(ft_type_size(other->buffer->var->type), 1, &reach.end);
+    if (!reach.is_known || reach.begin < 0 || needed < 0)
+      fail(call->ctx, FT_UNSUPPORTED,
+           "the rows of `%s` cannot be made up, since their length cannot be worked out from the "
+           "kernel",
+           other->name);
+    bytes = max64(bytes, ceil_div(needed, ROW_ALIGNMENT) * ROW_ALIGNMENT);
+  }
+  Memory pointers = call_memory(call, table);
+  Cells cells = array_cells(g->filler.arena, call, table, pointers.bytes);
+  int64_t total = shape_bytes(bytes, 1, &cells.count);
+  array->owned = tensor_new(call->ctx, FT_U8, 1, &(int64_t){total < 0 ? INT64_MAX : total});
+  for (int64_t i = 0; i < cells.count; i++)
+    ((char **)pointers.base)[cells.offsets ? cells.offsets[i] : i] =
+        (char *)array->owned->dl_tensor.data + i * bytes;
+  for (Array *other = call->arrays; other < call->arrays + call->func->buffers.count; other++)
+    if (other->buffer->table == array->buffer->table)
+      other->row_bytes = bytes;
+}
+
 static void make_array(Generator *g, Array *array) {
   ft_call *call = g->filler.call;
   const Buffer *buffer = array->buffer;
@@ -148,7 +191,9 @@ static void make_array(Generator *g, Array *array) {
   make_inputs_of(g, buffer->strides);
   if (array->param >= 0)
     allocate_param(g, array->param);
-  else
+  else if (buffer->table)
+    allocate_rows(g, array);
+  else if (buffer->base)
     allocate_behind(g, array);
   const Role *role = &call->roles->buffers[position];
   if (role->is_output && g->options.zero_outputs)
@@ -166,9 +211,32 @@ static void make_blank(Generator *g) {
       call_leave_blank(call, i);
   for (int k = 0; k < call->func->buffers.count; k++)
     if (is_made_up(g, &call->arrays[k])) {
-      ft_tensor_free(call->arrays[k].owned);
-      call->arrays[k].owned = NULL;
+      call_disown(call, &call->arrays[k]);
     }
+}
+
+// Nothing tells what a kernel reaches by address, so that cannot be made up.
+static void require_no_addresses(Generator *g) {
+  ft_call *call = g->filler.call;
+  bool has_addresses = false;
+  EACH (buffer, call->func->buffers)
+    has_addresses |= buffer.is_memory;
+  for (Array *array = call->arrays;
+       has_addresses && array < call->arrays + call->func->buffers.count; array++)
+    if (array->buffer->var->type == FT_POINTER && array->is_read && is_made_up(g, array))
+      fail(call->ctx, FT_UNSUPPORTED,
+           "what `%s` points at cannot be made up; call the kernel from C", array->name);
+  for (int i = 0; has_addresses && i < call->func->params.count; i++) {
+    const Param *param = call->arguments[i].param;
+    bool is_bare = param->var->type == FT_POINTER && !param->extents.at[0];
+    if (is_bare && g->is_made_up[i] && call->arguments[i].length < 0 &&
+        stmts_use(call->func->root->body, param->var))
+      fail(call->ctx, param->struct_size ? FT_UNSUPPORTED : FT_UNPROVED,
+           param->struct_size
+               ? "what `%s` leads to cannot be made up; call the kernel from C"
+               : "the length of `%s` cannot be worked out from the kernel, and must be given",
+           param->var->name);
+  }
 }
 
 static ft_status attempt(Generator *g) {
@@ -177,6 +245,7 @@ static ft_status attempt(Generator *g) {
   SCRATCH(a, call->ctx);
   g->filler.arena = a;
   g->is_begun = NEW_ARRAY(a, bool, call->func->buffers.count);
+  require_no_addresses(g);
   make_blank(g);
   for (int k = 0; k < call->func->buffers.count; k++)
     make_array(g, &call->arrays[k]);

@@ -142,7 +142,7 @@ static void fill_floats(Filler *f, const Filling *to, const Buffer *buffer, cons
     double unit = random_unit(&f->random) * (1 - 0x1p-23);
     value_store(to->type, cell_at(to, i), (Value){.f = low + (high - low) * unit});
   }
-  if (role->has_diagonal && !role_steers(role) && !buffer->is_field)
+  if (role->has_diagonal && !role_steers(role) && !buffer->is_field && !buffer->table)
     make_dominant(f, to, buffer);
 }
 

@@ -51,6 +51,11 @@ void require_testable(Step *step, StmtList region) {
   // The entry tests the original, in which a subscript may be less clear than steps have made it.
   if (!found.var && step->func != original)
     found = find_untestable(step->scratch, original, origins_of(step->scratch, original, region));
+  if (found.other && found.other == found.var)
+    refuse(
+        step, FT_UNPROVED, region.at[0],
+        "the rows of `%s` that the kernel accesses cannot be listed at entry, so they may overlap",
+        found.var->name);
   if (found.other)
     refuse(step, FT_UNPROVED, region.at[0],
            "the range of `%s` that the kernel accesses cannot be bounded, so it may overlap `%s`\n"

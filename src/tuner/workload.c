@@ -83,6 +83,15 @@ static void describe_buffer(Packer *p, const Array *array, Memory memory) {
   int64_t at = place_of(p, memory.base);
   if (buffer->global)
     add_import(p, buffer->global, at);
+  if (buffer->table) {
+    const Array *table = call_array(p->call, buffer->table);
+    Memory pointers = call_memory(p->call, table);
+    Cells cells = array_cells(p->arena, p->call, table, pointers.bytes);
+    for (int64_t i = 0; i < cells.count; i++) {
+      void **cell = (void **)pointers.base + (cells.offsets ? cells.offsets[i] : i);
+      PUSH(p->arena, p->relocations, (Relocation){place_of(p, cell), place_of(p, *cell)});
+    }
+  }
   if (buffer->base && buffer->base->kind == EXPR_LOAD) {
     int64_t pointer = place_of(p, call_address(p->call, buffer->base));
     if (pointer >= 0)
@@ -91,9 +100,10 @@ static void describe_buffer(Packer *p, const Array *array, Memory memory) {
   if (!array->is_written)
     return;
   PUSH(p->arena, p->spans, (WrittenSpan){at, memory.bytes, array->is_read});
-  PUSH(p->arena, p->workload->places,
-       (OutputPlace){array->name, buffer->var->type, at,
-                     array_cells(p->arena, p->call, array, memory.bytes)});
+  if (buffer->var->type != FT_POINTER) // the worker has other addresses
+    PUSH(p->arena, p->workload->places,
+         (OutputPlace){array->name, buffer->var->type, at,
+                       array_cells(p->arena, p->call, array, memory.bytes)});
 }
 
 static void describe_params(Packer *p) {

@@ -18,10 +18,21 @@ typedef struct {
   bool allows_in_place;
 } Pair;
 
+// The rows of a table must not overlap other memory where either is written; nor one another.
+typedef struct {
+  Var *table;
+  TableCells cells;
+  LIST(const Reach *) members; // the buffers that lie in those rows
+  bool is_written;
+} RowTest;
+typedef LIST(RowTest *) RowTestList;
+
 typedef struct {
   StmtList scans;
   Expr *subscripts_fit; // null if there is nothing to test
   LIST(Pair) pairs;
+  RowTestList rows;
+  LIST(const Reach *) beside_rows; // the other buffers that those are compared with
   // Buffers of the scheduled function that may share memory with another even if the tests pass.
   VarList aliased;
 } EntryTests;
@@ -32,6 +43,20 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled);
 LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests);
 // The buffers that may share memory when nothing has been tested.
 VarList buffers_aliased(Arena *a, Func *f);
+
+// Addresses. An empty range ends before every other begins.
+typedef struct {
+  LowExpr *begin, *end;
+} ByteRange;
+
+typedef struct {
+  ByteRange bytes;
+  bool is_written;
+} Stretch;
+typedef LIST(Stretch) StretchList;
+
+// entry_rows.c
+LowExpr *translate_row_tests(Lowerer *t, RowTestList tests, StretchList others);
 
 // Runs statements whose locals hold results for expressions that are translated later.
 void translate_scans(Lowerer *t, StmtList scans);

@@ -88,12 +88,61 @@ static bool has_closed_form(const Reach *reach) {
   return reach->all.is_known && !reach->all.scan.count && !reach->all.strays.count;
 }
 
+static void add_scan(Arena *a, EntryTests *tests, Reach *reach) {
+  if (!reach->is_scanned)
+    APPEND(a, tests->scans, reach->all.scan);
+  reach->is_scanned = true;
+}
+
 static void add_pair(Arena *a, EntryTests *tests, Reach *x, Reach *y, bool allows_in_place) {
   PUSH(a, tests->pairs, (Pair){x, y, allows_in_place});
-  for (Reach *each = x; each; each = each == x ? y : NULL) {
-    if (!each->is_scanned)
-      APPEND(a, tests->scans, each->all.scan);
-    each->is_scanned = true;
+  add_scan(a, tests, x);
+  add_scan(a, tests, y);
+}
+
+// Enters a buffer in the test of rows. False if it cannot be tested.
+static bool add_to_rows(Pass *p, Func *f, EntryTests *tests, Reach *reach) {
+  Arena *a = p->arena;
+  Var *table = func_buffer(f, reach->var)->table;
+  RowTest *test = NULL;
+  EACH (known, tests->rows)
+    test = known->table == table ? known : test;
+  if (table && !test)
+    test = MAKE(a, RowTest, table, table_cells(&p->tags, f, table));
+  if (!reach->all.is_known || (test && !test->cells.is_known))
+    return false;
+  add_scan(a, tests, reach);
+  if (!test && !CONTAINS(tests->beside_rows, reach))
+    PUSH(a, tests->beside_rows, reach);
+  if (test && !test->members.count) {
+    APPEND(a, tests->scans, test->cells.scan);
+    PUSH(a, tests->rows, test);
+  }
+  if (test && !CONTAINS(test->members, reach)) {
+    PUSH(a, test->members, reach);
+    test->is_written |= reach->written.is_known;
+  }
+  return !reach->all.strays.count;
+}
+
+// For the buffer at position `i`, whose rows a table leads to.
+static void plan_row_tests(Pass *p, Func *f, Func *scheduled, const Usage *usage, Reach **reach,
+                           int i, EntryTests *tests) {
+  const Buffer *buffers = f->buffers.at;
+  for (int k = 0; k < f->buffers.count; k++) {
+    if (k == i ? !usage[i].is_written
+               : !may_clash(f, usage, i, k) || types_keep_apart(&buffers[i], &buffers[k]))
+      continue;
+    bool is_whole = true;
+    EACH (at, ((IntList){(int[]){i, k}, 2})) {
+      if (!reach[at])
+        reach[at] = find_reach(p, f, &buffers[at], usage[at].is_written);
+      is_whole &= add_to_rows(p, f, tests, reach[at]) && !usage[at].is_wild;
+    }
+    if (!is_whole) {
+      note_aliased(p->arena, &tests->aliased, scheduled, k);
+      note_aliased(p->arena, &tests->aliased, scheduled, i);
+    }
   }
 }
 
@@ -146,12 +195,14 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
   Reach **reach = NEW_ARRAY(a, Reach *, original->buffers.count);
   tests.subscripts_fit = extents_are_sizes(a, original);
   for (int i = 0; i < scheduled->buffers.count; i++)
-    if (buffer_is_indirect(&scheduled->buffers.at[i]))
+    if (scheduled->buffers.at[i].is_memory)
       note_aliased(a, &tests.aliased, scheduled, i);
   plan_subscript_tests(p, original, usage, &tests);
   for (int i = 0; i < original->buffers.count; i++) {
+    if (buffers[i].table)
+      plan_row_tests(p, original, scheduled, usage, reach, i, &tests);
     for (int k = 0; k < i; k++) {
-      if (!may_clash(original, usage, i, k))
+      if (!may_clash(original, usage, i, k) || buffers[i].table || buffers[k].table)
         continue;
       for (int at = k; at <= i; at += i - k)
         if (!reach[at])
@@ -175,11 +226,6 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
   return tests;
 }
 
-// In bytes. An empty one ends before every other begins.
-typedef struct {
-  LowExpr *begin, *end;
-} Bytes;
-
 static LowExpr *address_of(Lowerer *t, Var *var) {
   return low_cast(t->arena, FT_I64, low_bitcast(t->arena, FT_U64, binding_of(t, var)->value));
 }
@@ -192,9 +238,10 @@ static LowExpr *byte_address(Lowerer *t, const Buffer *buffer, LowExpr *element)
   return low_add(a, address_of(t, buffer->var), low_mul(a, element, size));
 }
 
-static const Bytes *bytes_of(Lowerer *t, Func *f, Var *var, const BufferRange *range, Map *done) {
+static const ByteRange *bytes_of(Lowerer *t, Func *f, Var *var, const BufferRange *range,
+                                 Map *done) {
   Arena *a = t->arena;
-  const Bytes *known = map_get(done, range);
+  const ByteRange *known = map_get(done, range);
   if (known)
     return known;
   const Buffer *buffer = func_buffer(f, var);
@@ -206,7 +253,7 @@ static const Bytes *bytes_of(Lowerer *t, Func *f, Var *var, const BufferRange *r
       t, "limit",
       lower_expr(t, expr_select(a, range->accessed, expr_sub(a, range->end, offset), zero)));
   LowExpr *is_empty = low_binary(a, FT_OP_GE, begin, end);
-  Bytes *bytes = NEW(a, Bytes);
+  ByteRange *bytes = NEW(a, ByteRange);
   bytes->begin = let_value(t, "begin", byte_address(t, buffer, begin));
   bytes->end = let_value(
       t, "end", low_select(a, is_empty, low_int(a, INT64_MIN), byte_address(t, buffer, end)));
@@ -219,8 +266,8 @@ static LowExpr *writes_miss(Lowerer *t, Func *f, const Reach *writer, const Reac
   Arena *a = t->arena;
   if (!writer->written.is_known)
     return NULL;
-  const Bytes *x = bytes_of(t, f, writer->var, &writer->written, done);
-  const Bytes *y = bytes_of(t, f, other->var, &other->all, done);
+  const ByteRange *x = bytes_of(t, f, writer->var, &writer->written, done);
+  const ByteRange *y = bytes_of(t, f, other->var, &other->all, done);
   return low_binary(a, FT_OP_OR, low_binary(a, FT_OP_LE, x->end, y->begin),
                     low_binary(a, FT_OP_LE, y->end, x->begin));
 }
@@ -247,7 +294,7 @@ void translate_scans(Lowerer *t, StmtList scans) {
 
 LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests) {
   Arena *a = t->arena;
-  if (!tests->pairs.count && !tests->subscripts_fit)
+  if (!tests->pairs.count && !tests->subscripts_fit && !tests->rows.count)
     return NULL;
   Map done = {0};
   translate_scans(t, tests->scans);
@@ -261,5 +308,12 @@ LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tes
       apart = low_binary(a, FT_OP_OR, apart, are_the_same(t, pair.x->var, pair.y->var));
     passed = low_and(a, passed, let_value(t, "apart", apart));
   }
-  return passed;
+  StretchList others = {0};
+  EACH (reach, tests->beside_rows) {
+    PUSH(a, others, (Stretch){*bytes_of(t, original, reach->var, &reach->all, &done)});
+    if (reach->written.is_known)
+      PUSH(a, others, (Stretch){*bytes_of(t, original, reach->var, &reach->written, &done), true});
+  }
+  return tests->rows.count ? low_and(a, passed, translate_row_tests(t, tests->rows, others))
+                           : passed;
 }

@@ -132,6 +132,10 @@ Gemm gemm_recognise(Step *step, Stmt *loop) {
 static Expr *stride_along(Step *step, Expr *load, Stmt *loop) {
   Arena *a = step->arena;
   const Buffer *buffer = func_buffer(step->func, load->var);
+  if (buffer && buffer_is_indirect(buffer))
+    refuse(step, FT_UNSUPPORTED, loop,
+           "the rows of `%s` may lie anywhere, and a BLAS needs them evenly spaced",
+           load->var->name);
   ExprList strides =
       buffer ? buffer->strides : dense_strides(a, func_extents(step->func, load->var));
   Expr *stride = expr_int(a, 0);

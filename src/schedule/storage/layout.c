@@ -5,7 +5,7 @@
 
 static bool describes_a_buffer(Func *f, Var *var) {
   EACH (buffer, f->buffers)
-    if (expr_uses(buffer.base, var) || expr_uses(buffer.offset, var) ||
+    if (buffer.table == var || expr_uses(buffer.base, var) || expr_uses(buffer.offset, var) ||
         exprs_use(buffer.extents, var) || exprs_use(buffer.strides, var))
       return true;
   return false;
@@ -18,6 +18,9 @@ Layout layout_of(Step *step, const Operand *var) {
     return (Layout){var->var, var->stmt, var->stmt->index};
   if (buffer->global)
     refuse(step, FT_UNSUPPORTED, NULL, "`%s` is a global, whose shape is fixed", var->var->name);
+  if (buffer_is_indirect(buffer))
+    refuse(step, FT_UNSUPPORTED, NULL, "`%s` is reached through pointers, so its shape is fixed",
+           var->var->name);
   if (describes_a_buffer(step->func, var->var))
     refuse(step, FT_UNSUPPORTED, NULL, "`%s` holds the address or the shape of another array",
            var->var->name);
