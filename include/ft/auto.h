@@ -33,6 +33,8 @@ FT_API ft_status ft_schedule_estimate(ft_schedule *s, const ft_auto_options *opt
 // Runs the passes below, in this order, less ft_auto_pluto and ft_auto_reorder.
 FT_API void ft_auto_schedule(ft_schedule *s, const ft_auto_options *options);
 
+// Where a stride is a parameter, gives the nest a version for its usual value, such as 1.
+FT_API void ft_auto_strides(ft_schedule *s, const ft_auto_options *options);
 // Gives each iteration its own copy of an array that the loop only uses as scratch.
 FT_API void ft_auto_normalize(ft_schedule *s, const ft_auto_options *options);
 FT_API void ft_auto_privatize(ft_schedule *s, const ft_auto_options *options);

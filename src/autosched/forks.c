@@ -7,13 +7,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { RULE_EFFORT = 50000000, SEARCH_EFFORT = 20000000 };
+enum { RULE_EFFORT = 50000000, SEARCH_EFFORT = 20000000, SKIPS_EFFORT = 150000000 };
 // The model is not exact, so an alternative must leave no more than this part of the time.
 static const double clear_gain = 0.88, clear_gain_of_nothing = 0.8;
 
 typedef struct {
   const char *name;
   int count, taken;
+  bool skips_rule;
 } Fork;
 typedef LIST(Fork) ForkList;
 
@@ -48,7 +49,8 @@ int auto_fork(Auto *au, const char *name, int count) {
   const Fork *given = route ? fork_named(route->given, name) : NULL;
   int taken = ((given ? given->taken : 0) + auto_choose(au, name, count)) % count;
   if (route && !fork_named(route->met, name))
-    PUSH(route->arena, route->met, (Fork){arena_string(route->arena, name), count, taken});
+    PUSH(route->arena, route->met,
+         (Fork){arena_string(route->arena, name), count, taken, given && given->skips_rule});
   return taken;
 }
 
@@ -89,13 +91,14 @@ void auto_run_optional(Auto *au, Rule *rule, const char *name) {
   PUSH(route->arena, route->met, (Fork){0});
   Fork *at = route->met.at + position;
   memmove(at + 1, at, (route->met.count - 1 - position) * sizeof *at);
-  *at = (Fork){name, 2};
+  *at = (Fork){name, 2, .skips_rule = true};
 }
 
 static void find_price(Auto *au) {
   const Scenario *sc = auto_scenario(au);
   au->route->cycles =
       kernel_cycles(sc) + (schedule_func(au->s) == au->s->lineage->original ? 0 : entry_cycles(sc));
+  au->route->cycles *= idle_factor(sc, busy_part(sc, cost_of(sc, sc->func->root)));
 }
 
 // Leaves the schedule as it was. What the rules allocate is freed, and their result is held.
@@ -130,12 +133,13 @@ static const Fork *next_fork(ForkList forks, ForkList tried) {
 static Outcome cheapest(Auto *au, Rule *rules) {
   int64_t start = au->ctx->effort;
   Outcome best = explore(au, rules, (ForkList){0}, false);
-  int64_t last_start = start + SEARCH_EFFORT - (au->ctx->effort - start);
+  int64_t each = au->ctx->effort - start;
   ForkList tried = {0};
   for (const Fork *fork; (fork = next_fork(best.forks, tried));) {
     PUSH(au->arena, tried, *fork);
     ForkList forks = best.forks;
-    for (int other = 1; other < fork->count && au->ctx->effort <= last_start; other++) {
+    int64_t end = start + (fork->skips_rule ? SKIPS_EFFORT : SEARCH_EFFORT);
+    for (int other = 1; other < fork->count && au->ctx->effort + each <= end; other++) {
       ForkList given = LIST_COPY(au->arena, forks);
       given.at[fork - forks.at].taken = other;
       Outcome outcome = explore(au, rules, given, false);

@@ -61,7 +61,9 @@ Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second) {
 }
 
 // Several short rows at once defeat the hardware's prefetching, and cannot be streamed. Out of
-// memory that costs more than sharing saves.
+// memory that costs more than sharing saves. So it does on narrow integers, where LLVM leaves wide
+// the values that are used twice.
 bool nest_shares_rows(const Auto *au, const Nest *nest) {
-  return nest->rows_overlap && !arguments_overflow_caches(au);
+  return nest->rows_overlap && ft_type_size(nest->type) >= sizeof(float) &&
+         !arguments_overflow_caches(au);
 }

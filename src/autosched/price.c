@@ -37,8 +37,7 @@ ft_status ft_schedule_estimate(ft_schedule *s, const ft_auto_options *options,
   sc.arrays_may_overlap = false;
   scenario_set_func(&sc, f);
   double cycles = kernel_cycles(&sc) + (f == original ? 0 : entry_cycles(&sc));
-  const Cost *cost = cost_of(&sc, f->root);
   *estimate = (ft_estimate){cycles / core_costs.hertz, plain / core_costs.hertz,
-                            (cost->span > 0 ? cost->serial / cost->span : 1) / sc.threads};
+                            busy_part(&sc, cost_of(&sc, f->root))};
   return FT_OK;
 }

@@ -81,6 +81,7 @@ AUTOMATIC(auto_normalize, rule_normalize,
           "Gives loops that were unrolled, blocked or flattened by hand their plain form.")
 AUTOMATIC(auto_untangle, rule_untangle,
           "Frees the loops whose iterations only scalars tie together.")
+AUTOMATIC(auto_strides, rule_strides, "Gives nests a version for their usual strides.")
 AUTOMATIC(auto_privatize, rule_privatize, "Gives each iteration its own copy of a scratch array.")
 AUTOMATIC(auto_inline, rule_inline, "Recomputes locals where that is cheaper than storing them.")
 AUTOMATIC(auto_use_lib, rule_use_lib, "Makes matrix products calls of CBLAS.")

@@ -112,6 +112,17 @@ static double arithmetic_cycles(const Nest *nest, const Plan *plan, double *chai
   return total - followers(nest, plan) * nest->shared_cycles;
 }
 
+static double by_lane_cycles(const Nest *nest, const Plan *plan) {
+  double cycles = 0;
+  EACH (stream, nest->streams) {
+    double load = access_weight(plan, &stream, false), store = access_weight(plan, &stream, true);
+    if (load >= core_costs.gathered_lane * plan->lanes)
+      cycles += copies(plan, stream.varies) / lifetime(nest, plan, stream.varies) *
+                fmax(stream.loads * load / core_costs.loads_per_cycle, stream.stores * store);
+  }
+  return cycles;
+}
+
 TileCost tile_cost(const Scenario *sc, const Nest *nest, const Plan *plan) {
   const CoreCosts *c = &core_costs;
   double chain = 0, arithmetic = arithmetic_cycles(nest, plan, &chain), latency = 1;
@@ -143,7 +154,7 @@ TileCost tile_cost(const Scenario *sc, const Nest *nest, const Plan *plan) {
   memory += spilled * c->spilled_register;
   return (TileCost){fmax(fmax(arithmetic, memory), latency) +
                         c->exposed_in_core * fmin(arithmetic, memory) + upkeep + overhead,
-                    spilled > 0};
+                    by_lane_cycles(nest, plan), spilled > 0};
 }
 
 // Tiles that touch a border keep their tests and masks, and the larger they are, the more do.

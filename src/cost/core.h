@@ -5,7 +5,8 @@
 
 typedef struct {
   double cycles;
-  bool spills; // it needs more registers than there are
+  double by_lane; // the part of that for gathers and scatters
+  bool spills;    // it needs more registers than there are
 } TileCost;
 
 // Of one register tile, with its share of the upkeep of the loops around it.

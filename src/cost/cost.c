@@ -17,16 +17,22 @@ static void add_cost(Cost *sum, const Cost *part) {
     sum->cold_bytes[cache] += part->cold_bytes[cache];
 }
 
-// Large locals are mapped anew each time, and each of their pages faults.
+// malloc keeps up to twice its largest block between calls. Beyond that, memory is mapped anew each
+// time, and each of its pages faults.
 static double fault_cycles(const Scenario *sc, const Summary *loop) {
-  double bytes = 0;
-  EACH (s, loop->stmt->body)
-    if (s->kind == FT_STMT_VAR_DEF && s->var->rank && loop->uses.count)
-      bytes += estimate_extents(sc, s->var)[0] * estimate_strides(sc, s->var)[0] *
-               (double)ft_type_size(s->var->type);
-  if (!(bytes > memory_costs.largest_kept_block && isfinite(bytes)))
-    return 0;
-  return loop->trips * bytes / memory_costs.page_bytes * memory_costs.page_fault;
+  double total = 0, largest = 0;
+  EACH (s, loop->uses.count ? loop->stmt->body : (StmtList){0}) {
+    if (s->kind != FT_STMT_VAR_DEF || !s->var->rank)
+      continue;
+    double bytes = estimate_extents(sc, s->var)[0] * estimate_strides(sc, s->var)[0] *
+                   (double)ft_type_size(s->var->type);
+    total += isfinite(bytes) ? bytes : 0;
+    largest = isfinite(bytes) ? fmax(largest, bytes) : largest;
+  }
+  bool is_trimmed = total > 2.1 * largest && total > memory_costs.largest_kept_block;
+  return is_trimmed || largest > memory_costs.largest_kept_block
+             ? total / memory_costs.page_bytes * memory_costs.page_fault
+             : 0;
 }
 
 static double sum_bytes(const Scenario *sc, const Summary *loop) {
@@ -51,6 +57,7 @@ static SharedLoop sampled_run(const Summary *loop, RunSample run, double all_wor
   SharedLoop shared = shared_loop(loop->cost.serial, &loop->cost.traffic, part,
                                   ceil(run.trips / lanes) * how.trips);
   shared.peak = run.peak;
+  shared.is_rising = run.is_rising != how.is_rising;
   shared.private_bytes = how.private_bytes;
   shared.chunk = ceil(how.chunk / lanes);
   shared.is_dynamic = how.is_dynamic;
@@ -169,14 +176,20 @@ double entry_cycles(const Scenario *sc) {
              : 0;
 }
 
-double cycles_if_shared(const Scenario *sc, Stmt *loop, SharedLoop how) {
+Cost cost_if_shared(const Scenario *sc, Stmt *loop, SharedLoop how) {
   const Summary *summary = priced(sc, loop);
-  double cycles = 0, work = work_of(summary);
+  Cost cost = {.serial = summary->cost.serial};
+  double work = work_of(summary);
   EACH (run, summary->runs) {
     SharedLoop shared = sampled_run(summary, run, work, how);
-    cycles += run.count * planned_team_cycles(sc, &shared);
+    cost.cycles += run.count * planned_team_cycles(sc, &shared);
+    cost.span += run.count * shared.cycles * team_span(sc->threads, &shared);
   }
-  return cycles;
+  return cost;
+}
+
+double busy_part(const Scenario *sc, const Cost *cost) {
+  return (cost->span > 0 ? cost->serial / cost->span : 1) / sc->threads;
 }
 
 double shared_sum_bytes(const Scenario *sc, Stmt *loop) {

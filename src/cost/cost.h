@@ -25,8 +25,11 @@ double kernel_cycles(const Scenario *sc);
 // What the tests at the entry of a scheduled kernel add to that.
 double entry_cycles(const Scenario *sc);
 // How long the loop would take in a call if threads shared it, in the way that `how` says. Its
-// `trips` multiply the loop's own, as merging inner loops into it would.
-double cycles_if_shared(const Scenario *sc, Stmt *loop, SharedLoop how);
+// `trips` multiply the loop's own, as merging inner loops into it would, and `is_rising` reverses
+// it. Only `cycles`, `serial` and `span` are set.
+Cost cost_if_shared(const Scenario *sc, Stmt *loop, SharedLoop how);
+// The part of the threads that have work, on average.
+double busy_part(const Scenario *sc, const Cost *cost);
 // The bytes of the sums that the trips of a loop share, of which each thread would need a copy.
 double shared_sum_bytes(const Scenario *sc, Stmt *loop);
 

@@ -7,6 +7,8 @@
 
 // About how many times the innermost body is visited, and the most trips that one loop samples.
 enum { MAX_VISITS = 600, MAX_SAMPLES = 32 };
+// The first loops to vary get enough to show how uneven their trips are.
+enum { OUTER_SAMPLES = 6, OUTER_VISITS = 100 };
 
 typedef struct {
   const Scenario *sc;
@@ -66,9 +68,11 @@ static void count_loop(TripCounter *c, Stmt *s, ListVisit visit) {
     trips = loop->entries > 0 ? loop->trips / loop->entries : estimate_trips(c->sc, loop->path);
   }
   trips = fmax(trips, 0);
-  double wanted = fmin(fmax(pow(visit.visits, 1 / fmax(loop->height, 1)), 3), MAX_SAMPLES);
-  int samples = (int)fmin(trips, loop->varies && visit.visits >= 3 ? wanted : 1);
-  double start = c->work, longest = 0;
+  double wanted = fmin(fmax(pow(visit.visits, 1 / fmax(loop->height, 1)),
+                            visit.visits >= OUTER_VISITS ? OUTER_SAMPLES : 3),
+                       MAX_SAMPLES);
+  int samples = (int)fmin(trips, loop->varies && visit.visits >= 1 ? wanted : 1);
+  double start = c->work, longest = 0, moment = 0;
   for (int sample = 0; sample < samples; sample++) {
     double first = stratum(trips, samples, sample), end = stratum(trips, samples, sample + 1);
     // Of two middle trips, samples take the earlier and the later in turn.
@@ -78,13 +82,16 @@ static void count_loop(TripCounter *c, Stmt *s, ListVisit visit) {
     count_list(c, s->body, inner);
     count_list(c, s->orelse, inner);
     c->trip.count--;
+    moment += (c->work - before) * ((first + end) / trips - 1);
     longest = fmax(longest, (c->work - before) / (end - first));
   }
   loop->entries += visit.times;
+  loop->empty_entries += trips ? 0 : visit.times;
   loop->trips += visit.times * trips;
   double work = c->work - start;
   PUSH(c->sc->arena, loop->runs,
-       (RunSample){visit.times, trips, work, work > 0 ? longest * trips / work : 1});
+       (RunSample){visit.times, trips, work, work > 0 ? longest * trips / work : 1,
+                   samples > 1 && moment > 0});
 }
 
 // A branch on data counts as taken, and each side of an `if`-`else` as half.

@@ -138,6 +138,14 @@ static bool note_shortest(void *data, Expr *e) {
   return true;
 }
 
+// The loop over the tiles of a row has fewer trips.
+static double tile_size(Expr *span) {
+  int64_t size;
+  return expr_is_op(span, FT_OP_CEIL_DIV) && expr_is_int(span->args.at[1], &size) && size > 0
+             ? (double)size
+             : 1;
+}
+
 // The rows of a sparse matrix together pass once over the shortest array that they index.
 static double row_length(const Scenario *sc, StmtList path, int rows) {
   Stmt *loop = LAST(path);
@@ -182,7 +190,7 @@ double estimate_trips(const Scenario *sc, StmtList path) {
     Stmt *outer = path.at[depth];
     if (outer->kind == FT_STMT_FOR &&
         (expr_uses(span, outer->var) || stmts_change(outer->body, span)))
-      return row_length(sc, path, depth);
+      return ceil(row_length(sc, path, depth) / tile_size(span));
   }
   return TYPICAL_SIZE;
 }

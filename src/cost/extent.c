@@ -9,7 +9,8 @@ double dimension_width(const StreamDim *dim, const Nest *nest, const double *spa
   double range = dim->high - dim->low;
   for (int l = 0; l < nest->count; l++)
     if (spans[l] > 1 && dim->reach[l] != 0)
-      range += isnan(dim->reach[l]) ? INFINITY : fabs(dim->reach[l]) * (spans[l] - 1);
+      range += isnan(dim->reach[l]) ? INFINITY
+                                    : fabs(dim->reach[l]) * (fmin(spans[l], dim->period[l]) - 1);
   return fmax(fmin(range + 1, dim->extent), 1);
 }
 
@@ -51,6 +52,15 @@ Coverage stream_extent(const Stream *stream, const Nest *nest, const double *spa
       extent.row_stride = extent.row_stride ? extent.row_stride : step;
     }
   }
+  // Along a diagonal, one loop moves several dimensions.
+  double cells = 1;
+  for (int d = 0; d < stream->var->rank; d++)
+    cells *= stream->dims[d].high - stream->dims[d].low + 1;
+  for (int l = 0; l < nest->count; l++)
+    cells *= stream_moves_with(stream, l) ? fmax(spans[l], 1) : 1;
+  if (extent.cell_bytes > 2 * cells * size)
+    return (Coverage){cells * LINE_BYTES, size,
+                      extent.row_stride ? extent.row_stride : extent.run / cells, cells * size};
   extent.bytes = rows * ceil(extent.run / LINE_BYTES) * LINE_BYTES;
   return extent;
 }

@@ -28,13 +28,6 @@ static void spans_at(const ArrayUse *use, int level, double *spans) {
   }
 }
 
-static bool moves_with(const Stream *stream, int l) {
-  for (int d = 0; d < stream->var->rank && l >= 0; d++)
-    if (stream->dims[d].reach[l] != 0)
-      return true;
-  return false;
-}
-
 static void find_team(const Scenario *sc, ArrayUse *use) {
   StreamFlow *flow = &use->flow;
   for (const Summary *loop = use->owner; loop && sc->threads > 1; loop = loop->outer) {
@@ -44,8 +37,8 @@ static void find_team(const Scenario *sc, ArrayUse *use) {
     flow->team_level = loop->depth;
     flow->team = fmax(fmin(sc->threads, loop->trips / loop->entries), 1);
     flow->is_private = CONTAINS(declared, loop->stmt);
-    flow->is_divided =
-        !flow->is_private && moves_with(flow->stream, nest_position(use->owner->nest, loop->stmt));
+    flow->is_divided = !flow->is_private &&
+                       stream_moves_with(flow->stream, nest_position(use->owner->nest, loop->stmt));
   }
 }
 
@@ -157,7 +150,8 @@ static bool overflows(Filling f, const Summary *loop, bool in_trip) {
 
 static void move(Filling f, const ArrayUse *use, int level, Novelty novelty, Traffic *traffic) {
   const Summary *loop = loop_at(use, level);
-  double runs = f.weight * (loop ? loop->entries / loop->lanes : use->owner->work_trips);
+  double runs = f.weight * (loop ? (loop->entries - loop->empty_entries) / loop->lanes
+                                 : use->owner->work_trips);
   const Stream *stream = use->flow.stream;
   flow_move(&use->flow, f.cache, level,
             stream->is_streamed && !stream->loads ? 0 : runs * novelty.fresh, runs * novelty.clean,
@@ -178,7 +172,7 @@ static double scattered_misses(Filling f, const ArrayUse *use, int level) {
 }
 
 // `full` is the innermost loop around the stream a run of which overflows the cache, or null.
-static void fill(Filling f, const ArrayUse *use, const Summary *full, bool trip_overflows) {
+static void fill(Filling f, ArrayUse *use, const Summary *full, bool trip_overflows) {
   Cost *cost = &use->owner->cost;
   int level = full ? full->depth : -1,
       conflict = flow_conflict_level(&use->flow, f.cache, f.capacity);
@@ -194,6 +188,13 @@ static void fill(Filling f, const ArrayUse *use, const Summary *full, bool trip_
     double misses = full ? scattered_misses(f, use, level + 1) : 0;
     move((Filling){f.cache, f.capacity, f.weight * misses}, use, level + 1, use->in_run[level + 1],
          &moved);
+  }
+  // Only what the second cache misses gets as far as the last.
+  if (f.cache == CACHE_L2)
+    use->second_misses += moved.bytes[f.cache];
+  if (f.cache == CACHE_L3 && moved.bytes[f.cache] > f.weight * use->second_misses) {
+    moved.cycles[f.cache] *= f.weight * use->second_misses / moved.bytes[f.cache];
+    moved.bytes[f.cache] = f.weight * use->second_misses;
   }
   cost->cold_bytes[f.cache] += moved.bytes[f.cache];
   if (full || conflict >= 0)

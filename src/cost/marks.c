@@ -9,8 +9,9 @@
 enum { COMPILER_UNROLLS = 16, COMPILER_VECTORS = 4 };
 static const double library_efficiency = 0.8;
 
+// Of the runs that have any.
 static double mean_trips(const Summary *loop) {
-  return loop->entries > 0 ? fmax(loop->trips / loop->entries, 1) : 1;
+  return loop->trips > 0 ? fmax(loop->trips / (loop->entries - loop->empty_entries), 1) : 1;
 }
 
 // The innermost unrolled loop of the tile that no sum runs along.
@@ -81,16 +82,34 @@ void read_marks(const Scenario *sc, Summary *summary) {
   summary->plan = plan_as_marked(sc, nest);
 }
 
-// For each trip of the innermost loop. A vector that is partly empty costs as much as a full one.
+// For each trip of the innermost loop. A vector that is partly empty costs as much as a full one,
+// except that its gathers test each lane and skip those that are off.
 static double trip_cycles(const Scenario *sc, const Nest *nest, const Plan *plan) {
-  double cycles = tile_cost(sc, nest, plan).cycles * border_factor(nest, plan);
-  if (plan->unrolled >= 0)
-    cycles /= nest->loops[plan->unrolled].trips;
+  TileCost tile = tile_cost(sc, nest, plan);
+  double factor =
+      border_factor(nest, plan) / (plan->unrolled >= 0 ? nest->loops[plan->unrolled].trips : 1);
   if (plan->vector < 0)
-    return cycles;
+    return tile.cycles * factor;
   const NestLoop *loop = &nest->loops[plan->vector];
-  return cycles * ceil(loop->trips / plan->lanes) / plan->vectors / loop->trips *
-         divergence_factor(nest, plan->vector);
+  double width = fmax(loop->stmt->marks.vector_width, plan->lanes),
+         by_lane = fmin(tile.by_lane, tile.cycles);
+  double masked = loop->trips == (double)loop->most_trips && loop->trips >= width
+                      ? 0
+                      : fmod(loop->trips, width);
+  double cycles = (tile.cycles - by_lane) * ceil(loop->trips / plan->lanes) +
+                  by_lane / plan->lanes * (loop->trips + masked * (core_costs.masked_lane - 1));
+  return cycles / plan->vectors / loop->trips * factor * divergence_factor(nest, plan->vector);
+}
+
+// LLVM tests at run time whether two moving accesses to an array overlap, but gives up on one that
+// stands still.
+static bool may_alias_fixed_cell(const Nest *nest, int l) {
+  for (int i = 0; i < nest->streams.count; i++)
+    for (int k = 0; k < nest->streams.count && !has_loop(nest->streams.at[i].varies, l); k++)
+      if (k != i && nest->streams.at[k].var == nest->streams.at[i].var &&
+          (nest->streams.at[i].stores || nest->streams.at[k].stores))
+        return true;
+  return false;
 }
 
 // In `y[i] += a[i][j] * x[j]`, the sum must be stored in every trip if `a` or `x` may hold it.
@@ -139,7 +158,7 @@ static double best_of_compiler(const Scenario *sc, const Nest *nest, double scal
   double best = scalar;
   for (int l = nest->count - 1; l >= 0 && !nest->loops[l].has_sibling_loops; l--) {
     double cycles = compiler_trip_cycles(sc, nest, l, scalar);
-    if (cycles < best && compiler_vectorizes(sc, nest, l))
+    if (cycles < best && !may_alias_fixed_cell(nest, l) && compiler_vectorizes(sc, nest, l))
       best = cycles;
     if (nest->loops[l].most_trips > COMPILER_UNROLLS)
       break;
@@ -166,7 +185,9 @@ static double exit_cycles(const Summary *summary) {
   const NestLoop *loop = plan->count ? &nest->loops[plan->levels[plan->count - 1].loop] : NULL;
   if (!loop || !nest->is_innermost || !loop->bounds || loop->most_trips != INT64_MAX)
     return 0;
-  return core_costs.wrong_branch / loop->trips / (plan->unrolled >= 0 ? plan->rows : 1);
+  bool is_vector = loop - nest->loops == plan->vector;
+  return core_costs.wrong_branch / loop->trips / plan->rows /
+         (is_vector ? 1 : plan->lanes * plan->vectors);
 }
 
 double own_core_cycles(const Scenario *sc, Summary *summary) {

@@ -6,6 +6,8 @@
 #include "target/costs.h"
 
 enum { MAX_NEST_LOOPS = 12 };
+// Vectors along a stride up to this are made by shuffles, and others lane by lane.
+enum { WIDEST_SHUFFLE = 4 };
 
 // Bit l stands for the nest's loop l, counting from the outermost.
 typedef unsigned LoopSet;
@@ -36,6 +38,7 @@ typedef struct {
   // How far it moves in a trip on average: also where it is divided, or where the loop carries the
   // bounds of an inner one along. NaN if it jumps about.
   double reach[MAX_NEST_LOOPS];
+  double period[MAX_NEST_LOOPS]; // the trips after which a remainder starts again; or infinite
   double centre;    // halfway through all loops, without the constants; NaN if it depends on data
   double low, high; // the least and greatest constant added
 } StreamDim;
@@ -98,3 +101,5 @@ void nest_classify(const Scenario *sc, Nest *nest);
 
 // How far a stream moves in one trip of a loop, in elements; NaN if it jumps about.
 double stream_stride(const Stream *stream, int loop);
+// Also where only the bounds of an inner loop take it along.
+bool stream_moves_with(const Stream *stream, int l);

@@ -4,8 +4,6 @@
 #include "cost/nest.h"
 
 enum { MAX_LEVELS = MAX_NEST_LOOPS + 6 };
-// Vectors along a stride up to this are made by shuffles, and others lane by lane.
-enum { WIDEST_SHUFFLE = 4 };
 
 // What is left of a loop between two cuts: it covers `span` trips of the loop, `step` at a time.
 typedef struct {

@@ -46,7 +46,10 @@ static int pack_level(const Scenario *sc, const Nest *nest, const Plan *plan,
     for (int l = level; l < plan->count && !has_loop(stream->varies, plan->levels[l].loop); l++)
       reuse *= level_trips(nest, plan, l);
     plan_spans(nest, plan, level, spans);
-    if (reuse >= LEAST_REUSE &&
+    // Rows are cut into blocks so that each thread packs for itself.
+    bool is_row_block =
+        plan->levels[level].loop == plan->unrolled && plan->levels[level].step > plan->rows;
+    if (!is_row_block && reuse >= LEAST_REUSE &&
         stream_extent(stream, nest, spans).bytes <= panel_room * (double)sc->target->l2_bytes)
       return level;
   }
@@ -139,7 +142,8 @@ static double with_threads(const Scenario *sc, const Nest *nest, const Plan *pla
                          : plan->pack_count && level >= plan->packs[0].level ? extra.serial_pack
                                                                              : 0);
     for (int inner = level + 1;; inner++) {
-      best = fmin(best, factor * entries * planned_team_cycles(sc, &loop));
+      double idle = idle_factor(sc, 1 / (sc->threads * team_span(sc->threads, &loop)));
+      best = fmin(best, factor * idle * entries * planned_team_cycles(sc, &loop));
       if (inner > level + MOST_MERGES || !joins_outer(nest, plan, inner))
         break;
       loop.trips *= level_trips(nest, plan, inner);

@@ -84,3 +84,10 @@ StmtList outermost_loops(Arena *a, StmtList list) {
 bool loop_is_marked(Stmt *s) {
   return s->marks.parallel || s->marks.vector_width || s->marks.unroll;
 }
+
+int last_moving_dimension(ExprList index) {
+  for (int d = index.count - 1; d >= 0; d--)
+    if (index.at[d]->kind != EXPR_CONST)
+      return d;
+  return index.count - 1;
+}

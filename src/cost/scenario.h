@@ -56,3 +56,5 @@ StmtList scenario_path_to_def(const Scenario *sc, Var *var);
 // The <For>s of a list that are in no other <For> of it.
 StmtList outermost_loops(Arena *a, StmtList list);
 bool loop_is_marked(Stmt *s);
+// The last dimension whose subscript is not a constant, or else the last of all.
+int last_moving_dimension(ExprList index);

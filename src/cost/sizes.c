@@ -111,6 +111,8 @@ static void note_index(Evidence *seen, Var *array, ExprList index) {
   EACH (subscript, index)
     rank += subscript->kind != EXPR_CONST;
   const Buffer *buffer = func_buffer(seen->sc->func, array);
+  if (buffer && rank)
+    seen->scales |= expr_uses(buffer->strides.at[last_moving_dimension(index)], seen->param);
   for (int d = 0; d < index.count; d++) {
     note_subscript(seen, rank, index.at[d]);
     note_extent(seen, index.at[d], buffer ? buffer->extents.at[d] : NULL);

@@ -68,10 +68,27 @@ static double mean_slope(const NestReader *r, Expr *e, int l) {
   case FT_OP_REM:
   case FT_OP_FLOOR_MOD: return y_varies ? NAN : mean_slope(r, x, l);
   case FT_OP_MIN:
-  case FT_OP_MAX: return mean_slope(r, x_varies ? x : y, l);
+  case FT_OP_MAX: {
+    double excess =
+        (trip_value(&r->middle, x) - trip_value(&r->middle, y)) * (e->op == FT_OP_MAX ? 1 : -1);
+    return mean_slope(r, (isnan(excess) ? x_varies : excess >= 0) ? x : y,
+                      l); // whichever counts halfway
+  }
   case FT_OP_SELECT: return mean_slope(r, y_varies ? y : e->args.at[1], l);
   default: return NAN;
   }
+}
+
+static double period_of(const NestReader *r, Expr *e, int l) {
+  if (!has_loop(varies_with(r, e), l))
+    return 1;
+  if (expr_is_op(e, FT_OP_REM) || expr_is_op(e, FT_OP_FLOOR_MOD))
+    return fmin(trip_value(&r->middle, e->args.at[1]) / fabs(mean_slope(r, e->args.at[0], l)),
+                INFINITY);
+  double period = e->kind == EXPR_OP ? 1 : INFINITY;
+  EACH (arg, e->args)
+    period = fmax(period, period_of(r, arg, l));
+  return period;
 }
 
 // A loop whose two bounds move with an outer one, as over a window, takes its subscripts along.
@@ -87,9 +104,18 @@ static void follow_windows(const NestReader *r, StreamDim *dim) {
   }
 }
 
-static bool last_dimension_is_dense(const Scenario *sc, Var *var) {
-  const Buffer *buffer = func_buffer(sc->func, var);
-  return !buffer || LAST(buffer->strides)->kind == EXPR_CONST;
+// The dimension along which cells are certain to be near each other, whatever the parameters; or
+// -1.
+static int dense_dimension(const NestReader *r, Var *var, ExprList index) {
+  const Buffer *buffer = func_buffer(r->sc->func, var);
+  if (!buffer || !var->rank)
+    return var->rank - 1;
+  int d = last_moving_dimension(index);
+  Interval stride = expr_interval(r->sc->arena, r->facts, buffer->strides.at[d]);
+  return stride.low == stride.high &&
+                 (d == var->rank - 1 || (stride.low > 0 && stride.low <= WIDEST_SHUFFLE))
+             ? d
+             : -1;
 }
 
 // A loop that starts where memory says, as over a row of a sparse matrix, is taken to go on from
@@ -117,7 +143,8 @@ static Stream new_stream(NestReader *r, Var *var, ExprList index) {
   stream.renewed = (LoopSet)map_get_int(&r->scalars, var);
   const double *strides = estimate_strides(r->sc, var);
   const double *extents = estimate_extents(r->sc, var);
-  LoopSet loose = last_dimension_is_dense(r->sc, var) ? 0 : ~0U;
+  int dense = dense_dimension(r, var, index);
+  LoopSet loose = 0;
   for (int d = 0; d < var->rank; d++) {
     StreamDim *dim = &stream.dims[d];
     dim->stride = strides[d];
@@ -126,18 +153,19 @@ static Stream new_stream(NestReader *r, Var *var, ExprList index) {
     dim->centre = trip_value(&r->middle, index.at[d]) - dim->low;
     LoopSet varies = varies_with(r, index.at[d]);
     for (int l = 0; l < r->nest->count; l++) {
-      bool is_constant = d == var->rank - 1;
+      bool is_constant = d == dense;
       dim->coefficients[l] =
           has_loop(varies, l) ? coefficient_of(r, index.at[d], l, &is_constant) : 0;
       dim->reach[l] =
           isnan(dim->coefficients[l]) ? mean_slope(r, index.at[d], l) : dim->coefficients[l];
+      dim->period[l] = isnan(dim->coefficients[l]) ? period_of(r, index.at[d], l) : INFINITY;
       if (has_loop(varies, l) && !is_constant)
         loose |= 1U << l;
     }
     follow_windows(r, dim);
     stream.varies |= varies | follow_rows(r->nest, dim);
   }
-  stream.unit = var->rank ? varies_with(r, LAST(index)) & ~loose : 0;
+  stream.unit = dense >= 0 ? varies_with(r, index.at[dense]) & ~loose : 0;
   return stream;
 }
 
@@ -176,4 +204,11 @@ double stream_stride(const Stream *stream, int loop) {
   for (int d = 0; d < stream->var->rank; d++)
     stride += stream->dims[d].coefficients[loop] * stream->dims[d].stride;
   return stride;
+}
+
+bool stream_moves_with(const Stream *stream, int l) {
+  for (int d = 0; d < stream->var->rank && l >= 0; d++)
+    if (stream->dims[d].reach[l] != 0)
+      return true;
+  return false;
 }

@@ -23,6 +23,8 @@ static void add_loops(const Scenario *sc, SummaryTree *tree, StmtList list, Summ
 
 SummaryTree *summarize(const Scenario *sc, Stmt *s) {
   Stmt *root = sc->func->root, *top = root;
+  if (!scenario_path(sc, s->tag->id).count || (!stmt_is_loop(s) && s->kind != FT_STMT_FUNC))
+    fail(arena_context(sc->arena), FT_INTERNAL, "only a loop of the program has a price");
   EACH (around, scenario_path(sc, s->tag->id))
     top = top == root && stmt_is_loop(around) ? around : top;
   SummaryTree *tree = map_get(&sc->findings->summaries, top);

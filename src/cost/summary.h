@@ -8,6 +8,7 @@ typedef struct {
   double count, trips;
   double work; // statements executed, in all of them
   double peak; // as in SharedLoop
+  bool is_rising;
 } RunSample;
 
 // How much of a stream's memory earlier streams have not touched, and have not written.
@@ -21,6 +22,7 @@ typedef struct {
   StreamFlow flow;
   struct Summary *owner;
   Novelty *in_run, *in_trip; // at each level; the second within a trip of the level before
+  double second_misses;      // the bytes that it moves at the second cache
 } ArrayUse;
 
 typedef struct Summary {
@@ -33,6 +35,7 @@ typedef struct Summary {
 
   // counts.c. Totals are over one call.
   double entries, trips;
+  double empty_entries;
   double work_trips; // those in which its own statements run
   bool is_rough;     // these depend on data, here or further in
   LIST(RunSample) runs;

@@ -3,6 +3,9 @@
 #include <math.h>
 
 static const int possible_teams[] = {2, 4, 8, 16, 32, 64};
+static const double shortest_trip = 0.2; // of those that end a triangle, over the mean
+// Plans for more threads than this are held to keep this part of them busy.
+static const double few_threads = 4, least_busy = 0.92;
 
 SharedLoop shared_loop(double cycles, const Traffic *traffic, double part, double trips) {
   return (SharedLoop){cycles * part, trips, 1, traffic ? traffic->bytes[CACHE_L2] * part : 0,
@@ -19,7 +22,9 @@ double threads_per_core(Target *t, int threads) {
 }
 
 double last_caches(Target *t, int threads) {
-  return t->l3_cores && threads <= t->cores ? ceil((double)threads / t->l3_cores) : 1;
+  if (t->l3_cores && threads <= t->cores)
+    return ceil((double)threads / t->l3_cores);
+  return fmax(threads * memory_costs.last_cache_per_core / (double)t->l3_bytes, 1);
 }
 
 double team_span(int threads, const SharedLoop *loop) {
@@ -27,8 +32,9 @@ double team_span(int threads, const SharedLoop *loop) {
   double rounds = ceil(pieces / threads), excess = loop->peak - 1;
   if (!loop->is_dynamic && !loop->chunk) // one thread has all the longest trips
     return fmin(rounds / pieces * (1 + excess * (1 - 1.0 / threads)), 1);
-  // Short trips fill the gaps that long ones leave, but a long one may come last.
-  double uneven = fmax(pieces / threads + loop->peak / 4, loop->peak), weight = fmin(excess, 1);
+  // Short trips fill the gaps that long ones leave, unless the long ones come last.
+  double last = loop->is_rising ? loop->peak : fmax(1 - excess, shortest_trip);
+  double uneven = fmax(pieces / threads + last / 2, loop->peak), weight = fmin(2 * excess, 1);
   return fmin(((1 - weight) * rounds + weight * uneven) / pieces, 1);
 }
 
@@ -55,6 +61,10 @@ double planned_team_cycles(const Scenario *sc, const SharedLoop *loop) {
   for (int i = 0; i < COUNT_OF(possible_teams); i++)
     product *= team_cycles(sc->target, possible_teams[i], loop);
   return pow(product, 1.0 / COUNT_OF(possible_teams));
+}
+
+double idle_factor(const Scenario *sc, double busy) {
+  return sc->threads > few_threads && busy < least_busy ? fmin(pow(least_busy / busy, 4), 2) : 1;
 }
 
 int most_threads(const Scenario *sc) {

@@ -15,6 +15,7 @@ typedef struct {
   double private_bytes;             // of the sums of which each thread needs a copy
   double chunk;                     // 0 for the default
   bool is_dynamic;
+  bool is_rising; // its longest trips come last
 } SharedLoop;
 
 // With even trips, and the given part of the cycles and the traffic, which may be null.
@@ -26,6 +27,9 @@ double team_span(int threads, const SharedLoop *loop);
 double team_cycles(Target *t, int threads, const SharedLoop *loop);
 // For the scenario's threads. If those are a guess, the geometric mean over small and large teams.
 double planned_team_cycles(const Scenario *sc, const SharedLoop *loop);
+// What a plan is marked down by if it gives work to only that part of many threads. The model may
+// say that they would only wait for memory, but bandwidth is what it knows least about.
+double idle_factor(const Scenario *sc, double busy);
 // The largest team that a plan must suit.
 int most_threads(const Scenario *sc);
 // The least work, on one thread, that a team finishes sooner.

@@ -173,11 +173,14 @@ Traffic plan_traffic(const Scenario *sc, const Nest *nest, const Plan *plan) {
   for (int i = 0; i < count; i++)
     flows[i] = plan_flow(sc, nest, plan, i, extents[i]);
   Traffic traffic = {0};
+  int second[count + 1]; // only what the second cache misses gets as far as the last
   for (CacheLevel cache = 0; cache < CACHE_COUNT; cache++) {
     double capacity = cache_capacity(sc, cache);
     int shared = overflow_level(flows, count, cache, capacity);
     for (int i = 0; i < count; i++) {
       int level = (int)fmax(shared, flow_conflict_level(&flows[i], cache, capacity));
+      second[i] = cache <= CACHE_L2 ? level : second[i];
+      level = cache == CACHE_L3 && second[i] < level ? second[i] : level;
       if (level >= 0)
         flow_move(&flows[i], cache, level, runs[level], flows[i].stream->stores ? runs[level] : 0,
                   &traffic);

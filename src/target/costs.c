@@ -17,7 +17,7 @@ const CoreCosts core_costs = {
     .divide_integers = {7, 100},  // published; fitted for vectors, which go lane by lane
     .divide_by_constant = {2, 2}, // published: a product and shifts
     .square_root = {5, 5},        // published
-    .math = {25, 12},             // fitted: glibc's functions, and our own for vectors
+    .math = {13, 12},             // fitted: glibc's functions, and our own for vectors
     .call = {20, 300},            // fitted
     .atomic_update = 20,          // fitted, without contention
     .sum_latency = 4,             // published
@@ -28,6 +28,7 @@ const CoreCosts core_costs = {
     .fold_lanes = 8,          // fitted
     .gathered_lane = 2.5,     // fitted
     .scattered_lane = 2,      // fitted
+    .masked_lane = 2,         // fitted
     .straddling_access = 1.5, // every other vector of 32 bytes takes two accesses
     .spilled_register = 1.5,  // a load and a store
     .border_slowdown = 4,     // fitted
@@ -54,8 +55,9 @@ const MemoryCosts memory_costs = {
     .page_fault = 4000,             // fitted
     .largest_kept_block = 32 << 20, // published: the highest threshold of glibc's malloc
 
-    .shared_cache_bandwidth = 30, // assumed: about 270 GB/s for 8 cores, and 770 for 64
-    .memory_bandwidth = 8,        // assumed: about 70 GB/s for 8 cores, and 200 for 64
+    .shared_cache_bandwidth = 30,   // assumed: about 270 GB/s for 8 cores, and 770 for 64
+    .memory_bandwidth = 8,          // assumed: about 70 GB/s for 8 cores, and 200 for 64
+    .last_cache_per_core = 2 << 20, // assumed
 };
 
 const ThreadCosts thread_costs = {

@@ -20,6 +20,7 @@ typedef struct {
   double wrong_branch; // as at the end of a loop whose length keeps changing
   // In plain loads or stores, for each lane.
   double gathered_lane, scattered_lane;
+  double masked_lane;       // the slowdown of those under a mask, where each lane is a branch
   double straddling_access; // likewise, for a whole vector that may lie in two lines
   double spilled_register;
   double border_slowdown; // of a tile that keeps its tests and masks
@@ -46,6 +47,7 @@ typedef struct {
   double page_fault, largest_kept_block; // a larger block of scratch is mapped anew each time
   // All cores together get this many bytes a cycle, times the root of their number.
   double shared_cache_bandwidth, memory_bandwidth;
+  double last_cache_per_core; // in bytes, on a machine that is only supposed
 } MemoryCosts;
 
 typedef struct {

@@ -149,3 +149,25 @@ Test(search, a_small_call_of_a_plan_for_large_ones_starts_no_threads) {
   cr_expect_lt(estimate_of(s, "m=200 n=8", 8).busy, 0.13);
   check_program(ft_schedule_program(s), "m=3 n=5; m=301 n=997");
 }
+
+Test(search, a_stride_that_is_a_parameter_gets_a_version) {
+  const char *axpy = SOURCE(void f(int n, const float *x, int incx, float *y, int incy) {
+    for (int i = 0; i < n; i++) y[i * incy] += 2 * x[i * incx];
+  });
+  ft_schedule *s = scheduled(axpy, "auto_schedule(threads=1)");
+  cr_expect(logs(s, "incx == 1") && logs(s, "vectorize"), "%s", ft_schedule_log(s));
+  check_program(ft_schedule_program(s),
+                "n=67 incx=1 incy=1; n=67 incx=1 incy=3; n=9 incx=2 incy=1");
+  s = scheduled(axpy, "auto_strides(sizes=\"incx=2 incy=1\")\nauto_tile(sizes=\"incx=2 incy=1\")");
+  cr_expect(logs(s, "incx == 2"));
+  check_program(ft_schedule_program(s), "n=67 incx=2 incy=1; n=67 incx=1 incy=1");
+  cr_expect(!logs(scheduled(axpy, "auto_schedule(sizes=\"incx=100 incy=100\")"), "specialize"));
+}
+
+Test(search, a_version_for_equal_sizes_uses_the_constant) {
+  const char *source = SOURCE(void f(int n, signed char k, int x[n]) { for (int i = 0; i < n; i++) x[i] += k * i; });
+  CHECK(source, "specialize(@i, \"k == 3 && n > 2\")", .sizes = "n=5 k=3; n=2 k=3; n=5 k=4",
+        .shows = "3 *");
+  CHECK(source, "specialize(@i, \"k == 259\")", .sizes = "n=5 k=3");
+  CHECK(source, "specialize(@i, \"k == 3 || n == 5\")", .sizes = "n=5 k=4; n=4 k=3");
+}

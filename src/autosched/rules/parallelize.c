@@ -6,12 +6,15 @@
 #include "cost/cost.h"
 #include "support/number.h"
 
+#include <ft/affine.h>
 #include <math.h>
 
 enum { CHUNK_CYCLES = 20000, FEW_GUESSED_TRIPS = 64 };
 // The parts of the time that are left by threads, and by a merge, that are worth having.
 static const double worth_threads = 0.85, worth_merging = 0.98;
 static const double worth_looking_inside = 0.95, worth_going_inside = 0.97;
+// Data must also pass between the cores, which the model does not see.
+static const double least_over_break_even = 2;
 // The trips of a sum also contend for lines that the model does not see.
 static const double shared_sum_slowdown = 1.05;
 
@@ -21,7 +24,8 @@ typedef struct {
   double trips, cycles; // in a run
   int merges;           // loops directly inside that must join it to give enough trips
   ft_parallelize_options options;
-  bool is_uneven;
+  bool is_uneven, is_reversed;
+  double score; // its time, marked down if threads would be idle
 } Candidate;
 typedef LIST(Candidate) Candidates;
 
@@ -82,7 +86,7 @@ static ft_parallelize_options options_for(const Auto *au, const Candidate *c) {
   return options;
 }
 
-// Sets the options and the saving.
+// Sets the options, the saving and the score.
 static void price_sharing(const Auto *au, Candidate *c, double own_trips, LoopKind kind) {
   const Scenario *sc = auto_scenario(au);
   c->options = options_for(au, c);
@@ -90,9 +94,17 @@ static void price_sharing(const Auto *au, Candidate *c, double own_trips, LoopKi
                     .chunk = (double)c->options.chunk,
                     .is_dynamic = c->options.dynamic};
   how.private_bytes = kind == LOOP_REDUCES ? shared_sum_bytes(sc, c->loop) : 0;
-  double after =
-      cycles_if_shared(sc, c->loop, how) * (kind == LOOP_REDUCES ? shared_sum_slowdown : 1);
-  c->saved = cost_of(sc, c->loop)->serial - after;
+  Cost cost = cost_if_shared(sc, c->loop, how);
+  // Long trips are best taken first, so that short ones fill the gaps at the end.
+  how.is_rising = true;
+  Cost reversed = c->is_uneven && kind == LOOP_FREE && !loop_is_marked(c->loop)
+                      ? cost_if_shared(sc, c->loop, how)
+                      : cost;
+  c->is_reversed = reversed.span < worth_merging * cost.span;
+  cost = c->is_reversed ? reversed : cost;
+  cost.cycles *= kind == LOOP_REDUCES ? shared_sum_slowdown : 1;
+  c->saved = cost.serial - cost.cycles;
+  c->score = cost.cycles * idle_factor(sc, busy_part(sc, &cost));
 }
 
 // The most that threads could save, with trips to spare.
@@ -100,7 +112,7 @@ static double ideal_saving(const Auto *au, Stmt *loop) {
   const Scenario *sc = auto_scenario(au);
   double plenty = fmax(FEW_GUESSED_TRIPS * most_threads(sc) / loop_typical_trips(sc, loop), 1);
   return cost_of(sc, loop)->serial -
-         cycles_if_shared(sc, loop, (SharedLoop){.trips = plenty, .chunk = 1});
+         cost_if_shared(sc, loop, (SharedLoop){.trips = plenty, .chunk = 1}).cycles;
 }
 
 static Candidate assess(const Auto *au, Stmt *loop) {
@@ -119,17 +131,18 @@ static Candidate assess(const Auto *au, Stmt *loop) {
   Candidate merged = best;
   for (Stmt *inner = loop;
        kind == LOOP_FREE && !loop_is_marked(loop) && merged.merges < MOST_MERGES &&
-       (may_be_few || serial - ideal_saving(au, loop) < worth_merging * (serial - best.saved)) &&
+       (may_be_few || serial - ideal_saving(au, loop) < worth_merging * best.score) &&
        (inner = mergeable_child(au, inner));
        may_be_few = false) {
     merged.merges++;
     merged.trips *= loop_typical_trips(sc, inner);
     merged.is_uneven |= is_uneven(au, inner);
     price_sharing(au, &merged, trips, kind);
-    if (may_be_few || serial - merged.saved < worth_merging * (serial - best.saved))
+    if (may_be_few || merged.score < worth_merging * best.score)
       best = merged;
   }
-  if (serial - best.saved > worth_threads * serial)
+  if (serial - best.saved > worth_threads * serial ||
+      best.cycles < least_over_break_even * break_even_cycles(sc))
     best.saved = 0;
   return best;
 }
@@ -189,7 +202,9 @@ static bool apply(Auto *au, Candidate c) {
   for (int i = 0; i < c.merges && loop; i++)
     loop = ft_merge(au->s, loop,
                     auto_selector(au, auto_find(au, selector_id(loop))->body.at[0]->tag->id));
-  if (loop)
+  if (c.is_reversed)
+    ft_reverse(au->s, loop);
+  if (!ft_schedule_status(au->s))
     c.options.min_work = least_work(au, auto_find(au, selector_id(loop)), c.cycles);
   ft_parallelize_with(au->s, loop, FT_OPENMP, &c.options);
   return auto_keep(au);
@@ -203,8 +218,9 @@ void rule_parallelize(Auto *au) {
     choose(au, auto_func(au)->root->body, &refused, &chosen);
     EACH (c, chosen) {
       bool done = apply(au, c);
-      if (!done && c.merges) {
+      if (!done && (c.merges || c.is_reversed)) {
         c.merges = 0;
+        c.is_reversed = false;
         done = apply(au, c);
       }
       if (!done)

@@ -43,20 +43,26 @@ static bool note_product(void *data, Expr *e) {
   return e->kind != EXPR_LOAD;
 }
 
-static void note_index(StrideSearch *search, ExprList index) {
-  if (index.count)
-    walk_expr(&(Walker){.expr = note_product, .data = search}, LAST(index));
+// The stride may also have become that of a recovered dimension.
+static void note_index(StrideSearch *search, Var *array, ExprList index) {
+  if (!index.count)
+    return;
+  walk_expr(&(Walker){.expr = note_product, .data = search}, LAST(index));
+  const Buffer *buffer = func_buffer(search->sc->func, array);
+  int d = last_moving_dimension(index);
+  if (buffer && index.at[d]->kind != EXPR_CONST)
+    note_factor(search, buffer->strides.at[d]);
 }
 
 static bool note_load(void *search, Expr *e) {
   if (e->kind == EXPR_LOAD)
-    note_index(search, e->args);
+    note_index(search, e->var, e->args);
   return true;
 }
 
 static bool note_store(void *search, Stmt *s) {
   if (stmt_is_write(s))
-    note_index(search, s->index);
+    note_index(search, s->var, s->index);
   return true;
 }
 

@@ -135,9 +135,17 @@ static double panel_bytes(const Search *search, const Plan *plan) {
 static void consider_row_blocks(Search *search, Plan plan, const Order *order, int hoist) {
   const Nest *nest = search->nest;
   int u = plan.unrolled, threads = most_threads(auto_scenario(search->au));
-  if (u < hoist || !is_free(nest, u) || !plan.blocks[plan.vector])
+  // The start of a sum that is cut would come between the loops that threads must share.
+  int k = longest_reduction(search);
+  // Alone, the cut moves no loop past another.
+  if (u >= search->first && !plan.blocks[plan.vector] && (k < 0 || !plan.blocks[k]) &&
+      order->at[u] == u)
+    hoist = u;
+  if (u < hoist || !is_free(nest, u) || (k > 0 && plan.blocks[k] && nest->loops[k - 1].has_others))
     return;
-  double panels = ceil(nest->loops[plan.vector].trips / (double)plan.blocks[plan.vector]);
+  double panels = plan.blocks[plan.vector]
+                      ? ceil(nest->loops[plan.vector].trips / (double)plan.blocks[plan.vector])
+                      : 1;
   for (int pieces = 2;
        pieces <= threads && panels * pieces <= AMPLE_PIECES * threads && threads > FEW_THREADS;
        pieces *= 2) {
@@ -284,11 +292,19 @@ static void consider_weighted_orders(Search *search, Plan plan) {
   }
 }
 
-// A copy into a small buffer is best made in the order of its source.
+// A copy from rows that lie far apart into a small buffer is best made in the order of its source.
+static bool packs_distant_rows(const Nest *nest) {
+  if (nest->streams.count != 2 || nest->work.count || LAST(nest->streams).var->kind != VAR_LOCAL)
+    return false;
+  const Stream *source = nest->streams.at;
+  int rank = source->var->rank;
+  return rank > 1 && source->dims[rank - 2].stride * (double)ft_type_size(source->var->type) >=
+                         memory_costs.page_bytes / 2;
+}
+
 static void consider_orders(Search *search, Plan plan) {
   consider_weighted_orders(search, plan);
-  const Nest *nest = search->nest;
-  if (nest->streams.count != 2 || nest->work.count || LAST(nest->streams).var->kind != VAR_LOCAL)
+  if (!packs_distant_rows(search->nest))
     return;
   search->store_weight = 0;
   consider_weighted_orders(search, plan);

@@ -107,11 +107,11 @@ static void declare_callee(Text *t, Outside *callee) {
     text_printf(t, "%s;\n", callee->prototype);
     return;
   }
-  const char *alone = callee->result == FT_VOID         ? "(void)0"
+  const char *alone = callee->result == FT_VOID         ? "(void)(lock)"
                       : strstr(callee->name, "threads") ? "1"
                                                         : "0";
-  text_printf(t, "#ifdef _OPENMP\n%s;\n#else\n#define %s() %s\n#endif\n", callee->prototype,
-              callee->name, alone);
+  text_printf(t, "#ifdef _OPENMP\n%s;\n#else\n#define %s(%s) %s\n#endif\n", callee->prototype,
+              callee->name, callee->result == FT_VOID ? "lock" : "", alone);
 }
 
 // As bytes, since a table of structs has no one type.

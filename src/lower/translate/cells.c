@@ -35,6 +35,15 @@ static Expr *lift_lane_from_division(const Rewriter *r, Expr *e) {
   return expr_add(a, first, expr_scale(a, expr_symbol(a, t->lanes.symbol), stride));
 }
 
+// A buffer's stride may be a parameter that a test around this place has shown to be a constant.
+static Expr *stride_here(Lowerer *t, const Binding *binding, int d) {
+  Expr *stride = binding->strides.at[d];
+  if (!binding->buffer || stride->kind == EXPR_CONST || t->lanes.count == 1)
+    return stride;
+  Interval range = expr_interval(t->arena, t->known, binding->buffer->strides.at[d]);
+  return range.low == range.high ? expr_int(t->arena, range.low) : stride;
+}
+
 // Terms that change least often come first, so that their sum can leave the loops.
 Linear flat_offset(Lowerer *t, const Binding *binding, ExprList index) {
   Arena *a = t->arena;
@@ -43,7 +52,7 @@ Linear flat_offset(Lowerer *t, const Binding *binding, ExprList index) {
   if (t->lanes.count > 1)
     index = rewrite_exprs(&(Rewriter){a, t, lift_lane_from_division}, index);
   for (int d = 0; d < index.count; d++)
-    flat = expr_add(a, flat, expr_mul(a, index.at[d], binding->strides.at[d]));
+    flat = expr_add(a, flat, expr_mul(a, index.at[d], stride_here(t, binding, d)));
   Linear form = linear_of(a, flat);
   form.terms = LIST_COPY(a, form.terms);
   int *depths = NEW_ARRAY(a, int, form.terms.count);

@@ -10,9 +10,12 @@
 static Outside thread_number = {"omp_get_thread_num", "int omp_get_thread_num(void)", FT_I32};
 static Outside thread_count = {"omp_get_num_threads", "int omp_get_num_threads(void)", FT_I32};
 static Outside team_size = {TEAM_SIZE_FUNCTION, "int " TEAM_SIZE_FUNCTION "(void)", FT_I32};
-// Unlike that of a critical section, this lock is never held by the kernel's caller.
-static Outside lock = {"GOMP_atomic_start", "void GOMP_atomic_start(void)", FT_VOID};
-static Outside unlock = {"GOMP_atomic_end", "void GOMP_atomic_end(void)", FT_VOID};
+static Outside make_lock = {"omp_init_lock", "void omp_init_lock(void *)", FT_VOID};
+static Outside drop_lock = {"omp_destroy_lock", "void omp_destroy_lock(void *)", FT_VOID};
+static Outside lock = {"omp_set_lock", "void omp_set_lock(void *)", FT_VOID};
+static Outside unlock = {"omp_unset_lock", "void omp_unset_lock(void *)", FT_VOID};
+
+enum { LOCK_WORDS = 8 }; // a cache line to each
 
 Binding *bind_var(Lowerer *t, Var *var, Binding binding) {
   Binding *kept = arena_copy(t->arena, &binding, 1, sizeof binding);
@@ -200,7 +203,37 @@ static LowExpr *is_worth_one_thread(Lowerer *t, Stmt *team) {
   return is_alone;
 }
 
-static void start_threads(Lowerer *t, LowExpr *call, LowExpr *is_alone) {
+// They are on the caller's stack, so that teams never wait for each other. Null if it needs none.
+static LowExpr *declare_locks(Lowerer *t, Stmt *team) {
+  if (!stmts_contain_kind(team->body, STMT_CRITICAL))
+    return NULL;
+  Reg *locks = MAKE(t->arena, Reg, new_reg(t, "locks", (LowType){FT_POINTER, 1})->name,
+                    {FT_POINTER, 1}, FT_I64);
+  put_stmt(t,
+           (struct LowStmt){LOW_STACK, locks, .count = TEAM_LOCKS * LOCK_WORDS, .alignment = 64});
+  return low_reg(t->arena, locks);
+}
+
+static void call_on_lock(Lowerer *t, Outside *function, LowExpr *locks, LowExpr *number) {
+  Arena *a = t->arena;
+  LowExpr *one = low_address(a, locks, FT_I64, low_mul(a, number, low_int(a, LOCK_WORDS)));
+  call_outside(t, function, LIST_COPY(a, LOWS(one)));
+}
+
+static void call_on_all_locks(Lowerer *t, Outside *function, LowExpr *locks) {
+  if (!locks)
+    return;
+  Arena *a = t->arena;
+  Reg *number = new_reg(t, "lock", (LowType){FT_I64, 1});
+  LowStmtList outer = open_list(t);
+  call_on_lock(t, function, locks, low_reg(a, number));
+  LowStmtList body = close_list(t, outer);
+  put_stmt(t, (struct LowStmt){LOW_FOR, number,
+                               .args = LIST_COPY(a, LOWS(low_int(a, 0), low_int(a, TEAM_LOCKS))),
+                               .count = 1, .body = body});
+}
+
+static void start_threads(Lowerer *t, LowExpr *call, LowExpr *is_alone, LowExpr *locks) {
   struct LowExpr plain = *call;
   plain.args = LIST_COPY(t->arena, call->args);
   plain.args.at[0] = low_number(t->arena, FT_BOOL, 1);
@@ -208,7 +241,9 @@ static void start_threads(Lowerer *t, LowExpr *call, LowExpr *is_alone) {
   put_stmt(t, (struct LowStmt){LOW_EVAL, .value = low_new(t->arena, plain)});
   LowStmtList alone = close_list(t, (LowStmtList){0});
   finish_streaming(t);
+  call_on_all_locks(t, &make_lock, locks);
   put_stmt(t, (struct LowStmt){LOW_PARALLEL, .value = call});
+  call_on_all_locks(t, &drop_lock, locks);
   put_if(t, is_alone, alone, close_list(t, outer));
   t->module->has_threads = true;
 }
@@ -227,16 +262,17 @@ void translate_team(Lowerer *t, Stmt *team) {
   Arena *a = t->arena;
   const char *name = format(a, "team_%d", ++t->teams);
   __typeof__(t->tails) tails = t->tails;
-  LowExpr *is_alone = is_worth_one_thread(t, team);
+  LowExpr *is_alone = is_worth_one_thread(t, team), *locks = declare_locks(t, team);
   LowStmtList outer = open_routine(t);
   t->routine->contended = contended_in(a, team);
   t->routine->is_alone = add_param(t, t->routine, "alone", low_number(a, FT_BOOL, 0), false);
+  t->routine->locks = locks ? add_param(t, t->routine, "locks", locks, false) : NULL;
   translate_stmts(t, team->body);
   t->tails = tails;
   put_exit(t);
   LowExpr *failure = t->routine->can_fail ? report_failure(t) : NULL;
   LowExpr *call = finish_routine(t, outer, (struct LowFunc){name});
-  start_threads(t, call, is_alone);
+  start_threads(t, call, is_alone, locks);
   if (failure) {
     LowExpr *status =
         let_value(t, "failed", low_load(a, (LowType){FT_I32, 1}, failure, low_int(a, 0), NULL));
@@ -309,10 +345,10 @@ void translate_shared_loop(Lowerer *t, Stmt *loop) {
     share_evenly(t, loop, trips);
 }
 
-// A routine that runs alone needs no lock, and after a fork it may find one held for ever.
-static void call_unless_alone(Lowerer *t, Outside *function) {
+// A routine that runs alone needs no lock, and has been given none.
+static void call_unless_alone(Lowerer *t, Outside *function, LowExpr *number) {
   LowStmtList outer = open_list(t);
-  call_outside(t, function, (LowExprList){0});
+  call_on_lock(t, function, t->routine->locks, number);
   put_if(t, low_not(t->arena, t->routine->is_alone), close_list(t, outer), (LowStmtList){0});
 }
 
@@ -320,8 +356,9 @@ static void call_unless_alone(Lowerer *t, Outside *function) {
 void translate_locked(Lowerer *t, Stmt *block) {
   bool check_bounds = t->options.check_bounds;
   t->options.check_bounds = false;
-  call_unless_alone(t, &lock);
+  LowExpr *number = block->value ? lower_expr(t, block->value) : low_int(t->arena, 0);
+  call_unless_alone(t, &lock, number);
   translate_stmts(t, block->body);
-  call_unless_alone(t, &unlock);
+  call_unless_alone(t, &unlock, number);
   t->options.check_bounds = check_bounds;
 }
