@@ -165,21 +165,40 @@ static bool looks_ahead(Stmt *s) {
   return s->tag->derivation && !strcmp(s->tag->derivation, "look_ahead");
 }
 
+// A loop that counts up to a limit, and may leave early, is taken to go half of the way.
+static double search_trips(const Scenario *sc, StmtList path) {
+  Expr *test = LAST(path)->cond;
+  while (expr_is_op(test, FT_OP_AND))
+    test = test->args.at[0];
+  bool counts = (expr_is_op(test, FT_OP_LT) || expr_is_op(test, FT_OP_LE)) &&
+                test->args.at[0]->kind == EXPR_LOAD && !test->args.at[0]->args.count &&
+                type_is_integer(test->args.at[0]->type) && is_known(sc, test->args.at[1]) &&
+                stmts_jump_out(LAST(path)->body);
+  return counts
+             ? fmax(estimate(sc, SLICE(path, 0, path.count - 1), test->args.at[1]) / 2, TYPICAL_ROW)
+             : TYPICAL_ROW;
+}
+
 // The step look_ahead shares a search between a loop over blocks and the original, which follows
 // it.
-static double while_trips(StmtList path) {
+static double while_trips(const Scenario *sc, StmtList path) {
+  enum { TYPICAL_BLOCK = 32 };
   Stmt *loop = LAST(path);
   StmtList siblings = stmt_siblings(path.at[path.count - 2], loop);
   int at = INDEX_OF(siblings, loop);
-  if (looks_ahead(loop))
-    return 1;
-  return at > 0 && looks_ahead(siblings.at[at - 1]) ? TYPICAL_ROW / 2.0 : TYPICAL_ROW;
+  if (at > 0 && looks_ahead(siblings.at[at - 1]))
+    return TYPICAL_ROW / 2.0;
+  if (!looks_ahead(loop) || at + 1 == siblings.count || siblings.at[at + 1]->kind != FT_STMT_WHILE)
+    return search_trips(sc, path);
+  path = LIST_COPY(sc->arena, path);
+  LAST(path) = siblings.at[at + 1];
+  return fmax(search_trips(sc, path) / TYPICAL_BLOCK, 1);
 }
 
 double estimate_trips(const Scenario *sc, StmtList path) {
   Stmt *loop = LAST(path);
   if (loop->kind != FT_STMT_FOR)
-    return path.count > 1 ? while_trips(path) : TYPICAL_ROW;
+    return path.count > 1 ? while_trips(sc, path) : TYPICAL_ROW;
   Expr *span =
       linear_expr(sc->arena, linear_of(sc->arena, expr_sub(sc->arena, loop->end, loop->begin)));
   double trips = ceil(estimate(sc, SLICE(path, 0, path.count - 1), span) / (double)loop->step);
