@@ -48,8 +48,11 @@ Test(plain_loops, get_vectors_beside_a_scheduled_loop) {
       y[j] ^= 5;
   });
   const char *ir = ir_of(source, (ft_options){.script = "vectorize(@i, 2)"});
-  cr_expect(strstr(ir, "xor <8 x i32>") && strstr(ir, "fmul <2 x float>"));
-  cr_expect(!strstr(ir, "fmul <8 x float>"));
+  const char *body = strstr(ir, "@f.body("), *end = strstr(body, "\n}");
+  size_t size = (size_t)(end - body);
+  cr_expect(memmem(body, size, "xor <8 x i32>", strlen("xor <8 x i32>")));
+  cr_expect(memmem(body, size, "fmul <2 x", strlen("fmul <2 x")));
+  cr_expect(!memmem(body, size, "fmul <8 x", strlen("fmul <8 x")));
   CHECK(source, "vectorize(@i, 2)", "n=1000");
 }
 
@@ -97,6 +100,16 @@ Test(plain_loops, divide_under_a_condition) {
   CHECK(SOURCE(void f(int n, const int d[restrict 1], const int x[restrict n], int y[restrict n]) {
     for (int i = 0; i < n; i++)
       if (i % 4 == 3 && x[i]) y[i] = x[(n - 1) / (d[0] * d[0] + 1)];
+  }), .sizes = "n=200");
+}
+
+// -O3 as it comes would vectorize this.
+Test(plain_loops, keep_a_dependence_between_two_branches) {
+  CHECK(SOURCE(void f(int n, float a[restrict n], const float b[restrict n], float c[restrict n],
+                      const float d[restrict n], const float e[restrict n]) {
+    for (int i = 0; i < n - 1; i++)
+      if (!(b[i] < 0)) a[i] = c[i] + d[i] * e[i];
+      else c[i + 1] = a[i] + d[i] * d[i];
   }), .sizes = "n=200");
 }
 

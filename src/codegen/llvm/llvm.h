@@ -91,6 +91,7 @@ void llvm_note_quick(IrWriter *t, LLVMValueRef function);
 void llvm_cut_long_blocks(IrWriter *t);
 
 // plain_loops.c
+extern const char llvm_plain_pipeline[];
 void llvm_ask_for_o3(IrWriter *t, LLVMValueRef function);
 // Tells -O3 what it must not do to a loop, which ends in this branch.
 void llvm_note_loop(IrWriter *t, LowStmt *loop, LLVMValueRef latch);

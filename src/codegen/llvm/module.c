@@ -21,7 +21,7 @@
 // Lowering has vectorized, unrolled and hoisted; LLVM tidies up and selects instructions.
 static const char short_pipeline[] =
     "always-inline,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-    "simplifycfg,loop-mssa(licm),early-cse,adce)";
+    "aggressive-instcombine,simplifycfg,loop-mssa(licm),early-cse,adce)";
 
 static const char *const pipelines[] = {[FT_EFFORT_NORMAL] = short_pipeline,
                                         [FT_EFFORT_LOW] = "function(sroa)",
@@ -249,7 +249,7 @@ static void optimize(Module *m) {
   llvm_cut_long_blocks(t);
   if (t->has_plain_loops && !t->is_baseline) {
     llvm_hide_scheduled(t, true);
-    run_pipeline(m, pipelines[FT_EFFORT_BASELINE]);
+    run_pipeline(m, llvm_plain_pipeline);
     llvm_hide_scheduled(t, false);
   }
   if (m->options.effort == FT_EFFORT_LOW)
@@ -365,11 +365,12 @@ static Bytes fallback_bitcode(Arena *a, const Lowered *lowered, LlvmOptions opti
 
 Bytes llvm_compile_bitcode(Arena *a, Bytes bitcode) {
   SCRATCH(scratch, arena_context(a));
-  LlvmOptions options = {target_host(arena_context(a)), FT_EFFORT_BASELINE, .for_jit = true};
+  LlvmOptions options = {target_host(arena_context(a)), .for_jit = true};
   Module *m = module_new(scratch, JIT_BITCODE, options);
   LLVMModuleRef read = llvm_read_bitcode(&m->translator, bitcode);
   LLVMDisposeModule(m->translator.module);
   m->translator.module = read;
+  m->translator.has_plain_loops = true;
   return module_finish(m, a);
 }
 

@@ -10,6 +10,30 @@
 
 #define PLAIN_ATTRIBUTE "ft-plain-loops"
 
+#define COMBINE "instcombine<no-verify-fixpoint>,"
+
+// The passes of -O3 that work on one function, but for one option. Before its vectorizer, -O3 lets
+// the stores of two branches share a phi of pointers. LLVM 19 then compares such pointers only
+// within a trip, and misses the dependence in `if (t[i]) a[i] = c[i]; else c[i + 1] = a[i];`.
+const char llvm_plain_pipeline[] =
+    "function(lower-expect,sroa,early-cse<memssa>,jump-threading,correlated-propagation,"
+    "simplifycfg<switch-range-to-icmp>," COMBINE "aggressive-instcombine,libcalls-shrinkwrap,"
+    "simplifycfg<switch-range-to-icmp>,reassociate,constraint-elimination,"
+    "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm,"
+    "simple-loop-unswitch<nontrivial>),simplifycfg<switch-range-to-icmp>," COMBINE
+    "loop(loop-idiom,indvars,simple-loop-unswitch<nontrivial>,loop-deletion,loop-unroll-full),"
+    "sroa,vector-combine,mldst-motion,gvn,sccp,bdce," COMBINE
+    "jump-threading,correlated-propagation,adce,memcpyopt,dse,loop-mssa(licm),"
+    "simplifycfg<switch-range-to-icmp;hoist-common-insts>," COMBINE
+    // The vectorizers, and what tidies up after them.
+    "float2int,loop(loop-rotate,loop-deletion),loop-vectorize,infer-alignment,loop-load-"
+    "elim," COMBINE
+    "simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-lookup;no-keep-loops;"
+    "hoist-common-insts;sink-common-insts>,slp-vectorizer,vector-combine," COMBINE
+    "loop-unroll<O3>,sroa<preserve-cfg>,infer-alignment," COMBINE
+    "loop-mssa(licm),loop-sink,instsimplify,div-rem-pairs,"
+    "simplifycfg<switch-range-to-icmp;speculate-unpredictables>)";
+
 static LLVMMetadataRef text_note(IrWriter *t, const char *text) {
   return LLVMMDStringInContext2(t->context, text, strlen(text));
 }
@@ -111,7 +135,7 @@ void llvm_note_type(IrWriter *t, LLVMValueRef access, LowType type) {
   attach(t, access, "tbaa", NODE(t, scalar, scalar, zero));
 }
 
-// Function passes skip what is `optnone`. Nothing is inlined, so nothing else is compiled twice.
+// Function passes skip what is `optnone`, which must also be `noinline`.
 void llvm_hide_scheduled(IrWriter *t, bool hidden) {
   LLVMAttributeRef optnone = llvm_attribute(t, "optnone", 0);
   const LLVMAttributeIndex whole = LLVMAttributeFunctionIndex;
