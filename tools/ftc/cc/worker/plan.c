@@ -5,7 +5,7 @@
 #include <string.h>
 
 // The model is rough, and the compiler's own code is known to work.
-static const double least_gain = 1.3;
+static const double least_gain = 1.4;
 static const double least_seconds = 1e-6;
 
 enum { MAX_HELPER_LOOPS = 12 };
