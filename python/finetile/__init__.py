@@ -7,6 +7,7 @@ from ._annotations import Var, empty, zeros
 from ._capi import decode, lib
 from .builder import Array, Builder, Expr
 from .errors import Error, IllegalError, InvalidError, UnprovedError
+from .explanation import Explanation
 from .gradients import Gradient, GradOptions, Rule, grad, jacobian, tangent
 from .kernel import AnySchedule, Kernel, Options, compile
 from .language import Optimized, inline, optimize, transform
@@ -19,10 +20,10 @@ if TYPE_CHECKING:
 
 __version__ = decode(lib.ft_version())
 __all__ = [
-    "FP", "Array", "Builder", "Error", "Expr", "Gradient", "IllegalError", "InvalidError", "Kernel",
-    "Optimized", "Options", "Parameter", "Program", "Rule", "Schedule", "Tuned", "Tuning",
-    "UnprovedError", "Var", "auto", "compile", "empty", "grad", "inline", "jacobian", "ops",
-    "optimize", "parse", "tangent", "torch_function", "transform", "zeros",
+    "FP", "Array", "Builder", "Error", "Explanation", "Expr", "Gradient", "IllegalError",
+    "InvalidError", "Kernel", "Optimized", "Options", "Parameter", "Program", "Rule", "Schedule",
+    "Tuned", "Tuning", "UnprovedError", "Var", "auto", "compile", "empty", "grad", "inline",
+    "jacobian", "ops", "optimize", "parse", "tangent", "torch_function", "transform", "zeros",
 ]  # fmt: skip
 
 

@@ -14,6 +14,7 @@ texts = POINTER(text)
 integers = POINTER(c_int64)
 ScheduleFunction = CFUNCTYPE(None, pointer, pointer)
 Printer = CFUNCTYPE(None, pointer, text)
+Progress = CFUNCTYPE(None, pointer, pointer)
 ShouldStop = CFUNCTYPE(c_bool, pointer)
 
 
@@ -115,10 +116,19 @@ ft_tune_options = _struct(
     at_random=c_bool,
     use_mpi=c_bool,
     worker=text,
-    progress=pointer,
+    progress=Progress,
     should_stop=ShouldStop,
     user=pointer,
     reserved=pointer * 8,
+)
+ft_explain_options = _struct(
+    "ft_explain_options",
+    call=pointer,
+    seconds=c_double,
+    sizes=text,
+    roofline=pointer,
+    source_file=text,
+    reserved=pointer * 4,
 )
 # Only the library makes these, so the fields that are not used may be left off the end.
 ft_tune_report = _struct(
@@ -196,6 +206,9 @@ SIGNATURES = {
     "ft_call_context": "p p",
     "ft_call_generate": "i pp",
     "ft_call_verify": "i ppp",
+    "ft_explain": "p pp",
+    "ft_explanation_free": "v p",
+    "ft_explanation_text": "s pi",
     "ft_choose": "l pspi",
     "ft_tune": "p ppp",
     "ft_tuning_free": "v p",

@@ -7,7 +7,9 @@ from typing import Any, TypedDict, Unpack
 
 from ._capi import decode, encode_optional, ft_options, lib
 from ._context import Handle
+from ._notebook import listings, without_includes
 from .errors import Error, error_in
+from .explanation import Explanation, explain
 from .program import Path, Program, Source, Unchanging, as_program, parse
 from .schedule import FP, Steps, set_schedule
 from .tuning import Tuned
@@ -92,6 +94,19 @@ class Kernel(Unchanging):
         with self._handle.context:
             self.program._caller.lend(compare, args, keywords)
 
+    def explain(self, /, *args: Any, **keywords: Any) -> Explanation:
+        """Where its time goes. It is timed only with arguments; missing arrays are generated."""
+
+        def timed(call: int) -> Explanation:
+            if lib.ft_call_generate(call, None):
+                raise error_in(lib.ft_call_context(call))
+            return explain(self._handle, call)
+
+        with self._handle.context:
+            if args or keywords:
+                return self.program._caller.lend(timed, args, keywords)
+            return explain(self._handle, None)
+
     @property
     def log(self) -> str:
         """The steps that scheduled it, as a script."""
@@ -112,6 +127,9 @@ class Kernel(Unchanging):
 
     def __repr__(self) -> str:
         return repr(self.program).replace("Program", "Kernel", 1)
+
+    def _repr_html_(self) -> str:
+        return listings({"Loops": without_includes(self.text), "Script": self.log})
 
 
 def compile(

@@ -14,6 +14,7 @@ from ._annotations import Var
 from ._translate.entry import Fixed, Translation, open_parameters, translate
 from ._translate.source import show_line
 from .errors import Error, bad_argument, invalid
+from .explanation import Explanation
 from .kernel import AnySchedule, Kernel, Options, compile
 from .program import Program, Unchanging
 
@@ -90,12 +91,16 @@ class _Version:
         self._places = [(k, at[names[name]]) for k, name in enumerate(parameters) if name in names]
         self._returned = [(r.source, at.get(r.name, 0)) for r in translation.returned]
 
-    def __call__(self, args: tuple[Any, ...]) -> Any:
+    def arguments(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The kernel's, for those of the function."""
         arguments = self._blank.copy()
         for k, place in self._places:
             arguments[place] = args[k]
+        return tuple(arguments)
+
+    def __call__(self, args: tuple[Any, ...]) -> Any:
         try:
-            values = self.kernel._run(tuple(arguments), {}, True)
+            values = self.kernel._run(self.arguments(args), {}, True)
         except Error as error:
             show_line(error)
             raise
@@ -153,9 +158,17 @@ class Optimized(Unchanging):
         version, args = self._bind(args, keywords)
         return version(args)
 
-    def kernel_for(self, /, *args: Any, **keywords: Any) -> Kernel:
-        """The kernel that these arguments would run."""
-        return self._bind(args, keywords)[0].kernel
+    def explain(self, /, *args: Any, **keywords: Any) -> Explanation:
+        """As `Kernel.explain`, with all of the function's arguments or with none."""
+        if not args and not keywords:
+            return self.kernel.explain()
+        version, args = self._bind(args, keywords)
+        return version.kernel.explain(*version.arguments(args))
+
+    def verify(self, /, *args: Any, **keywords: Any) -> None:
+        """Raises unless the kernel agrees with its unscheduled loops on these arguments."""
+        version, args = self._bind(args, keywords)
+        version.kernel.verify(*version.arguments(args))
 
     @property
     def kernel(self) -> Kernel:
@@ -175,6 +188,9 @@ class Optimized(Unchanging):
     @property
     def text(self) -> str:
         return self.kernel.text
+
+    def _repr_html_(self) -> str | None:
+        return self.kernel._repr_html_() if self._versions else None
 
     def __reduce__(self) -> str:
         return self.__qualname__

@@ -10,6 +10,7 @@ from typing import Any, Self
 from . import _native
 from ._capi import decode, encode, encode_optional, ft_source_options, lib, text_list
 from ._context import Context, Handle
+from ._notebook import listings, without_includes
 from ._types import DType, dtype_of
 from .errors import error_in
 
@@ -52,6 +53,9 @@ class Program(Unchanging):
         """The program as a C file."""
         with self._handle.context:
             return decode(self._handle.context.require(lib.ft_program_text(self._handle.address)))
+
+    def _repr_html_(self) -> str:
+        return listings({"Loops": without_includes(self.text)})
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled as its source, or if that is not at hand as its `text`."""

@@ -18,6 +18,7 @@ from ._capi import (
     text_list,
 )
 from ._context import Context, Handle
+from ._notebook import listings, without_includes
 from .errors import Error, error_in, invalid
 from .program import Path, Program, Source, as_program, names_file, owning
 
@@ -115,6 +116,9 @@ class Schedule:
 
         apply.__name__, apply.__doc__ = name, decode(lib.ft_step_help(row))
         return apply
+
+    def _repr_html_(self) -> str:
+        return listings({"Loops": without_includes(self.text), "Script": self.log})
 
     def __dir__(self) -> list[str]:
         rows = itertools.takewhile(bool, map(lib.ft_step_at, itertools.count()))

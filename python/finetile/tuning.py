@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from ._capi import (
+    Progress,
     ShouldStop,
     decode,
     encode_optional,
@@ -18,6 +19,7 @@ from ._capi import (
     text_list,
 )
 from ._context import Handle
+from ._notebook import progress_bar
 from .errors import Error, error_in
 from .program import Path, Source, as_program
 from .schedule import FP, Steps, set_schedule
@@ -45,6 +47,11 @@ def _noting_interrupts(noted: list[BaseException]) -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def _status(report: Any) -> str:
+    best, start = report.best_seconds * 1e3, report.start_seconds * 1e3
+    return f"{report.trials} trials in {report.elapsed:.0f} s: {best:.3g} ms, from {start:.3g} ms"
+
+
 @dataclass(frozen=True)
 class Tuned:
     """A search, which stands wherever a schedule does.
@@ -61,6 +68,7 @@ class Tuned:
     max_trials: int = 0
     seed: int = 0
     libraries: Iterable[Path] = ()  # that define the kernel's outside functions
+    progress: bool = True  # it shows only in a notebook
 
     def search(
         self, source: Source, *, fp: FP = FP.DEFAULT, cpu: str | None = None, threads: int = 0
@@ -77,6 +85,12 @@ class Tuned:
         options.compile.fp, options.compile.cpu = fp, encode_optional(cpu)
         options.compile.threads = threads
         stops: list[BaseException] = []
+        show = progress_bar() if self.progress else None
+
+        def after_trial(_: object, address: int) -> None:
+            report = ft_tune_report.from_address(address)
+            if show:
+                show(report.elapsed / (self.budget or 60), _status(report))
 
         def should_stop(_: object = None) -> bool:
             # A refused step only rules a trial out.
@@ -98,9 +112,11 @@ class Tuned:
             tuning = Handle(context, address, lib.ft_tuning_free)
             report = ft_tune_report.from_address(lib.ft_tuning_report(tuning.address))
             script = decode(lib.ft_tuning_script(tuning.address))
+            if show:
+                show(1, _status(report))
             return Tuning(script, report.trials, report.start_seconds, report.best_seconds)
 
         with context:
             callback = set_schedule(options.compile, context, self.steps)
-            options.should_stop = ShouldStop(should_stop)
+            options.should_stop, options.progress = ShouldStop(should_stop), Progress(after_trial)
             return program._caller.lend(tune, (), dict(self.arguments))

@@ -210,6 +210,10 @@ class TorchFunction(Unchanging):
             ]
         )
 
+    def _repr_html_(self) -> str:
+        passes = {"Forward": self.forward, "Backward": self.backward}
+        return "".join(f"<h4>{title}</h4>{k._repr_html_()}" for title, k in passes.items())
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A callback, a search or a file is pickled as the script that it gave."""
         pairs = zip(self._schedules, (self.forward, self.backward), strict=True)
