@@ -30,7 +30,13 @@ endforeach()
 if(SKBUILD)
   # A wheel holds no links, so the library has only the name that programs ask for.
   set_target_properties(finetile PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
-  set_target_properties(finetile_python ft-tune-worker PROPERTIES INSTALL_RPATH "$ORIGIN")
-  install(TARGETS finetile finetile_python ft-tune-worker
-    LIBRARY DESTINATION finetile NAMELINK_SKIP RUNTIME DESTINATION finetile)
+  # Through this the library finds the copy of OpenMP that scripts/wheel adds under another name.
+  add_library(ft-openmp MODULE native/openmp.c)
+  target_link_libraries(ft-openmp PRIVATE ${OpenMP_C_LIBRARIES})
+  set_target_properties(ft-openmp PROPERTIES PREFIX "")
+  set(parts finetile finetile_python ft-tune-worker ftc ftc-commands ft-openmp)
+  set_target_properties(${parts} PROPERTIES INSTALL_RPATH "$ORIGIN")
+  add_dependencies(finetile_python ftc ft-openmp)
+  install(TARGETS ${parts} LIBRARY DESTINATION finetile NAMELINK_SKIP RUNTIME DESTINATION finetile)
+  install(FILES finetile_ftc.py DESTINATION .)
 endif()

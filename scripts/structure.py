@@ -31,7 +31,9 @@ def includes(file: Path) -> list[tuple[int, Path]]:
     found = []
     for number, line in enumerate(file.read_text().splitlines(), 1):
         if match := re.match(r'\s*#\s*include\s*[<"](.*?)[>"]', line):
-            places = (Path(os.path.normpath(Path(at, match[1]))) for at in (file.parent, "src", "."))
+            places = (
+                Path(os.path.normpath(Path(at, match[1]))) for at in (file.parent, "src", ".")
+            )
             found.append((number, next(filter(Path.is_file, places), Path(match[1]))))
     return found
 

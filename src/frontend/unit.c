@@ -2,6 +2,7 @@
 #include "frontend/unit.h"
 #include "frontend/prelude.h"
 #include "support/context.h"
+#include "support/file.h"
 #include "support/startup.h"
 #include "support/text.h"
 
@@ -92,27 +93,32 @@ static void add_file(Unit *u, FileList *files, const char *name, const char *tex
   PUSH(u->arena, *files, (struct CXUnsavedFile){name, text, strlen(text)});
 }
 
+// A wheel brings Clang's headers, and the C library's for a machine that has none.
 static StringList arguments(Unit *u) {
-  static const char *fixed[] = {"-xc",
-                                "-std=gnu17",
-                                "-w",
-                                "-Wno-implicit-int",
-                                "-Wno-int-conversion",
-                                "-Wno-incompatible-function-pointer-types",
-                                "-Wno-return-type",
-                                "-D__FINETILE__",
-                                "-ferror-limit=1000",
-                                "-fno-spell-checking",
-                                "-resource-dir",
-                                CLANG_RESOURCE_DIR,
-                                "-I",
-                                BUILT_IN,
-                                "-idirafter",
-                                (BUILT_IN "/fallback"),
-                                "-include",
-                                (BUILT_IN "/prelude.h")};
-  StringList args = {fixed, COUNT_OF(fixed)};
+  const char *resources = file_beside_library(u->arena, "headers/clang");
+  const char *spare_headers = file_beside_library(u->arena, "headers/system");
+  const char *fixed[] = {"-xc",
+                         "-std=gnu17",
+                         "-w",
+                         "-Wno-implicit-int",
+                         "-Wno-int-conversion",
+                         "-Wno-incompatible-function-pointer-types",
+                         "-Wno-return-type",
+                         "-D__FINETILE__",
+                         "-ferror-limit=1000",
+                         "-fno-spell-checking",
+                         "-resource-dir",
+                         resources ? resources : CLANG_RESOURCE_DIR,
+                         "-I",
+                         BUILT_IN,
+                         "-idirafter",
+                         (BUILT_IN "/fallback"),
+                         "-include",
+                         (BUILT_IN "/prelude.h")};
+  StringList args = LIST_COPY(u->arena, ((StringList){fixed, COUNT_OF(fixed)}));
   PUSH(u->arena, args, format(u->arena, "--target=%s", u->dialect.target->triple));
+  if (spare_headers)
+    PUSH(u->arena, args, format(u->arena, "-idirafter%s", spare_headers));
   // As GCC 12 does. In text without an #include, it is more likely a declaration that was
   // forgotten.
   if (has_include(u->text))

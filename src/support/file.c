@@ -1,6 +1,7 @@
 #include "support/file.h"
 #include "support/text.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -14,6 +15,15 @@
 
 static _Noreturn void fail_on(ft_context *ctx, const char *verb, const char *path, int number) {
   fail_at(ctx, FT_IO, (Place){path}, "cannot %s this file: %s", verb, strerror(number));
+}
+
+const char *file_beside_library(Arena *a, const char *name) {
+  Dl_info library;
+  char path[PATH_MAX];
+  if (!dladdr(file_beside_library, &library) || !realpath(library.dli_fname, path))
+    return NULL;
+  const char *file = format(a, "%s/%s", dirname(path), name);
+  return access(file, R_OK) == 0 ? file : NULL;
 }
 
 static void close_file(void *file) {

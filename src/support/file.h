@@ -14,6 +14,9 @@ Bytes file_read(Arena *a, const char *path, size_t limit);
 const char *file_read_text(Arena *a, const char *path, size_t limit);
 const char *skip_byte_order_mark(const char *text);
 
+// The path of `name` from the folder that this library was loaded from; null if nothing is there.
+const char *file_beside_library(Arena *a, const char *name);
+
 // Writes beside `path` and renames into place, so a failure or a signal leaves the old file and
 // no other. A device, a pipe or standard output is written directly. A symbolic link is followed.
 void file_write(ft_context *ctx, const char *path, const void *bytes, size_t size);

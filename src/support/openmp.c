@@ -28,7 +28,8 @@ static void *find_runtime(void) {
   const char *const known[] = {gnu_runtime, "libomp.so.5", "libomp.so", "libiomp5.so"};
   for (size_t i = 0; i < sizeof known / sizeof *known && !library; i++)
     library = if_loaded(known[i]);
-  return library ? library : dlopen(gnu_runtime, RTLD_NOW);
+  library = library ? library : dlopen(gnu_runtime, RTLD_NOW);
+  return library ? library : dlopen("$ORIGIN/ft-openmp.so", RTLD_NOW); // the copy in a wheel
 }
 
 static void load_runtime(void) {

@@ -1,11 +1,10 @@
 // Starts the worker's process. It is made by exec, since a fork could use no OpenMP threads.
+#include "support/file.h"
 #include "support/text.h"
 #include "tuner/worker.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -14,18 +13,8 @@
 #include <unistd.h>
 
 const char *companion_path(Arena *a, const char *name) {
-  static const char *const folders[] = {".", COMPANION_FOLDER};
-  Dl_info library;
-  char path[PATH_MAX];
-  if (!dladdr(folders, &library) || !realpath(library.dli_fname, path))
-    return NULL;
-  *strrchr(path, '/') = '\0';
-  for (int i = 0; i < COUNT_OF(folders); i++) {
-    const char *file = format(a, "%s/%s/%s", path, folders[i], name);
-    if (!access(file, R_OK))
-      return file;
-  }
-  return NULL;
+  const char *beside = file_beside_library(a, name);
+  return beside ? beside : file_beside_library(a, format(a, COMPANION_FOLDER "/%s", name));
 }
 
 // The worker sleeps between trials, and threads that wake together may share a CPU for longer than
