@@ -52,6 +52,15 @@ static bool lanes_collide(const Plan *plan, const Stream *stream) {
          isnan(stream_stride(stream, plan->vector));
 }
 
+// Under a mask, narrow cells that are apart take a branch for each lane.
+static double store_weight(const Nest *nest, const Plan *plan, const Stream *stream) {
+  double weight = access_weight(plan, stream, true);
+  if (has_loop((nest->guards | stream->masked) & stream->varies, plan->vector) &&
+      ft_type_size(stream->var->type) < 4 && stream_stride(stream, plan->vector) != 1)
+    return 2 * core_costs.scattered_lane * plan->lanes;
+  return weight * (lanes_collide(plan, stream) ? 2 : 1);
+}
+
 // Sums that stay in registers are loaded before and stored after, with little to overlap that with.
 static double spill_cycles(const Nest *nest, const Plan *plan) {
   double cycles = 0;
@@ -80,8 +89,7 @@ static double memory_cycles(const Nest *nest, const Plan *plan, double *register
                    (is_kept ? lifetime(nest, plan, stream->varies) : 1);
     loads += (count * stream->loads - followers(nest, plan) * stream->shared_loads) *
              (plan_packs(plan, i) ? 1 : access_weight(plan, stream, false));
-    stores += count * stream->stores * access_weight(plan, stream, true) *
-              (lanes_collide(plan, stream) ? 2 : 1);
+    stores += count * stream->stores * store_weight(nest, plan, stream);
     if (plan->rows > 1 && has_loop(stream->varies, plan->vector) &&
         !has_loop(stream->varies, plan->unrolled))
       *registers += plan->vectors * (stream->reduces ? 0 : 1);

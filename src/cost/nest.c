@@ -1,3 +1,4 @@
+#include "arith/digits.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "cost/nest_reader.h"
@@ -51,6 +52,12 @@ static bool is_among(ExprList list, Expr *e) {
   return false;
 }
 
+// The divisions that give a flat subscript its row and column are never made.
+static ExprList as_computed(const NestReader *r, Var *var, ExprList index) {
+  const Buffer *buffer = func_buffer(r->sc->func, var);
+  return buffer ? join_digits(r->sc->arena, index, buffer->strides) : index;
+}
+
 static void read_expr(NestReader *r, Expr *e, bool in_subscript) {
   if (!e || !e->args.count || is_among(r->seen, e))
     return;
@@ -66,7 +73,7 @@ static void read_expr(NestReader *r, Expr *e, bool in_subscript) {
   }
   if (!in_subscript && (e->kind == EXPR_LOAD || e->type != FT_I64))
     note_type(r->nest, e->type);
-  EACH (arg, e->args)
+  EACH (arg, e->kind == EXPR_LOAD ? as_computed(r, e->var, e->args) : e->args)
     read_expr(r, arg, in_subscript || e->kind == EXPR_LOAD);
 }
 
@@ -126,13 +133,22 @@ static bool tests_borders(const NestReader *r, Expr *test) {
   return !is_irregular(test);
 }
 
+static void note_masked_stores(NestReader *r, Stmt *branch) {
+  for (int i = 0; i < r->nest->streams.count; i++) {
+    Stream *stream = &r->nest->streams.at[i];
+    if (stream->var->kind == VAR_BUFFER &&
+        stmts_write(branch->body, stream->var) != stmts_write(branch->orelse, stream->var))
+      stream->masked |= varies_with(r, branch->cond);
+  }
+}
+
 static void read_stmts(NestReader *r, StmtList list) {
   EACH (s, list) {
     if (s->kind == FT_STMT_FOR || s->kind == FT_STMT_VAR_DEF)
       continue;
     if (!stmts_contain_kind(STMTS(s), FT_STMT_FOR))
       PUSH(r->sc->arena, r->nest->stmts, s);
-    EACH (subscript, s->index)
+    EACH (subscript, s->var ? as_computed(r, s->var, s->index) : s->index)
       read_expr(r, subscript, true);
     read_expr(
         r, s->op == FT_OP_ADD && expr_is_op(s->value, FT_OP_NEG) ? s->value->args.at[0] : s->value,
@@ -146,6 +162,8 @@ static void read_stmts(NestReader *r, StmtList list) {
       read_write(r, s);
     read_stmts(r, s->body);
     read_stmts(r, s->orelse);
+    if (s->kind == FT_STMT_IF && is_irregular(s->cond))
+      note_masked_stores(r, s);
   }
 }
 
@@ -208,6 +226,10 @@ static Type integer_lane_type(const Nest *nest) {
     widest = max64(widest, ft_type_size(stream.var->type));
   EACH (sum, nest->sums)
     widest = max64(widest, ft_type_size(sum.var->type));
+  // Bytes are packed and interleaved best in whole 16-byte registers.
+  EACH (stream, nest->streams)
+    if (widest == 4 && stream.stores && ft_type_size(stream.var->type) == 1)
+      return FT_I16;
   return widest == 1                    ? FT_I8
          : widest == 2                  ? FT_I16
          : ft_type_size(nest->type) > 4 ? nest->type

@@ -58,6 +58,7 @@ typedef struct {
   int writing_loops; // how many of the nest's loops, from the outermost, write its variable
   bool is_streamed;  // written past the caches
   bool stays_put;    // a copy of it has been refused
+  LoopSet masked;    // loops along which data decides whether it is stored
 } Stream;
 
 typedef struct {

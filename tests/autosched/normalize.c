@@ -32,3 +32,15 @@ Test(normalize, other_channels_are_unrolled) {
         }),
         "auto_normalize()\nvectorize(@i)", .shows = "y[i][2] *= gain[2]");
 }
+
+Test(normalize, a_vector_that_is_also_used_by_rows_keeps_its_lanes) {
+  CHECK(SOURCE(void f(int m, int n, const float *w, float *x, float y[m * n]) {
+          for (int h = 0; h < m; h++) for (int e = 0; e < n; e++) x[h * n + e] *= 2;
+          for (int i = 0; i < m * n; i++) {
+            float sum = 0;
+            for (int j = 0; j < m * n; j++) sum += w[i * m * n + j] * x[j];
+            y[i] = sum;
+          }
+        }),
+        "auto_schedule(sizes=\"m=6 n=48\", threads=1)", .shows = "(int64_t)m * (int64_t)n; j++) { // vector");
+}

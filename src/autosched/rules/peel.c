@@ -4,7 +4,7 @@
 #include "ast/walk.h"
 #include "autosched/auto.h"
 
-enum { WIDEST_BORDER = 8, SMALL_BODY = 16 };
+enum { WIDEST_BORDER = 8, SMALL_BODY = 16, LARGEST_PEELED_LOOP = 120 };
 
 typedef struct {
   Var *iterator;
@@ -44,7 +44,8 @@ static void peel_borders(Auto *au) {
   EACH (id, auto_loop_ids(au)) {
     Stmt *loop = auto_is_settled(au, id) ? NULL : auto_find(au, id);
     int head = WIDEST_BORDER, tail = WIDEST_BORDER;
-    if (!loop || loop->step != 1 || stmts_have_marks(STMTS(loop)) ||
+    if (!loop || loop->step != 1 || loop->size > LARGEST_PEELED_LOOP ||
+        stmts_have_marks(STMTS(loop)) ||
         loop_max_trips(au->arena, NULL, loop) < 4 * WIDEST_BORDER || !bends_left(au, loop, 0, 0) ||
         bends_left(au, loop, head, tail))
       continue;

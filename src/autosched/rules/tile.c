@@ -104,7 +104,8 @@ static void try_outer_lanes(Tiling *t, int id) {
   int best = 0;
   for (int i = 1; i < COUNT_OF(c.together); i++)
     best = c.together[i] < 0.9 * c.together[best] ? i : best;
-  if ((c.together[best] < c.apart) ==
+  // Where memory sets the pace the two tie, and these lanes would gather for nothing.
+  if ((c.together[best] < least_gain * c.apart) ==
       auto_fork(au, format(au->arena, "lanes of %s", loop->var->name), 2))
     return;
   Scenario before = *auto_scenario(au);
