@@ -33,7 +33,7 @@ def copy_headers(package: str, folder: str, destination: Path) -> None:
 def packages_of_libraries(package: Path) -> set[str]:
     needed = re.findall(r"(\S+) => (/\S+)", output("ldd", *package.glob("*.so*")))
     outside = {Path(path).resolve() for name, path in needed if not SYSTEM.match(name)}
-    names = {f"*/{path.name}" for path in outside if path.parent != package}
+    names = {f"*/lib/{path.parent.name}/{path.name}" for path in outside if path.parent != package}
     return {
         line.partition(":")[0] for line in output("dpkg-query", "--search", *names).splitlines()
     }
