@@ -8,7 +8,8 @@
 //           first. A team has TEAM_LOCKS of them.
 // LET       binds the symbol `var` to `value` for body
 //
-// Lowering also marks a <ReduceTo> with REDUCE_ATOMIC, and casts an EXPR_ADDRESS to FT_I64.
+// Lowering also marks a <ReduceTo> with REDUCE_ATOMIC, or in a plain loop with REDUCE_PRIVATE if
+// its terms may be regrouped. And it casts an EXPR_ADDRESS to FT_I64.
 #pragma once
 
 #include "ast/stmt.h"

@@ -153,7 +153,7 @@ LowExpr *read_cells(Lowerer *t, const Cells *cells) {
     LowExpr *value = low_reg(a, binding->regs.at[cells->held.number]);
     return cells->held.lane < 0 ? value : low_extract(a, value, low_int(a, cells->held.lane));
   }
-  if (binding->home && binding->home->kind == HOME_VALUE)
+  if (binding->placement && binding->placement->kind == AS_VALUE)
     return binding->value;
   LowExpr *value = load_memory(t, cells);
   return cells->type == FT_BOOL ? low_binary(a, FT_OP_NE, value, low_number(a, FT_U8, 0)) : value;
@@ -249,7 +249,7 @@ static void write_register(Lowerer *t, const Cells *cells, LowExpr *value) {
   Reg *reg = binding->regs.at[cells->held.number];
   LowExpr *mask = t->lanes.mask, *old = low_reg(a, reg);
   bool is_spare = mask && mask == t->lanes.loop_mask &&
-                  has_spare_lanes(binding->home, cells->held.number, t->lanes.trips);
+                  has_spare_lanes(binding->placement, cells->held.number, t->lanes.trips);
   if (cells->held.lane >= 0 && low_is_vector(old))
     value = low_insert(a, old, low_int(a, cells->held.lane), value);
   else if (cells->held.lane < 0 && mask && mask != binding->mask && !is_spare)

@@ -158,10 +158,10 @@ int64_t record_length(ExprList extents, ExprList strides) {
 Cells locate_cells(Lowerer *t, Var *var, ExprList index) {
   Arena *a = t->arena;
   Cells cells = {binding_of(t, var), var->type};
-  const Home *home = cells.binding->home;
-  if (home && home->kind == HOME_REGISTERS)
-    cells.held = register_cell(a, home, index);
-  if (home && home->kind != HOME_MEMORY)
+  const Placement *placement = cells.binding->placement;
+  if (placement && placement->kind == IN_REGISTERS)
+    cells.held = register_cell(a, placement, index);
+  if (placement && placement->kind != IN_MEMORY)
     return cells;
   const Buffer *buffer = cells.binding->buffer;
   LowExpr *rows =

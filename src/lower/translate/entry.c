@@ -113,7 +113,7 @@ static LowExpr *call_version(Lowerer *t, const Version *version, const char *nam
   LowStmtList outer = open_routine(t);
   t->scheduled = has_fallback ? t->routine : NULL;
   t->largest_extents = &version->scratch.largest;
-  translate_stmts(t, assign_homes(t->arena, version->body, &t->homes));
+  translate_stmts(t, place_locals(t->arena, version->body, &t->placements));
   return let_value(t, "status", close_routine(t, outer, name, is_cold));
 }
 

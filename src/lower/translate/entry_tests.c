@@ -284,12 +284,12 @@ static LowExpr *are_the_same(Lowerer *t, Var *x, Var *y) {
 }
 
 void translate_scans(Lowerer *t, StmtList scans) {
-  scans = assign_homes(t->arena, scans, &t->homes);
+  scans = place_locals(t->arena, scans, &t->placements);
   translate_stmts(t, scans);
   // Later expressions know the results by their old variables.
   EACH (s, scans)
     if (s->kind == FT_STMT_VAR_DEF)
-      bind_var(t, binding_of(t, s->var)->home->source, *binding_of(t, s->var));
+      bind_var(t, binding_of(t, s->var)->placement->source, *binding_of(t, s->var));
 }
 
 LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests) {

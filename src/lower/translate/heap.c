@@ -177,7 +177,7 @@ static void reserve(Lowerer *t, Scratch *scratch, Var *var, ExprList largest, in
 
 // Extents that the entry knows, and that no run of the declaration exceeds; or none.
 static ExprList largest_extents(Lowerer *t, const Binding *binding) {
-  const ExprList *planned = map_get(t->largest_extents, binding->home->source);
+  const ExprList *planned = map_get(t->largest_extents, binding->placement->source);
   ExprList largest = LIST_COPY(t->arena, binding->extents);
   for (int d = 0; d < largest.count; d++) {
     if (expr_is_int(largest.at[d], NULL))
@@ -215,12 +215,12 @@ static void take_when_needed(Lowerer *t, Scratch *scratch, Var *var, int alignme
 
 // Copies of one declaration never live at once, so they share a block.
 static const Scratch *scratch_for(Lowerer *t, Var *var, const Binding *binding, int alignment) {
-  Scratch *scratch = map_get(&t->routine->scratch, binding->home->source);
+  Scratch *scratch = map_get(&t->routine->scratch, binding->placement->source);
   if (scratch && (scratch->capacity || exprs_equal(scratch->extents, binding->extents) ||
                   (scratch->limit && scratch->extents.count == binding->extents.count)))
     return scratch;
   scratch = MAKE(t->arena, Scratch, .extents = binding->extents);
-  map_put(t->arena, &t->routine->scratch, binding->home->source, scratch);
+  map_put(t->arena, &t->routine->scratch, binding->placement->source, scratch);
   ExprList largest = t->scheduled ? largest_extents(t, binding) : (ExprList){0};
   if (t->scheduled && largest.count == binding->extents.count)
     reserve(t, scratch, var, largest, alignment);
@@ -269,7 +269,7 @@ LowExpr *heap_memory(Lowerer *t, Var *var, const Binding *binding, int alignment
     is_missing =
         low_binary(a, FT_OP_GT, block_size(t, var, binding->extents, alignment), scratch->limit);
   if ((scratch->limit && has_aliased_buffer(t)) ||
-      (!scratch->is_reserved && !CONTAINS(t->nullable, binding->home->source)))
+      (!scratch->is_reserved && !CONTAINS(t->nullable, binding->placement->source)))
     fail_if(t, is_missing, FT_NO_MEMORY, format(a, "no memory for '%s'", var->name));
   LowExpr *start = low_address(a, block, FT_U8, gap_to(a, block, alignment));
   Type type = memory_type(var->type);

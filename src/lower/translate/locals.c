@@ -21,11 +21,12 @@ static LowExpr *initial_value(Lowerer *t, Type type) {
 }
 
 static void declare_registers(Lowerer *t, Var *var, Binding *binding) {
-  const Home *home = binding->home;
-  LowExpr *initial = low_broadcast(t->arena, initial_value(t, var->type), lanes_for(home->width));
-  for (int i = 0; i < home->register_count; i++) {
+  const Placement *placement = binding->placement;
+  LowExpr *initial =
+      low_broadcast(t->arena, initial_value(t, var->type), lanes_for(placement->width));
+  for (int i = 0; i < placement->register_count; i++) {
     const char *name =
-        home->register_count > 1 ? format(t->arena, "%s_%d", var->name, i) : var->name;
+        placement->register_count > 1 ? format(t->arena, "%s_%d", var->name, i) : var->name;
     PUSH(t->arena, binding->regs, let_mutable(t, name, initial));
   }
 }
@@ -74,20 +75,21 @@ static void declare_memory(Lowerer *t, Stmt *def, Binding *binding) {
   bool is_small = bytes <= LARGEST_ON_STACK && total <= STACK_BUDGET;
   bool on_stack = def->memory == FT_MEM_STACK ? total <= ASKED_STACK_BUDGET : is_small;
   if (bytes >= 0 && on_stack && def->memory != FT_MEM_HEAP &&
-      !CONTAINS(t->nullable, binding->home->source))
+      !CONTAINS(t->nullable, binding->placement->source))
     binding->value = stack_memory(t, var, bytes, alignment);
   else
     binding->value = heap_memory(t, var, binding, alignment);
-  if (t->options.poison && !CONTAINS(t->nullable, binding->home->source))
+  if (t->options.poison && !CONTAINS(t->nullable, binding->placement->source))
     poison_memory(t, var, binding);
 }
 
 void declare_local(Lowerer *t, Stmt *def) {
-  const Home *home = map_get(&t->homes, def->var);
-  Binding *binding = bind_var(t, def->var, (Binding){.home = home, .mask = t->lanes.mask});
-  switch (home->kind) {
-  case HOME_VALUE: binding->value = initial_value(t, def->var->type); break;
-  case HOME_REGISTERS: declare_registers(t, def->var, binding); break;
-  case HOME_MEMORY: declare_memory(t, def, binding); break;
+  const Placement *placement = map_get(&t->placements, def->var);
+  Binding *binding =
+      bind_var(t, def->var, (Binding){.placement = placement, .mask = t->lanes.mask});
+  switch (placement->kind) {
+  case AS_VALUE: binding->value = initial_value(t, def->var->type); break;
+  case IN_REGISTERS: declare_registers(t, def->var, binding); break;
+  case IN_MEMORY: declare_memory(t, def, binding); break;
   }
 }

@@ -1,4 +1,4 @@
-// Finds every use of each local, and from them the cheapest home that serves them all.
+// Finds every use of each local, and from them the cheapest placement that allows them all.
 #include "lower/translate/placement.h"
 #include "lower/low_build.h"
 #include "lower/passes/passes.h"
@@ -13,7 +13,7 @@ typedef struct {
 } Use;
 
 typedef struct {
-  Home home;
+  Placement placement;
   Var *var;
   Var *lane; // if it is declared in a vector loop
   int nesting, serial, writes;
@@ -62,7 +62,8 @@ static void declare(Arena *a, Planner *p, struct ft_stmt *def) {
     PUSH(a, def->index, expr_int(a, p->vector->marks.vector_width));
   }
   def->var = local->var = var_new(a, VAR_LOCAL, source->name, source->type, def->index.count);
-  local->home = (Home){.source = source, .extents = def->index, .lane_dim = -1, .width = 1};
+  local->placement =
+      (Placement){.source = source, .extents = def->index, .lane_dim = -1, .width = 1};
   local->nesting = p->nesting;
   local->serial = p->serial;
   local->in_team = p->in_team;
@@ -114,13 +115,13 @@ static bool split_subscript(Arena *a, Expr *e, int64_t *constant, Expr **lane) {
   return !form.terms.count || (form.terms.count == 1 && form.terms.at[0].coefficient == 1);
 }
 
-static bool fits_registers(Arena *a, Home *home, Use use) {
+static bool fits_registers(Arena *a, Placement *placement, Use use) {
   int lane_dims = 0;
   for (int d = 0; d < use.index.count; d++) {
     int64_t at, extent, last;
     Expr *lane;
     if (!split_subscript(a, use.index.at[d], &at, &lane) ||
-        !expr_is_int(home->extents.at[d], &extent) || at < 0 || at >= extent)
+        !expr_is_int(placement->extents.at[d], &extent) || at < 0 || at >= extent)
       return false;
     if (!lane)
       continue;
@@ -129,39 +130,39 @@ static bool fits_registers(Arena *a, Home *home, Use use) {
     int width = use.vector->marks.vector_width;
     if (at % width || (expr_is_int(use.vector->end, &last) && last > extent - at))
       return false;
-    if (home->lane_dim < 0) {
-      home->lane_dim = d;
-      home->width = width;
+    if (placement->lane_dim < 0) {
+      placement->lane_dim = d;
+      placement->width = width;
     }
     bool can_transpose = !use.writes && width == lanes_for(width);
-    if (home->width != width || (home->lane_dim != d && !can_transpose))
+    if (placement->width != width || (placement->lane_dim != d && !can_transpose))
       return false;
   }
   return true;
 }
 
-static int64_t registers_along(const Home *home, int d) {
+static int64_t registers_along(const Placement *placement, int d) {
   int64_t extent = 0;
-  expr_is_int(home->extents.at[d], &extent);
-  return d == home->lane_dim ? ceil_div(extent, home->width) : extent;
+  expr_is_int(placement->extents.at[d], &extent);
+  return d == placement->lane_dim ? ceil_div(extent, placement->width) : extent;
 }
 
-RegisterCell register_cell(Arena *a, const Home *home, ExprList index) {
+RegisterCell register_cell(Arena *a, const Placement *placement, ExprList index) {
   RegisterCell cell = {0};
   for (int d = 0; d < index.count; d++) {
     int64_t at;
     Expr *lane;
     split_subscript(a, index.at[d], &at, &lane);
-    if (d == home->lane_dim) {
-      cell.lane = lane ? -1 : (int)(at % home->width);
-      at /= home->width;
+    if (d == placement->lane_dim) {
+      cell.lane = lane ? -1 : (int)(at % placement->width);
+      at /= placement->width;
     }
-    int64_t along = registers_along(home, d);
+    int64_t along = registers_along(placement, d);
     cell.number = (int)(cell.number * along + at);
     cell.step *= (int)along;
-    if (lane && d != home->lane_dim) {
+    if (lane && d != placement->lane_dim) {
       cell.step = 1;
-      cell.count = (int)min64(home->width, along - at);
+      cell.count = (int)min64(placement->width, along - at);
     }
   }
   return cell;
@@ -178,54 +179,55 @@ static bool is_older(const Planner *p, Expr *e, const Local *local) {
 }
 
 static void find_lanes_read(Arena *a, const Planner *p, Local *local) {
-  Home *home = &local->home;
-  bool *is_mixed = NEW_ARRAY(a, bool, home->register_count);
-  home->lanes_read = NEW_ARRAY(a, Expr *, home->register_count);
+  Placement *placement = &local->placement;
+  bool *is_mixed = NEW_ARRAY(a, bool, placement->register_count);
+  placement->lanes_read = NEW_ARRAY(a, Expr *, placement->register_count);
   EACH (use, local->uses) {
-    RegisterCell cell = register_cell(a, home, use.index);
+    RegisterCell cell = register_cell(a, placement, use.index);
     for (int i = 1; i < cell.count; i++) {
       is_mixed[cell.number + i * cell.step] = true;
-      home->lanes_read[cell.number + i * cell.step] = NULL;
+      placement->lanes_read[cell.number + i * cell.step] = NULL;
     }
     if (!use.reads || is_mixed[cell.number])
       continue;
-    Expr *count = cell.lane < 0 ? use.vector->end : NULL, *first = home->lanes_read[cell.number];
+    Expr *count = cell.lane < 0 ? use.vector->end : NULL,
+         *first = placement->lanes_read[cell.number];
     is_mixed[cell.number] =
         !count || !is_older(p, count, local) || (first && !expr_equal(first, count));
-    home->lanes_read[cell.number] = is_mixed[cell.number] ? NULL : count;
+    placement->lanes_read[cell.number] = is_mixed[cell.number] ? NULL : count;
   }
 }
 
-bool has_spare_lanes(const Home *home, int number, Expr *count) {
-  return home->lanes_read[number] && expr_equal(home->lanes_read[number], count);
+bool has_spare_lanes(const Placement *placement, int number, Expr *count) {
+  return placement->lanes_read[number] && expr_equal(placement->lanes_read[number], count);
 }
 
-static HomeKind choose_home(Arena *a, const Planner *p, Local *local) {
-  Home *home = &local->home;
+static PlacementKind choose_placement(Arena *a, const Planner *p, Local *local) {
+  Placement *placement = &local->placement;
   if (local->needs_memory)
-    return HOME_MEMORY;
-  if (!home->source->rank && local->writes == 1 && local->is_set_beside)
-    return HOME_VALUE;
+    return IN_MEMORY;
+  if (!placement->source->rank && local->writes == 1 && local->is_set_beside)
+    return AS_VALUE;
   EACH (use, local->uses)
-    if (!fits_registers(a, home, use))
-      return HOME_MEMORY;
+    if (!fits_registers(a, placement, use))
+      return IN_MEMORY;
   int64_t count = 1;
-  for (int d = 0; d < home->extents.count; d++) {
-    int64_t along = registers_along(home, d);
+  for (int d = 0; d < placement->extents.count; d++) {
+    int64_t along = registers_along(placement, d);
     if (along < 1 || along > MOST_REGISTERS || (count *= along) > MOST_REGISTERS)
-      return HOME_MEMORY;
+      return IN_MEMORY;
   }
-  home->register_count = (int)count;
+  placement->register_count = (int)count;
   find_lanes_read(a, p, local);
-  return HOME_REGISTERS;
+  return IN_REGISTERS;
 }
 
-StmtList assign_homes(Arena *a, StmtList list, Map *homes) {
+StmtList place_locals(Arena *a, StmtList list, Map *placements) {
   Planner planner = {0};
   list = rewrite_stmts(&(Rewriter){a, &planner, rename_in_expr, rename_in_stmt}, list);
   EACH (local, planner.all) {
-    local->home.kind = choose_home(a, &planner, local);
-    map_put(a, homes, local->var, &local->home);
+    local->placement.kind = choose_placement(a, &planner, local);
+    map_put(a, placements, local->var, &local->placement);
   }
   return list;
 }

@@ -73,7 +73,8 @@ static bool is_plain_write(Lowerer *t, Stmt *s) {
   const Binding *binding = binding_of(t, s->var);
   if (binding->buffer && buffer_is_indirect(binding->buffer))
     return false;
-  return (!binding->home || binding->home->kind == HOME_MEMORY) && s->marks.reduce != REDUCE_ATOMIC;
+  return (!binding->placement || binding->placement->kind == IN_MEMORY) &&
+         s->marks.reduce != REDUCE_ATOMIC;
 }
 
 // Adds the stores up to the last, and returns how many statements that takes; or 0.

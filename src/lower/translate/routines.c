@@ -48,7 +48,7 @@ static Binding *lookup_in(Lowerer *t, Routine *routine, Var *var) {
   // A scalar in a register is one that the team only reads.
   if (binding->regs.count) {
     binding->value = low_reg(t->arena, binding->regs.at[0]);
-    binding->home = MAKE(t->arena, Home, HOME_VALUE);
+    binding->placement = MAKE(t->arena, Placement, AS_VALUE);
     binding->regs = (RegList){0};
   }
   if (binding->value->kind != LOW_CONST)
@@ -78,7 +78,7 @@ int depth_of(Lowerer *t, Expr *e) {
   if (e->kind == EXPR_SYMBOL || e->kind == EXPR_LOAD) {
     Binding *binding = map_get(&t->routine->bindings, e->var);
     bool may_change = e->kind == EXPR_LOAD && e->var->kind == VAR_LOCAL &&
-                      !(binding && binding->home && binding->home->kind == HOME_VALUE);
+                      !(binding && binding->placement && binding->placement->kind == AS_VALUE);
     depth = may_change ? t->depth : binding ? binding->depth : 0;
   }
   EACH (arg, e->args)

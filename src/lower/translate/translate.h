@@ -11,12 +11,12 @@
 
 // What a variable stands for in one routine.
 typedef struct {
-  int depth;            // of the loops around its declaration; 0 for a parameter
-  LowExpr *value;       // of a symbol, of a HOME_VALUE, or the address of memory
-  RegList regs;         // of HOME_REGISTERS
-  const Home *home;     // of a local
-  ExprList strides;     // of memory
-  ExprList extents;     // to check subscripts against; an entry may be null
+  int depth;                  // of the loops around its declaration; 0 for a parameter
+  LowExpr *value;             // of a symbol or a local AS_VALUE, or the address of memory
+  RegList regs;               // of a local IN_REGISTERS
+  const Placement *placement; // of a local
+  ExprList strides;           // of memory
+  ExprList extents;           // to check subscripts against; an entry may be null
   ExprList span;        // likewise the offset and the length of a buffer that was declared flat
   const Buffer *buffer; // null for a local
   int64_t record;       // the last extent, if it is a constant and its cells are adjacent; else 0
@@ -82,7 +82,7 @@ typedef struct {
   LowerOptions options;
   Lowered *module;
   Decisions decisions;
-  Map homes;
+  Map placements;
   Var *result; // a buffer for the kernel's result
   bool has_streaming;
   int labels, teams;
@@ -179,7 +179,7 @@ void note_safe_loads(Lowerer *t, Expr *e);
 typedef struct {
   Binding *binding;
   Type type;
-  RegisterCell held;      // for HOME_REGISTERS
+  RegisterCell held;      // if they are in registers
   LowExpr *offset;        // for all lanes
   const int64_t *pattern; // and a constant for each,
   LowExpr *offsets;       // or else a vector

@@ -160,7 +160,7 @@ void translate_reduce(Lowerer *t, Stmt *s) {
 void translate_store(Lowerer *t, Stmt *s) {
   LowExpr *value = lower_expr(t, s->value);
   Binding *binding = binding_of(t, s->var);
-  if (binding->home && binding->home->kind == HOME_VALUE) {
+  if (binding->placement && binding->placement->kind == AS_VALUE) {
     binding->value = let_value(t, s->var->name, value);
     return;
   }

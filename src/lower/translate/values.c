@@ -214,8 +214,8 @@ void note_safe_loads(Lowerer *t, Expr *e) {
 // Whether it is safe and cheap to evaluate when its value is not wanted.
 static bool is_harmless(Lowerer *t, Expr *e) {
   if (e->kind == EXPR_LOAD) {
-    const Home *home = binding_of(t, e->var)->home;
-    return (home && home->kind != HOME_MEMORY) || safe_load(t, e);
+    const Placement *placement = binding_of(t, e->var)->placement;
+    return (placement && placement->kind != IN_MEMORY) || safe_load(t, e);
   }
   if (e->kind != EXPR_OP)
     return e->kind == EXPR_CONST || e->kind == EXPR_SYMBOL;
