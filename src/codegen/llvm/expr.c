@@ -85,10 +85,10 @@ static LLVMValueRef load(IrWriter *t, LowExpr *e) {
   return value;
 }
 
-static LLVMValueRef iota(IrWriter *t, LowType type) {
+static LLVMValueRef iota(IrWriter *t, LowType type, uint32_t first) {
   LLVMValueRef *lanes = NEW_ARRAY(t->arena, LLVMValueRef, type.lanes);
   for (int i = 0; i < type.lanes; i++)
-    lanes[i] = llvm_int(t, type.scalar, i);
+    lanes[i] = llvm_int(t, type.scalar, (int32_t)(first + i));
   return LLVMConstVector(lanes, type.lanes);
 }
 
@@ -135,6 +135,31 @@ static LLVMValueRef invoke(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
                         "");
 }
 
+// A scalar integer less the constants that were added to it, which go to `constant`.
+static LLVMValueRef without_constants(IrWriter *t, LowExpr *e, uint64_t *constant) {
+  if (e->kind == LOW_OP && e->op == FT_OP_ADD && e->args.at[1]->kind == LOW_CONST) {
+    *constant += e->args.at[1]->value.u;
+    return without_constants(t, e->args.at[0], constant);
+  }
+  if (e->kind == LOW_OP && e->op == FT_OP_CAST && e->args.at[0]->type.scalar == FT_I64)
+    return LLVMBuildTrunc(t->builder, without_constants(t, e->args.at[0], constant),
+                          llvm_type(t, e->type), "");
+  return llvm_expr(t, e);
+}
+
+static bool counts_lanes(LowExpr *e) {
+  return e->kind == LOW_OP && e->op == FT_OP_ADD && e->type.scalar == FT_I32 &&
+         e->args.at[0]->kind == LOW_BROADCAST && e->args.at[1]->kind == LOW_IOTA;
+}
+
+// Constants join the lanes' numbers, so that the vectors of a row share one broadcast.
+static LLVMValueRef count_lanes(IrWriter *t, LowExpr *e) {
+  uint64_t first = 0;
+  LLVMValueRef base = without_constants(t, e->args.at[0]->args.at[0], &first);
+  return LLVMBuildAdd(t->builder, llvm_broadcast(t, e->type, base),
+                      iota(t, e->type, (uint32_t)first), "");
+}
+
 // The kinds that need only the values of their operands.
 static LLVMValueRef combine(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   switch (e->kind) {
@@ -161,10 +186,10 @@ LLVMValueRef llvm_expr(IrWriter *t, LowExpr *e) {
   case LOW_ADDRESS: return llvm_address(t, e->element, e->args);
   case LOW_LOAD:
   case LOW_GATHER: return load(t, e);
-  case LOW_IOTA: return iota(t, e->type);
+  case LOW_IOTA: return iota(t, e->type, 0);
   case LOW_FETCH_ADD:
   case LOW_COMPARE_SWAP: return atomic(t, e);
-  default: return combine(t, e, llvm_exprs(t, e->args));
+  default: return counts_lanes(e) ? count_lanes(t, e) : combine(t, e, llvm_exprs(t, e->args));
   }
 }
 
