@@ -6,12 +6,17 @@
 static const double small_gap = 0.25;
 
 double dimension_width(const StreamDim *dim, const Nest *nest, const double *spans) {
-  double range = dim->high - dim->low;
-  for (int l = 0; l < nest->count; l++)
-    if (spans[l] > 1 && dim->reach[l] != 0)
-      range += isnan(dim->reach[l]) ? INFINITY
-                                    : fabs(dim->reach[l]) * (fmin(spans[l], dim->period[l]) - 1);
-  return fmax(fmin(range + 1, dim->extent), 1);
+  double range = dim->high - dim->low, extent = dim->extent;
+  for (int l = 0; l < nest->count; l++) {
+    if (spans[l] <= 1 || dim->reach[l] == 0)
+      continue;
+    double own = fabs(dim->reach[l]) * (fmin(spans[l], dim->period[l]) - 1);
+    range += isnan(own) ? INFINITY : own;
+    // A loop that was merged from several runs on through the rows that follow.
+    if (own >= 2 * dim->extent && dim->coefficients[l] == dim->reach[l])
+      extent = INFINITY;
+  }
+  return fmax(fmin(range + 1, extent), 1);
 }
 
 // How many different subscripts a dimension takes, and how far apart the nearest two are.

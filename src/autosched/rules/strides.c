@@ -60,9 +60,20 @@ static bool note_load(void *search, Expr *e) {
   return true;
 }
 
+static bool reads_arrays(Expr *e) {
+  EACH (arg, e->args)
+    if (reads_arrays(arg))
+      return true;
+  return e->kind == EXPR_LOAD && e->var->rank;
+}
+
 static bool note_store(void *search, Stmt *s) {
   if (stmt_is_write(s))
     note_index(search, s->var, s->index);
+  // As in `int at = x * stride - pad`.
+  if (s->kind == FT_STMT_STORE && s->var->kind == VAR_LOCAL && !s->var->rank &&
+      type_is_integer(s->var->type) && !reads_arrays(s->value))
+    walk_expr(&(Walker){.expr = note_product, .data = search}, s->value);
   return true;
 }
 
