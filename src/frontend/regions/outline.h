@@ -29,7 +29,7 @@ typedef struct {
 Inspection inspect_statements(ft_unit *u, PhraseList statements);
 TypeSet type_set(CXType type);
 // The variable that an lvalue is a part of; null if it is reached through a pointer.
-Variable *whole_variable(Phrase *lvalue);
+Variable *whole_variable(Phrase *p);
 _Noreturn void refuse_at(ft_unit *u, int at, const char *reason);
 
 // openmp.c

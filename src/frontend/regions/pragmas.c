@@ -12,7 +12,8 @@ static const char *after_words(const char *text, const char *words) {
        word = token_at(words, word.end)) {
     token = token_at(text, token.end);
     int length = word.end - word.begin;
-    if (token.end - token.begin != length || memcmp(text + token.begin, words + word.begin, length))
+    if (token.end - token.begin != length ||
+        memcmp(text + token.begin, words + word.begin, length) != 0)
       return NULL;
   }
   return text + token.end + strspn(text + token.end, " \t\r");
