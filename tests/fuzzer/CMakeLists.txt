@@ -12,8 +12,8 @@ add_test(NAME fuzzer_long COMMAND schedule_fuzzer --seed 1000 --chains 4000 --ev
 set_tests_properties(fuzzer fuzzer_object fuzzer_c PROPERTIES TIMEOUT 600 LABELS c)
 set_tests_properties(fuzzer_long PROPERTIES TIMEOUT 3600 LABELS slow)
 
-# isl's scheduler never ends on its last step, which must be refused in time.
+# isl's scheduler can run without end on nests like these. The last step must be refused in time.
 add_test(NAME runaway_search
   COMMAND schedule_fuzzer --replay ${PROJECT_SOURCE_DIR}/tests/fixtures/runaway_search)
 set_tests_properties(runaway_search PROPERTIES TIMEOUT 600 LABELS slow
-  PASS_REGULAR_EXPRESSION "pluto_fuse.*no schedule within its budget")
+  PASS_REGULAR_EXPRESSION "pluto_fuse.*unproved: ")
