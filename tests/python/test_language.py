@@ -114,7 +114,7 @@ def test_maths():
     def maths(x):
         y = np.zeros((len(x), 6))
         for i, v in enumerate(x):
-            y[i, 0], y[i, 1] = math.exp(v) + math.erf(v), math.floor(v) * math.ceil(v)
+            y[i, :2] = math.exp(v) + math.erf(v), math.floor(v) * math.ceil(v)
             y[i, 2] = max(v, 0) + min(v, 0.5, -1)
             y[i, 3] = math.atan2(v, 2) + math.pi + abs(v) ** 1.5 + 2**-1
             y[i, 4] = (v > 0 and v) or -1
@@ -192,6 +192,18 @@ def test_while_and_early_returns():
                 return i
 
     agree(search, *[(floats(n), wanted) for n in SIZES for wanted in (0.0, 1.9)])
+
+
+def test_an_insertion_sort():
+    def sort(x):
+        swaps = 0
+        for i in range(len(x)):
+            while i > 0 and x[i - 1] > x[i]:
+                x[i - 1], x[i] = x[i], x[i - 1]
+                i, swaps = i - 1, swaps + 1
+        return swaps
+
+    agree(sort, *vectors())
 
 
 def test_assertions_and_raises():
@@ -516,6 +528,20 @@ def appends(x: Vector):
     items.append(x[0])  # append
 
 
+def extends(x: Vector):
+    items = [1]
+    items += [2]  # cannot be changed
+
+
+def picks_rows(x: ft.Var[(2, 2), "float32"]):
+    x[[0, 1]] = 0  # this is a list
+
+
+def keeps_iterator(x: Vector):
+    pairs = enumerate(x)  # cannot be kept
+    return len(pairs)
+
+
 def writes_input(x: ft.Var[(3,), "float32", "input"]):
     x[0] = 1  # cannot be written
 
@@ -561,7 +587,7 @@ def misspells(x: Vector):
     [
         prints, draws, maybe_unset, rebinds, float_subscript, masks, comprehends, tries, appends,
         writes_input, writes_global, past_the_end, recurses, returns_either, data_shape,
-        truth_of_array, narrows, misspells,
+        truth_of_array, narrows, misspells, extends, picks_rows, keeps_iterator,
     ],
 )  # fmt: skip
 def test_what_is_not_supported_shows_its_line(function):

@@ -35,7 +35,7 @@ from .scalars import (
     truth,
 )
 from .source import Definition, error_at
-from .tensors import Tensor, View, as_number, as_view, settled, subview, table
+from .tensors import ListItems, Tensor, View, as_number, as_view, settled, subview, table
 from .writer import Unsupported, Writer, identifier, refuse
 
 OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
@@ -142,7 +142,7 @@ class Expressions:
             value = self._evaluate(node, name)
             if isinstance(value, np.ndarray):
                 return table(self.w, value, getattr(node, "id", name))
-            return tuple(value) if isinstance(value, list) else value
+            return ListItems(value) if isinstance(value, list) else value
 
     def values(self, nodes: Sequence[ast.expr | None], earlier: Sequence[Any] = ()) -> list[Any]:
         """From left to right. What has been read is saved before a call that may change it."""
@@ -192,7 +192,7 @@ class Expressions:
         python, ufunc = OPERATORS[type(op)]
         are_tuples = isinstance(values[0], tuple) and isinstance(op, ast.Add | ast.Mult)
         if is_known(values) or are_tuples:
-            return python(*values)
+            return python(*(list(x) if isinstance(x, ListItems) else x for x in values))
         if ufunc is np.matmul:
             return reductions.matmul(self.w, *values)
         if all(isinstance(x, tuple) for x in values) and isinstance(op, ast.Eq | ast.NotEq):
@@ -212,8 +212,10 @@ class Expressions:
                 return node.value
             case ast.Name():
                 return self.scope.look_up(node.id)
-            case ast.Tuple() | ast.List():
+            case ast.Tuple():
                 return tuple(self.values(node.elts))
+            case ast.List():
+                return self.values(node.elts)
             case ast.Slice():
                 return slice(*self.subscripts([node.lower, node.upper, node.step]))
             case ast.Attribute():
@@ -245,7 +247,7 @@ class Expressions:
         return [as_number(self.w, value) for value in self.values(nodes)]
 
     def part(self, owner: Any, key: Any) -> View:
-        items = key if isinstance(key, tuple) else (key,)
+        items = key if isinstance(key, tuple) and not isinstance(key, ListItems) else (key,)
         return subview(self.w, as_view(self.w, owner), tuple(as_number(self.w, x) for x in items))
 
     def _subscript(self, owner: Any, key: Any) -> Any:
@@ -338,7 +340,7 @@ class Expressions:
             site = Site((self.scope.path, node), name)
             return functions.ALLOCATORS[function](w, site, *args, **keywords)
         if function in functions.ITERATORS:
-            return functions.ITERATORS[function](w, *args, **keywords)
+            return functions.iterator(function, w, *args, **keywords)
         if functions.is_pure(function) and is_known([*args, *keywords.values()]):
             return function(*args, **keywords)
         if function in functions.FUNCTIONS:

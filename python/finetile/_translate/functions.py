@@ -120,6 +120,7 @@ class Trips:
     end: Index
     step: int = 1
     item: Callable[[Index], Any] = lambda i: i
+    is_single_use: bool = False
     description = "an iterator"
 
     def count(self, w: Writer) -> Index:
@@ -317,6 +318,17 @@ ITERATORS: dict[object, Callable[..., Any]] = {
     enumerate: _enumerate,
     zip: _zip,
 }
+
+
+class _SingleUse(tuple[Any, ...]):
+    is_single_use = True
+
+
+def iterator(function: object, w: Writer, *args: Any, **keywords: Any) -> Any:
+    """Python's are used up by one loop, so these are marked as not to be kept."""
+    items = ITERATORS[function](w, *args, **keywords)
+    return replace(items, is_single_use=True) if isinstance(items, Trips) else _SingleUse(items)
+
 
 # These have no effects, and work only on what is known.
 _CONSTANT = [tuple, np.dtype, np.finfo, np.iinfo, np.array, np.arange, np.linspace, operator.index]

@@ -15,7 +15,7 @@ from .functions import trips_of
 from .liveness import Liveness, assigned
 from .scalars import Scalar, describe, is_number, snapshot
 from .source import definition_of
-from .tensors import Tensor, View, as_number, assign, counting, settled
+from .tensors import ListItems, Tensor, View, as_number, assign, counting, settled
 from .writer import Writer, identifier, refuse
 
 _DEEPEST_CALL = 24
@@ -183,6 +183,8 @@ class Statements(Expressions):
             place = self._target(target)
         else:
             refuse("a kernel assigns only to variables and to arrays")
+        if isinstance(place, ListItems):
+            refuse("a list cannot be changed; only an array can")
         old, operand = self.values([s.value], [as_number(w, place)])
         value, w.labels = self.operate(s.op, old, operand), labels
         if not isinstance(place, View):

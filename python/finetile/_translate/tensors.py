@@ -30,6 +30,12 @@ Index = Any  # an int, or a lasting Scalar of the kind INDEX
 Indices = tuple[Index, ...]
 
 
+class ListItems(tuple[Any, ...]):
+    """A list. It serves as a tuple, except where Python or NumPy would tell them apart."""
+
+    description = "a list"
+
+
 def index_expr(w: Writer, index: Index) -> Expr:
     return expr_of(w, index, INT)
 
@@ -211,8 +217,8 @@ def _slice(w: Writer, part: slice, extent: Index) -> tuple[Index, int, Index]:
     return start, step, trip_count(w, start, stop, step)
 
 
-def _one_for_each_dimension(view: View, key: object) -> list[Any]:
-    items = list(key) if isinstance(key, tuple) else [key]
+def _one_for_each_dimension(view: View, key: Sequence[Any]) -> list[Any]:
+    items = list(key)
     dots = [k for k, item in enumerate(items) if item is Ellipsis]
     missing = len(view.shape) - sum(item is not None and item is not Ellipsis for item in items)
     if missing < 0 or len(dots) > 1:
@@ -222,7 +228,7 @@ def _one_for_each_dimension(view: View, key: object) -> list[Any]:
     return items
 
 
-def subview(w: Writer, view: View, key: object) -> View:
+def subview(w: Writer, view: View, key: Sequence[Any]) -> View:
     shape: list[Index] = []
     taken: list[Axis] = []  # for each dimension of the view
     for item in _one_for_each_dimension(view, key):
@@ -332,6 +338,12 @@ def _may_read_what_is_written(w: Writer, target: View, source: View) -> bool:
 def assign(w: Writer, target: View, value: Any, is_labelled: bool = False) -> None:
     """As in NumPy, the value is as it was before any of the target changed."""
     value = as_number(w, value)
+    if isinstance(value, tuple) and len(target.shape) == 1:
+        require_equal(w, len(value), target.shape[0])
+        items = [lasting(w, as_number(w, item)) for item in value]
+        for k, item in enumerate(items):
+            target.put(w, (k,), item, is_labelled)
+        return
     if isinstance(value, Tensor):
         extra = len(value.shape) - len(target.shape)
         if extra > 0:
@@ -371,8 +383,10 @@ def settled(w: Writer, value: Any, name: str = "t", site: Hashable = None) -> An
     """Any value, in a form that later statements cannot change."""
     if isinstance(value, Formula):
         return copy(w, value, name, site)
-    if isinstance(value, tuple) and type(value) is tuple:
-        return tuple(settled(w, item, name) for item in value)
+    if getattr(value, "is_single_use", False) is True:
+        refuse("an iterator cannot be kept; put it in the `for` that uses it")
+    if type(value) in (tuple, ListItems):
+        return type(value)(settled(w, item, name) for item in value)
     if isinstance(value, Scalar) and value.kind.dtype.kind == "f" and value.size > 1:
         value = replace(value, may_change=True)  # a named float is computed once
     return lasting(w, value, name)
