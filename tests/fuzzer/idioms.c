@@ -470,6 +470,47 @@ static const Shape kernels[] = {
                 "  }\n"
                 "  return total;\n"
                 "}\n"},
+
+    {"reroll", "int unrolled(int m, int n, const int x[m][n], int y[m][n]) {\n"
+               "  int even = 0, odd = 0;\n"
+               "  for (int i = 0; i < m; i++)\n"
+               "    for (int j = 1; j + 1 < n; j += 2) {\n"
+               "      int a = x[i][j], b = x[i][j + 1];\n"
+               "      y[i][j] = y[i][j - 1] ^ a;\n"
+               "      even += a;\n"
+               "      y[i][j + 1] = y[i][j] ^ b;\n"
+               "      odd += b;\n"
+               "    }\n"
+               "  for (int j = 0; j + 1 < n && m > 0; j += 2) {\n"
+               "    even += y[0][j];\n"
+               "    odd += y[0][j + 1];\n"
+               "  }\n"
+               "  return even + odd;\n"
+               "}\n"},
+
+    {"unblock", "void blocked(int m, int n, const int x[m][n], int y[m][n]) {\n"
+                "  for (int top = 0; top + 2 <= m; top += 2) {\n"
+                "    int sums[2] = {0};\n"
+                "    for (int left = 0; left < n; left += 4)\n"
+                "      for (int j = left; j < left + 4 && j < n; j++)\n"
+                "        for (int r = 0; r < 2; r++) sums[r] += x[top + r][j];\n"
+                "    for (int j = 0; j < n; j++)\n"
+                "      for (int r = 0; r < 2; r++) y[top + r][j] -= sums[r];\n"
+                "  }\n"
+                "}\n"},
+
+    {"decode", "void flat(int m, int n, const int x[m], int y[m * n]) {\n"
+               "  for (int e = 0; e < m * n; e++) y[e] += x[e / n] * (e % n);\n"
+               "  for (int e = 0; e < m; e++) if (n > 0) y[0] += e % 3 + e / 6;\n"
+               "}\n"},
+
+    {"unswitch", "void swapped(int m, int n, int a[n], int b[n]) {\n"
+                 "  int left = m;\n"
+                 "  while (left-- > 0) {\n"
+                 "    for (int i = 1; i < n; i++) b[i] = m > 2 ? a[i - 1] ^ a[i] : a[i];\n"
+                 "    int *t = a; a = b; b = t;\n"
+                 "  }\n"
+                 "}\n"},
 };
 
 Shape idiom_kernel(Random *random) {
