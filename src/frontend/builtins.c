@@ -247,7 +247,7 @@ static void translate_prefetch(Translator *t, Node *node) {
       (object->kind == OBJECT_LOCAL || object->kind == OBJECT_BUFFER))
     emit_fields(
         t, (struct ft_stmt){FT_STMT_EVAL, node_tag(t, node),
-                            .value = expr_address(t, object_var(t, node, object), pointer.index)});
+                            .value = expr_address(t, object_var(t, object), pointer.index)});
 }
 
 Operand translate_builtin(Translator *t, Node *node, bool is_used) {

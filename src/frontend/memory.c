@@ -82,7 +82,7 @@ static Expr *object_start(Translator *t, Node *where, Object *object, ExprList i
     return union_row_address(t, object, index.at[0]);
   if (object->kind == OBJECT_BUFFER && object->parent)
     return expr_cast(a, FT_I64,
-                     expr_load(a, object_var(t, where, object->parent),
+                     expr_load(a, object_var(t, object->parent),
                                SLICE(index, 0, object->parent->extents.count)));
   if (object->kind == OBJECT_BUFFER)
     return buffer_start(t, object);

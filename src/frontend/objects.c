@@ -193,8 +193,7 @@ static void gather_field(Translator *t, Buffer *buffer) {
                      .data_size = count * size};
 }
 
-Var *object_var(Translator *t, Node *where, Object *object) {
-  (void)where;
+Var *object_var(Translator *t, Object *object) {
   if (object->var)
     return object->var;
   give_var(t, object, object->kind == OBJECT_UNION ? VAR_LOCAL : VAR_BUFFER, object->type->scalar);

@@ -127,7 +127,7 @@ Expr *address_of_ref(Translator *t, Node *where, Ref pointer, bool may_be_kept) 
     return expr_const(t->arena, FT_POINTER, (Value){0});
   if (object->type->kind == C_SCALAR && object->kind != OBJECT_UNION && !is_address(pointer) &&
       is_null_only_with_its_base(pointer) && !may_be_kept && !object->buffer.table)
-    return expr_address(t, object_var(t, where, object), pointer.index);
+    return expr_address(t, object_var(t, object), pointer.index);
   return expr_address(t, memory_var(t, FT_U8), EXPRS(ref_address(t, where, pointer)));
 }
 

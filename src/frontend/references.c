@@ -205,8 +205,8 @@ static Type stored_type(Ref ref) {
   return type->kind == C_POINTER && is_number ? FT_I64 : type->scalar;
 }
 
-static Var *var_of(Translator *t, Node *where, Ref ref) {
-  return is_address(ref) ? memory_var(t, stored_type(ref)) : object_var(t, where, ref.object);
+static Var *var_of(Translator *t, Ref ref) {
+  return is_address(ref) ? memory_var(t, stored_type(ref)) : object_var(t, ref.object);
 }
 
 static Expr *load_as_stored(Translator *t, Node *where, Ref ref) {
@@ -218,7 +218,7 @@ static Expr *load_as_stored(Translator *t, Node *where, Ref ref) {
   char *cell = object->buffer.data ? table_cell(object, ref.index) : NULL;
   if (cell)
     return expr_const(t->arena, object->type->scalar, value_load(object->type->scalar, cell));
-  return expr_load(t->arena, var_of(t, where, ref), ref.index);
+  return expr_load(t->arena, var_of(t, ref), ref.index);
 }
 
 Expr *ref_load(Translator *t, Node *where, Ref ref) {
@@ -252,7 +252,7 @@ void ref_store(Translator *t, Node *where, Tag *tag, Ref ref, Expr *value) {
   else if (object->kind == OBJECT_LOCAL && !ref.index.count)
     scalar_write(t, tag, object, value);
   else
-    emit_stmt(t, stmt_assign(t->arena, tag, var_of(t, where, ref), ref.index, value));
+    emit_stmt(t, stmt_assign(t->arena, tag, var_of(t, ref), ref.index, value));
 }
 
 static Ref string_table(Translator *t, Node *node) {

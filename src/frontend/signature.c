@@ -50,7 +50,7 @@ static Operand add_pointer(Translator *t, Node *where, Function *kernel, Decl *d
     param.struct_size = element->size > 0 ? element->size : 0;
     param.struct_name = element->record->name;
   } else if (element->kind == C_SCALAR || element->kind == C_POINTER) {
-    object_var(t, where, memory);
+    object_var(t, memory);
   }
   PUSH(a, t->func->params, param);
 

@@ -63,7 +63,7 @@ void store_pointer(Translator *t, Node *where, Tag *tag, Ref cell, Ref value) {
     return;
   }
   cell = ref_stabilize(t, cell.object->name, cell);
-  emit_stmt(t, stmt_store(a, tag, object_var(t, where, cell.object), cell.index,
+  emit_stmt(t, stmt_store(a, tag, object_var(t, cell.object), cell.index,
                           expr_cast(a, FT_POINTER, address)));
   mark_group(t, &some_group, NULL);
   mark_group(t, cell.object->kind == OBJECT_UNION ? &any_group : group_of(cell.object),
@@ -115,7 +115,7 @@ static Object *target_of(Translator *t, Node *where, Object *holder, Expr *base)
     target->parent = holder;
     target->extents = LIST_COPY(a, holder->extents);
     APPEND(a, target->extents, own);
-    target->buffer.table = object_var(t, where, holder);
+    target->buffer.table = object_var(t, holder);
   }
   PUSH(t->scratch, holder->fields, target);
   PUSH(t->scratch, t->trusted, holder);
@@ -147,7 +147,7 @@ Ref read_stored_pointer(Translator *t, Node *where, Ref cell) {
   // A row is looked up at each access, which is too late if the table changes.
   if (is_table && (has_learned(t, LESSON_CHANGES, key) || holder->extents.count + 2 > MAX_RANK))
     return read_as_address(t, where, cell);
-  Expr *pointer = expr_load(a, object_var(t, where, holder), cell.index);
+  Expr *pointer = expr_load(a, object_var(t, holder), cell.index);
   Ref ref = ref_decay(ref_whole(t, target_of(t, where, holder, is_table ? NULL : pointer)));
   ref.index = LIST_COPY(t->scratch, ref.index);
   for (int d = 0; is_table && d < cell.index.count; d++)

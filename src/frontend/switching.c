@@ -192,7 +192,7 @@ static Expr *load_among(Resolver *r, Expr *load, Expr *tree) {
     return row_address(t, owner->rows.at[tree->value.i]);
   if (load->var != owner->sameness) {
     Ref cell = real_cell(t, load->var, tree, load->args);
-    return expr_load(t->arena, object_var(t, t->statement, cell.object), cell.index);
+    return expr_load(t->arena, object_var(t, cell.object), cell.index);
   }
   Expr *other = load->args.at[1];
   if (other->kind == EXPR_CONST)
@@ -217,7 +217,7 @@ static Stmt *store_among(const Rewriter *w, Stmt *s, Expr *tree, bool is_first) 
   if (tree->kind == EXPR_CONST) {
     struct ft_stmt copy = *rewrite_own_exprs(w, s);
     Ref cell = real_cell(r->t, s->var, tree, copy.index);
-    copy.var = object_var(r->t, r->t->statement, cell.object);
+    copy.var = object_var(r->t, cell.object);
     copy.index = cell.index;
     copy.tag = is_first ? s->tag : hidden;
     return stmt_new(a, copy);

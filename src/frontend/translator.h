@@ -325,7 +325,7 @@ Object *object_temporary(Translator *t, Node *where, const char *name, CType *ty
 Object *object_scalar(Translator *t, const char *name, Type type); // tracked, and not declared
 Object *object_of_decl(Translator *t, Node *where, Decl *decl);
 Object *object_field(Translator *t, Node *where, Object *whole, Field *field);
-Var *object_var(Translator *t, Node *where, Object *object);
+Var *object_var(Translator *t, Object *object);
 Expr *scalar_read(Translator *t, Object *scalar);
 void scalar_write(Translator *t, Tag *tag, Object *scalar, Expr *value);
 
@@ -389,7 +389,7 @@ void translate_loop_with_stores(Translator *t, Node *loop);
 // complex.c
 
 void store_complex(Translator *t, Node *where, Tag *tag, Ref target, Node *value);
-void update_complex(Translator *t, Node *assignment, Ref target);
+void update_complex(Translator *t, Node *node, Ref target);
 // A conversion, a comparison, cabs or carg of `operand`; with no `node`, whether it is not 0.
 Expr *translate_from_complex(Translator *t, Node *node, Node *operand);
 
@@ -461,7 +461,7 @@ void translate_goto(Translator *t, Node *node);
 
 // calls.c, builtins.c and bulk.c
 
-OperandList translate_arguments(Translator *t, Node *call);
+OperandList translate_arguments(Translator *t, Node *node);
 Operand translate_call(Translator *t, Node *node, bool is_used);
 Operand translate_builtin(Translator *t, Node *node, bool is_used);
 void translate_return(Translator *t, Node *node);

@@ -12,8 +12,8 @@ static void expect_output(const char *text, const char *flags, const char *right
   static const char *const makers[] = {
       "gcc -w -c k.c -o k.o %s", "ftc compile k.c -f k -o k.o %s",
       "ftc compile k.c -f k --auto -o k.o %s",
-      "ftc compile k.c -f k -o ours.c %s && gcc -O2 -c ours.c -o k.o "
-      "-fsanitize=undefined -fno-sanitize-recover"};
+      ("ftc compile k.c -f k -o ours.c %s && gcc -O2 -c ours.c -o k.o "
+       "-fsanitize=undefined -fno-sanitize-recover")};
   for (size_t i = 0; i < sizeof makers / sizeof *makers; i++) {
     char maker[256], command[512];
     snprintf(maker, sizeof maker, makers[i], flags);
