@@ -245,9 +245,9 @@ static void translate_prefetch(Translator *t, Node *node) {
   Object *object = pointer.object;
   if (object && object->type->kind == C_SCALAR &&
       (object->kind == OBJECT_LOCAL || object->kind == OBJECT_BUFFER))
-    emit_fields(
-        t, (struct ft_stmt){FT_STMT_EVAL, node_tag(t, node),
-                            .value = expr_address(t, object_var(t, object), pointer.index)});
+    emit_fields(t,
+                (struct ft_stmt){FT_STMT_EVAL, node_tag(t, node),
+                                 .value = expr_address(t, object_var(t, object), pointer.index)});
 }
 
 Operand translate_builtin(Translator *t, Node *node, bool is_used) {

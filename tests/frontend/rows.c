@@ -67,3 +67,22 @@ Test(rows, only_an_overlap_takes_the_plain_loops) {
   }
   ft_context_free(ctx);
 }
+
+// The kernel clears `wanted` through `cleared`, so it reads nothing of `where`.
+Test(rows, a_scan_does_not_follow_values_that_will_be_overwritten) {
+  ft_context *ctx = ft_context_new();
+  ft_program *p = ft_parse(ctx,
+                           "void f(int n, int *cleared, int *wanted, int *where, int *x, int *y) {"
+                           " for (int i = 0; i < n; i++) cleared[i] = 0;"
+                           " for (int j = 0; j < n; j++) if (wanted[j]) y[j] = x[where[j]]; }",
+                           NULL);
+  ft_kernel *k = ft_compile(p, &(ft_options){.script = "vectorize(@j)"});
+  cr_assert(k, "%s", ft_error_message(ctx));
+  int wanted[] = {1, 1, 1}, x[3] = {0}, y[] = {7, 7, 7};
+  ft_value args[] = {{.i = 3}, {.p = wanted}, {.p = wanted}, {.p = NULL}, {.p = x}, {.p = y}};
+  ft_outcome outcome;
+  cr_assert_eq(ft_kernel_call(k, args, &outcome), FT_OK);
+  cr_expect(outcome.used_fallback);
+  cr_expect_eq(wanted[2] + y[2], 7);
+  ft_context_free(ctx);
+}

@@ -157,6 +157,8 @@ static bool try_scheduled(Lowerer *t, Func *original, const Version *fast,
   find_buffers(t, original);
   find_buffers(t, fast->func);
   LowerOptions options = suspend_checks(t);
+  LowExpr *may_scan = translate_tests_before_scans(t, original, tests);
+  LowStmtList before_scans = open_list(t);
   LowExpr *passed = translate_entry_tests(t, original, tests);
   LowStmtList before_body = open_list(t);
   translate_scans(t, fast->scratch.scans);
@@ -167,8 +169,9 @@ static bool try_scheduled(Lowerer *t, Func *original, const Version *fast,
   close_under(t, before_return,
               t->may_give_way ? low_not(a, is_status(a, status, LOW_NEEDS_PLAIN)) : NULL);
   close_under(t, before_body, passed);
+  close_under(t, before_scans, may_scan);
   close_under(t, before_tests, premise);
-  return premise || passed || t->may_give_way;
+  return premise || may_scan || passed || t->may_give_way;
 }
 
 // By one `write`, which needs no stream and keeps the lines of several threads apart.

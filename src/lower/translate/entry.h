@@ -39,7 +39,8 @@ typedef struct {
 
 // What must be tested before `scheduled` may run in place of `original`.
 EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled);
-// Null if there are no tests.
+// Those that must pass before a scan runs, and the others. Each is null if there are none.
+LowExpr *translate_tests_before_scans(Lowerer *t, Func *original, const EntryTests *tests);
 LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests);
 // The buffers that may share memory when nothing has been tested.
 VarList buffers_aliased(Arena *a, Func *f);

@@ -292,6 +292,30 @@ void translate_scans(Lowerer *t, StmtList scans) {
       bind_var(t, binding_of(t, s->var)->placement->source, *binding_of(t, s->var));
 }
 
+static bool precedes_scans(const EntryTests *tests, Pair pair) {
+  return tests->scans.count && !pair.x->all.scan.count && !pair.y->all.scan.count;
+}
+
+static LowExpr *are_apart(Lowerer *t, Func *f, Pair pair, Map *done) {
+  Arena *a = t->arena;
+  LowExpr *apart = writes_miss(t, f, pair.x, pair.y, done);
+  apart = low_and(a, apart, writes_miss(t, f, pair.y, pair.x, done));
+  if (pair.allows_in_place)
+    apart = low_binary(a, FT_OP_OR, apart, are_the_same(t, pair.x->var, pair.y->var));
+  return let_value(t, "apart", apart);
+}
+
+// A scan follows the values that are in memory now. If the kernel will overwrite them through
+// another argument, they may lead it to cells that the kernel never reads.
+LowExpr *translate_tests_before_scans(Lowerer *t, Func *original, const EntryTests *tests) {
+  Map done = {0};
+  LowExpr *passed = NULL;
+  EACH (pair, tests->pairs)
+    if (precedes_scans(tests, pair))
+      passed = low_and(t->arena, passed, are_apart(t, original, pair, &done));
+  return passed;
+}
+
 LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests) {
   Arena *a = t->arena;
   if (!tests->pairs.count && !tests->subscripts_fit && !tests->rows.count)
@@ -301,13 +325,9 @@ LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tes
   LowExpr *passed = tests->subscripts_fit
                         ? let_value(t, "subscripts_fit", lower_expr(t, tests->subscripts_fit))
                         : NULL;
-  EACH (pair, tests->pairs) {
-    LowExpr *apart = writes_miss(t, original, pair.x, pair.y, &done);
-    apart = low_and(a, apart, writes_miss(t, original, pair.y, pair.x, &done));
-    if (pair.allows_in_place)
-      apart = low_binary(a, FT_OP_OR, apart, are_the_same(t, pair.x->var, pair.y->var));
-    passed = low_and(a, passed, let_value(t, "apart", apart));
-  }
+  EACH (pair, tests->pairs)
+    if (!precedes_scans(tests, pair))
+      passed = low_and(a, passed, are_apart(t, original, pair, &done));
   StretchList others = {0};
   EACH (reach, tests->beside_rows) {
     PUSH(a, others, (Stretch){*bytes_of(t, original, reach->var, &reach->all, &done)});
