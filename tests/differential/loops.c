@@ -145,6 +145,7 @@ static const Storage storages[] = {
 
 const char *local_directive(Draw *d, const Use *use) {
   d->has_extents = true;
+  d->scope.iterator_type = "int"; // a narrow one could wrap, and leave cells unset
   const char *count = expand(d, use->args[1]), *body = expand(d, use->body);
   const char *text = expand(d, DRAW_ROW(d, storages)->text);
   text = replace(replace(text, "NAME", use->args[0]), "TYPE", d->scope.type);
