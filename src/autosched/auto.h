@@ -14,6 +14,7 @@
 typedef struct {
   Func *written;
   Scenario scenario;
+  double argument_bytes; // that the kernel touches, which steps do not change; 0 until needed
 } View;
 
 typedef struct {

@@ -41,11 +41,12 @@ bool overflows_caches(const Auto *au) {
 
 bool arguments_overflow_caches(const Auto *au) {
   Func *f = auto_func(au);
-  double bytes = 0;
-  EACH (var, vars_free(au->arena, f->root->body))
-    if (var->kind == VAR_BUFFER)
-      bytes += estimate_footprint(auto_scenario(au), f->root, var);
-  return exceeds_last_cache(au, bytes);
+  double *bytes = &au->view->argument_bytes;
+  if (!*bytes)
+    EACH (var, vars_free(au->arena, f->root->body))
+      if (var->kind == VAR_BUFFER)
+        *bytes += estimate_footprint(auto_scenario(au), f->root, var);
+  return exceeds_last_cache(au, *bytes);
 }
 
 Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second) {
