@@ -16,7 +16,8 @@ KEPT(constraint_list)
 
 // The budget of one query, in isl's operations: about a second. And the most conjunctions in a set.
 enum { MAX_OPERATIONS = 400000, MAX_PIECES = 512 };
-enum { TYPICAL_EFFORT = 50000 }; // isl does not say how much of its budget it has used
+// isl does not say how much of its budget it has used, unless that is all of it.
+enum { TYPICAL_EFFORT = 50000, FULL_EFFORT = 30000000 };
 
 static void release_context(void *isl) {
   isl_ctx_free(isl);
@@ -48,6 +49,10 @@ isl_ctx *sets_begin(Model *m) {
 }
 
 bool sets_failed(Model *m) {
+  if (!m->failed && isl_ctx_last_error(m->isl) == isl_error_quota) {
+    arena_context(m->arena)->effort += FULL_EFFORT;
+    m->failed = true;
+  }
   return m->failed || isl_ctx_last_error(m->isl) != isl_error_none;
 }
 

@@ -18,7 +18,22 @@ enum { MAX_CASE_SPLITS = 5, MAX_FACTS_READ = 128 };
 // For one question with all its cases and the questions that it leads to, in rows.
 enum { MAX_WORK = 5000, EFFORT_OF_ROW = 10 };
 
+// Bounds that steps have nested beyond this many nodes are too dear to reason about in depth.
+enum { LONGEST_STUDIED = 120, WORK_ON_LONG = 100 };
+
 static const Interval unbounded = {INT64_MIN, INT64_MAX};
+
+// What is left of `room` after the expression's nodes; below 0 if they do not fit.
+static int room_after(Expr *e, int room) {
+  room--;
+  for (int i = 0; i < e->args.count && room >= 0; i++)
+    room = room_after(e->args.at[i], room);
+  return room;
+}
+
+static bool is_long(Expr *e) {
+  return room_after(e, LONGEST_STUDIED) < 0;
+}
 
 static bool constant_divisor(Expr *atom, Op op, int64_t *divisor) {
   return expr_is_op(atom, op) && expr_is_int(atom->args.at[1], divisor) && *divisor > 0;
@@ -70,7 +85,7 @@ static Facts *assume_nonnegative(Arena *a, Facts *known, Expr *e, int splits) {
   Expr *exact = splits < MAX_CASE_SPLITS ? without_quotient(a, form) : NULL;
   if (exact)
     return assume_nonnegative(a, known, exact, splits + 1);
-  if (!form.terms.count || expr_reads_memory(e))
+  if (!form.terms.count || expr_reads_memory(e) || is_long(e))
     return known;
   return MAKE(a, struct Facts, known, form);
 }
@@ -334,9 +349,9 @@ Interval expr_interval(Arena *a, Facts *known, Expr *e) {
   if (expr_is_int(e, NULL))
     return (Interval){e->value.i, e->value.i};
   SCRATCH(scratch, arena_context(a));
-  int budget = MAX_WORK;
+  int granted = is_long(e) ? WORK_ON_LONG : MAX_WORK, budget = granted;
   Interval bounds = bound_by_cases(scratch, known, e, 0, &budget);
-  arena_context(a)->effort += EFFORT_OF_ROW * (MAX_WORK - budget);
+  arena_context(a)->effort += EFFORT_OF_ROW * (granted - budget);
   // Facts that contradict each other mean dead code, where any answer is right.
   return bounds.low > bounds.high ? (Interval){bounds.high, bounds.high} : bounds;
 }

@@ -157,9 +157,24 @@ static Expr *simplify_operands(Arena *a, Facts *known, Expr *e) {
   return expr_refold(a, e, args);
 }
 
+static bool is_extremum(Expr *e) {
+  return e->type == FT_I64 && (expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX));
+}
+
+// How deeply minima and maxima stand in the sums of others.
+static int layers_of_extrema(Expr *e, bool is_in_chain) {
+  int layers = 0;
+  EACH (arg, e->args)
+    layers = (int)max64(layers, layers_of_extrema(arg, is_extremum(e)));
+  return layers + (is_extremum(e) && !is_in_chain);
+}
+
 Expr *simplify_expr(Arena *a, Facts *known, Expr *e) {
-  if (!e)
-    return NULL;
+  // Such a bound comes from many steps, which have simplified its parts. Every copy of it would
+  // cost as much again.
+  enum { MOST_LAYERS = 2, DEEP = 12 };
+  if (!e || (is_extremum(e) && e->depth > DEEP && layers_of_extrema(e, false) > MOST_LAYERS))
+    return e;
   Expr *result = e->args.count ? simplify_operands(a, known, e) : e;
   bool is_logic = result->kind == EXPR_OP && op_info(result->op)->op_class == CLASS_LOGIC;
   if (result->type == FT_I64 && result->kind == EXPR_OP) {

@@ -17,3 +17,10 @@ add_test(NAME runaway_search
   COMMAND schedule_fuzzer --replay ${PROJECT_SOURCE_DIR}/tests/fixtures/runaway_search)
 set_tests_properties(runaway_search PROPERTIES TIMEOUT 600 LABELS slow
   PASS_REGULAR_EXPRESSION "pluto_fuse.*unproved: ")
+
+# Steps on top of time tiling, whose bounds grow very long.
+foreach(fixture slow_lowering slow_auto_schedule)
+  add_test(NAME ${fixture}
+    COMMAND schedule_fuzzer --replay ${PROJECT_SOURCE_DIR}/tests/fixtures/${fixture})
+  set_tests_properties(${fixture} PROPERTIES TIMEOUT 600 LABELS slow)
+endforeach()
