@@ -19,8 +19,10 @@ set_tests_properties(runaway_search PROPERTIES TIMEOUT 600 LABELS slow
   PASS_REGULAR_EXPRESSION "pluto_fuse.*unproved: ")
 
 # Steps on top of time tiling, whose bounds grow very long.
-foreach(fixture slow_lowering slow_auto_schedule)
-  add_test(NAME ${fixture}
-    COMMAND schedule_fuzzer --replay ${PROJECT_SOURCE_DIR}/tests/fixtures/${fixture})
-  set_tests_properties(${fixture} PROPERTIES TIMEOUT 600 LABELS slow)
-endforeach()
+add_test(NAME slow_auto_schedule
+  COMMAND schedule_fuzzer --replay ${PROJECT_SOURCE_DIR}/tests/fixtures/slow_auto_schedule)
+set_tests_properties(slow_auto_schedule PROPERTIES TIMEOUT 600 LABELS slow)
+add_test(NAME slow_lowering COMMAND ftc compile slow_lowering.c -s slow_lowering.sched
+  -o ${CMAKE_CURRENT_BINARY_DIR}/slow_lowering.o
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/fixtures)
+set_tests_properties(slow_lowering PROPERTIES TIMEOUT 600 LABELS slow)
