@@ -126,7 +126,7 @@ static double by_lane_cycles(const Nest *nest, const Plan *plan) {
     double load = access_weight(plan, &stream, false), store = access_weight(plan, &stream, true);
     if (load >= core_costs.gathered_lane * plan->lanes)
       cycles += copies(plan, stream.varies) / lifetime(nest, plan, stream.varies) *
-                fmax(stream.loads * load / core_costs.loads_per_cycle, stream.stores * store);
+                (stream.loads * load / core_costs.loads_per_cycle + stream.stores * store);
   }
   return cycles;
 }

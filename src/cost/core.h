@@ -5,7 +5,7 @@
 
 typedef struct {
   double cycles;
-  double by_lane; // the part of that for gathers and scatters
+  double by_lane; // for gathers and scatters, which the others hardly overlap
   bool spills;    // it needs more registers than there are
 } TileCost;
 

@@ -6,6 +6,9 @@
 
 // A stream is compared with so many earlier ones of its array.
 enum { MAX_COMPARED = 16 };
+// Rows that are a multiple of this apart crowd into a few sets, so their misses wait for each
+// other.
+enum { CROWDED_STRIDE = 512 };
 
 // The loop at that depth around a stream; null for the level past its own loop.
 static const Summary *loop_at(const ArrayUse *use, int level) {
@@ -65,6 +68,11 @@ static ArrayUse *new_use(const Scenario *sc, Summary *owner, const Stream *strea
     if (has_loop(stream->renewed, plan->vector)) // each lane has its own
       use->flow.at[level].bytes *= owner->lanes;
     use->in_run[level] = use->in_trip[level] = (Novelty){1, stream->stores > 0};
+  }
+  use->flow.misses_overlap = true;
+  for (int level = 0; level < levels; level++) {
+    double stride = use->flow.at[level].row_stride;
+    use->flow.misses_overlap &= !stride || fmod(stride, CROWDED_STRIDE) != 0;
   }
   find_team(sc, use);
   return use;

@@ -91,13 +91,13 @@ static double trip_cycles(const Scenario *sc, const Nest *nest, const Plan *plan
   if (plan->vector < 0)
     return tile.cycles * factor;
   const NestLoop *loop = &nest->loops[plan->vector];
-  double width = fmax(loop->stmt->marks.vector_width, plan->lanes),
-         by_lane = fmin(tile.by_lane, tile.cycles);
+  double width = fmax(loop->stmt->marks.vector_width, plan->lanes);
   double masked = loop->trips == (double)loop->most_trips && loop->trips >= width
                       ? 0
                       : fmod(loop->trips, width);
-  double cycles = (tile.cycles - by_lane) * ceil(loop->trips / plan->lanes) +
-                  by_lane / plan->lanes * (loop->trips + masked * (core_costs.masked_lane - 1));
+  double cycles =
+      fmax(tile.cycles - tile.by_lane, 0) * ceil(loop->trips / plan->lanes) +
+      tile.by_lane / plan->lanes * (loop->trips + masked * (core_costs.masked_lane - 1));
   return cycles / plan->vectors / loop->trips * factor * divergence_factor(nest, plan->vector);
 }
 

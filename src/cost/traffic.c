@@ -89,7 +89,9 @@ static double run_length(const StreamFlow *flow, CacheLevel cache) {
   while (level > 0 && flow->at[level].bytes <=
                           memory_costs.prefetched_streams * (flow->at[level].run + LINE_BYTES - 1))
     level--;
-  double run = fmax(flow->at[level].run, memory_costs.caches[cache].shortest_run),
+  double run = fmax(flow->at[level].run, flow->misses_overlap
+                                             ? memory_costs.overlapped_run
+                                             : memory_costs.caches[cache].shortest_run),
          stride = flow->at[flow->tile].row_stride;
   bool is_confused =
       cache == CACHE_L3 && flow->interleaves && stride && stride < memory_costs.page_bytes;

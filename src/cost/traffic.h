@@ -25,6 +25,7 @@ typedef struct {
   int team_level;
   double team;
   bool is_divided, is_private;
+  bool misses_overlap; // as they mostly do; a plan does not count on it
 } StreamFlow;
 
 void traffic_add(Traffic *sum, const Traffic *more);

@@ -47,6 +47,7 @@ const MemoryCosts memory_costs = {
                {0.4, 0.6, 1.3, 10, 768, 256},
                {0.5, 0.8, 1.3, 4096.0 / 20, 0, 64}},
     .exposed_fill = 0.1,      // fitted
+    .overlapped_run = 256,    // fitted
     .write_back = 0.7,        // fitted
     .prefetched_streams = 16, // fitted
 

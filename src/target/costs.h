@@ -39,9 +39,10 @@ typedef struct {
 } CacheCosts;
 
 typedef struct {
-  CacheCosts caches[4]; // the last is the TLB, which holds pages
-  double exposed_fill;  // the part of the time of the faster caches that adds to the slowest
-  double write_back;    // of a line, as a part of reading it
+  CacheCosts caches[4];  // the last is the TLB, which holds pages
+  double exposed_fill;   // the part of the time of the faster caches that adds to the slowest
+  double overlapped_run; // the `shortest_run` of every cache, where many misses are in flight
+  double write_back;     // of a line, as a part of reading it
   double prefetched_streams;
   double page_bytes, mapped_pages;
   double page_fault, largest_kept_block; // a larger block of scratch is mapped anew each time
