@@ -55,6 +55,8 @@ FT_API void ft_auto_fission_fuse(ft_schedule *s, const ft_auto_options *options)
 FT_API void ft_auto_peel(ft_schedule *s, const ft_auto_options *options);
 // Skews and tiles repeated sweeps, so that several run while their data is in cache.
 FT_API void ft_auto_time_tile(ft_schedule *s, const ft_auto_options *options);
+// Puts sums of products of narrow numbers onto instructions, with the packing that those need.
+FT_API void ft_auto_tensorize(ft_schedule *s, const ft_auto_options *options);
 // Chooses loop order, cache tiles, packing, register tiles and vector loops.
 FT_API void ft_auto_tile(ft_schedule *s, const ft_auto_options *options);
 // Frees the loops whose trips only scalars tie together: counters, earlier values and flags.

@@ -13,6 +13,7 @@
 #include <ft/explain.h>
 #include <ft/grad.h>
 #include <ft/idioms.h>
+#include <ft/instructions.h>
 #include <ft/kernel.h>
 #include <ft/loops.h>
 #include <ft/machine.h>

@@ -18,7 +18,7 @@
 //     ft_max(x, y)        y > x ? y : x
 //     ft_abs(x)
 //     ft_square(x)
-//     ft_sigmoid(x)       1 / (1 + exp(-x)), in float for a float and otherwise in double
+//     ft_sigmoid(x)       1 / (1 + exp(-x)), in double for an integer or a double, else in float
 //     ft_floor_div(x, y)  of integers, the quotient rounded down
 //     ft_ceil_div(x, y)   the quotient rounded up
 //     ft_floor_mod(x, y)  x - y * ft_floor_div(x, y), which has the sign of y
@@ -31,15 +31,30 @@
 #define ft_ceil_div(x, y) FT_FOR_INTEGER_(ft_ceil_div, (x) + (y))(x, y)
 #define ft_floor_mod(x, y) FT_FOR_INTEGER_(ft_floor_mod, (x) + (y))(x, y)
 
+// Declares the function `name` to be the meaning of an instruction, which `tensorize` may then use.
+// docs/instructions.md describes the other arguments: a string, a number, and two strings.
+#define FT_INSTRUCTION(name, features, cycles, llvm, c)                                            \
+  __attribute__((unused)) static const char *const ft_instruction_of_##name =                      \
+      features "\f" #cycles "\f" llvm "\f" c;                                                      \
+  __attribute__((unused)) static __typeof__(name) *const ft_meaning_of_##name = name
+
+// GCC before 13 cannot convert a __bf16, and on x86-64 this header must supply the type. These work
+// with every compiler.
+//
+//     float ft_from_bf16(__bf16 x)
+//     __bf16 ft_to_bf16(float x)    rounds to the nearest, and to the even one at a tie
+
 // The rest is their machinery: a function for each type, which the front end knows by its name.
 // clang-format off
 #ifndef __cplusplus
 #define FT_INTEGERS_(f)                                                                            \
   int: f##_i_, unsigned: f##_u_, long: f##_l_, unsigned long: f##_ul_, long long: f##_l_,          \
   unsigned long long: f##_ul_
+#define FT_WHOLE_(f)                                                                               \
+  int: f, unsigned: f, long: f, unsigned long: f, long long: f, unsigned long long: f
 #define FT_FOR_INTEGER_(f, sample) _Generic(sample, FT_INTEGERS_(f))
-#define FT_FOR_NUMBER_(f, sample) _Generic(sample, FT_INTEGERS_(f), float: f##_f_, double: f##_d_)
-#define FT_FOR_FLOAT_(f, sample) _Generic(sample, float: f##_f_, default: f##_d_)
+#define FT_FOR_NUMBER_(f, sample) _Generic(sample, FT_INTEGERS_(f), double: f##_d_, default: f##_f_)
+#define FT_FOR_FLOAT_(f, sample) _Generic(sample, FT_WHOLE_(f##_d_), double: f##_d_, default: f##_f_)
 #else
 // A kernel's string is read as C, so the calls must keep their spelling.
 #undef ft_min
@@ -61,6 +76,20 @@
 FT_FUNCTION_(void ft_assert_true_(int holds), if (!holds) __builtin_trap())
 FT_FUNCTION_(void ft_assume_true_(int holds), (void)holds)
 FT_FUNCTION_(void ft_no_deps_on_(const volatile void *array), (void)array)
+
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ == 12 && !defined(FT_BF16_IS_BITS)
+#define FT_BF16_IS_BITS
+__extension__ typedef struct { _Float16 bits; } __bf16;
+#endif
+#if defined(__clang__) ? __clang_major__ >= 17 : __GNUC__ >= 12
+FT_FUNCTION_(float ft_from_bf16(__bf16 x),
+             unsigned short half; float y; __builtin_memcpy(&half, &x, 2);
+             unsigned bits = (unsigned)half << 16; __builtin_memcpy(&y, &bits, 4); return y)
+FT_FUNCTION_(__bf16 ft_to_bf16(float x),
+             unsigned bits; __bf16 y; __builtin_memcpy(&bits, &x, 4);
+             bits = x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+             __builtin_memcpy(&y, &bits, 2); return y)
+#endif
 
 #ifndef __cplusplus
 #define FT_NUMBER_FUNCTIONS_(T, suffix, magnitude)                                                 \

@@ -91,6 +91,9 @@ FT_API void ft_var_reorder(ft_schedule *s, const char *var, const int *order, in
 FT_API void ft_var_squeeze(ft_schedule *s, const char *var, int dim);
 FT_API void ft_var_unsqueeze(ft_schedule *s, const char *var, int dim);
 
+// Makes a local hold its values in a type of twice the size: signed integers, or floats.
+FT_API void ft_var_widen(ft_schedule *s, const char *var);
+
 // Rounds a dimension of a local up to a multiple (0 for none), and then adds `extra` entries.
 FT_API void ft_var_pad(ft_schedule *s, const char *var, int dim, int64_t extra, int64_t multiple);
 // Starts a local at a multiple of `bytes`, a power of two up to 4096.

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from . import ops
 from ._annotations import Var, empty, zeros
+from ._bfloat16 import bfloat16
 from ._capi import decode, lib
 from .builder import Array, Builder, Expr
 from .errors import Error, IllegalError, InvalidError, UnprovedError
@@ -22,8 +23,9 @@ __version__ = decode(lib.ft_version())
 __all__ = [
     "FP", "Array", "Builder", "Error", "Explanation", "Expr", "Gradient", "IllegalError",
     "InvalidError", "Kernel", "Optimized", "Options", "Parameter", "Program", "Rule", "Schedule",
-    "Tuned", "Tuning", "UnprovedError", "Var", "auto", "compile", "empty", "grad", "inline",
-    "jacobian", "ops", "optimize", "parse", "tangent", "torch_function", "transform", "zeros",
+    "Tuned", "Tuning", "UnprovedError", "Var", "auto", "bfloat16", "compile", "empty", "grad",
+    "inline", "jacobian", "ops", "optimize", "parse", "tangent", "torch_function", "transform",
+    "zeros",
 ]  # fmt: skip
 
 

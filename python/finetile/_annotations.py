@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._types import DType, code_of
+from ._types import DType, code_of, dtype_of
 from .errors import invalid
 
 _ACCESSES = ("input", "output", "inout")
@@ -34,7 +34,7 @@ class Var:
         if not isinstance(key, tuple) or not 2 <= len(key) <= 4:
             raise invalid('expected ft.Var[shape, dtype], as in ft.Var[("n", 3), "float32"]')
         shape, dtype, access, memory = key + (None, "cpu")[len(key) - 2 :]
-        code_of(dtype)
+        dtype = dtype_of(code_of(dtype))
         require_cpu(memory)
         if access is not None and access not in _ACCESSES:
             raise invalid(f"the access is one of {_ACCESSES}, not {access!r}")

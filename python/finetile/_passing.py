@@ -9,7 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._bfloat16 import is_bfloat16
+
 as_numpy = np.asarray
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 _is_capsule_of = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_IsValid", ctypes.pythonapi)
 )
@@ -29,6 +34,18 @@ def _export(array: Any) -> object:
         return array.__dlpack__(max_version=(1, 0))
     except TypeError:  # it is from before DLPack 1.0
         return array.__dlpack__()
+
+
+def _export_numpy(array: Any) -> object:
+    """NumPy exports no bfloat16. So its bits are exported, and the type's code is then changed."""
+    if array.dtype.kind != "V" or not is_bfloat16(array.dtype):
+        return _export(array)
+    capsule = _export(array.view(np.uint16))
+    is_versioned = _is_capsule_of(capsule, b"dltensor_versioned")
+    managed = _capsule_pointer(capsule, b"dltensor_versioned" if is_versioned else b"dltensor")
+    tensor_offset, code_offset, bfloat_code = 32 if is_versioned else 0, 20, 4
+    ctypes.c_uint8.from_address(managed + tensor_offset + code_offset).value = bfloat_code
+    return capsule
 
 
 def _says_read_only(array: Any) -> bool | None:
@@ -80,7 +97,7 @@ def _passing(kind: type) -> Passing:
     if issubclass(kind, ctypes.c_void_p):
         return Passing(_address, _address)
     if issubclass(kind, np.ndarray):
-        return Passing(_export, _export)
+        return Passing(_export_numpy, _export_numpy)
     if hasattr(kind, "__dlpack__"):
         return Passing(_export, _export_to_write)
     return Passing(_refuse, _refuse)

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._capi import decode, encode, fitting, integer_list, lib
 from ._context import Context
-from ._types import DType, code_of, dtype_of
+from ._types import DType, code_of, common_dtype, dtype_of, is_float
 from .errors import error_in, invalid
 from .program import Program, owning
 
@@ -94,7 +94,7 @@ class Expr(_Value):
         return self.builder.op("div", other, self._as_float(other))
 
     def _as_float(self, other: Expr | Number) -> Expr:
-        has_float = any(getattr(x, "dtype", self.dtype).kind == "f" for x in (self, other))
+        has_float = any(is_float(getattr(x, "dtype", self.dtype)) for x in (self, other))
         return self if has_float else self.astype(float)
 
     def __and__(self, other: Expr | Number) -> Expr:
@@ -210,7 +210,7 @@ Operand = Array | Expr | Number | np.ndarray[Any, Any]
 
 def _common_dtype(values: Sequence[object]) -> DType | None:
     dtypes = [value.dtype for value in values if hasattr(value, "dtype")]
-    return np.result_type(*dtypes) if dtypes else None
+    return common_dtype(*dtypes) if dtypes else None
 
 
 class Builder:
@@ -312,9 +312,9 @@ class Builder:
         if not isinstance(value, numbers.Real | np.bool_):
             raise TypeError(f"a {type(value).__name__} is neither a number nor an Expr")
         number: Any = value
-        dtype = np.result_type(number) if beside is None else np.result_type(beside, number)
+        dtype = np.result_type(number) if beside is None else common_dtype(beside, number)
         dtype = number.dtype if isinstance(number, np.generic) else dtype
-        if dtype.kind == "f":
+        if is_float(dtype):
             return Expr(self, self.call("ft_build_float", code_of(dtype), float(number)))
         bits = int(np.array(number, dtype).astype(np.int64))
         return Expr(self, self.call("ft_build_constant", code_of(dtype), bits))

@@ -11,7 +11,7 @@ from . import _native
 from ._capi import decode, encode, encode_optional, ft_source_options, lib, text_list
 from ._context import Context, Handle
 from ._notebook import listings, without_includes
-from ._types import DType, dtype_of
+from ._types import DType, optional_dtype
 from .errors import error_in
 
 Path = str | os.PathLike[str]
@@ -45,7 +45,7 @@ class Program(Unchanging):
             self.name = decode(lib.ft_program_name(address))
             count = lib.ft_program_param_count(address)
             self.parameters = tuple(_parameter(address, i) for i in range(count))
-            self.result_dtype = _optional_dtype(lib.ft_program_result_type(address))
+            self.result_dtype = optional_dtype(lib.ft_program_result_type(address))
             self._caller = _native.Caller(address, handle)
 
     @property
@@ -69,15 +69,11 @@ class Program(Unchanging):
 Source = Program | Path | Callable[..., Any]
 
 
-def _optional_dtype(code: int) -> DType | None:
-    return dtype_of(code) if code else None
-
-
 def _parameter(program: int, i: int) -> Parameter:
     rank = lib.ft_program_param_rank(program, i)
     return Parameter(
         decode(lib.ft_program_param_name(program, i)),
-        _optional_dtype(lib.ft_program_param_type(program, i)),
+        optional_dtype(lib.ft_program_param_type(program, i)),
         rank,
         lib.ft_program_param_is_read(program, i),
         rank > 0 and lib.ft_program_param_is_written(program, i),

@@ -70,7 +70,17 @@ Expr *expr_load(Arena *a, Var *var, ExprList index) {
       a, (struct ft_expr){.kind = EXPR_LOAD, .type = var->type, .var = var, .args = index});
 }
 
+static Expr *in_float(Arena *a, Op op, ExprList args) {
+  Expr *operands[3];
+  for (int i = 0; i < args.count; i++)
+    operands[i] = expr_cast(a, FT_F32, args.at[i]);
+  Expr *e = expr_op(a, op, (ExprList){operands, args.count});
+  return e->type == FT_BOOL ? e : expr_cast(a, args.at[0]->type, e);
+}
+
 Expr *expr_op(Arena *a, Op op, ExprList args) {
+  if (type_is_half(args.at[0]->type) && !op_accepts(op, args.at[0]->type))
+    return in_float(a, op, args);
   Type type = op_result(op, LAST(args)->type);
   return expr_new(a, (struct ft_expr){.kind = EXPR_OP, .type = type, .op = op, .args = args});
 }

@@ -28,6 +28,9 @@ typedef LIST(Var *) VarList;
 Var *var_new(Arena *a, VarKind kind, const char *name, Type type, int rank);
 Var *var_iterator(Arena *a, const char *name);
 
+typedef const struct ft_instruction Instruction; // see instruction.h
+typedef LIST(Instruction *) InstructionList;
+
 typedef struct {
   Type type;
   int64_t offset; // in bytes
@@ -55,6 +58,7 @@ typedef const struct Outside {
   int fixed_count;  // of parameters, if it is variadic
   const Aggregate *returned;
   LIST(const Aggregate *) by_value; // for each of its own arguments; or empty
+  Instruction *instruction;         // in lowering, where a call may stand for one
 } Outside;
 
 static inline int outside_first_argument(Outside *callee) {
@@ -104,7 +108,8 @@ struct ft_expr {
 // Recursive passes rely on these. Constructors fail past them.
 enum { MAX_EXPR_DEPTH = 1000, MAX_RANK = 16 };
 
-// These build exactly the node asked for, and copy the lists given.
+// These build exactly the node asked for, and copy the lists given. But an operator on 16-bit
+// floats, other than SELECT and TO_BITS, is applied to them as floats, and its result is rounded.
 Expr *expr_new(Arena *a, struct ft_expr fields);
 Expr *expr_const(Arena *a, Type type, Value value);
 Expr *expr_int(Arena *a, int64_t value); // FT_I64

@@ -59,6 +59,13 @@ int func_param_named(Func *f, const char *name) {
   return -1;
 }
 
+bool func_takes_halves(Func *f) {
+  EACH (param, f->params)
+    if (type_is_half(param.var->type))
+      return true;
+  return false;
+}
+
 int buffer_param(Func *f, const Buffer *buffer) {
   if (buffer->table)
     return buffer_param(f, func_buffer(f, buffer->table));

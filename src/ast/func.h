@@ -99,6 +99,7 @@ typedef const struct Func {
   const char
       *result_name; // like a Param's `type_name`, while the result is an integer or a pointer
   StringList files; // that it was parsed from
+  InstructionList instructions; // that the source declares
   // The triple that it was parsed for, if its text means something else on another; else null.
   const char *only_for;
   bool has_wrapping_indices; // some FT_I64 arithmetic in it stands for the source's unsigned
@@ -123,6 +124,7 @@ VarList locals_tested_for_null(Arena *a, StmtList list);
 
 struct Func *func_copy(Arena *a, Func *f);
 Func *func_with_root(Arena *a, Func *f, Stmt *root, int next_id);
+bool func_takes_halves(Func *f);              // 16-bit floats, as scalars
 const Buffer *func_buffer(Func *f, Var *var); // null for other variables
 // The position of the parameter with that name, or of the one a buffer is reached through; or -1.
 int func_param_named(Func *f, const char *name);

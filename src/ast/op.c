@@ -28,7 +28,10 @@ Type op_result(Op op, Type t) {
 
 bool op_accepts(Op op, Type t) {
   if (op == FT_OP_TO_BITS || op == FT_OP_FROM_BITS)
-    return ft_type_size(t) >= 4 && (op == FT_OP_TO_BITS ? type_is_float(t) : type_is_unsigned(t));
+    return ft_type_size(t) >= 2 && t != FT_BF16 &&
+           (op == FT_OP_TO_BITS ? type_is_float(t) : type_is_unsigned(t));
+  if (type_is_half(t))
+    return op == FT_OP_SELECT || op == FT_OP_CAST;
   switch (ops[op].op_class) {
   case CLASS_ARITHMETIC: return type_is_integer(t) || type_is_float(t);
   case CLASS_INTEGER: return type_is_integer(t);

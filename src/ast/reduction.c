@@ -97,6 +97,9 @@ Stmt *stmt_assign(Arena *a, Tag *tag, Var *var, ExprList index, Expr *value) {
 bool reduction_commutes(Stmt *s, unsigned fp) {
   if (!type_is_float(s->value->type))
     return s->value->type == s->var->type;
+  // A sum that is rounded to 16 bits at each term depends on the order in its first digits.
+  if (type_is_half(s->var->type) && (s->op == FT_OP_ADD || s->op == FT_OP_MUL))
+    return false;
   if (s->op == FT_OP_MUL && fp & FP_KEEP_PRODUCTS)
     return false;
   // Even a minimum depends on the order for the sign of a zero.

@@ -51,6 +51,8 @@ Stmt *stmt_store(Arena *a, Tag *tag, Var *var, ExprList index, Expr *value) {
 }
 
 Stmt *stmt_reduce(Arena *a, Tag *tag, Op op, Var *var, ExprList index, Expr *value) {
+  if (type_is_half(value->type))
+    value = expr_cast(a, FT_F32, value);
   return stmt_new(a, (struct ft_stmt){FT_STMT_REDUCE_TO, tag, .var = var, .index = index, .op = op,
                                       .value = value});
 }

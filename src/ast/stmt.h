@@ -51,10 +51,11 @@ typedef struct {
   bool dynamic;
   int64_t chunk; // 0 for the default
   ReduceMode reduce;
-  int vector_width;  // lanes; 0 if scalar
-  int unroll;        // copies of the body, UNROLL_FULL, or 0
-  int64_t min_trips; // a parallel loop with fewer runs on the calling thread
-  int64_t min_work;  // and so does one whose innermost loops make fewer trips in all
+  int vector_width;         // lanes; 0 if scalar
+  int unroll;               // copies of the body, UNROLL_FULL, or 0
+  int64_t min_trips;        // a parallel loop with fewer runs on the calling thread
+  int64_t min_work;         // and so does one whose innermost loops make fewer trips in all
+  Instruction *instruction; // that the nest runs as; the loop is also a vector loop
 } LoopMarks;
 enum { UNROLL_FULL = -1 };
 

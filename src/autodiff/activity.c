@@ -100,8 +100,8 @@ bool expr_is_active(Diff *d, Expr *e) {
 Var *derivative(Diff *d, Var *var) {
   Note *n = note(d, var);
   if (!n->derivative)
-    n->derivative =
-        var_new(d->arena, VAR_LOCAL, format(d->arena, "d_%s", var->name), var->type, var->rank);
+    n->derivative = var_new(d->arena, VAR_LOCAL, format(d->arena, "d_%s", var->name),
+                            type_promote(var->type), var->rank);
   return n->derivative;
 }
 

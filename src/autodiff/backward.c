@@ -43,8 +43,11 @@ static Expr *lasting_result(Diff *d, Stmt *s) {
 }
 
 static Stmt *set_gradient(Diff *d, Stmt *s, Expr *value) {
-  return stmt_store(d->arena, derive(d, "grad", s), derivative(d, s->var), s->index,
-                    value ? value : expr_number(d->arena, s->var->type, 0));
+  Arena *a = d->arena;
+  Var *gradient = derivative(d, s->var);
+  return stmt_store(a, derive(d, "grad", s), gradient, s->index,
+                    value ? expr_cast(a, gradient->type, value)
+                          : expr_number(a, gradient->type, 0));
 }
 
 static Expr *take_share(Shares *found, Expr *leaf) {

@@ -97,7 +97,7 @@ static Expr *chain_unary(Arena *a, Op op, Expr *x, Expr *r, Expr *g) {
   Expr *gap = MUL(APPLY(SUB, one, x), APPLY(ADD, one, x));
   switch (op) {
   case FT_OP_NEG: return negate(a, g);
-  case FT_OP_CAST: return expr_cast(a, type, g);
+  case FT_OP_CAST: return expr_cast(a, type_promote(type), g);
   case FT_OP_ABS:
     return MUL(g, expr_select(a, APPLY(GT, x, zero), one,
                               expr_select(a, APPLY(LT, x, zero), NUMBER(-1), zero)));

@@ -125,19 +125,20 @@ static void bind_param(Diff *d, Range *range, int position) {
   Func *rule = range->rule;
   Var *param = rule->params.at[position].var, *array = NULL;
   Binding b = find_binding(d, range, param->name);
-  b.stand_in = var_new(a, VAR_BUFFER, param->name, b.var->type, b.var->rank);
+  Type type = b.role == GRADIENT && type_is_half(b.var->type) ? FT_F32 : b.var->type;
+  b.stand_in = var_new(a, VAR_BUFFER, param->name, type, b.var->rank);
   EACH (buffer, rule->buffers)
     if (buffer_param(rule, &buffer) == position && !buffer.path)
       array = buffer.var;
   bool is_symbol = b.var->kind == VAR_PARAM || b.var->kind == VAR_ITERATOR;
   bool fits = param->type != FT_POINTER
                   ? !b.var->rank
-                  : array && array->type == b.var->type && (!is_symbol || b.role == GRADIENT) &&
+                  : array && array->type == type && (!is_symbol || b.role == GRADIENT) &&
                         (array->rank == b.var->rank || (!b.var->rank && array->rank == 1));
   if (!fits)
     fail_at(d->ctx, FT_INVALID, rule->root->tag->place,
             "the rule's parameter `%s` does not fit `%s`, which has %d dimensions of %s",
-            param->name, b.var->name, b.var->rank, ft_type_name(b.var->type));
+            param->name, b.var->name, b.var->rank, ft_type_name(type));
   if (array && b.role != GRADIENT && stmts_write(range->code, array))
     fail_at(d->ctx, FT_INVALID, rule->root->tag->place,
             "the rule writes `%s`, which is not a gradient", param->name);

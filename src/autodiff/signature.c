@@ -125,7 +125,8 @@ static Var *mirror(Diff *d, Var *var, Var *pointer, bool is_whole) {
                     ? expr_load(a, mirror(d, buffer.base->var, pointer, false), buffer.base->args)
                     : expr_symbol(a, pointer);
   const char *name = is_whole ? pointer->name : format(a, "d_%s", var->name);
-  buffer.var = var_new(a, VAR_BUFFER, name, var->type, var->rank);
+  buffer.var =
+      var_new(a, VAR_BUFFER, name, is_whole ? type_promote(var->type) : var->type, var->rank);
   buffer.is_restrict = true;
   PUSH(a, d->gradients.buffers, buffer);
   return note(d, var)->derivative = buffer.var;
@@ -142,11 +143,13 @@ static Role add_gradient_param(Diff *d, int position, bool forward_mode) {
   const char *name = unused_name(d, format(a, "d_%s", param.var->name));
   bool is_const = forward_mode && !first->is_output;
   if (param.var->type != FT_POINTER) {
-    first->derivative =
-        func_add_array(a, &d->gradients, name, param.var->type, NO_INDEX, is_const, true);
+    first->derivative = func_add_array(a, &d->gradients, name, type_promote(param.var->type),
+                                       NO_INDEX, is_const, true);
     return role;
   }
   param.var = var_new(a, VAR_PARAM, name, FT_POINTER, 0);
+  if (type_is_half(param.element)) // a sum of many terms would stop growing in 16 bits
+    param.element = FT_F32;
   param.is_const = is_const;
   param.is_restrict = true;
   PUSH(a, d->gradients.params, param);
@@ -164,7 +167,7 @@ Role *add_gradient_params(Diff *d, bool forward_mode) {
   roles[count] = (Role){false, d->result_is_output, d->gradients.params.count};
   if (d->result_is_output) {
     const char *name = unused_name(d, "d_return");
-    Type type = d->func->result;
+    Type type = type_promote(d->func->result);
     d->d_return = forward_mode ? func_add_array(a, &d->gradients, name, type, NO_INDEX, false, true)
                                : func_add_scalar(a, &d->gradients, name, type);
   }

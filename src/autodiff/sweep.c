@@ -37,7 +37,7 @@ static void descend_if(const Sweep *sw, Expr *picked, Expr *parent, Expr *e, Exp
                        Shares *found) {
   Arena *a = sw->diff->arena;
   if (is_leaf(e) && (parent->op != FT_OP_SELECT || !e->args.count)) {
-    add_share(a, found, e, expr_select(a, picked, weight, expr_number(a, e->type, 0)));
+    add_share(a, found, e, expr_select(a, picked, weight, expr_number(a, weight->type, 0)));
     return;
   }
   Shares inner = sweep(sw, e, weight);
@@ -108,7 +108,7 @@ static void descend(const Sweep *sw, Expr *e, Expr *weight, Shares *found) {
 Shares sweep(const Sweep *sw, Expr *e, Expr *weight) {
   Shares found = {0};
   if (expr_is_active(sw->diff, e))
-    descend(sw, e, expr_cast(sw->diff->arena, e->type, weight), &found);
+    descend(sw, e, expr_cast(sw->diff->arena, type_promote(e->type), weight), &found);
   return found;
 }
 
@@ -116,7 +116,8 @@ Expr *shares_total(const Sweep *sw, Shares found) {
   Arena *a = sw->diff->arena;
   Expr *total = NULL;
   EACH (share, found.shares) {
-    Expr *term = weighted(a, share.weight, derivative_cell(sw->diff, share.leaf));
+    Expr *term = weighted(a, share.weight,
+                          expr_cast(a, share.weight->type, derivative_cell(sw->diff, share.leaf)));
     term = expr_cast(a, sw->sum->type, term);
     total = total ? expr_add(a, total, term) : term;
   }

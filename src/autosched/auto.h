@@ -45,6 +45,7 @@ void rule_time_tile(Auto *au);
 void rule_untangle(Auto *au);
 void rule_vectorize_serial(Auto *au);
 void rule_peel(Auto *au);
+void rule_tensorize(Auto *au);
 void rule_tile(Auto *au);
 void rule_stream(Auto *au);
 void rule_prefetch(Auto *au);

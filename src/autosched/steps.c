@@ -18,6 +18,7 @@ static void every_rule(Auto *au) {
   auto_run_optional(au, rule_fission_fuse, "no fusion");
   auto_run(au, rule_peel, 1);
   auto_run_optional(au, rule_time_tile, "no time tiles");
+  auto_run(au, rule_tensorize, 3);
   auto_run(au, rule_tile, 6);
   auto_run(au, rule_vectorize_serial, 1);
   auto_run(au, rule_stream, 1);
@@ -95,6 +96,7 @@ AUTOMATIC(auto_fission_fuse, rule_fission_fuse,
 AUTOMATIC(auto_time_tile, rule_time_tile, "Skews and tiles repeated sweeps.")
 AUTOMATIC(auto_peel, rule_peel,
           "Gives the trips at a clamped or periodic border loops of their own.")
+AUTOMATIC(auto_tensorize, rule_tensorize, "Puts sums of narrow products onto instructions.")
 AUTOMATIC(auto_tile, rule_tile, "Chooses loop order, tiles, packing and vector loops.")
 AUTOMATIC(auto_vectorize_serial, rule_vectorize_serial,
           "Vectorizes innermost loops whose iterations depend on each other.")

@@ -111,8 +111,13 @@ const ft_expr *ft_build_outside_call(ft_builder *b, const char *name, ft_type re
     builder_refuse(b, "the arguments of a call are missing");
   struct ft_expr call = {EXPR_CALL, result, .args = {(Expr **)args, count, 0}};
   StringList types = {0};
-  EACH (arg, call.args)
+  bool has_half = type_is_half(result);
+  EACH (arg, call.args) {
     PUSH(a, types, ft_type_name(builder_operand(b, arg)->type));
+    has_half |= type_is_half(arg->type);
+  }
+  if (has_half)
+    builder_refuse(b, "an outside function cannot take or return a 16-bit float; use a float");
   const char *prototype =
       format(a, "%s %s(%s)", ft_type_name(result), name, count ? join(a, types, ", ") : "void");
   call.callee =

@@ -1,5 +1,6 @@
 // Reads a loop's marks as a plan, so that the core prices it as it prices a plan that is only
 // proposed. A loop without marks is priced as LLVM's -O3 would run it.
+#include "ast/instruction.h"
 #include "cost/core.h"
 #include "cost/summary.h"
 
@@ -190,6 +191,17 @@ static double exit_cycles(const Summary *summary) {
          (is_vector ? 1 : plan->lanes * plan->vectors);
 }
 
+// For each trip of the innermost loop of a tensorized nest; else 0. Its inputs and the addition
+// that may follow it take about half as long again as the instruction.
+static double instruction_cycles(const Summary *summary) {
+  for (const Summary *loop = summary; loop; loop = loop->outer) {
+    Instruction *in = loop->stmt->marks.instruction;
+    if (in)
+      return 1.5 * in->facts.cycles / instruction_trips(in, 0, in->loop_count);
+  }
+  return 0;
+}
+
 double own_core_cycles(const Scenario *sc, Summary *summary) {
   Nest *nest = summary->nest;
   const Plan *plan = &summary->plan;
@@ -197,6 +209,8 @@ double own_core_cycles(const Scenario *sc, Summary *summary) {
     return nest ? summary->work_trips * core_costs.simple.vector /
                       target_lanes(sc->target, nest->type) / library_efficiency
                 : 0;
+  if (instruction_cycles(summary))
+    return summary->work_trips * instruction_cycles(summary);
   if (!nest || !summary->work_trips)
     return summary->stmt->marks.unroll || summary->stmt->marks.vector_width
                ? 0

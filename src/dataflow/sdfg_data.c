@@ -112,6 +112,9 @@ static void lay_out(SdfgWriter *w, MemletList accesses, const Data *data, Export
     Type element = param < 0 ? FT_VOID : w->tree->func->params.at[param].element;
     export->type = element == FT_VOID || element == FT_POINTER ? FT_U8 : element;
   }
+  if (type_is_half(export->type))
+    fail(arena_context(a), FT_UNSUPPORTED, "`%s` is %s, which cannot be exported to DaCe",
+         data->name, ft_type_name(export->type));
   for (int d = 0; d < data->shape.count && !export->is_raw; d++) {
     PUSH(a, export->shape, extent_of(w, accesses, data, d));
     PUSH(a, export->strides, data->strides.at[d]);

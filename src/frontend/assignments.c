@@ -1,5 +1,5 @@
 // Assignments, to scalars, pointers and structs.
-#include "frontend/translator.h"
+#include "frontend/halves.h"
 
 Operand translate_operand(Translator *t, Node *node) {
   if (ctype_is_pointer(node->type))
@@ -95,7 +95,7 @@ static Operand assign_scalar(Translator *t, Node *node, Ref target, bool is_used
   Object *outer = t->assigning;
   bool may_reduce = !node->op && target.object->is_tracked && !right->has_effects;
   t->assigning = may_reduce ? target.object : NULL;
-  Expr *value = translate_value(t, right);
+  Expr *value = translate_value(t, node->op ? unrounded(t, right) : right);
   t->assigning = NULL;
 
   if (is_used && !node->is_postfix)

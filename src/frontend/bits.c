@@ -6,7 +6,12 @@ static Type unsigned_of(int64_t size) {
   return size == 1 ? FT_U8 : size == 2 ? FT_U16 : size <= 4 ? FT_U32 : FT_U64;
 }
 
+// A __bf16 is the upper half of a float.
 static Expr *as_bits(Arena *a, Expr *x) {
+  if (x->type == FT_BF16)
+    return expr_cast(
+        a, FT_U16,
+        expr_binary(a, FT_OP_SHR, as_bits(a, expr_cast(a, FT_F32, x)), expr_number(a, FT_U32, 16)));
   return type_is_float(x->type) ? expr_fold(a, FT_OP_TO_BITS, EXPRS(x))
                                 : expr_cast(a, unsigned_of((int64_t)ft_type_size(x->type)), x);
 }
@@ -14,6 +19,11 @@ static Expr *as_bits(Arena *a, Expr *x) {
 // The low bits of an integer, as a value of the type.
 static Expr *from_bits(Arena *a, Type type, Expr *bits) {
   bits = expr_cast(a, unsigned_of((int64_t)ft_type_size(type)), bits);
+  if (type == FT_BF16)
+    return expr_cast(a, type,
+                     from_bits(a, FT_F32,
+                               expr_binary(a, FT_OP_SHL, expr_cast(a, FT_U32, bits),
+                                           expr_number(a, FT_U32, 16))));
   return type_is_float(type) ? expr_fold(a, FT_OP_FROM_BITS, EXPRS(bits))
                              : expr_cast(a, type, bits);
 }

@@ -41,6 +41,8 @@ static const Known known[] = {
     {"carg", BUILTIN_OF_COMPLEX, FT_OP_ATAN2},
     {"expect", BUILTIN_IDENTITY},
     {"assume_aligned", BUILTIN_IDENTITY},
+    {"ft_from_bf16", BUILTIN_IDENTITY}, // their types convert
+    {"ft_to_bf16", BUILTIN_IDENTITY},
     {"ft_assert_true_", BUILTIN_ASSERT},
     {"ft_assume_true_", BUILTIN_ASSUME},
     {"assume", BUILTIN_ASSUME},
@@ -61,6 +63,8 @@ static const Known known[] = {
 
 // Words that are ordinary names unless `__builtin_` comes before them.
 static bool needs_prefix(const Known *entry) {
+  if (!strncmp(entry->name, "ft_", strlen("ft_")))
+    return false;
   return entry->builtin == BUILTIN_IDENTITY || entry->builtin == BUILTIN_UNREACHABLE ||
          entry->builtin == BUILTIN_PREFETCH ||
          (entry->builtin >= BUILTIN_POPCOUNT && entry->builtin <= BUILTIN_SWAP_BYTES) ||

@@ -8,6 +8,14 @@ enum { MAX_TYPE_DEPTH = 256 };
 
 static CType *read_type(Unit *u, CXType type, int depth);
 
+// libclang 19 has a kind for it, but does not give it.
+static bool is_bf16(CXType type) {
+  CXString spelling = clang_getTypeSpelling(clang_getUnqualifiedType(type));
+  bool is_it = !strcmp(clang_getCString(spelling), "__bf16");
+  clang_disposeString(spelling);
+  return is_it;
+}
+
 static Type scalar_of(CXType type) {
   long long size = clang_Type_getSizeOf(type);
   switch (type.kind) {
@@ -24,6 +32,9 @@ static Type scalar_of(CXType type) {
   case CXType_UInt:
   case CXType_ULong:
   case CXType_ULongLong: return type_of_size(FT_KIND_UNSIGNED, size);
+  case CXType_Float16: return FT_F16;
+  case CXType_BFloat16:
+  case CXType_Unexposed: return is_bf16(type) ? FT_BF16 : FT_VOID;
   case CXType_Float: return FT_F32;
   case CXType_Double: return FT_F64;
   case CXType_Enum:
@@ -136,8 +147,8 @@ static CType *read_type(Unit *u, CXType type, int depth) {
   map_put(u->arena, &u->types, type.data[0], t);
   read_parts(u, t, depth);
   // The types that clang uses for its own purposes have no size to ask for.
-  if (type.kind != CXType_Unexposed && type.kind != CXType_Overload &&
-      type.kind != CXType_Dependent) {
+  if (t->scalar || (type.kind != CXType_Unexposed && type.kind != CXType_Overload &&
+                    type.kind != CXType_Dependent)) {
     t->size = clang_Type_getSizeOf(type);
     t->alignment = clang_Type_getAlignOf(type);
   }
@@ -159,7 +170,7 @@ CType *ctype_element(CType *type) {
 }
 
 bool ctype_has_bits(CType *type) {
-  return type->kind == C_SCALAR && type->scalar != FT_BOOL && !type_is_half(type->scalar);
+  return type->kind == C_SCALAR && type->scalar != FT_BOOL;
 }
 
 bool ctype_is_complex(CType *type) {

@@ -1,5 +1,5 @@
 // Scalar expressions.
-#include "frontend/translator.h"
+#include "frontend/halves.h"
 
 Node *translate_all_but_last(Translator *t, Node *node) {
   EACH (part, SLICE(node->parts, 0, node->parts.count - 1))
@@ -70,7 +70,7 @@ static Expr *translate_logic(Translator *t, Node *node) {
 }
 
 static Expr *translate_operator(Translator *t, Node *node) {
-  Node *left = node->parts.at[0], *right = LAST(node->parts);
+  Node *left = unrounded(t, node->parts.at[0]), *right = unrounded(t, LAST(node->parts));
   OpClass op_class = op_info(node->op)->op_class;
   if (op_class == CLASS_LOGIC)
     return translate_logic(t, node);
@@ -117,7 +117,7 @@ static Expr *translate_any_type(Translator *t, Node *node) {
       return ref_address(t, node, translate_pointer(t, node->parts.at[0]));
     if (ctype_is_complex(node->parts.at[0]->type))
       return translate_from_complex(t, node, node->parts.at[0]);
-    return translate_value(t, node->parts.at[0]);
+    return translate_value(t, cast_operand(t, node));
   case NODE_CONDITIONAL:
     return translate_choice(t, node, translate_condition(t, node->parts.at[0]), node->parts.at + 1,
                             NULL);

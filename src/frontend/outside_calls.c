@@ -101,6 +101,11 @@ static Outside *describe_outside(Translator *t, Node *call, const char *symbol, 
   signature = clang_getCanonicalType(signature);
   require_c_convention(t, call, signature);
   CType *result = ctype_of(t->unit, clang_getResultType(signature));
+  bool has_half = type_is_half(result->scalar);
+  EACH (argument, arguments)
+    has_half |= type_is_half(argument->type->scalar);
+  if (has_half)
+    refuse_node(t, call, "an outside function cannot take or return a 16-bit float; use a float");
   const char *name = symbol ? symbol : format(a, "ft_function_%d", ++t->unit->function_types);
   OutsideSymbol known = outside_symbol(t->unit->ctx, name);
   struct Outside *callee =

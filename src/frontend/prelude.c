@@ -169,7 +169,8 @@ static void note_words(Arena *a, Prelude *p, const char *text) {
       memcpy(word, text, length);
     if (*word && !map_get_string(&p->wanted, word))
       map_put_string(a, &p->wanted, arena_string(a, word), p);
-    p->wants_language |= !strncmp(word, "ft_", 3) || !strcmp(word, "assert");
+    p->wants_language |=
+        !strncmp(word, "ft_", 3) || !strcmp(word, "FT_INSTRUCTION") || !strcmp(word, "assert");
     text += length ? length : 1;
   }
 }

@@ -208,7 +208,8 @@ static Node *read_cast(Reader *r, CXCursor cursor, CursorList children) {
     return as_pointer(operand, node->type);
   bool is_implicit = cursor.kind == CXCursor_UnexposedExpr;
   if (ctype_is_pointer(node->type) ? is_implicit && ctype_is_pointer(operand->type)
-                                   : ctype_same(node->type, operand->type))
+                                   : ctype_same(node->type, operand->type) &&
+                                         (is_implicit || !type_is_half(node->type->scalar)))
     return operand;
   node_add(r, node, operand);
   EACH (child, SLICE(children, 0, children.count - 1))

@@ -1,4 +1,5 @@
 // The public ways from C text to a program.
+#include "frontend/instructions.h"
 #include "frontend/translator.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -9,8 +10,11 @@ enum { MAX_SOURCE_BYTES = 1 << 25, MAX_DEFINITION_DEPTH = 256 };
 
 static Func *translate_unit(Unit *u) {
   unit_parse(u);
+  InstructionList instructions = read_instructions(u);
   u->kernel = unit_find_kernel(u);
-  return translate_kernel(u, read_kernel(u));
+  struct Func *f = arena_copy(u->lasting, translate_kernel(u, read_kernel(u)), 1, sizeof *f);
+  f->instructions = instructions;
+  return f;
 }
 
 static bool try_unit(Unit *u, Func **f) {

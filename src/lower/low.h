@@ -30,6 +30,13 @@ typedef const struct LowStmt LowStmt;
 typedef LIST(LowStmt *) LowStmtList;
 typedef const struct LowFunc LowFunc;
 
+// An instruction that the module uses. `portable` has its parameters, which are vectors, and
+// computes the same with LOW_LETs and one LOW_RETURN.
+typedef const struct {
+  Instruction *instruction;
+  LowFunc *portable;
+} Intrinsic;
+
 // Operands are listed in the order of `args`. An offset counts elements of the type accessed, and
 // is FT_I64; the offsets of a gather or scatter may also be FT_I32. Memory is aligned for one
 // element unless `alignment` says more, and is never accessed as FT_BOOL. A mask is the last
@@ -44,11 +51,12 @@ typedef enum {
   LOW_LOAD,    // (pointer, offset, mask): one element, or consecutive ones
   LOW_GATHER,  // (pointer, offsets, mask)
   LOW_IOTA,    // the integer vector 0, 1, 2, ...
-  LOW_BROADCAST, // (scalar)
-  LOW_SHUFFLE,   // (x, y), of one type: lane i is lane `picks[i]` of x followed by y
-  LOW_EXTRACT,   // (vector, lane), where the FT_I64 lane need not be constant
-  LOW_INSERT,    // (vector, lane, scalar), likewise
-  LOW_ANY,       // (mask): whether some lane is on
+  LOW_BROADCAST,   // (scalar)
+  LOW_SHUFFLE,     // (x, y), of one type: lane i is lane `picks[i]` of x followed by y
+  LOW_EXTRACT,     // (vector, lane), where the FT_I64 lane need not be constant
+  LOW_INSERT,      // (vector, lane, scalar), likewise
+  LOW_ANY,         // (mask): whether some lane is on
+  LOW_INSTRUCTION, // `intrinsic`(args...), on whole vectors; only ever the value of a LOW_LET
   // The rest have effects. They are scalar, and only ever the whole value of a LOW_LET or LOW_EVAL.
   LOW_CALL,        // `callee`(args...), an outside function; pointers convert to its parameters
   LOW_INVOKE,      // `func`(args...), a function of this module
@@ -62,6 +70,7 @@ typedef enum {
 // operands have its lanes, and all may be evaluated, even those of SELECT, AND and OR. Integers
 // wrap. A divisor is never 0. A shift that is too long or a float that does not fit an integer
 // gives any value, but not poison. Nothing may be fused or regrouped: lowering writes FMA itself.
+// A 16-bit float is only moved, selected, bit-cast, or cast between FT_F16 and FT_F32.
 // One of CLASS_MATH is libm's function, unless the module lists it among its approximations.
 struct LowExpr {
   LowExprKind kind;
@@ -76,6 +85,7 @@ struct LowExpr {
     int alignment; // of a LOW_LOAD, in bytes; or 0
     const int *picks;
     Outside *callee;
+    Intrinsic *intrinsic;
     LowFunc *func;
   };
   bool is_index; // FT_I64 arithmetic that does not overflow, so C can write it plainly

@@ -52,6 +52,7 @@ typedef struct {
   LowFunc *entry;
   LIST(Failure) failures;       // if there are none, a call cannot fail
   LIST(Outside *) callees;      // of every LOW_CALL, one for each name; omp_* and cblas_* too
+  LIST(Intrinsic *) intrinsics; // of every LOW_INSTRUCTION
   LIST(const Buffer *) globals; // of every LOW_GLOBAL
   bool has_threads, has_blas;
 } Lowered;

@@ -23,7 +23,19 @@ void ops_place_result(Operator *op, ft_type type, Dims shape, const ft_var *cons
   op->result = is_direct ? op->out : ft_build_local(op->b, name, type, shape.at, shape.rank);
 }
 
+ft_type ops_place_sum(Operator *op, ft_type type, Dims shape, const ft_var *const *operands,
+                      int count) {
+  op->rounded = ops_is_float(type) && ft_type_size(type) < sizeof(float) ? type : FT_VOID;
+  type = op->rounded ? FT_F32 : type;
+  ops_place_result(op, type, shape, operands, count);
+  return type;
+}
+
 const ft_var *ops_end(Operator *op) {
+  if (op->rounded && !op->out) {
+    Dims shape = ops_shape(op, op->result);
+    op->out = ft_build_local(op->b, "rounded", op->rounded, shape.at, shape.rank);
+  }
   if (op->out && op->result != op->out) {
     const ft_var *local = op->result;
     op->result = op->out;

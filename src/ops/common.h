@@ -20,6 +20,7 @@ typedef struct {
   const char *name;
   const ft_var *out;    // as the caller gave it
   const ft_var *result; // where the loops write: `out`, or a local
+  ft_type rounded;      // the 16-bit type that ops_end rounds a result in float to; or FT_VOID
 } Operator;
 
 // Opens the call. ops_end closes it, and gives the result, or null after a failure.
@@ -28,6 +29,10 @@ const ft_var *ops_end(Operator *op);
 // Chooses `op->result`. It is a local, which ops_end copies to `out`, unless the loops can write
 // `out` directly: that has the type, and shares no memory with `operands`. Null ones are left out.
 void ops_place_result(Operator *op, ft_type type, Dims shape, const ft_var *const *operands,
+                      int count);
+// Likewise for a result that is summed in place, which for a 16-bit float is done in float. Gives
+// the type to sum in.
+ft_type ops_place_sum(Operator *op, ft_type type, Dims shape, const ft_var *const *operands,
                       int count);
 
 bool ops_failed(const Operator *op);

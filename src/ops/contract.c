@@ -124,7 +124,7 @@ static Dims open_and_sum(const Operator *op, Contraction *c) {
 }
 
 static const ft_var *contract(Operator *op, Contraction *c) {
-  ops_place_result(op, c->type, extents_of(c, c->result), c->factors, c->count);
+  c->type = ops_place_sum(op, c->type, extents_of(c, c->result), c->factors, c->count);
   ops_close_loops(op, open_and_sum(op, c));
   return ops_end(op);
 }
@@ -181,7 +181,7 @@ const ft_var *ft_ops_gemm(ft_builder *b, const ft_var *x, const ft_var *y, const
   bool has_fraction = ops_is_float(ft_expr_type(o.alpha)) || ops_is_float(ft_expr_type(o.beta));
   if (has_fraction && !ops_is_float(product.type))
     product.type = FT_F64;
-  ops_place_result(&op, product.type, shape, OPERANDS(x, y, c));
+  product.type = ops_place_sum(&op, product.type, shape, OPERANDS(x, y, c));
   Dims cell = open_and_sum(&op, &product);
   const ft_expr *value = scaled(b, o.alpha, ops_load(&op, op.result, cell));
   if (c) {

@@ -80,7 +80,7 @@ static Reduction open_reduction(Operator op, const ft_var *x, ft_type type, cons
   r.reduced = ops_pick(shape, r.axes);
   Dims kept = ops_pick(shape, ~r.axes);
   Dims ones = repeated(INT(1), r.reduced.rank), zeros = repeated(INT(0), r.reduced.rank);
-  ops_place_result(&r.op, type, keep ? interleave(r.axes, kept, ones) : kept, OPERANDS(x));
+  r.type = ops_place_sum(&r.op, type, keep ? interleave(r.axes, kept, ones) : kept, OPERANDS(x));
   r.outer = ops_open_loops(&r.op, 'L', kept);
   r.cell = keep ? interleave(r.axes, r.outer, zeros) : r.outer;
   return r;
@@ -227,7 +227,7 @@ static const ft_var *normalize(Operator op, const ft_var *x, int axis, bool as_l
   Dims shape = ops_shape(&op, x);
   Reduction r = {op, x, ops_float_type(ft_var_type(x)), 1u << ops_axis(&op, axis, shape.rank)};
   r.reduced = ops_pick(shape, r.axes);
-  ops_place_result(&r.op, r.type, shape, OPERANDS(x == op.out ? NULL : x));
+  r.type = ops_place_sum(&r.op, r.type, shape, OPERANDS(x == op.out ? NULL : x));
   r.outer = ops_open_loops(&op, 'L', ops_pick(shape, ~r.axes));
   const ft_expr *most = greatest_element(&r);
   const ft_expr *total = sum_of_exponentials(&r, most, !as_logarithms);

@@ -118,7 +118,7 @@ const ft_var *ft_ops_conv(ft_builder *b, const ft_var *x, const ft_var *weights,
   plan_slides(&op, &o, input, ops_range(filters, 2, filters.rank), slides, &shape);
   ft_type type = ops_common_type(ft_var_type(x), ft_var_type(weights));
   type = bias ? ops_common_type(type, ft_var_type(bias)) : type;
-  ops_place_result(&op, type, shape, OPERANDS(x, weights, bias));
+  type = ops_place_sum(&op, type, shape, OPERANDS(x, weights, bias));
 
   Dims cell = ops_open_loops(&op, 'L', shape);
   ops_store(&op, cell, bias ? ft_build_load(b, bias, &cell.at[1], 1) : INT(0));

@@ -1,4 +1,5 @@
 // Statements and whole kernels as C.
+#include "ast/instruction.h"
 #include "ast/structure.h"
 #include "ast/walk.h"
 #include "program/printer.h"
@@ -157,7 +158,9 @@ static void add_marks(Arena *a, Stmt *s, StringList *notes) {
     PUSH(a, *notes, format(a, "from %" PRId64 " innermost trips", marks.min_work));
   if (marks.reduce)
     PUSH(a, *notes, marks.reduce == REDUCE_ATOMIC ? "atomic" : "private copies");
-  if (marks.vector_width)
+  if (marks.instruction)
+    PUSH(a, *notes, format(a, "as %s", marks.instruction->facts.name));
+  else if (marks.vector_width)
     PUSH(a, *notes, format(a, "vector %d", marks.vector_width));
   if (marks.unroll)
     PUSH(a, *notes, marks.unroll == UNROLL_FULL ? "unroll" : format(a, "unroll %d", marks.unroll));

@@ -65,6 +65,8 @@ static const char *print_float(Arena *a, Type type, double f) {
 }
 
 const char *print_value(Arena *a, Type type, Value v) {
+  if (type_is_half(type))
+    return format(a, "(%s)%s", ft_type_name(type), print_float(a, FT_F32, v.f));
   if (type_is_float(type))
     return print_float(a, type, v.f);
   switch (type) {

@@ -1,5 +1,6 @@
 // The key of a cached kernel. Two compilations with one key must give the same code and the same
 // messages, so beside the program's text it has all that the text leaves out.
+#include "ast/instruction.h"
 #include "ast/walk.h"
 #include "program/print.h"
 #include "runtime/disk_cache.h"
@@ -84,6 +85,13 @@ static void add_buffer(Text *key, const Buffer *b) {
 static void add_func(Text *key, Func *f) {
   add_string(key, print_func(key->arena, f));
   text_printf(key, " %d", f->has_wrapping_indices);
+  EACH (instruction, f->instructions) {
+    ft_instruction_facts facts = instruction->facts;
+    text_printf(key, " %a", facts.cycles);
+    add_string(key, facts.features);
+    add_string(key, facts.meaning);
+    add_string(key, facts.llvm);
+  }
   EACH (param, f->params)
     text_printf(key, " %d%d%d%d", param.is_const, param.is_restrict, param.by_value != NULL,
                 param.is_result);

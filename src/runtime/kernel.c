@@ -25,6 +25,20 @@ static ft_status report(Failure failure, ft_outcome *outcome) {
   return failure.status;
 }
 
+// Compiled code takes a 16-bit float as its bits.
+static int32_t call_inner(const ft_kernel *k, const Value *args, Value *result) {
+  Func *f = k->given->func;
+  if (!k->takes_halves)
+    return k->inner(args, result);
+  Value passed[f->params.count];
+  for (int i = 0; i < f->params.count; i++) {
+    passed[i] = args[i];
+    if (type_is_half(f->params.at[i].var->type))
+      value_store(f->params.at[i].var->type, &passed[i], args[i]);
+  }
+  return k->inner(passed, result);
+}
+
 ft_status ft_kernel_call(const ft_kernel *kernel, const ft_value *args, ft_outcome *outcome) {
   if (!kernel)
     return report((Failure){FT_INVALID, .reason = "the kernel is null"}, outcome);
@@ -36,7 +50,7 @@ ft_status ft_kernel_call(const ft_kernel *kernel, const ft_value *args, ft_outco
   if (k->versions && !(k = version_for(k->versions, args, &failure)))
     return report(failure, outcome);
   Value stored = {0};
-  int32_t code = k->inner(args, &stored);
+  int32_t code = call_inner(k, args, &stored);
   if (code > 0)
     return report(k->image.failures.at[code - 1], outcome);
   if (outcome)
@@ -63,10 +77,16 @@ static void typed_call_failed(const ft_kernel *k, int32_t code) {
   handle_or_abort(k, report(k->image.failures.at[code - 1], &outcome), &outcome);
 }
 
-static void forward_typed_call(const ft_kernel *k, const Value *args, Value *result) {
+static void forward_typed_call(const ft_kernel *k, Value *args, Value *result) {
+  Func *f = k->given->func;
+  for (int i = 0; i < f->params.count; i++)
+    if (type_is_half(f->params.at[i].var->type))
+      args[i] = value_load(f->params.at[i].var->type, &args[i]);
   ft_outcome outcome;
   ft_status status = ft_kernel_call(k, args, &outcome);
   *result = outcome.result;
+  if (type_is_half(f->result))
+    value_store(f->result, result, outcome.result);
   if (status != FT_OK)
     handle_or_abort(k, status, &outcome);
 }
@@ -97,6 +117,7 @@ void kernel_link(ft_kernel *k) {
   jit_load(k->arena, k->image.object, symbols, (JitSymbolList){entries, k->versions ? 1 : 2});
   k->typed = (void (*)(void))entries[0].address;
   k->inner = (InnerEntry *)entries[1].address;
+  k->takes_halves = func_takes_halves(k->given->func);
 }
 
 void (*ft_kernel_entry(const ft_kernel *kernel))(void) {

@@ -12,6 +12,7 @@ struct ft_kernel {
   Image image;
   Bytes packed; // the image as bytes, once they have been needed
   bool was_cached;
+  bool takes_halves;
   InnerEntry *inner;
   void (*typed)(void);
   struct Versions *versions; // of a kernel that specializes, which has no inner entry of its own

@@ -61,7 +61,10 @@ static void read_string(Header *h, char *out, size_t size) {
   h->at = closer + 1;
 }
 
+// NumPy has no bfloat16, and saves the one of ml_dtypes as two bytes of no type.
 static char kind_letter(Type type) {
+  if (type == FT_BF16)
+    return 'V';
   return type == FT_BOOL ? 'b' : type_is_float(type) ? 'f' : type_is_signed(type) ? 'i' : 'u';
 }
 
@@ -77,7 +80,9 @@ static void read_type(Header *h) {
         !strcmp(code, (char[]){kind_letter(h->type), '0' + ft_type_size(h->type), '\0'}))
       return;
   fail_at(h->ctx, FT_UNSUPPORTED, (Place){h->path},
-          "the array's type is '%s'; save it as bool, an integer type, float32 or float64", descr);
+          "the array's type is '%s'; save it as bool, an integer type, float16, bfloat16, float32 "
+          "or float64",
+          descr);
 }
 
 static void read_order(Header *h) {

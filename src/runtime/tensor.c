@@ -16,7 +16,7 @@ DLDataType ft_type_to_dlpack(ft_type type) {
       [FT_KIND_VOID] = kDLOpaqueHandle, [FT_KIND_BOOL] = DLPACK_BOOL,
       [FT_KIND_SIGNED] = kDLInt,        [FT_KIND_UNSIGNED] = kDLUInt,
       [FT_KIND_FLOAT] = kDLFloat,       [FT_KIND_POINTER] = kDLOpaqueHandle};
-  uint8_t code = codes[ft_type_kind(type)];
+  uint8_t code = type == FT_BF16 ? kDLBfloat : codes[ft_type_kind(type)];
   return (DLDataType){code, (uint8_t)(8 * ft_type_size(type)), 1};
 }
 

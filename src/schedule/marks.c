@@ -57,6 +57,8 @@ static void visit_marked(Survey *survey, Stmt *loop, uint64_t surroundings) {
     return;
   if (loop->marks.parallel)
     check_parallel_loop(step, loop, mark_note(step, loop, "parallel"));
+  if (loop->marks.instruction)
+    check_tensorized_loop(step, loop, mark_note(step, loop, "tensorized"));
   if (loop->marks.vector_width)
     check_vector_loop(step, loop, mark_note(step, loop, "vectorized"));
 }
@@ -98,6 +100,10 @@ static int64_t unrolled_growth(Step *step, StmtList list) {
 
 void recheck_marks(Step *step, Func *before) {
   unrolled_growth(step, step->func->root->body);
+  // Any change to a nest can spoil its likeness to an instruction.
+  EACH (s, stmts_flatten(step->scratch, step->func->root->body))
+    if (s->marks.instruction && stmt_find(before->root, s->tag->id) != s)
+      check_tensorized_loop(step, s, mark_note(step, s, "tensorized"));
   if (step->keeps_order)
     return;
   Survey survey = {step};

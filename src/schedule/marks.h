@@ -9,6 +9,7 @@ enum { MAX_UNROLLED_SIZE = 16384 };
 
 void check_parallel_loop(Step *step, Stmt *loop, const char *note);
 void check_vector_loop(Step *step, Stmt *loop, const char *note);
+void check_tensorized_loop(Step *step, Stmt *loop, const char *note);
 // Returns the most trips that the loop can make.
 int64_t check_full_unroll(Step *step, Stmt *loop, const char *note);
 // For a step that is about to make this many copies of the loop's body.

@@ -2,6 +2,7 @@
 // and writes back the results.
 #include "codegen/corpus.h"
 #include "harness/check.h"
+#include "program/interpret.h"
 #include "program/print.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -47,10 +48,11 @@ static void read_results(Trial *trial, Bytes output) {
   }
 }
 
-static void run_emulated(Arena *a, Sample sample, ft_format kind, const char *file) {
+static void run_emulated(Arena *a, Sample sample, ft_format kind, const char *file,
+                         const char *cpu) {
   ft_context *ctx = arena_context(a);
   const char *folder = temporary_folder(a), *driver = driver_for(a, sample.start);
-  ft_options options = {.triple = "aarch64-linux-gnu", .cpu = "cortex-a72"};
+  ft_options options = {.triple = "aarch64-linux-gnu", .cpu = cpu};
   cr_assert(!ft_emit_file(sample.program, FT_EMIT_HEADER, &options, format(a, "%s/k.h", folder)) &&
                 !ft_emit_file(sample.program, kind, &options, format(a, "%s/%s", folder, file)),
             "%s", ft_error_message(ctx));
@@ -58,8 +60,8 @@ static void run_emulated(Arena *a, Sample sample, ft_format kind, const char *fi
   const char *problem = run_quietly(
       a, format(a,
                 "cd '%s' && aarch64-linux-gnu-gcc -O2 -Wall -Wextra main.c %s -fopenmp -lm && "
-                "qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72 a.out > results",
-                folder, file));
+                "qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu %s a.out > results",
+                folder, file, strcmp(cpu, "cortex-a72") ? "max" : cpu));
   cr_assert_null(problem, "%s", problem);
   Trial *trial = trial_copy(a, sample.start);
   read_results(trial, file_read(a, format(a, "%s/results", folder), 1 << 24));
@@ -72,8 +74,29 @@ Test(aarch64, under_qemu) {
   ft_context *ctx = ft_context_new();
   Arena *a = arena_new(ctx);
   EACH (sample, corpus_new(a, ft_target_named(ctx, "aarch64", "cortex-a72"), CORPUS_ALL).samples) {
-    run_emulated(a, sample, FT_EMIT_OBJECT, "k.o");
-    run_emulated(a, sample, FT_EMIT_C, "k.c");
+    run_emulated(a, sample, FT_EMIT_OBJECT, "k.o", "cortex-a72");
+    run_emulated(a, sample, FT_EMIT_C, "k.c", "cortex-a72");
+  }
+  ft_context_free(ctx);
+}
+
+Test(aarch64, instructions_under_qemu) {
+  if (!getenv("FT_TEST_SLOW"))
+    cr_skip_test("it runs with FT_TEST_SLOW set, as by scripts/test --all");
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  Target *target = ft_target_named(ctx, "aarch64", "neoverse-n2");
+  Random random = {5};
+  const ft_instruction *in;
+  for (int i = 0; (in = ft_shipped_instruction(ctx, i)); i++) {
+    if (!ft_instruction_suits(in, target))
+      continue;
+    Sample sample = {ft_instruction_program(ctx, in, target)};
+    sample.start = trial_with_any_integers(a, sample.program->original, &random, NULL);
+    sample.expected = trial_copy(a, sample.start);
+    interpret(ctx, sample.program->original, sample.expected->args, NULL);
+    run_emulated(a, sample, FT_EMIT_OBJECT, "k.o", target->cpu);
+    run_emulated(a, sample, FT_EMIT_C, "k.c", target->cpu);
   }
   ft_context_free(ctx);
 }

@@ -118,6 +118,21 @@ Trial *trial_new(Arena *a, Func *f, Random *random, const char *sizes, int64_t l
   return trial;
 }
 
+Trial *trial_with_any_integers(Arena *a, Func *f, Random *random, const char *sizes) {
+  Trial *trial = trial_new(a, f, random, sizes, 9);
+  for (int i = 0; trial && i < f->params.count; i++) {
+    Type type = f->params.at[i].element;
+    size_t size = ft_type_size(type);
+    bool is_narrow = f->params.at[i].var->type == FT_POINTER && type_is_integer(type) && size <= 2;
+    for (size_t at = 0; is_narrow && at < trial->bytes[i]; at += size) {
+      Value choices[] = {type_lowest(type), type_highest(type), {.u = random_bits(random)}};
+      value_store(type, (char *)trial->args[i].p + at,
+                  choices[min64(random_between(random, 0, 5), 2)]);
+    }
+  }
+  return trial;
+}
+
 Trial *trial_copy(Arena *a, const Trial *trial) {
   int count = trial->func->params.count;
   Trial *copy = arena_copy(a, trial, 1, sizeof *trial);

@@ -16,6 +16,8 @@ typedef struct {
 // values, valid as subscripts up to the least size; one whose name ends in "ptr" is sorted.
 // Returns null if an extent is negative or too large.
 Trial *trial_new(Arena *a, Func *f, Random *random, const char *sizes, int64_t largest);
+// The same, but arrays of 8- and 16-bit integers hold any values, the least and greatest often.
+Trial *trial_with_any_integers(Arena *a, Func *f, Random *random, const char *sizes);
 Trial *trial_copy(Arena *a, const Trial *trial);
 // Null if the arrays and results agree; else what differs.
 const char *trial_compare(Arena *a, const Trial *expected, const Trial *actual, unsigned fp);

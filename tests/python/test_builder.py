@@ -69,8 +69,8 @@ def test_misuse():
     x = b.input("x", "float32", [3])
     with pytest.raises(ft.InvalidError, match="another builder"):
         x + other.input("x", "float32", [3])
-    with pytest.raises(ft.InvalidError, match="float16"):
-        b.local("half", "float16")
+    with pytest.raises(ft.InvalidError, match="complex64"):
+        b.local("pair", "complex64")
     with pytest.raises(TypeError, match="no value"):
         bool(x[0] > 0)
     with pytest.raises(IndexError):

@@ -108,6 +108,8 @@ ft_kernel *compile_kernel(const Invocation *in, ft_program *program, ft_options 
 
 // several.c: an invocation for each -f and each CPU of --cpu, with its program loaded.
 Invocation *load_kernels(const Invocation *in, int *count);
+// instructions.c: ends the process if it differs from its meaning, and warns if it cannot run here.
+void verify_instruction(const Invocation *in, const ft_instruction *instruction);
 
 // gradient.c
 

@@ -80,6 +80,8 @@ json_t *agreement_json(const ft_program *program, const ft_call *call, ft_agreem
 
 static int verify(Invocation *in) {
   ft_program *program = load_program(in);
+  for (int i = 0; ft_program_instruction(program, i); i++)
+    verify_instruction(in, ft_program_instruction(program, i));
   ft_kernel *kernel = compile_kernel(in, program, compile_options(in));
   ft_call *call = complete_call(in, false);
   ft_agreement agreement = verify_kernel(in, program, call, kernel);
@@ -103,6 +105,7 @@ Command verify_command = {
         "kernel, and compares all that they write and return. Integers must be equal, and\n"
         "floats within rounding error; under --strict-fp, bit for bit. A difference, or an\n"
         "access outside a declared extent, gives status 1. Inputs that are not given are\n"
-        "generated.",
+        "generated. Each instruction that the file declares is first tested against its\n"
+        "meaning.",
     .options = {argument_options, source_options, schedule_options, json_option},
     .run = verify};

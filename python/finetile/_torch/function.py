@@ -26,12 +26,14 @@ from .operators import (
     Operator,
     Passes,
     argument,
+    as_gradient,
     as_tensor,
     is_array,
     is_automatic,
     is_float,
     run,
 )
+from .tensors import from_numpy
 
 _UNREAD = ctypes.c_void_p(64)  # for an array that backward does not read, but may test for null
 _FOLLOWED = torch.Tensor, torch.SymInt, torch.SymFloat, torch.fx.Proxy
@@ -63,7 +65,7 @@ def _for_operator(name: str, takes_array: bool, takes_float: bool, value: Any) -
     if value is None or isinstance(value, torch.Tensor | torch.fx.Proxy):
         return value
     if takes_array and isinstance(value, np.ndarray):
-        return torch.from_numpy(value.copy())
+        return from_numpy(value.copy())
     if takes_array and hasattr(type(value), "__dlpack__"):
         return as_tensor(value, must_last=True)
     if takes_array:
@@ -114,7 +116,8 @@ class _Direct(_SingleLevelFunction):
             )
         for name, gradient in zip(ctx.output_names, output_gradients, strict=True):
             if name in positions:
-                arguments[positions[name]] = argument(parameters[positions[name]], gradient)
+                parameter = parameters[positions[name]]
+                arguments[positions[name]] = argument(parameter, as_gradient(parameter, gradient))
         places = [positions.get(parameter.name) for parameter in parameters[: len(ctx.shapes)]]
         for at, shape in zip(places, ctx.shapes, strict=True):
             if at is not None and arguments[at] is None:

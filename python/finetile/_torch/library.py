@@ -19,7 +19,7 @@ from torch.autograd.function import _SingleLevelFunction
 from ..errors import invalid
 from ..kernel import one_or_all
 from ..program import Parameter, Program
-from .operators import Operator, Passes, is_float, require_cpu, run, torch_dtype
+from .operators import Operator, Passes, as_gradient, is_float, require_cpu, run, torch_dtype
 
 _library = torch.library.Library("finetile", "DEF")
 # The layout has a letter for each parameter: t for the next tensor, i for the next integer, or -.
@@ -134,7 +134,7 @@ def gradients(
         known[i] = left.get(p.name, known[i])
     for name, gradient in zip(operator.outputs, output_gradients, strict=True):
         if name in positions:
-            known[positions[name]] = gradient
+            known[positions[name]] = as_gradient(backward.parameters[positions[name]], gradient)
     places = [positions.get(p.name) for p in operator.parameters]
     for i, at in enumerate(places):
         if at is not None and known[at] is None:
@@ -220,7 +220,8 @@ def _with_tangents(
     arguments = operator.shapes.with_sizes(given) + [None] * (len(derived.parameters) - len(given))
     for p, x in zip(operator.parameters, given, strict=True):
         if p.name in tangents:
-            arguments[places[p.name]] = tangents[p.name].to(torch_dtype(p.dtype))
+            at = places[p.name]
+            arguments[at] = tangents[p.name].to(torch_dtype(derived.parameters[at].dtype))
         elif p.name in floats:
             arguments[places[p.name]] = _zeros_unless_declared(
                 derived, places[p.name], arguments, x
@@ -230,7 +231,9 @@ def _with_tangents(
     def tangent_of(name: str) -> Any:
         at, value = places[name], outputs[name]
         tangent = outputs.get(derived.parameters[at].name, arguments[at])
-        return torch.zeros_like(value) if tangent is None else tangent.reshape(value.shape)
+        if tangent is None:
+            return torch.zeros_like(value)
+        return tangent.reshape(value.shape).to(value.dtype)
 
     return {n: (outputs[n], tangent_of(n) if n in floats else None) for n in operator.outputs}
 

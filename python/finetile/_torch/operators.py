@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import _types
+from .._bfloat16 import is_bfloat16
 from ..errors import invalid
 from ..gradients import GradOptions, grad, tangent
 from ..kernel import AnySchedule, Kernel, Options, compile
 from ..program import Parameter, Program
 from .shapes import Shapes
-from .tensors import with_memory
+from .tensors import from_numpy, with_memory
 
 NULL = ctypes.c_void_p()
 PLAIN = frozenset([torch.Tensor, torch.nn.Parameter])
@@ -27,11 +29,11 @@ def is_automatic(schedule: AnySchedule) -> bool:
 
 
 def is_float(dtype: Any) -> bool:
-    return dtype is not None and dtype.kind == "f"
+    return dtype is not None and _types.is_float(dtype)
 
 
 def torch_dtype(dtype: Any) -> Any:
-    return getattr(torch, dtype.name)
+    return torch.bfloat16 if is_bfloat16(dtype) else getattr(torch, dtype.name)
 
 
 def is_array(parameter: Parameter, value: object) -> bool:
@@ -42,6 +44,8 @@ def as_tensor(value: Any, must_last: bool = False) -> Any:
     """Autograd notices a change only to a tensor, so another array that must last is copied."""
     if isinstance(value, torch.Tensor):
         return value
+    if isinstance(value, np.ndarray) and is_bfloat16(value.dtype):
+        return from_numpy(value.copy())
     view = np.from_dlpack(value)
     # PyTorch has no negative strides.
     return torch.from_dlpack(view.copy() if must_last or not view.flags.c_contiguous else value)
@@ -66,6 +70,12 @@ def argument(parameter: Parameter, tensor: Any) -> Any:
     return tensor.contiguous()
 
 
+def as_gradient(parameter: Parameter, gradient: Any) -> Any:
+    """That of a 16-bit float is a float."""
+    is_narrow = gradient is not None and gradient.element_size() == 2
+    return gradient.to(torch_dtype(parameter.dtype)) if is_narrow else gradient
+
+
 def run(
     kernel: Kernel, given: Sequence[Any], backward: Kernel | None = None
 ) -> tuple[dict[str, Any], list[Any]]:
@@ -86,11 +96,11 @@ def run(
     values = kernel._run(tuple(arguments), {}, True)
     outputs = {}
     if (dtype := kernel.program.result_dtype) is not None:
-        outputs["return"] = torch.from_numpy(np.array(values.pop(0), dtype))
+        outputs["return"] = torch.tensor(values.pop(0), dtype=torch_dtype(dtype), device="cpu")
     for i, p in enumerate(parameters):
         if p.rank:
             value = values[i] if kept[i] is None else kept[i]
-            value = values[i] = torch.from_numpy(value) if type(value) is np.ndarray else value
+            value = values[i] = from_numpy(value) if type(value) is np.ndarray else value
             if p.is_written and i < len(given) and type(value) is not ctypes.c_void_p:
                 outputs[p.name] = value
     return outputs, values

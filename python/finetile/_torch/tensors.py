@@ -11,6 +11,8 @@ import torch
 from torch.autograd import forward_ad
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
+from .._bfloat16 import is_bfloat16
+
 # Tensor.__dlpack__ takes several microseconds, and misses most of what is tested here.
 _to_dlpack, _mark_changed = torch.to_dlpack, torch.autograd.graph.increment_version
 _ADVICE = "use finetile.torch_function"
@@ -84,4 +86,10 @@ def to_write(tensor: Any) -> object:
 def wrap(output: Any) -> object:
     if _is_compiling():
         return torch.compiler.disable(wrap)(output)
-    return torch.from_numpy(np.asarray(output))
+    return from_numpy(np.asarray(output))
+
+
+def from_numpy(array: Any) -> Any:
+    if array.dtype.kind == "V" and is_bfloat16(array.dtype):
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)

@@ -228,6 +228,8 @@ static void pack(const Build *b, const Stream *stream, int from) {
   }
   if (moved)
     ft_var_reorder(s, copy, order, rank);
+  if (type_is_half(stream->var->type))
+    ft_var_widen(s, copy);
 }
 
 static void mark(const Build *b) {

@@ -25,7 +25,7 @@ typedef struct {
 // types.c
 // Chooses `mask_bytes`, so that masks fit the vectors that they will mostly govern.
 void c_choose_masks(CWriter *w);
-// How C holds a value of this type: as it is, unless it is a mask.
+// How C holds a value of this type: as it is, unless it is a mask or a 16-bit float.
 LowType c_storage(const CWriter *w, LowType type);
 // The signed integers that have the size and the lanes of `type`.
 LowType c_bits(const CWriter *w, LowType type);
@@ -41,10 +41,15 @@ const char *c_global_name(CWriter *w, const char *wish);
 // helpers.c: each writes a helper if it is new, and returns its name.
 const char *c_helper(CWriter *w, const char *name, LowType type);
 const char *c_math_helper(CWriter *w, LowExpr *e);
+// Between the bits of _Float16 and float, in either direction.
+const char *c_half_helper(CWriter *w, LowType to);
 // Between vectors; a mask counts as its storage.
 const char *c_convert_helper(CWriter *w, LowType to, LowType from);
 // "gather" or "scatter", of `type` at `offsets`.
 const char *c_indexed_helper(CWriter *w, const char *name, LowType type, LowType offsets);
+
+// instructions.c: likewise, for a LOW_INSTRUCTION.
+const char *c_instruction(CWriter *w, LowExpr *e);
 
 // expr.c
 const char *c_expr(CWriter *w, LowExpr *e);

@@ -6,6 +6,10 @@
 #include <math.h>
 
 static const char *constant(CWriter *w, Type type, Value value) {
+  if (type_is_half(type)) {
+    value_store(type, &value, value);
+    return format(w->arena, "0x%04x", (uint16_t)value.u);
+  }
   if (!type_is_float(type) || isfinite(value.f))
     return print_value(w->arena, type, value);
   const char *sign = signbit(value.f) ? "-" : "", *suffix = type_suffix(type);
@@ -112,6 +116,8 @@ static const char *load(CWriter *w, LowExpr *e) {
 
 static const char *reinterpret(CWriter *w, LowExpr *e) {
   LowExpr *x = e->args.at[0];
+  if (type_is_half(e->type.scalar) || type_is_half(x->type.scalar))
+    return format(w->arena, "(%s)%s", c_type(w, e->type), c_operand(w, x));
   if (e->type.lanes == 1 && type_is_float(e->type.scalar))
     return c_call(w, c_helper(w, "from_bits", e->type), e->args);
   const char *value = x->type.lanes == 1 && type_is_float(x->type.scalar)
@@ -219,6 +225,7 @@ const char *c_expr(CWriter *w, LowExpr *e) {
   case LOW_INSERT: return on_lanes(w, e);
   case LOW_ANY: return c_call(w, c_helper(w, "any", e->args.at[0]->type), e->args);
   case LOW_CALL: return call_outside(w, e);
+  case LOW_INSTRUCTION: return c_call(w, c_instruction(w, e), e->args);
   case LOW_INVOKE: return invoke(w, e);
   case LOW_ALLOCATE: return c_call(w, c_helper(w, "allocate", (LowType){FT_I64, 1}), e->args);
   default: return atomic(w, e);

@@ -199,7 +199,10 @@ static void write_typed_entry(CWriter *w, Text *t, bool is_private) {
   StringList args = {0};
   EACH (param, f->params)
     PUSH(a, args,
-         format(a, "%s%s%s", param.var->type == FT_POINTER ? "(void *)" : "",
+         format(a, "%s%s%s",
+                param.var->type == FT_POINTER   ? "(void *)"
+                : type_is_half(param.var->type) ? "*(ft_half *)&"
+                                                : "",
                 param.by_value ? "&" : "", param.var->name));
   const char *line = c_line_directive(w, &f->root->tag->place);
   text_printf(t, "%s%s%s {\n", line, is_private ? "static __attribute__((used)) " : "",
@@ -208,7 +211,8 @@ static void write_typed_entry(CWriter *w, Text *t, bool is_private) {
   if (returns_struct)
     text_printf(t, "  %s ft_result;\n", LAST(f->params).by_value->name);
   if (f->result != FT_VOID) {
-    text_printf(t, "  %s ft_result = 0;\n", ft_type_name(f->result));
+    text_printf(t, "  %s ft_result%s;\n", ft_type_name(f->result),
+                type_is_half(f->result) ? "" : " = 0");
     PUSH(a, args, "(void *)&ft_result");
   }
   const char *call =

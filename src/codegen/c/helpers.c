@@ -76,6 +76,7 @@ static const char *placeholder(Instance in, char letter) {
   Arena *a = w->arena;
   int lane_bits = 8 * (int)ft_type_size(in.type.scalar), bits = lane_bits * in.type.lanes;
   switch (letter) {
+  case '$': return "$";
   case '@': return in.name;
   case '*': return every_lane(a, in.type.lanes);
   case 'V': return c_type(w, in.type);
@@ -88,6 +89,7 @@ static const char *placeholder(Instance in, char letter) {
   case 'F': return type_suffix(in.type.scalar);
   case 'X': return bits == 128 ? "_mm" : format(a, "_mm%d", bits);
   case 'R': return format(a, "__m%di", bits);
+  case 'H': return format(a, "__m%di", 8 * bytes_of(in.offsets));
   case 'G': return format(a, "__m%d%s", bits, lane_bits == 64 ? "d" : "");
   case 'W': return format(a, "%d", bits);
   case 'E': return format(a, "epi%d", lane_bits);
@@ -184,6 +186,22 @@ const char *c_convert_helper(CWriter *w, LowType to, LowType from) {
     value = format(w->arena, "__builtin_convertvector(%s, %s)", value, c_type(w, step));
   }
   write_helper(in, "$V $@($O x)", NULL, format(w->arena, "return %s;", value));
+  return in.name;
+}
+
+// The instructions work on whole registers, of which the operand and the result may fill a part.
+const char *c_half_helper(CWriter *w, LowType to) {
+  bool widens = to.scalar == FT_F32;
+  Instance in = {w, .type = {FT_F32, to.lanes}, .offsets = {FT_U16, to.lanes}};
+  const char *name = widens ? "from_f16" : "to_f16";
+  if (!is_new(&in, name))
+    return in.name;
+  Instance whole = {w, .type = {FT_F32, to.lanes < 4 ? 4 : to.lanes}};
+  whole.offsets =
+      (LowType){FT_U16, w->target->arch == FT_ARCH_X86_64 && to.lanes < 8 ? 8 : whole.type.lanes};
+  Template *portable = find_template(w, name, in.type, false);
+  Template *fast = find_template(w, name, whole.type, true);
+  write_helper(in, portable->head, fast ? expand(whole, fast->body, "") : NULL, portable->body);
   return in.name;
 }
 

@@ -100,6 +100,8 @@ static const char *cast(CWriter *w, LowExpr *e) {
   LowExpr *x = e->args.at[0];
   if (e->type.scalar == x->type.scalar)
     return c_operand(w, x);
+  if (e->type.scalar == FT_F16 || x->type.scalar == FT_F16)
+    return c_call(w, c_half_helper(w, e->type), e->args);
   if (e->type.lanes == 1)
     return format(w->arena, "(%s)%s", c_type(w, e->type), c_operand(w, x));
   if (e->type.scalar == FT_BOOL)

@@ -147,9 +147,27 @@ const char *c_banner(Arena *a, FileKernelList kernels) {
   return text_string(&t);
 }
 
+// For GCC 12, which lacks the type. It is passed as __bf16 is. <ft/language.h> has the same lines.
+static const char bf16_stand_in[] =
+    "#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ == 12 && "
+    "!defined(FT_BF16_IS_BITS)\n"
+    "#define FT_BF16_IS_BITS\n__extension__ typedef struct { _Float16 bits; } __bf16;\n#endif\n";
+
+static bool names_bf16(Arena *a, const Lowered *lowered) {
+  Func *f = lowered->source;
+  bool found = strstr(c_signature(a, f, false), "__bf16") ||
+               (f->definitions && strstr(f->definitions, "__bf16"));
+  EACH (callee, lowered->callees)
+    found |= strstr(callee->prototype, "__bf16") != NULL;
+  return found;
+}
+
 // Each definition is one line.
 const char *c_definitions(Arena *a, FileKernelList kernels) {
   Text t = {a};
+  EACH (kernel, kernels)
+    if (!t.length && names_bf16(a, kernel.versions.at[0].lowered))
+      text_add(&t, bf16_stand_in);
   Map seen = {0};
   EACH (kernel, kernels) {
     const char *at = kernel.versions.at[0].lowered->source->definitions;

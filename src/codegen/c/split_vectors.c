@@ -153,7 +153,7 @@ static LowExpr *scalar(Splitter *s, LowExpr *e) {
 
 // The `lanes` from `first`, which is a multiple of it. They fit a register.
 static LowExpr *part(Splitter *s, LowExpr *e, int first, int lanes) {
-  if (!low_is_vector(e))
+  if (!low_is_vector(e) || e->kind == LOW_INSTRUCTION) // whose operands each fit a register
     return scalar(s, e);
   if (e->kind == LOW_REG)
     return part_of_register(s, e, first, lanes);

@@ -42,6 +42,8 @@ void c_choose_masks(CWriter *w) {
 }
 
 LowType c_storage(const CWriter *w, LowType type) {
+  if (type_is_half(type.scalar))
+    type.scalar = FT_U16;
   if (type.scalar == FT_BOOL && type.lanes > 1)
     type.scalar = type_of_size(FT_KIND_SIGNED, w->mask_bytes[__builtin_ctz(type.lanes)]);
   return type;
@@ -61,7 +63,17 @@ const char *c_type_suffix(CWriter *w, LowType type) {
   return type.lanes > 1 ? format(w->arena, "%sx%d", scalar, type.lanes) : scalar;
 }
 
+// The caller's memory has the type itself, so the bits must be allowed to alias it.
+static const char *half_bits_type(CWriter *w) {
+  if (!map_get_string(&w->written, "ft_half"))
+    text_add(&w->types, "typedef uint16_t __attribute__((may_alias)) ft_half;\n");
+  map_put_string(w->arena, &w->written, "ft_half", w);
+  return "ft_half";
+}
+
 const char *c_type(CWriter *w, LowType type) {
+  if (type.lanes <= 1 && type_is_half(type.scalar))
+    return half_bits_type(w);
   if (type.lanes <= 1)
     return type.scalar == FT_POINTER ? "void *" : ft_type_name(type.scalar);
   type = c_storage(w, type);
@@ -78,7 +90,7 @@ const char *c_pointer_type(CWriter *w, Type element, bool is_const) {
   if (element == FT_POINTER)
     return is_const ? "void *const *" : "void **";
   return format(w->arena, "%s%s *", is_const ? "const " : "",
-                ft_type_name(element == FT_BOOL ? FT_U8 : element));
+                c_type(w, (LowType){element == FT_BOOL ? FT_U8 : element, 1}));
 }
 
 const char *c_declaration(CWriter *w, Reg *reg) {

@@ -29,6 +29,11 @@ typedef struct {
   int integers, floats;
 } Registers;
 
+// Both 16-bit floats travel in the low bits of a vector register, and are held as integers.
+static LLVMTypeRef passed_type(IrWriter *t, Type type) {
+  return type_is_half(type) ? LLVMHalfTypeInContext(t->context) : llvm_scalar(t, type);
+}
+
 // Each 8 bytes of a small struct take a register: one for floats if they hold nothing else. A
 // struct for which too few are left takes none.
 static Passing pass_on_x86(IrWriter *t, Passed passed, Registers *left) {
@@ -70,7 +75,7 @@ static Passing pass_on_aarch64(IrWriter *t, Passed passed) {
   int floats = count_floats(whole);
   if (!floats && whole->size > 16)
     return (Passing){passed, BY_POINTER, {llvm_scalar(t, FT_POINTER)}, 1};
-  LLVMTypeRef type = floats ? LLVMArrayType2(llvm_scalar(t, whole->scalars.at[0].type), floats)
+  LLVMTypeRef type = floats ? LLVMArrayType2(passed_type(t, whole->scalars.at[0].type), floats)
                      : whole->alignment == 16
                          ? LLVMInt128TypeInContext(t->context)
                          : LLVMArrayType2(llvm_scalar(t, FT_I64), ceil_div(whole->size, 8));
@@ -83,7 +88,7 @@ static Passing pass(IrWriter *t, Passed passed, Registers *left) {
                                              : pass_on_aarch64(t, passed);
   int *own = type_is_float(passed.type) ? &left->floats : &left->integers;
   *own -= *own > 0;
-  return (Passing){passed, AS_SCALAR, {llvm_scalar(t, passed.type)}, 1};
+  return (Passing){passed, AS_SCALAR, {passed_type(t, passed.type)}, 1};
 }
 
 static bool returns_in_memory(const Convention *c) {
@@ -159,6 +164,8 @@ LLVMValueRef llvm_begin_with_convention(IrWriter *t, const char *name, const Con
   unsigned next = returns_in_memory(c);
   EACH (param, c->params) {
     *args = param.way == IN_REGISTERS ? new_slot(t) : LLVMGetParam(f, next);
+    if (param.way == AS_SCALAR)
+      *args = LLVMBuildBitCast(t->builder, *args, llvm_scalar(t, param.passed.type), "");
     for (int i = 0; param.way == IN_REGISTERS && i < param.count; i++)
       LLVMBuildStore(t->builder, LLVMGetParam(f, next + i), part_address(t, *args, i));
     next += param.count;
@@ -174,7 +181,7 @@ void llvm_return_with_convention(IrWriter *t, const Convention *c, LLVMValueRef 
     LLVMBuildRetVoid(t->builder);
   else
     LLVMBuildRet(t->builder, c->result.way == AS_SCALAR
-                                 ? value
+                                 ? LLVMBuildBitCast(t->builder, value, c->result_type, "")
                                  : LLVMBuildLoad2(t->builder, c->result_type, value, ""));
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+// A 16-bit float is held as its bits.
 LLVMTypeRef llvm_scalar(IrWriter *t, Type type) {
   switch (type) {
   case FT_VOID: return LLVMVoidTypeInContext(t->context);
@@ -76,7 +77,7 @@ LLVMAttributeRef llvm_attribute(IrWriter *t, const char *name, uint64_t value) {
 }
 
 LLVMAttributeRef llvm_extension(IrWriter *t, Type type) {
-  if (type == FT_VOID || ft_type_size(type) >= 4)
+  if (type == FT_VOID || type_is_float(type) || ft_type_size(type) >= 4)
     return NULL;
   return llvm_attribute(t, type_is_signed(type) ? "signext" : "zeroext", 0);
 }

@@ -4,9 +4,11 @@
 
 #include <string.h>
 
-// The type in which a Value holds one of this type.
+// The type in which a Value holds one of this type. For a 16-bit float, it holds the bits.
 static Type holder_of(Type type) {
-  return type_is_float(type) ? FT_F64 : type == FT_POINTER ? FT_POINTER : FT_I64;
+  if (type_is_half(type) || type == FT_POINTER)
+    return type;
+  return type_is_float(type) ? FT_F64 : FT_I64;
 }
 
 static LLVMValueRef value_address(IrWriter *t, LLVMValueRef values, int position) {
@@ -18,14 +20,14 @@ static LLVMValueRef load_value(IrWriter *t, Type type, LLVMValueRef address) {
   LLVMValueRef held = LLVMBuildLoad2(t->builder, llvm_scalar(t, holder_of(type)), address, "");
   if (type == FT_BOOL)
     return LLVMBuildIsNotNull(t->builder, held, "");
-  if (type_is_float(type))
+  if (holder_of(type) == FT_F64)
     return LLVMBuildFPCast(t->builder, held, llvm_scalar(t, type), "");
   return LLVMBuildTruncOrBitCast(t->builder, held, llvm_scalar(t, type), "");
 }
 
 static void store_value(IrWriter *t, Type type, LLVMValueRef x, LLVMValueRef address) {
   LLVMTypeRef holder = llvm_scalar(t, holder_of(type));
-  if (type_is_float(type))
+  if (holder_of(type) == FT_F64)
     x = LLVMBuildFPCast(t->builder, x, holder, "");
   else if (type != FT_POINTER)
     x = LLVMBuildIntCast2(t->builder, x, holder, type_is_signed(type), "");
@@ -133,8 +135,9 @@ static void define_typed_entry(IrWriter *t, const Lowered *lowered) {
   }
   LLVMTypeRef stored = llvm_scalar(t, f->result == FT_BOOL ? FT_U8 : f->result);
   LLVMValueRef value = LLVMBuildLoad2(t->builder, stored, result, "");
-  LLVMBuildRet(t->builder,
-               f->result == FT_BOOL ? LLVMBuildIsNotNull(t->builder, value, "") : value);
+  llvm_return_with_convention(t, entry.convention,
+                              f->result == FT_BOOL ? LLVMBuildIsNotNull(t->builder, value, "")
+                                                   : value);
 }
 
 static void define_inner_entry(IrWriter *t, const Lowered *lowered) {
@@ -175,7 +178,7 @@ void llvm_define_entries(IrWriter *t, const Lowered *lowered) {
   LLVMAddAttributeAtIndex(entry, LLVMAttributeFunctionIndex, llvm_attribute(t, "noinline", 0));
   define_inner_entry(t, lowered);
   if (lowered->source->result == FT_VOID && !lowered->failures.count &&
-      !passes_structs(lowered->source))
+      !passes_structs(lowered->source) && !func_takes_halves(lowered->source))
     export_as_typed_entry(t, entry);
   else
     define_typed_entry(t, lowered);

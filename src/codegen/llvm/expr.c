@@ -1,12 +1,17 @@
 // Low expressions as LLVM values.
 #include "codegen/llvm/abi.h"
 #include "codegen/llvm/deferred.h"
+#include "codegen/llvm/instructions.h"
 
 #include <string.h>
 
 static LLVMValueRef constant(IrWriter *t, Type type, Value value) {
   if (type == FT_POINTER)
     return LLVMConstNull(llvm_scalar(t, type));
+  if (type_is_half(type)) {
+    value_store(type, &value, value);
+    return llvm_int(t, FT_U16, (uint16_t)value.u);
+  }
   return type_is_float(type) ? llvm_float(t, (LowType){type, 1}, value.f)
                              : llvm_int(t, type, value.i);
 }
@@ -172,6 +177,7 @@ static LLVMValueRef combine(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   case LOW_ANY:
     return llvm_intrinsic(t, "llvm.vector.reduce.or", TYPES(LLVMTypeOf(args[0])), args, 1);
   case LOW_CALL: return llvm_call_callee(t, e, args);
+  case LOW_INSTRUCTION: return llvm_call(t, llvm_instruction(t, e->intrinsic), args, e->args.count);
   case LOW_INVOKE: return invoke(t, e, args);
   case LOW_ALLOCATE: return allocate(t, args[0]);
   default: fail(arena_context(t->arena), FT_INTERNAL, "no code for low expression %d", e->kind);

@@ -30,6 +30,12 @@ static LLVMValueRef convert(IrWriter *t, LowType to, Type from, LLVMValueRef x) 
     return LLVMBuildPtrToInt(b, x, type, "");
   if (to.scalar == FT_POINTER)
     return LLVMBuildIntToPtr(b, x, type, "");
+  LLVMTypeRef half = LLVMHalfTypeInContext(t->context);
+  LLVMTypeRef halves = to.lanes > 1 ? LLVMVectorType(half, to.lanes) : half;
+  if (from == FT_F16)
+    return LLVMBuildFPExt(b, LLVMBuildBitCast(b, x, halves, ""), type, "");
+  if (to.scalar == FT_F16)
+    return LLVMBuildBitCast(b, LLVMBuildFPTrunc(b, x, halves, ""), type, "");
   if (type_is_float(from) && type_is_float(to.scalar))
     return LLVMBuildFPCast(b, x, type, "");
   if (type_is_float(from))

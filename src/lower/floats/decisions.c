@@ -63,6 +63,7 @@ static Use use_of_operands(Expr *e) {
   switch (e->op) {
   case FT_OP_CAST:
     return e->type == FT_BOOL ? COMPARED : type_is_float(e->type) ? IGNORED : COUNTED;
+  case FT_OP_TO_BITS:
   case FT_OP_FLOOR:
   case FT_OP_CEIL:
   case FT_OP_TRUNC:

@@ -28,6 +28,7 @@ typedef struct {
   // The tags of the <If>s that guard the copies of an unrolled loop, scalar and vector.
   Tag *copy_guard, *vector_guard;
   ScratchSizes scratch; // set by size_scratch
+  Stmt *root;           // for use_instructions: all that it was given
 } Pass;
 
 // Runs the passes of the target, and returns the body that they leave.
@@ -41,6 +42,9 @@ Func *contract_arrays(Pass *p, Func *f);
 Func *size_scratch(Pass *p, Func *f);
 StmtList expand_library_calls(Pass *p, StmtList list);
 StmtList remove_continues(Pass *p, StmtList list);
+StmtList use_instructions(Pass *p, StmtList list);
+// A call that that pass leaves: lane i of the result is the sum of the lanes of argument i.
+extern Outside sums_of_lanes;
 StmtList carry_recurrences(Pass *p, StmtList list);
 StmtList merge_branch_stores(Pass *p, StmtList list);
 StmtList hoist_conditions(Pass *p, StmtList list);

@@ -31,6 +31,7 @@ static const PassRow cpu_passes[] = {
     ON_FUNC(size_scratch, STAGE_TEAMS),
     ON_BODY(expand_library_calls, STAGE_TEAMS),
     ON_BODY(remove_continues, STAGE_TEAMS),
+    ON_BODY(use_instructions, STAGE_TEAMS),
     ON_BODY(simplify, STAGE_TEAMS),
     ON_BODY(carry_recurrences, STAGE_TEAMS),
     ON_BODY(merge_branch_stores, STAGE_TEAMS),

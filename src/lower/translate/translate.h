@@ -172,6 +172,13 @@ Type lane_offset_type(Lowerer *t, int lanes, int64_t largest);
 // Notes the loads that evaluating `e` is certain to have made. To forget them, restore the count.
 void note_safe_loads(Lowerer *t, Expr *e);
 
+// halves.c: any conversion, also to or from a 16-bit float.
+LowExpr *lower_cast(Lowerer *t, Type type, LowExpr *x);
+
+// instructions.c. `start` is what the instruction reduces into, or null for the neutral value.
+LowExpr *lower_instruction(Lowerer *t, Expr *call, LowExpr *start);
+LowExpr *lower_sums_of_lanes(Lowerer *t, Expr *call);
+
 // cells.c and access.c: memory.
 
 // The cells that one access reaches. If they are the same for all lanes, `pattern` and `offsets`

@@ -11,12 +11,13 @@ typedef struct {
 
 static LowExpr *reduced(Lowerer *t, Stmt *s, LowExpr *old, LowExpr *value) {
   Arena *a = t->arena;
-  LowExprList args = LOWS(low_cast(a, value->type.scalar, old), value);
+  LowExprList args = LOWS(lower_cast(t, value->type.scalar, old), value);
   // Not fused, or the freedom to regroup would extend to the product.
   if (s->marks.reduce == REDUCE_PRIVATE)
-    return low_cast(a, s->var->type,
-                    low_new(a, (struct LowExpr){LOW_OP, value->type, s->op, args, .is_sum = true}));
-  return low_cast(a, s->var->type, lower_op(t, s->op, args));
+    return lower_cast(
+        t, s->var->type,
+        low_new(a, (struct LowExpr){LOW_OP, value->type, s->op, args, .is_sum = true}));
+  return lower_cast(t, s->var->type, lower_op(t, s->op, args));
 }
 
 static Type bits_type(Type type) {
@@ -145,7 +146,22 @@ static LowExpr *combine_lanes(Lowerer *t, Op op, LowExpr *terms) {
   return terms;
 }
 
+// An instruction that reduces can start from the cells, if each lane has its own.
+static bool reduce_by_instruction(Lowerer *t, Stmt *s) {
+  if (s->value->kind != EXPR_CALL || !s->value->callee->instruction ||
+      s->value->type != s->var->type)
+    return false;
+  check_subscripts(t, s->var, s->index);
+  Cells cells = locate_cells(t, s->var, s->index);
+  if (!cells_are_distinct(t, &cells) || is_atomic(s, &cells))
+    return false;
+  write_cells(t, &cells, lower_instruction(t, s->value, read_cells(t, &cells)), false);
+  return true;
+}
+
 void translate_reduce(Lowerer *t, Stmt *s) {
+  if (reduce_by_instruction(t, s))
+    return;
   LowExpr *value = lower_expr(t, s->value);
   check_subscripts(t, s->var, s->index);
   Cells cells = locate_cells(t, s->var, s->index);

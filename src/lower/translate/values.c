@@ -305,6 +305,10 @@ static void call_for_lane(Lowerer *t, LowExpr *lane, void *data) {
 
 static LowExpr *evaluate_call(Lowerer *t, Expr *e) {
   Arena *a = t->arena;
+  if (e->callee->instruction)
+    return lower_instruction(t, e, NULL);
+  if (e->callee == &sums_of_lanes)
+    return lower_sums_of_lanes(t, e);
   LaneCall call = {e->callee};
   bool varies = false, sees_memory = !e->callee->pure;
   EACH (arg, e->args) {
@@ -354,7 +358,7 @@ static LowExpr *evaluate_op(Lowerer *t, Expr *e) {
   LowExpr *x = args.at[0], *y = LAST(args);
   int64_t divisor;
   if (e->op == FT_OP_CAST || e->op == FT_OP_FIT)
-    return low_cast(a, e->type, x->type.scalar == FT_POINTER ? low_bitcast(a, FT_U64, x) : x);
+    return lower_cast(t, e->type, x->type.scalar == FT_POINTER ? low_bitcast(a, FT_U64, x) : x);
   if (e->op == FT_OP_TO_BITS || e->op == FT_OP_FROM_BITS)
     return low_bitcast(a, e->type, x);
   bool is_shift = low_is_int(y, &divisor) && divisor > 0 && !(divisor & (divisor - 1));

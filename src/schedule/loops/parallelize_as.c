@@ -165,6 +165,7 @@ static void parallelize_as(Step *step) {
   step_privatize(step, outer);
   LoopMarks marks = bands.loop->marks;
   marks.vector_width = marks.unroll = 0;
+  marks.instruction = NULL;
   check_parallel_loop(step, step_mark(step, outer, marks), NULL);
   step_result(step, outer);
 }

@@ -69,10 +69,13 @@ static Stmt *half(Step *step, Stmt *loop, const char *derivation, Var *iterator,
 static void share_marks(Arena *a, LoopMarks marks, LoopPair *pair) {
   LoopMarks outer = marks;
   outer.vector_width = 0;
+  outer.instruction = NULL;
   outer.unroll = marks.unroll == UNROLL_FULL ? UNROLL_FULL : 0;
   pair->outer = stmt_with_marks(a, pair->outer, outer);
-  pair->inner = stmt_with_marks(
-      a, pair->inner, (LoopMarks){.vector_width = marks.vector_width, .unroll = marks.unroll});
+  pair->inner = stmt_with_marks(a, pair->inner,
+                                (LoopMarks){.vector_width = marks.vector_width,
+                                            .unroll = marks.unroll,
+                                            .instruction = marks.instruction});
 }
 
 static Var *half_iterator(Step *step, Stmt *loop, const char *suffix) {

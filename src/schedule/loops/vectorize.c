@@ -147,6 +147,7 @@ static void vectorize(Step *step) {
   check_statements(step, loop, NULL);
   int64_t allowed = lanes_allowed(step, loop, width ? width : 2, NULL);
   LoopMarks marks = loop->marks;
+  marks.instruction = NULL;
   marks.vector_width = width ? width : natural_width(step, loop);
   while (marks.vector_width > allowed)
     marks.vector_width /= 2;

@@ -68,6 +68,7 @@ static void split(const Rewriter *r, Stmt *s, StmtList *out) {
   outer.end = expr_ceil_div(a, s->end, f->factor);
   outer.body = stmt_list(a, stmt_new(a, inner));
   outer.marks.vector_width = outer.marks.unroll = 0;
+  outer.marks.instruction = NULL;
   PUSH(a, *out, stmt_new(a, outer));
 }
 

@@ -29,7 +29,7 @@ def test_every_type():
     [
         (torch.ones(1, requires_grad=True), "requires a gradient"),
         (torch.ones(1, dtype=torch.complex64).conj().imag, "negated"),
-        (torch.ones(1, dtype=torch.bfloat16), "bfloat16"),
+        (torch.ones(1, dtype=torch.complex64), "complex"),
         (torch.ones(1).expand(4), "contiguous"),
         (torch.ones(1).to_sparse(), "cannot be passed"),
         (torch.ones(1, device="meta"), "cannot be passed"),
