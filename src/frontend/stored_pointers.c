@@ -128,6 +128,17 @@ static bool is_opaque(CType *target) {
          (target->kind == C_STRUCT && target->size < 0);
 }
 
+// The entry may read such a pointer even if the kernel does not come to it: it is part of a global,
+// or of the one struct that a pointer leads to. An array that is passed in may be shorter, or
+// empty.
+static bool is_sure_to_exist(Ref cell) {
+  EACH (subscript, cell.index)
+    if (subscript->kind != EXPR_CONST)
+      return false;
+  return !cell.index.count || cell.object->buffer.global ||
+         (cell.object->field && expr_is(cell.index.at[0], 0));
+}
+
 Ref read_stored_pointer(Translator *t, Node *where, Ref cell) {
   Arena *a = t->arena;
   Object *holder = cell.object;
@@ -141,9 +152,8 @@ Ref read_stored_pointer(Translator *t, Node *where, Ref cell) {
   }
   const void *key = object_key(t, holder);
   bool is_table = has_learned(t, LESSON_TABLE, key) || holder->buffer.table;
-  EACH (subscript, cell.index)
-    if (!is_table && !is_known_at_entry(subscript))
-      learn(t, LESSON_TABLE, key);
+  if (!is_table && !is_sure_to_exist(cell))
+    learn(t, LESSON_TABLE, key);
   // A row is looked up at each access, which is too late if the table changes.
   if (is_table && (has_learned(t, LESSON_CHANGES, key) || holder->extents.count + 2 > MAX_RANK))
     return read_as_address(t, where, cell);

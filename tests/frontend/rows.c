@@ -86,3 +86,23 @@ Test(rows, a_scan_does_not_follow_values_that_will_be_overwritten) {
   cr_expect_eq(wanted[2] + y[2], 7);
   ft_context_free(ctx);
 }
+
+Test(rows, a_row_that_is_not_used_is_not_looked_up) {
+  ft_context *ctx = ft_context_new();
+  ft_program *p = ft_parse(ctx,
+                           "void f(int n, long k, int **rows, int *y) {"
+                           " for (int i = 0; i < n; i++) y[i] = rows[k][i]; }",
+                           NULL);
+  ft_kernel *k = ft_compile(p, &(ft_options){.script = "vectorize(@i)"});
+  cr_assert(k, "%s", ft_error_message(ctx));
+  int row[] = {1, 2, 3}, *rows[] = {NULL, row}, y[3] = {0};
+  ft_value args[] = {{.i = 0}, {.i = (int64_t)1 << 50}, {.p = rows}, {.p = y}};
+  ft_outcome outcome;
+  cr_assert_eq(ft_kernel_call(k, args, &outcome), FT_OK);
+  args[0].i = 3;
+  args[1].i = 1;
+  cr_assert_eq(ft_kernel_call(k, args, &outcome), FT_OK);
+  cr_expect(!outcome.used_fallback);
+  cr_expect_arr_eq(y, row, sizeof row);
+  ft_context_free(ctx);
+}
