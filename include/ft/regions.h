@@ -62,8 +62,9 @@ typedef struct ft_outline {
   int size_count;
   const char *known_sizes; // those that the file's own constants give, as "m=64 n=64"
 
-  int depth;        // of its loops, with those of helpers
-  int helper_loops; // in all the calls of helpers
+  int depth;         // of its loops, with those of helpers
+  int counted_depth; // of those whose trips `work` knows
+  int helper_loops;  // in all the calls of helpers
   bool has_floats;
   bool has_threads; // an OpenMP pragma shares one of its loops
   // The kernel means what the region does only if the caller allows for these.

@@ -49,6 +49,7 @@ Test(regions, scratch_is_no_parameter_and_calls_give_sizes) {
   cr_assert(outline, "%s", ft_error_message(ctx));
   cr_expect_str_eq(outline->known_sizes, "n=32");
   cr_expect(outline->depth == 2 && outline->size_count == 1 && outline->sizes[0].bounds_loop);
+  cr_expect_eq(outline->counted_depth, 2);
   ft_program *program = ft_unit_program(unit, outline);
   float x[4] = {9, 9, 9, 9};
   cr_assert_eq(ft_program_param_count(program), 2);

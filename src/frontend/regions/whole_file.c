@@ -201,6 +201,7 @@ const ft_outline *ft_unit_outline(ft_unit *u, int region, const char *name) {
   NamedOutline *outline = MAKE(u->arena, NamedOutline, s.facts, arena_string(u->arena, name));
   outline->public.text = function_text(&s, captures, name);
   outline->public.work = work_expression(&s, r, captures);
+  outline->public.counted_depth = s.facts.counted_depth;
   write_call(&s, captures, name, &outline->public);
   list_sizes(u, captures, &outline->public);
   outline->public.exported = exported_helpers(u, s.helpers);

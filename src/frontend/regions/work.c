@@ -23,7 +23,7 @@ typedef struct {
   CaptureList captures;
   Enclosing *loops;
   bool is_reached; // whenever the loops around have trips
-  int substitutions;
+  int substitutions, counted_depth;
 } Estimate;
 
 // `p->size.rows` or `*n`, where the caller has `p` or `n` and the region does not change it.
@@ -150,6 +150,9 @@ static const char *work_of_loop(Estimate e, Phrase *p) {
   const char *trips = trips_text(e, c, &loop, &is_exact);
   e.is_reached &= trips && is_exact;
   e.loops = &loop;
+  e.counted_depth += trips != NULL;
+  if (e.counted_depth > e.seen->facts.counted_depth)
+    e.seen->facts.counted_depth = e.counted_depth;
   const char *inner = work_of_each(e, (PhraseList){&c.body, 1});
   trips = trips ? trips : unknown_trips;
   return format(e.arena, "(%s > 0 ? %s * %s : 0)", trips, trips, inner ? inner : "1");

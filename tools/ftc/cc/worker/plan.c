@@ -189,10 +189,13 @@ static Fate try_program(SourcePlan *plan, NestPlan *nest, ft_program *program) {
   return fate;
 }
 
-// The compiler vectorizes a lone loop as well as a schedule would, short of sums and maths of
-// floats.
-static bool is_too_simple(const SourcePlan *plan, const NestPlan *nest) {
-  return nest->outline->depth < 2 && !nest->outline->has_floats && plan->toolchain->threads == 1 &&
+// Most loops over integers are a program's bookkeeping. The compiler vectorizes a lone one as well
+// as a schedule would, and where the trips cannot be known, nothing shows that a call would pay.
+static bool is_bookkeeping(const SourcePlan *plan, const NestPlan *nest) {
+  const ft_outline *outline = nest->outline;
+  bool is_observed = plan->build->record || plan->build->use;
+  int depth = is_observed ? outline->depth : outline->counted_depth + (outline->helper_loops > 0);
+  return depth < (plan->toolchain->threads == 1 ? 2 : 1) && !outline->has_floats &&
          !is_forced(plan, nest) && !nest->region->sizes;
 }
 
@@ -204,9 +207,11 @@ static Fate try_nest(SourcePlan *plan, NestPlan *nest, int index) {
     nest->is_warning = has_script(region) || ft_error_status(plan->ctx) == FT_INVALID;
     return leave(nest, LEFT_TO_PARTS, take_error(plan, nest));
   }
-  if (is_too_simple(plan, nest))
-    return leave(nest, region->nests > 1 ? LEFT_TO_PARTS : LEFT_WHOLE,
-                 "it is a single loop over integers, which the compiler does as well");
+  if (is_bookkeeping(plan, nest))
+    return leave(nest, LEFT_TO_PARTS,
+                 nest->outline->depth < 2
+                     ? "it is a single loop over integers, which the compiler does as well"
+                     : "its trips are not known before it runs; --record and --use would help");
   if (nest->outline->helper_loops > MAX_HELPER_LOOPS && !has_script(region))
     return leave(nest, LEFT_TO_PARTS,
                  "its helpers have many loops, which are planned on their own");
