@@ -14,6 +14,7 @@ void layer(long m, long n, const real x[m][n], const real w[n], real y[m][n]) {
 }"""
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
 @pytest.mark.parametrize(("name", "dtype"), [("_Float16", torch.half), ("__bf16", torch.bfloat16)])
 def test_values_and_gradients(name, dtype):
     def reference(x, w):
