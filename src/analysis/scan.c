@@ -113,13 +113,19 @@ static bool overshoot(Slice *s) {
   return !may_fault(s->body, EXPRS(s->cond, s->low, s->high));
 }
 
+// Whether `e` can be evaluated ahead, and can decide there if what has been passed runs.
+static bool can_steer(const Slice *s, Expr *e) {
+  return is_known_ahead(s->scan->survey, e) && !has_misled_load(s->scan, e) &&
+         !misleads_into(s->scan, e, s->body, EXPRS(s->cond, s->low, s->high));
+}
+
 static bool pass_for(Slice *s, Link *trip) {
   RangeScan *scan = s->scan;
   Link *whole = trip->outer;
   struct ft_stmt loop = {FT_STMT_FOR, scan_tag(scan), trip->stmt->var, .step = trip->stmt->step};
   loop.begin = resolved(scan, whole, whole->begin, trip->stmt->begin);
   loop.end = resolved(scan, whole, whole->begin, trip->stmt->end);
-  if (!is_known_ahead(scan->survey, loop.begin) || !is_known_ahead(scan->survey, loop.end)) {
+  if (!can_steer(s, loop.begin) || !can_steer(s, loop.end)) {
     if (!overshoot(s))
       return false;
     if (!s->sums && !slice_uses(s, loop.var))
@@ -140,7 +146,7 @@ static bool pass_link(Slice *s, Link *link) {
   if (link->kind == LINK_TRIP)
     return link->stmt->kind == FT_STMT_FOR ? pass_for(s, link) : !s->sums && overshoot(s);
   Expr *cond = link->cond ? resolved(s->scan, link, link->begin, link->cond) : NULL;
-  if (!cond || !is_known_ahead(s->scan->survey, cond))
+  if (!cond || !can_steer(s, cond))
     return overshoot(s);
   // A bound that is loose anyway may as well take every trip, which needs no loop.
   if ((s->sums || !s->scan->is_exact) && expr_reads_memory(cond) && overshoot(s))
@@ -203,7 +209,7 @@ bool add_slice(Slice s, Site *site, Expr *value) {
   s.low = s.high = end_of(s.scan, site->link, site->position, value, true);
   if (!s.only_greatest)
     s.low = end_of(s.scan, site->link, site->position, value, false);
-  if (!s.low || !s.high)
+  if (!s.low || !s.high || has_misled_load(s.scan, s.low) || has_misled_load(s.scan, s.high))
     return false;
   if (s.sums) {
     s.low = expr_min(a, s.low, expr_int(a, 0));
@@ -252,6 +258,7 @@ static Scanned finish(Slice s, StmtList *out) {
 
 Scanned scan_subscript(Tags *tags, const Survey *survey, SiteList sites, int dim, StmtList *out) {
   RangeScan scan = scan_new(tags, survey, sites.at[0]);
+  scan.is_at_entry = survey->statements.at[0]->stmt->kind == FT_STMT_FUNC;
   Slice s = new_slice(&scan, sites.at[0]->var->name);
   EACH (site, sites)
     if (site->any_cell || !add_slice(s, site, site->index.at[dim]))

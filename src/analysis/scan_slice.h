@@ -15,6 +15,7 @@ typedef struct {
   StmtList out;
   Map locals; // the Scanned of each that has been asked for, with nulls until it is finished
   int local_count;
+  bool is_at_entry; // ahead of the tests of overlap
   bool is_exact;
   Expr *may_wrap; // whether a bound that was used is too large for arithmetic; or null
 } RangeScan;
@@ -44,6 +45,13 @@ void slice_make_statements(Slice *s);
 bool slice_uses(const Slice *s, Var *iterator);
 void slice_pass_condition(Slice *s, Expr *cond);
 void slice_pass_loop(Slice *s, Stmt *loop);
+
+// scan_aliases.c
+
+// Whether `decider` loads a value that the kernel may overwrite unnoticed, and the rest loads more.
+bool misleads_into(const RangeScan *scan, Expr *decider, StmtList list, ExprList exprs);
+// Whether such a value decides if, or where, `e` loads something else.
+bool has_misled_load(const RangeScan *scan, Expr *e);
 
 // scan_locals.c
 Scanned scan_local(RangeScan *scan, Var *var);

@@ -2,6 +2,7 @@
 #include "kernels.h"
 
 #include <criterion/redirect.h>
+#include <sys/mman.h>
 
 Test(entry_tests, a_divided_subscript_reaches_only_as_far_as_its_quotient) {
   ft_context *ctx = ft_context_new();
@@ -107,5 +108,22 @@ Test(entry_tests, that_fail_are_reported_on_request) {
   cr_expect(falls_back(kernel, ARGS({4}, {.p = x}, {.p = x + 1})));
   cr_expect_stderr_eq_str("shift: the plain loops ran, since the arguments failed a test at entry "
                           "or there was no memory for scratch\n");
+  ft_context_free(ctx);
+}
+
+// The first trip sets the second's flag, so C never reads at[1], which here does not exist.
+Test(entry_tests, follow_no_value_that_the_kernel_overwrites) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(long n, const long *at, const float *flag, float *y, float *z) {
+    for (long i = 0; i < n; i++) if (flag[i] < 1) y[at[i]] = 1;
+    L: for (long i = 0; i < n; i++) z[i] = y[i];
+  }), (ft_options){.script = "vectorize(L)"});
+  char *pages = mmap(NULL, 1 << 17, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(pages + (1 << 16), 1 << 16, PROT_NONE);
+  long *at = (long *)(pages + (1 << 16)) - 1;
+  *at = 1;
+  float y[2] = {0}, z[2];
+  falls_back(kernel, ARGS({2}, {.p = at}, {.p = y}, {.p = y}, {.p = z}));
+  cr_expect(z[0] == 0 && z[1] == 1);
   ft_context_free(ctx);
 }
