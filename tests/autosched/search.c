@@ -171,3 +171,12 @@ Test(search, a_version_for_equal_sizes_uses_the_constant) {
   CHECK(source, "specialize(@i, \"k == 259\")", .sizes = "n=5 k=3");
   CHECK(source, "specialize(@i, \"k == 3 || n == 5\")", .sizes = "n=5 k=4; n=4 k=3");
 }
+
+Test(search, a_sum_outside_its_tiles_is_moved_inside_them) {
+  ft_schedule *s = scheduled(SOURCE(void f(int n, const double a[n][n], double c[n][n]) {
+    for (int top = 0; top < n / 96; top++) for (int left = 0; left < n / 96; left++)
+      for (int p = 0; p < n; p++) for (int i = top * 96; i < top * 96 + 96; i++) for (int j = left * 96; j < left * 96 + 96; j++)
+        c[i][j] -= a[i][p] * a[p][j];
+  }), "auto_tile(sizes=\"n=960\", threads=1)");
+  cr_expect(logs(s, "rows along") && logs(s, "stays in registers"), "%s", ft_schedule_log(s));
+}

@@ -173,7 +173,8 @@ static void consider_blocks(Search *search, Plan plan, const Order *order, int h
   if (v < hoist || !is_free(nest, v))
     return;
   consider_panels(search, plan, order, hoist);
-  if (k >= 0 && !nest->loops[k].bounds_load) {
+  // A loop outside the cache tiles has no place for a cut of its own.
+  if (k >= hoist && !nest->loops[k].bounds_load) {
     int64_t depths[] = {even_block(search, &plan, k, 2048.0 / (double)ft_type_size(nest->type)),
                         ROWS_AT_ONCE};
     for (int i = 0; i < COUNT_OF(depths); i++) {
