@@ -52,7 +52,7 @@ static void read_nest(Declaration *d) {
   StmtList body = in->meaning->root->body;
   for (; body.count == 1 && body.at[0]->kind == FT_STMT_FOR; body = body.at[0]->body) {
     Stmt *loop = body.at[0];
-    int64_t trips;
+    int64_t trips = 0;
     require(d, in->loop_count < MAX_INSTRUCTION_LOOPS, "it may have at most 4 loops");
     require(d,
             expr_is(loop->begin, 0) && loop->step == 1 && expr_is_int(loop->end, &trips) &&
@@ -88,7 +88,7 @@ static InstructionOperand read_operand(const Declaration *d, Var *var, ExprList 
           "it may use only parameters that are arrays of numbers");
   InstructionOperand operand = {var, 1};
   EACH (extent, d->instruction->meaning->params.at[param].extents) {
-    int64_t n;
+    int64_t n = 0;
     require(
         d, extent && expr_is_int(extent, &n) && n > 0 && n <= MAX_INSTRUCTION_LANES / operand.lanes,
         "each parameter must have constant extents, and at most 64 cells");

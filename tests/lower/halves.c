@@ -155,7 +155,9 @@ Test(halves, arithmetic_is_rounded_where_gcc_rounds_it) {
     ft_kernel *k = ft_compile(ft_parse_source(ctx, FT_SOURCE(mixed)), &ways[i]);
     cr_assert(k, "%s", ft_error_message(ctx));
     cr_expect_eq(FT_ENTRY(k, mixed)(N, s, x, w, y[1], z[1]), expected);
-    cr_expect(!memcmp(y[0], y[1], sizeof y[0]) && !memcmp(z[0], z[1], sizeof z[0]));
+    ft_compare_options same_bits = {FT_FP_STRICT};
+    cr_expect(ft_compare(FT_F16, y[0], y[1], N, &same_bits, NULL));
+    cr_expect(ft_compare(FT_BF16, z[0], z[1], N, &same_bits, NULL));
     ft_outcome outcome;
     ft_kernel_call(k, ARGS({.i = N}, {.f = 0.7}, {.p = x}, {.p = w}, {.p = y[1]}, {.p = z[1]}),
                    &outcome);

@@ -114,7 +114,7 @@ static bool choose_loops(Product *p, Expr *x, Expr *y) {
 // Four registers are left for the factors and a product.
 static void choose_tile(Product *p) {
   int lanes = p->instruction->result.lanes, sums = p->au->target->vector_registers * 3 / 4;
-  int vectors = (int)fmin(fmax(sums / TILE_ROWS, 1), floor(trips_of(p, p->lanes) / lanes));
+  int vectors = (int)fmin(floor((double)sums / TILE_ROWS), floor(trips_of(p, p->lanes) / lanes));
   p->tile_lanes = vectors * lanes;
   p->tile_rows = (int)fmin(fmin(floor((double)sums / vectors), 8), trips_of(p, p->rows));
 }
