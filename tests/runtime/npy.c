@@ -73,7 +73,7 @@ Test(npy, a_lying_header_is_refused_before_allocating) {
       {"'<f4'", "(-2,)", "malformed"},
       {"'<f4'", "(1 2)", "malformed"},
       {"'<f4'", "(2,), 'shape': (2,)", "malformed"},
-      {"'<f2'", "(4,)", "'<f2'"},
+      {"'<c8'", "(4,)", "'<c8'"},
       {"'|O'", "(1,)", "'|O'"},
       {"[('x', '<f4')]", "(2,)", "records"},
   };
