@@ -4,6 +4,7 @@
 // falls between two integers.
 #include "analysis/integer_point.h"
 
+#include "support/context.h"
 #include "support/number.h"
 
 #include <stdlib.h>
@@ -248,6 +249,9 @@ static Answer eliminate_all(Elimination *e, int64_t *point) {
   Tally *tallies = NEW_ARRAY(e->arena, Tally, e->n);
   int tidy = 0;
   while (!e->overflowed && e->inequalities.count <= MAX_ROWS) {
+    // A round visits each coefficient, in about a quarter of a unit of effort.
+    arena_context(e->arena)->effort +=
+        (int64_t)(e->equalities.count + e->inequalities.count) * e->n / 4;
     if (e->equalities.count) {
       if (!reduce_equality(e))
         return ANSWER_NO;
