@@ -37,52 +37,89 @@ Expr *extents_are_sizes(Arena *a, Func *f) {
   return all;
 }
 
-static bool holds_any(StmtList region, StmtList strays) {
-  EACH (stray, strays)
+// What the entry cannot test of one buffer. Statements are given by their IDs.
+typedef struct BufferLimits {
+  bool rows_are_known, range_is_known; // whether the other fields have been worked out
+  bool has_range;
+  IntList row_strays, range_strays;
+} BufferLimits;
+
+Testability testability_of(Arena *a, Func *f) {
+  return (Testability){a, f, NEW_ARRAY(a, BufferLimits, f->buffers.count)};
+}
+
+static IntList ids_of(Arena *a, StmtList list) {
+  IntList ids = {0};
+  EACH (s, list)
+    PUSH(a, ids, s->tag->id);
+  return ids;
+}
+
+static bool holds_any(StmtList region, IntList ids) {
+  EACH (id, ids)
     EACH (s, region)
-      if (stmt_find(s, stray->tag->id))
+      if (stmt_find(s, id))
         return true;
   return false;
 }
 
-typedef struct {
-  bool is_used, is_written, was_examined, has_range;
-} InRegion;
-
-static bool has_range(Tags *tags, Func *f, StmtList region, InRegion *notes, int i) {
-  if (!notes[i].was_examined) {
-    const Buffer *buffer = &f->buffers.at[i];
-    BufferRange range = buffer_range_in_part(tags, f, buffer);
-    notes[i].has_range = range.is_known && !holds_any(region, range.strays) &&
-                         (!buffer->table || table_cells(tags, f, buffer->table).is_known);
+static bool keeps_to_rows(const Testability *t, int i, StmtList region) {
+  BufferLimits *limits = &t->buffers[i];
+  if (!limits->rows_are_known) {
+    SCRATCH(scratch, arena_context(t->arena));
+    Tags tags = {scratch, t->func->next_id};
+    limits->row_strays =
+        ids_of(t->arena, subscripts_within_extents(&tags, t->func, &t->func->buffers.at[i]).strays);
+    limits->rows_are_known = true;
   }
-  notes[i].was_examined = true;
-  return notes[i].has_range;
+  return !holds_any(region, limits->row_strays);
 }
 
-Untestable find_untestable(Arena *a, Func *f, StmtList region) {
-  SCRATCH(scratch, arena_context(a));
-  Tags tags = {scratch, f->next_id};
+static bool has_range(const Testability *t, int i, StmtList region) {
+  BufferLimits *limits = &t->buffers[i];
+  if (!limits->range_is_known) {
+    SCRATCH(scratch, arena_context(t->arena));
+    Tags tags = {scratch, t->func->next_id};
+    const Buffer *buffer = &t->func->buffers.at[i];
+    BufferRange range = buffer_range_in_part(&tags, t->func, buffer);
+    limits->has_range =
+        range.is_known && (!buffer->table || table_cells(&tags, t->func, buffer->table).is_known);
+    limits->range_strays = ids_of(t->arena, range.strays);
+    limits->range_is_known = true;
+  }
+  return limits->has_range && !holds_any(region, limits->range_strays);
+}
+
+bool is_wholly_testable(const Testability *t, int buffer) {
+  StmtList all = t->func->root->body;
+  return keeps_to_rows(t, buffer, all) && has_range(t, buffer, all);
+}
+
+Untestable find_untestable(const Testability *t, StmtList region) {
+  SCRATCH(scratch, arena_context(t->arena));
+  Func *f = t->func;
   VarList read = vars_read(scratch, region), written = vars_written(scratch, region);
-  InRegion *notes = NEW_ARRAY(scratch, InRegion, f->buffers.count);
+  IntList used = {0};
   for (int i = 0; i < f->buffers.count; i++) {
     const Buffer *x = &f->buffers.at[i];
-    notes[i].is_written = CONTAINS(written, x->var);
-    notes[i].is_used = notes[i].is_written || CONTAINS(read, x->var);
-    if (notes[i].is_used && holds_any(region, subscripts_within_extents(&tags, f, x).strays))
+    bool is_written = CONTAINS(written, x->var);
+    if (!is_written && !CONTAINS(read, x->var))
+      continue;
+    if (!keeps_to_rows(t, i, region))
       return (Untestable){x->var};
-    if (notes[i].is_written && x->table && !has_range(&tags, f, region, notes, i))
+    if (is_written && x->table && !has_range(t, i, region))
       return (Untestable){x->var, x->var};
-    for (int k = 0; k < i && notes[i].is_used; k++) {
+    EACH (k, used) {
       const Buffer *y = &f->buffers.at[k];
-      if (!notes[k].is_used || !(notes[i].is_written || notes[k].is_written) ||
-          !buffers_may_overlap(x, y) || types_keep_apart(x, y))
+      if (!(is_written || CONTAINS(written, y->var)) || !buffers_may_overlap(x, y) ||
+          types_keep_apart(x, y))
         continue;
-      if (!has_range(&tags, f, region, notes, i))
+      if (!has_range(t, i, region))
         return (Untestable){x->var, y->var};
-      if (!has_range(&tags, f, region, notes, k))
+      if (!has_range(t, k, region))
         return (Untestable){y->var, x->var};
     }
+    PUSH(scratch, used, i);
   }
   return (Untestable){0};
 }

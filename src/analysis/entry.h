@@ -62,9 +62,19 @@ bool buffers_may_overlap(const Buffer *x, const Buffer *y);
 // compares such buffers, unless that takes a scan.
 bool types_keep_apart(const Buffer *x, const Buffer *y);
 
+// What the entry can test of a kernel's buffers. Each part is worked out once, when first needed.
+typedef struct Testability {
+  Arena *arena;
+  Func *func;
+  struct BufferLimits *buffers;
+} Testability;
+Testability testability_of(Arena *a, Func *f);
+// For the buffer at that position, in every statement.
+bool is_wholly_testable(const Testability *t, int buffer);
+
 // Why the entry cannot test what a step in a region would take for granted.
 typedef struct {
   Var *var;   // null if it can
   Var *other; // that `var`, whose range is unknown, may overlap; null if it may leave its rows
 } Untestable;
-Untestable find_untestable(Arena *a, Func *f, StmtList region);
+Untestable find_untestable(const Testability *t, StmtList region);

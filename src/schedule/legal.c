@@ -37,20 +37,34 @@ static StmtList origins_of(Arena *a, Func *original, StmtList region) {
   return origins;
 }
 
+static bool uses_doubtful_buffer(Step *step, StmtList region) {
+  const Testability *original = step->lineage->testability;
+  for (int i = 0; i < step->func->buffers.count; i++)
+    if (stmts_use(region, step->func->buffers.at[i].var) &&
+        (i >= original->func->buffers.count || !is_wholly_testable(original, i)))
+      return true;
+  return false;
+}
+
 // Steps do not change which cells are accessed, so one look at the original usually settles it.
 void require_testable(Step *step, StmtList region) {
   Lineage *lineage = step->lineage;
   Func *original = lineage->original;
-  if (!lineage->was_surveyed) {
-    lineage->is_testable = !find_untestable(step->scratch, original, original->root->body).var;
-    lineage->was_surveyed = true;
+  if (!lineage->testability) {
+    Testability all = testability_of(lineage->arena, original);
+    lineage->is_testable = !find_untestable(&all, original->root->body).var;
+    lineage->testability = arena_copy(lineage->arena, &all, 1, sizeof all);
   }
-  if (lineage->is_testable)
+  if (lineage->is_testable || !uses_doubtful_buffer(step, region))
     return;
-  Untestable found = find_untestable(step->scratch, step->func, region);
   // The entry tests the original, in which a subscript may be less clear than steps have made it.
-  if (!found.var && step->func != original)
-    found = find_untestable(step->scratch, original, origins_of(step->scratch, original, region));
+  Untestable found = find_untestable(
+      lineage->testability,
+      step->func == original ? region : origins_of(step->scratch, original, region));
+  if (!found.var && step->func != original) {
+    Testability now = testability_of(step->scratch, step->func);
+    found = find_untestable(&now, region);
+  }
   if (found.other && found.other == found.var)
     refuse(
         step, FT_UNPROVED, region.at[0],

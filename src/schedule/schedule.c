@@ -57,8 +57,9 @@ ft_schedule *ft_schedule_new(ft_program *program, const ft_schedule_options *opt
       target_for_threads(ctx, chosen.target ? chosen.target : target_host(ctx), chosen.threads);
   Arena *a = arena_new(ctx);
   arena_hold(a, program->arena);
-  ft_schedule *s = schedule_at(MAKE(a, struct Version, a, program->func),
-                               MAKE(a, Lineage, program->original, program->script), chosen);
+  ft_schedule *s =
+      schedule_at(MAKE(a, struct Version, a, program->func),
+                  MAKE(a, Lineage, program->original, program->script, .arena = a), chosen);
   arena_release(a);
   return s;
 }

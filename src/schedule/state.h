@@ -11,9 +11,10 @@ enum { MAX_SCHEDULE_STEPS = 4096 };
 typedef struct Lineage {
   Func *original;
   const char *script; // the steps that led to the first version; may be null
-  bool was_surveyed;  // whether the next field has been set
-  bool is_testable;   // the entry can find the range of every buffer that it must compare
-  bool is_tuned;      // a tuner picks the steps
+  Arena *arena;
+  struct Testability *testability; // of the original; null until a step asks
+  bool is_testable; // the entry can find the range of every buffer that it must compare
+  bool is_tuned;    // a tuner picks the steps
   Chooser *choose;
   void *chooser_data;
 } Lineage;

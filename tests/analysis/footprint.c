@@ -132,7 +132,8 @@ Test(entry, ranges) {
       found = format(a, "%s given %s", found,
                      shown(a, subscripts_within_extents(&tags, k.func, buffer).holds));
     cr_expect(!strcmp(found, ranges[i].expected), "%s\n%s", ranges[i].body, found);
-    cr_expect_eq(find_untestable(a, k.func, k.func->root->body).var,
+    Testability testability = testability_of(a, k.func);
+    cr_expect_eq(find_untestable(&testability, k.func->root->body).var,
                  r.is_known ? NULL : buffer->var);
   }
   ft_context_free(ctx);
