@@ -54,36 +54,41 @@ static Formula *stays_inside(const Rows *r, Instance *x) {
   return ever ? formula_not(a, ever) : NULL;
 }
 
-// A condition that is enough, from the sites' own formulas or else from their box. Null if there is
-// none that a call which reaches them could meet, as with a bound from memory.
-static Expr *closed_form(const Rows *r, SiteList sites) {
+// A condition that is enough for one site, from its own formula or else by interval arithmetic.
+// Null if there is none that a call which reaches the site could meet, as with a bound from memory.
+static Formula *is_enough_for(const Rows *r, Instance *x) {
   Model *m = r->model;
   Arena *a = m->arena;
-  Formula *all = formula_bool(true);
-  SiteList others = {0};
-  EACH (site, sites) {
-    Instance *x = side_instance(m->side, site);
-    Formula *own = stays_inside(r, x);
-    if (own && model_may_hold(m, formula_and(a, x->frame->known, own)))
-      all = formula_and(a, all, own);
-    else
-      PUSH(a, others, site);
-  }
-  if (!others.count)
-    return formula_expr(m, all);
-  Box box = box_of(m, r->buffer->var, others);
-  Bound low = box.low[r->dim], high = box.high[r->dim];
+  Formula *own = stays_inside(r, x);
+  if (own && model_may_hold(m, formula_and(a, x->frame->known, own)))
+    return own;
   // The remainder of a position from memory may be negative, whatever the parameters are.
-  if (!low.exists || !high.exists ||
-      (expr_reads_memory(others.at[0]->index.at[r->dim]) &&
-       expr_is_op(others.at[0]->index.at[r->dim], FT_OP_REM) &&
-       !model_implies(m, box.known, formula_le(a, affine_constant(0), low.value))))
-    return box.nonempty->kind == FORMULA_FALSE ? formula_expr(m, all) : NULL;
+  Expr *subscript = x->site->index.at[r->dim];
+  if (expr_is_op(subscript, FT_OP_REM) && expr_reads_memory(subscript) &&
+      !model_implies(m, x->frame->known, formula_le(a, affine_constant(0), x->index[r->dim])))
+    return NULL;
+  Formula *known = model_region(m)->known;
+  Bound low = interval_bound(m, known, x->index[r->dim], -1),
+        high = interval_bound(m, known, x->index[r->dim], 1);
+  if (!low.exists || !high.exists)
+    return NULL;
   Formula *inside = formula_and(a, formula_le(a, affine_constant(0), low.value),
                                 formula_le(a, high.value, r->last));
-  if (!model_may_hold(m, formula_and(a, box.known, inside)))
+  Formula *runs = formula_project(m, x->frame->inner, (Kept){0});
+  if (!runs || !model_may_hold(m, formula_and(a, formula_and(a, known, runs), inside)))
     return NULL;
-  return formula_expr(m, formula_and(a, all, formula_or(a, formula_not(a, box.nonempty), inside)));
+  return formula_or(a, formula_not(a, runs), inside);
+}
+
+static Expr *closed_form(const Rows *r, SiteList sites) {
+  Formula *all = formula_bool(true);
+  EACH (site, sites) {
+    Formula *own = is_enough_for(r, side_instance(r->model->side, site));
+    if (!own)
+      return NULL;
+    all = formula_and(r->model->arena, all, own);
+  }
+  return formula_expr(r->model, all);
 }
 
 // Adds a scan that runs only if the closed form, which may be null, does not settle the matter.
