@@ -11,6 +11,13 @@ typedef struct {
   LIST(bool *) spare; // sets that are done with
 } Matcher;
 
+// A `while` or `do` loop is a <While> to selectors, even where it counts and so takes every step.
+static ft_stmt_kind kind_as_written(Stmt *s) {
+  const char *name = s->tag->loop_name;
+  bool is_while = s->kind == FT_STMT_FOR && name && (!strcmp(name, "while") || !strcmp(name, "do"));
+  return is_while ? FT_STMT_WHILE : s->kind;
+}
+
 static bool *take_set(Matcher *m) {
   if (!m->spare.count)
     return NEW_ARRAY(m->arena, bool, m->count);
@@ -38,7 +45,7 @@ static bool fits_alone(Selector *s, const Subject *subject) {
   case SELECT_LABEL:
     return has_label(tag, s->name) || (subject->live && has_label(subject->live, s->name));
   case SELECT_ID: return tag->id == s->number;
-  case SELECT_KIND: return subject->stmt && (int)subject->stmt->kind == s->number;
+  case SELECT_KIND: return subject->stmt && (int)kind_as_written(subject->stmt) == s->number;
   case SELECT_LOOP:
     return tag->loop_name && !strcmp(tag->loop_name, s->name) &&
            (!s->number || s->number == tag->loop_ordinal);

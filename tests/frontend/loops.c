@@ -274,3 +274,11 @@ Test(loops, unsigned_counters) {
           for (unsigned i = 0; i < m; i++) for (unsigned j = 0; j < n; j++) y[k++] = x[j];
         }), "parallelize(@i)\nvectorize(@j)");
 }
+
+Test(loops, a_while_that_counts_is_selected_as_it_was_written) {
+  CHECK(SOURCE(void f(long n, int y[n]) {
+    long k = 0;
+    while (k < n) y[k++] = 1;
+    for (long i = 0; i < n; i++) y[i] += 2;
+  }), "vectorize(<For>)\ncache(<While>, y)");
+}
