@@ -113,6 +113,29 @@ static bool overshoot(Slice *s) {
   return !may_fault(s->body, EXPRS(s->cond, s->low, s->high));
 }
 
+static bool is_always_evaluated(Expr *cond, Expr *e) {
+  bool is_lazy =
+      expr_is_op(cond, FT_OP_AND) || expr_is_op(cond, FT_OP_OR) || expr_is_op(cond, FT_OP_SELECT);
+  EACH (arg, is_lazy ? SLICE(cond->args, 0, 1) : cond->args)
+    if (is_always_evaluated(arg, e))
+      return true;
+  return expr_equal(cond, e);
+}
+
+static Expr *hide_if_evaluated(const Rewriter *r, Expr *e) {
+  return e->kind == EXPR_LOAD && is_always_evaluated(r->data, e)
+             ? expr_const(r->arena, e->type, (Value){0})
+             : e;
+}
+
+// Likewise past a condition, which may itself have loaded all that the slice does.
+static bool overshoot_condition(Slice *s, Expr *cond) {
+  Rewriter hider = {s->scan->arena, (void *)cond, hide_if_evaluated};
+  return overshoot(s) ||
+         (cond && !s->body.count &&
+          !may_fault(s->body, rewrite_exprs(&hider, EXPRS(s->cond, s->low, s->high))));
+}
+
 // Whether `e` can be evaluated ahead, and can decide there if what has been passed runs.
 static bool can_steer(const Slice *s, Expr *e) {
   return is_known_ahead(s->scan->survey, e) && !has_misled_load(s->scan, e) &&
@@ -147,7 +170,7 @@ static bool pass_link(Slice *s, Link *link) {
     return link->stmt->kind == FT_STMT_FOR ? pass_for(s, link) : !s->sums && overshoot(s);
   Expr *cond = link->cond ? resolved(s->scan, link, link->begin, link->cond) : NULL;
   if (!cond || !can_steer(s, cond))
-    return overshoot(s);
+    return overshoot_condition(s, cond);
   // A bound that is loose anyway may as well take every trip, which needs no loop.
   if ((s->sums || !s->scan->is_exact) && expr_reads_memory(cond) && overshoot(s))
     return true;
