@@ -50,23 +50,31 @@ static Limit limit_of(Arena *a, Expr *cond, Var *iterator) {
   return (Limit){iterator, slope > 0, simplify_expr(a, NULL, expr_scale(a, rest, -slope))};
 }
 
-static Expr *limit_of_side(Arena *a, const Guarded *g, Var *iterator, bool is_lower) {
+// The tightest limit on the first of the iterators that does not use the others, which lie inside
+// it.
+static Expr *limit_of_side(Arena *a, const Guarded *g, VarList iterators, bool is_lower) {
   ExprList all = LIST_COPY(a, g->conds);
   APPEND(a, all, g->implied);
+  Expr *tightest = NULL;
   EACH (cond, all) {
-    Limit limit = limit_of(a, cond, iterator);
-    if (limit.value && limit.is_lower == is_lower)
-      return limit.value;
+    Limit limit = limit_of(a, cond, iterators.at[0]);
+    bool fits = limit.value && limit.is_lower == is_lower;
+    EACH (inner, iterators)
+      fits = fits && !expr_uses(limit.value, inner);
+    if (fits)
+      tightest =
+          !tightest ? limit.value : (is_lower ? expr_max : expr_min)(a, tightest, limit.value);
   }
-  return NULL;
+  return tightest ? simplify_expr(a, NULL, tightest) : NULL;
 }
 
 typedef LIST(Guarded) GuardedList;
 
-static Expr *widest_limit(Arena *a, GuardedList parts, Var *iterator, bool is_lower) {
+static Expr *widest_limit(Arena *a, GuardedList parts, VarList iterators, bool is_lower) {
+  Var *iterator = iterators.at[0];
   Expr *widest = NULL;
   for (int i = 0; i < parts.count; i++) {
-    Expr *own = limit_of_side(a, &parts.at[i], iterator, is_lower);
+    Expr *own = limit_of_side(a, &parts.at[i], iterators, is_lower);
     if (!own)
       return NULL;
     widest = !widest ? own : is_lower ? expr_min(a, widest, own) : expr_max(a, widest, own);
@@ -94,9 +102,9 @@ static Guarded in_common(Arena *a, GuardedList parts, VarList iterators) {
     if (is_shared)
       PUSH(a, whole.conds, cond);
   }
-  EACH (iterator, iterators)
+  for (int k = 0; k < iterators.count; k++)
     for (int is_lower = 0; is_lower < 2; is_lower++) {
-      Expr *widest = widest_limit(a, parts, iterator, is_lower);
+      Expr *widest = widest_limit(a, parts, SLICE(iterators, k, iterators.count), is_lower);
       if (widest)
         PUSH(a, whole.implied, widest);
     }
@@ -129,6 +137,14 @@ static bool fold_into_bounds(Arena *a, struct ft_stmt *loop, Expr *cond) {
   return true;
 }
 
+// A loop does nothing unless each of its beginnings comes before each of its ends.
+static void imply_a_trip(Arena *a, Stmt *loop, ExprList *implied) {
+  if (loop->step != 1 || !expr_is_speculable(loop->begin) || !expr_is_speculable(loop->end))
+    return;
+  EACH (trips, least_of(a, expr_sub(a, loop->end, loop->begin)))
+    PUSH(a, *implied, expr_binary(a, FT_OP_GT, trips, expr_int(a, 0)));
+}
+
 static Guarded tighten_loop(Tags *tags, Stmt *s, VarList iterators) {
   Arena *a = tags->arena;
   iterators = LIST_COPY(a, iterators);
@@ -142,11 +158,17 @@ static Guarded tighten_loop(Tags *tags, Stmt *s, VarList iterators) {
     if (!expr_uses(cond, s->var) || fold_into_bounds(a, &loop, cond))
       PUSH(a, settled, cond);
   }
+  // A side that a condition has bounded stays simple, so that a tile remains a rectangle.
+  struct ft_stmt widest = loop;
   EACH (cond, body.implied)
     if (expr_uses(cond, s->var))
-      fold_into_bounds(a, &loop, cond);
+      fold_into_bounds(a, &widest, cond);
     else
       PUSH(a, whole.implied, cond);
+  loop.begin = loop.begin == s->begin ? widest.begin : loop.begin;
+  loop.end = loop.end == s->end ? widest.end : loop.end;
+  if (loop.end != s->end)
+    imply_a_trip(a, &loop, &whole.implied);
   loop.body = under_conds(tags, body, settled);
   whole.list = stmt_list(a, stmt_new(a, loop));
   return whole;
