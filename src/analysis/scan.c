@@ -80,6 +80,10 @@ static Expr *bound_ahead(const Bounder *b, Expr *e, bool upper) {
   if (load) {
     Scanned ends = scan_local(scan, load->var);
     bound = upper ? ends.greatest : ends.least;
+    Expr *limit = upper && bound ? tested_limit(scan, load->var) : NULL;
+    if (limit && is_known_ahead(scan->survey, limit))
+      bound =
+          expr_min(b->arena, bound, expr_offset(b->arena, expr_cast(b->arena, FT_I64, limit), -1));
     if (bound && ft_type_size(load->type) == sizeof(int64_t))
       note_if_huge(scan, bound, upper);
   } else {
@@ -103,8 +107,12 @@ static Expr *end_of(RangeScan *scan, Link *link, int position, Expr *e, bool upp
   e = resolved(scan, link, position, e);
   if (is_known_ahead(scan->survey, e))
     return expr_cast(scan->arena, FT_I64, e);
-  return bound_of(&(Bounder){scan->arena, NULL, bound_ahead, scan}, expr_index(scan->arena, e),
-                  upper);
+  struct Site outer_use = scan->use; // the scan of a local bounds what is stored in it
+  scan->use = (struct Site){.link = link, .position = position};
+  Bounder bounder = {scan->arena, NULL, bound_ahead, scan};
+  Expr *end = bound_of(&bounder, expr_index(scan->arena, e), upper);
+  scan->use = outer_use;
+  return end;
 }
 
 // Lets what has been passed also run where the region would not come to it, if that is harmless.

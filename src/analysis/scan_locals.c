@@ -77,6 +77,35 @@ static bool add_limit(Slice s, Site *increment, int64_t *overrun) {
   return true;
 }
 
+static bool has_inner_trip(Link *link, Link *trip) {
+  while (link != trip && link->kind != LINK_TRIP)
+    link = link->outer;
+  return link != trip;
+}
+
+// Whether a trip may write the counter before it comes to the use.
+static bool is_written_first(const RangeScan *scan, Var *counter, Link *trip) {
+  EACH (write, survey_usage(scan->survey, counter)->writes)
+    if (link_is_inside(write->link, trip) &&
+        (write->position <= scan->use.position ||
+         has_inner_trip(link_common(write->link, scan->use.link), trip)))
+      return true;
+  return false;
+}
+
+Expr *tested_limit(const RangeScan *scan, Var *counter) {
+  for (Link *trip = scan->use.link; trip && trip != scan->survey->region; trip = trip->outer) {
+    if (trip->kind != LINK_TRIP || trip->stmt->kind != FT_STMT_WHILE || trip->stmt->test_after)
+      continue;
+    Expr *cond = trip->stmt->cond;
+    Expr *limit = expr_is_op(cond, FT_OP_LT) ? limit_in(cond, counter, true) : NULL;
+    if (limit && type_is_signed(limit->type) && !counter->rank &&
+        !may_fault((StmtList){0}, EXPRS(limit)) && !is_written_first(scan, counter, trip))
+      return limit;
+  }
+  return NULL;
+}
+
 // A cache's own scan starts from the extremes of its type, which nothing uses. It stores a huge
 // range if its arithmetic may have wrapped, and then a scan of that scan finds the same.
 static bool is_mark_of_a_scan(Stmt *s) {

@@ -17,7 +17,8 @@ typedef struct {
   int local_count;
   bool is_at_entry; // ahead of the tests of overlap
   bool is_exact;
-  Expr *may_wrap; // whether a bound that was used is too large for arithmetic; or null
+  struct Site use; // of the value that is being bounded
+  Expr *may_wrap;  // whether a bound that was used is too large for arithmetic; or null
 } RangeScan;
 
 typedef struct {
@@ -55,3 +56,6 @@ bool has_misled_load(const RangeScan *scan, Expr *e);
 
 // scan_locals.c
 Scanned scan_local(RangeScan *scan, Var *var);
+// What the test of a <While> around the use keeps a counter below, if it still holds there; or
+// null.
+Expr *tested_limit(const RangeScan *scan, Var *counter);

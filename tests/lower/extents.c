@@ -49,6 +49,24 @@ Test(extents, do_not_shorten_a_test_of_overlap) {
   ft_context_free(ctx);
 }
 
+Test(extents, a_counter_is_below_its_limit_until_it_moves) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *before = compiled(ctx, SOURCE(void f(long n, const int *x, int *y, int *z) {
+    L: for (long k = 0; k < n; k++) y[k] = x[k] + 1;
+    long i = 0;
+    while (i < n) { if (x[i] < 0) return; z[i] = 7; i++; }
+  }), SCRIPT("vectorize(L)"));
+  ft_kernel *after = compiled(ctx, SOURCE(void f(long n, const int *x, int *y, int *z) {
+    L: for (long k = 0; k < n; k++) y[k] = x[k] + 1;
+    long i = 0;
+    while (i < n) { if (x[i] < 0) return; i++; z[i] = 7; }
+  }), SCRIPT("vectorize(L)"));
+  int a[15] = {0};
+  cr_expect_not(outcome_of(before, ARGS({5}, {.p = a + 5}, {.p = a + 10}, {.p = a})).used_fallback);
+  cr_expect(outcome_of(after, ARGS({5}, {.p = a + 5}, {.p = a + 10}, {.p = a})).used_fallback);
+  ft_context_free(ctx);
+}
+
 Test(extents, do_not_size_a_copy) {
   ft_context *ctx = ft_context_new();
   ft_kernel *relax = compiled(ctx, SOURCE(void f(long n, int u[n]) {
