@@ -21,6 +21,11 @@ static Expr *load_wide(const Rewriter *r, Expr *e) {
   if (e->kind == EXPR_LOAD && e->var == w->narrow)
     return (type_is_float(e->type) ? expr_cast : expr_fit)(a, e->type,
                                                            expr_load(a, w->wide, e->args));
+  if (e->kind == EXPR_ADDRESS && e->var == w->narrow) { // a prefetch
+    struct ft_expr address = *e;
+    address.var = w->wide;
+    return expr_new(a, address);
+  }
   if (expr_is_op(e, FT_OP_CAST) && is_converted_back(w, e->args.at[0]))
     return expr_cast(a, e->type, e->args.at[0]->args.at[0]);
   return e;
