@@ -158,7 +158,8 @@ static void set_edges(Trial *trial, Type type) {
 
 static void add_recipe(Arena *a, Corpus *corpus, Recipe recipe, Target *target) {
   ft_context *ctx = arena_context(a);
-  ft_schedule *s = ft_schedule_new(ft_parse(ctx, recipe.source, NULL),
+  ft_source_options parsing = {.triple = target ? target->triple : NULL};
+  ft_schedule *s = ft_schedule_new(ft_parse(ctx, recipe.source, &parsing),
                                    &(ft_schedule_options){.fp = recipe.fp, .target = target});
   if (s && recipe.script)
     ft_apply_script(s, recipe.script, "script");
