@@ -34,6 +34,8 @@ if(SKBUILD)
   add_library(ft-openmp MODULE native/openmp.c)
   target_link_libraries(ft-openmp PRIVATE ${OpenMP_C_LIBRARIES})
   set_target_properties(ft-openmp PROPERTIES PREFIX "")
+  # auditwheel refuses a module that names no C library, and the optimised one calls none.
+  target_link_options(finetile_python PRIVATE LINKER:--no-as-needed)
   set(parts finetile finetile_python ft-tune-worker ftc ftc-commands ft-openmp)
   set_target_properties(${parts} PROPERTIES INSTALL_RPATH "$ORIGIN")
   add_dependencies(finetile_python ftc ft-openmp)
