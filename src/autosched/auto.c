@@ -117,5 +117,5 @@ bool auto_is_settled(const Auto *au, int id) {
   EACH (s, path)
     if (s->marks.vector_width || s->kind == FT_STMT_MATMUL)
       return true;
-  return !path.count;
+  return !path.count || is_for_other_sizes(au, path);
 }

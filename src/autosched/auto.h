@@ -18,6 +18,12 @@ typedef struct {
 } View;
 
 typedef struct {
+  IntList tests; // the <If>s whose first branches they are
+  VarList sizes; // the parameters that those test
+  bool are_planned_now;
+} SmallVersions;
+
+typedef struct {
   ft_schedule *s;
   ft_context *ctx;
   Arena *arena;
@@ -28,6 +34,7 @@ typedef struct {
   View *view;
   bool use_libraries;
   struct Route *route; // through the forks; null outside a search
+  SmallVersions small;
 } Auto;
 
 // The rules, a file each.
@@ -53,6 +60,11 @@ void rule_parallelize(Auto *au);
 void rule_unroll(Auto *au);
 void rule_pluto(Auto *au);
 void rule_reorder(Auto *au);
+
+// Makes versions of deep nests for small sizes, and plans them. It keeps its own budgets.
+void plan_small_versions(Auto *au);
+// Whether the path leads into a version for other sizes than those that are being planned for.
+bool is_for_other_sizes(const Auto *au, StmtList path);
 
 // Opens a transaction, with the reason for it as a comment.
 void auto_try(Auto *au, const char *why, ...) PRINTF(2, 3);
@@ -80,5 +92,6 @@ int selector_id(const char *selector); // of a step's result; -1 for null
 IntList auto_loop_ids(const Auto *au);
 
 bool stmts_have_marks(StmtList list);
-// Whether the statement is inside a vector loop or a library call, where no rule has business.
+// Whether the statement is inside a vector loop or a library call, where no rule has business, or
+// in a version for other sizes.
 bool auto_is_settled(const Auto *au, int id);

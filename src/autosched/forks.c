@@ -40,12 +40,12 @@ static const Fork *fork_named(ForkList forks, const char *name) {
 }
 
 int auto_choose(Auto *au, const char *name, int count) {
-  bool asks = count > 1 && (!au->route || au->route->asks_tuner);
+  bool asks = count > 1 && !au->small.are_planned_now && (!au->route || au->route->asks_tuner);
   return asks ? schedule_choose(au->s, name, count) : 0;
 }
 
 int auto_fork(Auto *au, const char *name, int count) {
-  Route *route = au->route;
+  Route *route = au->small.are_planned_now ? NULL : au->route;
   const Fork *given = route ? fork_named(route->given, name) : NULL;
   int taken = ((given ? given->taken : 0) + auto_choose(au, name, count)) % count;
   if (route && !fork_named(route->met, name))

@@ -19,6 +19,7 @@ static void every_rule(Auto *au) {
   auto_run(au, rule_peel, 1);
   auto_run_optional(au, rule_time_tile, "no time tiles");
   auto_run(au, rule_tensorize, 3);
+  plan_small_versions(au);
   auto_run(au, rule_tile, 6);
   auto_run(au, rule_vectorize_serial, 1);
   auto_run(au, rule_stream, 1);

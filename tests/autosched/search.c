@@ -164,6 +164,19 @@ Test(search, a_stride_that_is_a_parameter_gets_a_version) {
   cr_expect(!logs(scheduled(axpy, "auto_schedule(sizes=\"incx=100 incy=100\")"), "specialize"));
 }
 
+Test(search, a_product_without_hints_has_a_version_for_small_sizes) {
+  const char *product = SOURCE(void f(int m, int n, const float a[m][n], const float b[n][n], float c[m][n]) {
+    for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++)
+      c[i][j] += a[i][k] * b[k][j];
+  });
+  ft_schedule *s = scheduled(product, "auto_schedule(threads=2)");
+  const char *log = ft_schedule_log(s), *threads = strstr(log, "parallelize(");
+  cr_expect(logs(s, "n <= 32") && logs(s, "m <= 32"), "%s", log);
+  cr_expect(threads && !strstr(threads + 1, "parallelize("), "%s", log);
+  check_program(ft_schedule_program(s), "m=0 n=1; m=1 n=1; m=31 n=32; m=32 n=33; m=33 n=7");
+  cr_expect(!logs(scheduled(product, "auto_schedule(sizes=\"m=500 n=500\")"), "specialize"));
+}
+
 Test(search, a_version_for_equal_sizes_uses_the_constant) {
   const char *source = SOURCE(void f(int n, signed char k, int x[n]) { for (int i = 0; i < n; i++) x[i] += k * i; });
   CHECK(source, "specialize(@i, \"k == 3 && n > 2\")", .sizes = "n=5 k=3; n=2 k=3; n=5 k=4",

@@ -159,7 +159,7 @@ static bool has_threads(StmtList list) {
 static double choose(const Auto *au, StmtList list, const IntList *refused, Candidates *chosen) {
   double saved = 0;
   EACH (loop, outermost_loops(au->arena, list)) {
-    if (loop->marks.parallel)
+    if (loop->marks.parallel || is_for_other_sizes(au, auto_path(au, loop->tag->id)))
       continue;
     bool open = !has_threads(loop->body) && !CONTAINS(*refused, loop->tag->id);
     double serial = cost_of(auto_scenario(au), loop)->serial,
