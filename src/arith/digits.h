@@ -9,7 +9,7 @@
 // row * length + column is the position.
 void cut_into_digits(Arena *a, Expr *position, Expr *length, Expr **row, Expr **column);
 // The length of the rows, if the divisor is one of those divisions'; else the divisor itself.
-Expr *divisor_without_guard(Arena *a, Expr *divisor);
+Expr *divisor_without_guard(Arena *a, Expr *e);
 // Subscripts of the same address, without the divisions that cancel under these strides.
 ExprList join_digits(Arena *a, ExprList index, ExprList strides);
 // As a person would write them, for rows that are not empty.

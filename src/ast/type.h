@@ -91,7 +91,7 @@ typedef struct {
 
 const OpInfo *op_info(Op op);
 // Of any operator but CAST and FIT.
-Type op_result(Op op, Type operand);
+Type op_result(Op op, Type t);
 bool op_accepts(Op op, Type operand);
 bool op_divides(Op op); // a quotient or a remainder, but for those of <math.h>
 // Whether a <ReduceTo> may use it: ADD, MUL, MIN, MAX, FMIN, FMAX, BIT_AND, BIT_OR, BIT_XOR, AND,

@@ -30,8 +30,8 @@ static Func *translate_for_cpu(Unit unit) {
   Func *f;
   if (try_unit(&first, &f))
     return f;
-  if (unit.dialect.is_cpu_named || !first.parsed || !unit_names_target(&first) ||
-      ft_error_status(unit.ctx) != FT_UNSUPPORTED)
+  if (ft_error_status(unit.ctx) != FT_UNSUPPORTED || unit.dialect.is_cpu_named || !first.parsed ||
+      !unit_names_target(&first))
     fail_again(unit.ctx);
   ft_error_clear(unit.ctx);
   unit.dialect.cpu_flag = NULL;
