@@ -22,5 +22,9 @@ add_executable(ftc ${launcher})
 target_link_libraries(ftc PRIVATE ftc_common)
 target_compile_definitions(ftc PRIVATE COMMANDS_MODULE="$<TARGET_FILE_NAME:ftc-commands>")
 add_dependencies(ftc ftc-commands)
+if(FT_SANITIZE)
+  # ASan calls dlopen for us, and only the old kind of search path applies to another's calls.
+  target_link_options(ftc PRIVATE LINKER:--disable-new-dtags)
+endif()
 set_target_properties(ftc PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} BUILD_RPATH ${PROJECT_BINARY_DIR})
