@@ -59,6 +59,10 @@ Test(machine, prefetch_and_streaming) {
   CHECK(gather, "prefetch(L, x, 4)\nprefetch(L, at, 64)", .shows = "prefetch");
   CHECK(transpose, "prefetch(Lb, x, 16)\nvectorize(Lb)\nstream_stores(Lc)\nvectorize(Ld)");
   CHECK(gather, "copy = cache(K, x)\nprefetch(K, copy, 4)\nvar_widen(copy)", .shows = "double");
+  CHECK(SOURCE(void f(long n, const float x[n], float y[n]) {
+    float t[n + 1];
+    L: for (long i = 0; i < n; i++) { t[i] = x[i] + 1; y[i] = t[i] * t[i]; }
+  }), "outer, inner = split(L, 8)\nprefetch(outer, t, 4)");
   CHECK_REFUSED(FT_INVALID, "do not follow", gather, "prefetch(K, at)");
   CHECK_REFUSED(FT_INVALID, "no plain store", gather, "stream_stores(K)");
 }

@@ -39,11 +39,11 @@ static Func *contract(Pass *p, Func *f, Stmt *def) {
     return f;
   Var *scalar = var_new(a, VAR_LOCAL, def->var->name, def->var->type, 0);
   StmtList body = stmt_list(a, stmt_var_def(a, def->tag, scalar, (ExprList){0}));
-  APPEND(a, body,
-         stmts_redirect(a, stmts_drop_promises(a, loop->body, def->var), def->var, scalar,
-                        no_subscripts, NULL));
+  StmtList inner = stmts_drop_prefetches(a, stmts_drop_promises(a, loop->body, def->var), def->var);
+  APPEND(a, body, stmts_redirect(a, inner, def->var, scalar, no_subscripts, NULL));
   Stmt *root = stmt_replace(a, f->root, def->tag->id, (StmtList){0});
   root = stmt_replace(a, root, loop->tag->id, STMTS(stmt_with_body(a, loop, body)));
+  root = stmt_with_body(a, root, stmts_drop_prefetches(a, root->body, def->var));
   return func_with_root(a, f, root, f->next_id);
 }
 

@@ -204,6 +204,15 @@ StmtList stmts_drop_writes(Arena *a, StmtList list, Var *var) {
   return rewrite_stmts(&(Rewriter){a, (void *)var, .stmt = drop_write}, list);
 }
 
+static void drop_prefetch(const Rewriter *r, Stmt *s, StmtList *out) {
+  if (!is_prefetch_of(s, r->data))
+    push_unless_emptied(r, s, out);
+}
+
+StmtList stmts_drop_prefetches(Arena *a, StmtList list, Var *var) {
+  return rewrite_stmts(&(Rewriter){a, (void *)var, .stmt = drop_prefetch}, list);
+}
+
 static void drop_check(const Rewriter *r, Stmt *s, StmtList *out) {
   if (s->kind != FT_STMT_ASSERT && s->kind != FT_STMT_ASSUME && s->kind != FT_STMT_EVAL)
     push_unless_emptied(r, s, out);

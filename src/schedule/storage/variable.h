@@ -48,5 +48,6 @@ StmtList stmts_drop_promises(Arena *a, StmtList list, Var *var);
 StmtList stmts_drop_checks(Arena *a, StmtList list);
 // Without the writes to `var`.
 StmtList stmts_drop_writes(Arena *a, StmtList list, Var *var);
+StmtList stmts_drop_prefetches(Arena *a, StmtList list, Var *var);
 // Without the locals declared in the list that nothing reads.
 StmtList stmts_prune(Arena *a, StmtList list);
