@@ -8,7 +8,7 @@ set_target_properties(schedule_fuzzer PROPERTIES
 add_test(NAME fuzzer COMMAND schedule_fuzzer --seed 1 --chains 400)
 add_test(NAME fuzzer_object COMMAND schedule_fuzzer --seed 2 --chains 20 --backend object)
 add_test(NAME fuzzer_c COMMAND schedule_fuzzer --seed 3 --chains 20 --backend c)
-add_test(NAME fuzzer_long COMMAND schedule_fuzzer --seed 1000 --chains 4000 --every-step --seconds 90)
+add_test(NAME fuzzer_long COMMAND schedule_fuzzer --seed 1000 --chains 800 --every-step)
 set_tests_properties(fuzzer fuzzer_object fuzzer_c PROPERTIES TIMEOUT 600 LABELS c)
 set_tests_properties(fuzzer_long PROPERTIES TIMEOUT 3600 LABELS slow)
 

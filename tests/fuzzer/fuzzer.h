@@ -121,7 +121,8 @@ typedef struct {
   long chains;
   time_t deadline;
   Backend backend;
-  const char *favoured; // a step to draw half of the time, or null
+  const char *favoured;    // a step to draw half of the time, or null
+  bool ends_when_accepted; // the favoured step, for which suitable kernels are drawn
 } Plan;
 
 // Goes on from the record's kernel until the plan's chains are done.

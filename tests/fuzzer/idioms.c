@@ -499,6 +499,11 @@ static const Shape kernels[] = {
                 "  }\n"
                 "}\n"},
 
+    {"tensorize", "void narrow(int m, int n, const int8_t x[m][n], const int8_t y[n], int z[m]) {\n"
+                  "  for (int i = 0; i < m; i++)\n"
+                  "    for (int j = 0; j < n; j++) z[i] += x[i][j] * y[j];\n"
+                  "}\n"},
+
     {"decode", "void flat(int m, int n, const int x[m], int y[m * n]) {\n"
                "  for (int e = 0; e < m * n; e++) y[e] += x[e / n] * (e % n);\n"
                "  for (int e = 0; e < m; e++) if (n > 0) y[0] += e % 3 + e / 6;\n"

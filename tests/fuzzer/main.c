@@ -158,6 +158,27 @@ static int report_totals(const Record *record, long fault_count) {
   return unused;
 }
 
+static long find_faults(const Options *o, Record *record) {
+  long count = 0;
+  while (isolate(record, work, &o->plan)) {
+    shrink(record);
+    report_fault(o, record);
+    record->kernel++;
+    if (++count >= o->most_faults)
+      break;
+  }
+  return count;
+}
+
+// A short run may not have met a kernel that suits the step.
+static long seek_acceptance(Options o, Record *record, const ft_step *step) {
+  enum { MOST_CHAINS = 1000 };
+  o.plan.favoured = ft_step_name(step);
+  o.plan.ends_when_accepted = true;
+  o.plan.chains = record->chains + MOST_CHAINS;
+  return find_faults(&o, record);
+}
+
 int main(int argc, char **argv) {
   Options o = read_options(argc, argv);
   Record *record =
@@ -167,14 +188,10 @@ int main(int argc, char **argv) {
   if (o.replay)
     return replay(record, o.replay);
   record->kernel = o.first_kernel;
-  long fault_count = 0;
-  while (isolate(record, work, &o.plan)) {
-    shrink(record);
-    report_fault(&o, record);
-    record->kernel++;
-    if (++fault_count >= o.most_faults)
-      break;
-  }
+  long fault_count = find_faults(&o, record);
+  for (int i = 0; o.needs_every_step && !fault_count && ft_step_at(i); i++)
+    if (!record->tallies[i].accepted)
+      fault_count = seek_acceptance(o, record, ft_step_at(i));
   int unused = report_totals(record, fault_count);
   if (unused && o.needs_every_step)
     printf("%d steps were never accepted\n", unused);

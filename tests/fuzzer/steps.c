@@ -261,6 +261,8 @@ static const char *draw_sizes(Drawer *d) {
 static const char *draw_text(Drawer *d, const ft_step_arg *arg) {
   if (strcmp(arg->key, "dump") == 0 || strcmp(arg->key, "load") == 0)
     return NULL; // these name files
+  if (strcmp(arg->key, "instruction") == 0)
+    return chance(d, 70) ? "sse2_dot_i16" : "neon_dot_i16";
   if (strcmp(arg->key, "begin") == 0 || strcmp(arg->key, "end") == 0)
     return format(d->arena, "\"%s\"", small_number(d));
   const char *text = strcmp(arg->key, "condition") == 0 ? draw_condition(d)

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { DRAWS_PER_STEP = 4, TRIES_PER_STEP = 6 };
+enum { DRAWS_PER_STEP = 4, TRIES_PER_STEP = 6, DRAWS_OF_SUITED = 500 };
 
 // From <omp.h>, which not every compiler has.
 void omp_set_num_threads(int count);
@@ -31,12 +31,17 @@ static int step_index(const char *name) {
   return i;
 }
 
+static bool has_found(const Record *record, const Plan *plan) {
+  return plan->ends_when_accepted && record->tallies[step_index(plan->favoured)].accepted > 0;
+}
+
 // Every row is drawn, and those that real schedules are made of more often.
 static int draw_row(Chain *chain) {
   static const char *const staples[] = {"split", "split",  "vectorize",   "vectorize",
                                         "cache", "unroll", "parallelize", "reorder"};
   Random *random = &chain->random;
-  if (chain->plan->favoured && random_between(random, 0, 1))
+  if (chain->plan->favoured && !has_found(chain->judge.record, chain->plan) &&
+      random_between(random, 0, 1))
     return step_index(chain->plan->favoured);
   if (chain->suited && random_between(random, 0, 3) == 0)
     return step_index(chain->suited);
@@ -150,11 +155,15 @@ static void run_kernel(ft_context *ctx, Record *record, const Plan *plan) {
   snprintf(subject->cpu, sizeof subject->cpu, "%s", draw_cpu(ctx, random));
   subject->check_bounds = random_between(random, 0, 7) == 0;
   Shape shape = draw_kernel(a, random);
+  for (int i = 0; plan->ends_when_accepted && i < DRAWS_OF_SUITED; i++)
+    if (!shape.suited || strcmp(shape.suited, plan->favoured) != 0)
+      shape = draw_kernel(a, random);
   chain.suited = shape.suited;
   snprintf(subject->source, sizeof subject->source, "%s", shape.source);
   if (judge_open(&chain.judge, a, record)) {
     chain.forks[0] = judge_schedule(&chain.judge);
-    for (int i = 1; i <= CHAINS_PER_KERNEL && record->chains < plan->chains; i++)
+    for (int i = 1;
+         i <= CHAINS_PER_KERNEL && record->chains < plan->chains && !has_found(record, plan); i++)
       run_chain(&chain, i == CHAINS_PER_KERNEL);
     cut_back(&chain, -1);
   } else if (!chain.judge.original) {
@@ -163,9 +172,14 @@ static void run_kernel(ft_context *ctx, Record *record, const Plan *plan) {
   ft_program_free(chain.judge.original);
 }
 
+static bool is_done(const Record *record, const Plan *plan) {
+  return record->chains >= plan->chains ||
+         (plan->ends_when_accepted ? has_found(record, plan) : time(NULL) >= plan->deadline);
+}
+
 void work(Record *record, const Plan *plan) {
   ft_context *ctx = ft_context_new();
-  for (; record->chains < plan->chains && time(NULL) < plan->deadline; record->kernel++)
+  for (; !is_done(record, plan); record->kernel++)
     run_kernel(ctx, record, plan);
   ft_context_free(ctx);
 }
