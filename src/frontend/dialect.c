@@ -34,7 +34,7 @@ static const char refused[] =
     "-m16 -m32 -mx32 -mabi=ms -mabi=ilp32 -mbig-endian -msoft-float -mfpmath=387* -mrtd "
     "-fsingle-precision-constant -frounding-math -fsignaling-nans -funsigned-bitfields "
     "-fno-signed-bitfields -fpcc-struct-return -fsso-struct=big-endian -fexec-charset=* "
-    "-fleading-underscore -iprefix* -iwithprefix* @*";
+    "-fleading-underscore -std=c++* -std=gnu++* -iprefix* -iwithprefix* @*";
 
 // The entry of the list that `word` is, or with `is_prefix` that it begins with: its length, or 0.
 static size_t find_in(const char *list, const char *word, bool is_prefix) {
