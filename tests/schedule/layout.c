@@ -63,7 +63,6 @@ Test(machine, prefetch_and_streaming) {
     float t[n + 1];
     L: for (long i = 0; i < n; i++) { t[i] = x[i] + 1; y[i] = t[i] * t[i]; }
   }), "outer, inner = split(L, 8)\nprefetch(outer, t, 4)");
-  CHECK_REFUSED(FT_INVALID, "is a scalar", gather, "var_widen(s)");
   CHECK_REFUSED(FT_INVALID, "do not follow", gather, "prefetch(K, at)");
   CHECK_REFUSED(FT_INVALID, "no plain store", gather, "stream_stores(K)");
 }

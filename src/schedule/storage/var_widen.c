@@ -59,9 +59,6 @@ static void widen(Step *step) {
   if (!layout.def)
     refuse(step, FT_INVALID, NULL, "`%s` is the caller's; widen a copy that `cache` makes",
            var->name);
-  if (!var->rank)
-    refuse(step, FT_INVALID, layout.def, "`%s` is a scalar, and only arrays are widened",
-           var->name);
   // A signed type holds an unsigned one of half its size, and more instructions take it.
   ft_kind kind = type_is_integer(var->type) ? FT_KIND_SIGNED : ft_type_kind(var->type);
   Type type = type_of_size(kind, 2 * ft_type_size(var->type));
