@@ -174,6 +174,10 @@ static bool pass_for(Slice *s, Link *trip) {
 static bool pass_link(Slice *s, Link *link) {
   if (link->kind == LINK_SPAN || link->kind == LINK_FACT)
     return true;
+  // Each trip has a counter of its own, so if the trips are alike, one stands for all.
+  if (link->kind == LINK_TRIP && link->depth < s->fresh_depth &&
+      (link->stmt->kind != FT_STMT_FOR || !slice_uses(s, link->stmt->var)) && overshoot(s))
+    return true;
   if (link->kind == LINK_TRIP)
     return link->stmt->kind == FT_STMT_FOR ? pass_for(s, link) : !s->sums && overshoot(s);
   Expr *cond = link->cond ? resolved(s->scan, link, link->begin, link->cond) : NULL;

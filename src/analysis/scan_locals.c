@@ -146,6 +146,8 @@ Scanned scan_local(RangeScan *scan, Var *var) {
     }
   }
   s.sums = true;
+  if (group.count == 1 && is_declared_inside(scan->survey, var))
+    s.fresh_depth = survey_usage(scan->survey, var)->scope->depth;
   EACH (write, counted)
     if (!add_slice(s, write, write->stmt->value))
       return *ends;

@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
   RangeScan *scan;
   Var *least, *greatest;
-  bool sums; // each execution moves the two apart by its value, as a counter's increment does
+  bool sums;       // each execution moves the two apart by its value, as a counter's increment does
+  int fresh_depth; // links less deep than this are around the counter's declaration
   bool only_greatest; // the least is wanted only if it is exact
   // What has been passed on the way out: either statements, or `if (cond)` these two values.
   StmtList body;

@@ -400,7 +400,7 @@ static const Shape kernels[] = {
                         "}\n"},
 
     {"close_scalars",
-     "int differences(int m, int n, const int x[m][n], int y[m][n], int z[2 * n + 2]) {\n"
+     "int differences(int m, int n, const int x[m][n], int y[m][n], int z[4 * n + 2]) {\n"
      "  int count = m, last = 3, before = 4;\n"
      "  for (int i = 0; i < m; i++) {\n"
      "    int at = 0, left = n - 1;\n"

@@ -67,6 +67,23 @@ Test(extents, a_counter_is_below_its_limit_until_it_moves) {
   ft_context_free(ctx);
 }
 
+Test(extents, a_counter_of_each_row_counts_one_row) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(long m, long n, const int *x, int *y, int *z) {
+    L: for (long k = 0; k < n; k++) y[k] = x[k] + 1;
+    for (long i = 0; i < m; i++) {
+      long at = 0;
+      for (long j = 0; j < n; j++) if (y[j] > 0) z[at++] = (int)i;
+    }
+  }), SCRIPT("vectorize(L)"));
+  int a[30] = {0};
+  cr_expect_not(
+      outcome_of(kernel, ARGS({9}, {5}, {.p = a + 10}, {.p = a + 20}, {.p = a})).used_fallback);
+  cr_expect(
+      outcome_of(kernel, ARGS({1}, {5}, {.p = a + 10}, {.p = a + 20}, {.p = a + 6})).used_fallback);
+  ft_context_free(ctx);
+}
+
 Test(extents, do_not_size_a_copy) {
   ft_context *ctx = ft_context_new();
   ft_kernel *relax = compiled(ctx, SOURCE(void f(long n, int u[n]) {
