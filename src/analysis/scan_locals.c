@@ -115,6 +115,16 @@ static bool is_mark_of_a_scan(Stmt *s) {
           value == INT64_MIN);
 }
 
+// Of the scope that holds the scopes of all the others, since values are copied between them.
+static int outermost_depth(const Survey *survey, VarList group) {
+  int depth = INT32_MAX;
+  EACH (var, group) {
+    int own = is_declared_inside(survey, var) ? survey_usage(survey, var)->scope->depth : 0;
+    depth = own < depth ? own : depth;
+  }
+  return depth;
+}
+
 // Whatever the order of the writes, each cell holds a value that was stored plus some of the
 // increments.
 Scanned scan_local(RangeScan *scan, Var *var) {
@@ -146,8 +156,7 @@ Scanned scan_local(RangeScan *scan, Var *var) {
     }
   }
   s.sums = true;
-  if (group.count == 1 && is_declared_inside(scan->survey, var))
-    s.fresh_depth = survey_usage(scan->survey, var)->scope->depth;
+  s.fresh_depth = outermost_depth(scan->survey, group);
   EACH (write, counted)
     if (!add_slice(s, write, write->stmt->value))
       return *ends;
