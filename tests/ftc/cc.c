@@ -130,6 +130,21 @@ Test(cc, threads_need_no_change_to_the_link_line) {
              0, "");
 }
 
+Test(cc, threads_may_merge_their_sums_under_locks) {
+  save("count.c", "#include <stdio.h>\n"
+                  "unsigned char x[4000000];\n"
+                  "int counts[256];\n"
+                  "int main(void) {\n"
+                  "  for (int i = 0; i < 4000000; i++) x[i] = i % 100;\n"
+                  "  puts(\"counts\");\n"
+                  "  for (int i = 0; i < 4000000; i++) counts[x[i]]++;\n"
+                  "  printf(\"%d\\n\", counts[7]);\n"
+                  "}\n");
+  EXPECT_RUN("ftc cc --all --threads 2 gcc -O2 -c count.c && grep -q omp_set_lock count.o && "
+             "for how in '' -static; do gcc $how count.o && ./a.out || exit; done",
+             0, "counts\n40000\ncounts\n40000\n");
+}
+
 #ifdef __x86_64__
 Test(cc, vectors_follow_the_compilers_flags) {
   EXPECT_RUN("for how in '' -march=x86-64-v3 '-mavx2 -mfma' -march=skylake-avx512 '-march=haswell "

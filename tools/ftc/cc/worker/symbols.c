@@ -49,6 +49,7 @@ bool is_openmp_symbol(const char *name) {
 static bool can_forward(const char *name) {
   return matches(name,
                  "GOMP_parallel GOMP_atomic_start GOMP_atomic_end GOMP_barrier "
+                 "omp_init_lock omp_destroy_lock omp_set_lock omp_unset_lock "
                  "omp_get_max_threads omp_get_num_threads omp_get_thread_num omp_in_parallel");
 }
 
@@ -89,10 +90,16 @@ static const char finder[] =
 const char *openmp_forwarders(Words names) {
   const char *text = finder;
   for (int i = 0; i < names.count; i++) {
-    const char *name = names.at[i], *result = matches(name, "omp_*") ? "int" : "void";
-    bool starts_team = !strcmp(name, "GOMP_parallel");
-    const char *parameters =
-        starts_team ? "void (*start)(void *), void *data, unsigned n, unsigned flags" : "void";
+    const char *name = names.at[i], *parameters = "void", *arguments = "";
+    bool starts_team = !strcmp(name, "GOMP_parallel"), takes_lock = strstr(name, "_lock");
+    const char *result = matches(name, "omp_*") && !takes_lock ? "int" : "void";
+    if (starts_team) {
+      parameters = "void (*start)(void *), void *data, unsigned n, unsigned flags";
+      arguments = "start, data, n, flags";
+    } else if (takes_lock) {
+      parameters = "void *lock";
+      arguments = "lock";
+    }
     const char *alone = starts_team               ? "start(data)"
                         : *result == 'v'          ? "(void)0"
                         : strstr(name, "threads") ? "1"
@@ -105,7 +112,7 @@ const char *openmp_forwarders(Words names) {
                   "  return real ? real(%s) : %s;\n"
                   "}\n",
                   text, result, name, parameters, name, result, name, parameters, result,
-                  parameters, name, starts_team ? "start, data, n, flags" : "", alone);
+                  parameters, name, arguments, alone);
   }
   return text;
 }
