@@ -126,7 +126,8 @@ Test(explain, counts_integer_data_but_not_subscripts) {
 }
 
 Test(explain, json_has_nests_guesses_and_reasons) {
-  ft_explanation *e = explain(two_nests, "split(Lx, 8)\nauto_schedule(threads=2)", "m=5");
+  ft_explanation *e =
+      explain(two_nests, "split(Lx, 8)\nauto_schedule(threads=2, sizes=\"n=1536\")", "m=5");
   json_t *root = json_loads(ft_explanation_text(e, FT_EXPLAIN_JSON), 0, NULL);
   const char *guess, *first_step, *reason, *limit;
   int m, depth;
