@@ -74,5 +74,8 @@ Stmt *stream_whole_lines(Pass *p, Facts *known, Stmt *loop, LoopHook *cut) {
   Stmt *sides =
       stmt_counted(a, loop->tag, side, expr_int(a, 2), (LoopMarks){0}, STMTS(end, middle));
   Expr *ahead = trips_to_line(a, expr_substitute(a, address, loop->var, zero), per_line);
-  return stmt_let(a, loop->tag, head, expr_min(a, ahead, loop->end), STMTS(sides));
+  Stmt *whole = stmt_let(a, loop->tag, head, expr_min(a, ahead, loop->end), STMTS(sides));
+  // The address may come from a table of rows, which a loop without trips does not read.
+  return stmt_if(a, loop->tag, expr_compare(a, FT_OP_LT, zero, loop->end), STMTS(whole),
+                 (StmtList){0});
 }
