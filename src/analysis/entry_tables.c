@@ -59,7 +59,8 @@ TableCells table_cells(Tags *tags, Func *f, Var *table) {
     PUSH(a, cells.high, affine_expr(m, box.high[d].value));
     box.cell.at[d]->expr = expr_symbol(a, LAST(cells.cell));
   }
-  if (!is_line)
+  // The ends of a box need not be among its cells, as when a loop takes two rows at a time.
+  if (!is_line || box.is_certain)
     cells.member = formula_expr(m, formula_simplify(m, box.known, box.cells));
   return cells;
 }

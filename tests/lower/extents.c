@@ -94,6 +94,22 @@ Test(extents, streaming_reads_no_row_pointer_for_an_empty_row) {
   ft_context_free(ctx);
 }
 
+Test(extents, the_entry_reads_no_row_pointer_past_a_loop_with_a_step) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(int n, int a[][4], int **rows) {
+    for (int i = 0; i < n; i += 2) {
+      L: for (int j = 0; j < 4; j++) a[i][j] = rows[i][j];
+      for (int j = 0; j < 4; j++) a[i + 1][j] = rows[i + 1][j];
+    }
+  }), SCRIPT("vectorize(L)"));
+  int a[2][4], x[2][4] = {{1}, {2}}, **rows = (void *)before_guard(2 * sizeof(int *) / sizeof(int));
+  rows[0] = x[0];
+  rows[1] = x[1];
+  cr_expect_not(outcome_of(kernel, ARGS({2}, {.p = a}, {.p = rows})).used_fallback);
+  cr_expect(a[0][0] == 1 && a[1][0] == 2);
+  ft_context_free(ctx);
+}
+
 Test(extents, do_not_size_a_copy) {
   ft_context *ctx = ft_context_new();
   ft_kernel *relax = compiled(ctx, SOURCE(void f(long n, int u[n]) {
