@@ -253,3 +253,16 @@ void box_clip(Model *m, Var *var, Box *box) {
     narrow(m, box->known, &box->high[d], COLUMN_MIN, last.value);
   }
 }
+
+bool corners_are_accessed(Model *m, const Box *box, int count) {
+  Arena *a = m->arena;
+  Formula *front = formula_project(m, box->cells, (Kept){SLICE(box->cell, 0, count)});
+  Formula *corners = box->known;
+  for (int d = 0; d < count; d++) {
+    Affine subscript = affine_column(a, box->cell.at[d]);
+    corners = formula_and(a, corners,
+                          formula_or(a, formula_eq(a, subscript, box->low[d].value),
+                                     formula_eq(a, subscript, box->high[d].value)));
+  }
+  return front && model_implies(m, corners, front);
+}

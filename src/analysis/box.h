@@ -23,3 +23,6 @@ Box box_of(Model *m, Var *var, SiteList sites);
 Bound declared_bound(Model *m, Var *var, int dim);
 // Narrows the bounds to the declared extents.
 void box_clip(Model *m, Var *var, Box *box);
+// Whether a cell is accessed at each corner of the first `count` dimensions. Then all the memory
+// between them belongs to one object.
+bool corners_are_accessed(Model *m, const Box *box, int count);

@@ -22,6 +22,7 @@ static void run_query(Findings *findings, PairVisitor *visit) {
   const DependenceQuery *q = findings->query;
   SCRATCH(scratch, arena_context(findings->arena));
   Model *m = model_new(scratch, scratch, q->func, STMTS(q->within ? q->within : q->func->root));
+  m->is_hurried = q->is_hurried;
   pairs_visit(m, q, visit, findings);
 }
 

@@ -37,6 +37,7 @@ typedef struct {
   // Leaves out pairs of <ReduceTo>s with one operator that commute under `fp`.
   bool ignore_reductions;
   unsigned fp;
+  bool is_hurried; // the solver gets a small part of its budget
 } DependenceQuery;
 
 typedef enum {

@@ -4,7 +4,7 @@
 // The expressions are over the parameters, and buffers that the kernel does not write. Where a
 // subscript comes from an index array, they also load scalar locals, which `scan` declares and
 // computes. Those statements are ordinary hidden ones, to be run first in the same scope. They read
-// only cells that the kernel itself reads.
+// only cells that the kernel itself reads. stale.h says what it means to follow a value.
 #pragma once
 
 #include "analysis/footprint.h"
@@ -20,11 +20,18 @@ typedef struct {
   Expr *begin, *end;
   bool is_exact;   // there are accesses in the first and the last of its rows
   StmtList strays; // the statements whose accesses it leaves out
+  bool follows;    // it is safe to evaluate only once the ranges that follow nothing are compared
 } BufferRange;
+
+bool range_reads(const BufferRange *range, Var *var);
 
 // With `may_scan` false, a range that needs a scan is unknown, and no ID is taken from `tags`.
 BufferRange buffer_range(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,
                          bool may_scan);
+
+// The entry may take recovered subscripts to stay in their rows, since it tests that. This range of
+// all accesses also holds where they do not, as one must that checks or copies an argument.
+BufferRange buffer_whole_range(Tags *tags, Func *f, const Buffer *buffer);
 
 // As much of the range as can be found. A step whose region has none of the strays can rely on it.
 BufferRange buffer_range_in_part(Tags *tags, Func *f, const Buffer *buffer);
@@ -33,6 +40,7 @@ typedef struct {
   StmtList scan;
   Expr *holds;     // never null
   StmtList strays; // the statements with subscripts that cannot be tested, which it leaves out
+  bool follows;    // as for a range
 } EntryTest;
 
 // Every subscript after the first lies within its promised extent.
@@ -48,6 +56,7 @@ typedef struct {
   Expr *member;       // and the condition on them; null if all between the bounds will do
 } TableCells;
 TableCells table_cells(Tags *tags, Func *f, Var *table);
+bool table_cells_read(const TableCells *cells, Var *var);
 
 // That the declared extents of the parameters are not negative; null if there is nothing to test.
 Expr *extents_are_sizes(Arena *a, Func *f);
@@ -61,6 +70,8 @@ bool buffers_may_overlap(const Buffer *x, const Buffer *y);
 // C lets no cell be accessed as both of these types. Programs break that rule, so the entry still
 // compares such buffers, unless that takes a scan.
 bool types_keep_apart(const Buffer *x, const Buffer *y);
+// Whether only a test can tell that the two have no cell in common.
+bool must_be_compared(const Buffer *x, const Buffer *y);
 
 // What the entry can test of a kernel's buffers. Each part is worked out once, when first needed.
 typedef struct Testability {

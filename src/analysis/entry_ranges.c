@@ -3,6 +3,7 @@
 #include "analysis/entry.h"
 #include "analysis/express.h"
 #include "analysis/scan.h"
+#include "analysis/stale.h"
 #include "arith/digits.h"
 #include "arith/simplify.h"
 #include "ast/rewrite.h"
@@ -67,11 +68,12 @@ static BufferRange range_of_sites(Tags *tags, Model *m, const Buffer *buffer, Si
 typedef struct {
   AccessKinds kinds;
   bool may_scan, in_part;
+  Caution *caution;
 } RangeQuery;
 
 static BufferRange range_of_box(Tags *tags, Func *f, const Buffer *buffer, RangeQuery query) {
   SCRATCH(scratch, arena_context(tags->arena));
-  Model *m = box_model(scratch, tags->arena, f, STMTS(f->root));
+  Model *m = entry_model(scratch, tags->arena, f, query.caution);
   SiteList sites = sites_of(m, buffer->var, query.kinds), bounded = {0};
   BufferRange range = range_of_sites(tags, m, buffer, sites, query.may_scan);
   if (range.is_known || !query.in_part)
@@ -135,7 +137,8 @@ static Expr *leave_view(const Rewriter *r, Expr *e) {
   return e;
 }
 
-// A range may depend on the buffer's own contents, and the entry knows nothing of the views.
+// A range may depend on the contents of a buffer that is only read, and the entry knows nothing of
+// the views.
 static BufferRange without_views(Arena *a, Joiner *j, BufferRange range) {
   Rewriter r = {a, j, leave_view};
   range.scan = rewrite_stmts(&r, range.scan);
@@ -177,6 +180,7 @@ static BufferRange range_of_views(Tags *tags, Func *f, const Buffer *buffer, Ran
     view.var = joiner.views[d];
     view.extents.at = NEW_ARRAY(a, Expr *, view.extents.count);
     view.recovered = false;
+    view.view_of = buffer->var;
     if (view.var)
       PUSH(a, joined->buffers, view);
   }
@@ -193,19 +197,12 @@ typedef struct {
   ExprList trips;
 } TripCounts;
 
-static bool uses_only_params(Expr *e) {
-  EACH (arg, e->args)
-    if (!uses_only_params(arg))
-      return false;
-  return e->kind != EXPR_SYMBOL || e->var->kind == VAR_PARAM;
-}
-
 static void end_at_last_trip(const Rewriter *r, Stmt *s, StmtList *out) {
   Arena *a = r->arena;
   TripCounts *counts = r->data;
   s = s->body.count || s->orelse.count ? rewrite_parts(r, s) : s;
   Expr *trips = s->kind == FT_STMT_FOR && (s->step > 1 || s->step < -1) ? loop_trips(a, s) : NULL;
-  if (trips && trips->kind != EXPR_CONST && expr_is_speculable(trips) && uses_only_params(trips)) {
+  if (trips && trips->kind != EXPR_CONST && expr_is_known_at_entry(trips)) {
     PUSH(a, counts->symbols, var_new(a, VAR_PARAM, "trips", FT_I64, 0));
     PUSH(a, counts->trips, trips);
     struct ft_stmt loop = *s;
@@ -216,8 +213,9 @@ static void end_at_last_trip(const Rewriter *r, Stmt *s, StmtList *out) {
   PUSH(a, *out, s);
 }
 
-static BufferRange find_range(Tags *tags, Func *f, const Buffer *buffer, RangeQuery query) {
+static BufferRange range_to_last_trips(Tags *tags, const Buffer *buffer, RangeQuery query) {
   Arena *a = tags->arena;
+  Func *f = query.caution->func;
   TripCounts counts = {0};
   Stmt *root = rewrite_parts(&(Rewriter){a, &counts, .stmt = end_at_last_trip}, f->root);
   if (!counts.symbols.count)
@@ -232,11 +230,37 @@ static BufferRange find_range(Tags *tags, Func *f, const Buffer *buffer, RangeQu
   return range;
 }
 
+static BufferRange find_range(Tags *tags, const Buffer *buffer, RangeQuery query) {
+  BufferRange range = range_to_last_trips(tags, buffer, query);
+  range.follows = range.is_known && query.caution->follows;
+  return range;
+}
+
+bool range_reads(const BufferRange *range, Var *var) {
+  return stmts_read(range->scan, var) ||
+         exprs_use(EXPRS(range->accessed, range->begin, range->end), var);
+}
+
 BufferRange buffer_range(Tags *tags, Func *f, const Buffer *buffer, AccessKinds kinds,
                          bool may_scan) {
-  return find_range(tags, f, buffer, (RangeQuery){kinds, may_scan});
+  return find_range(tags, buffer,
+                    (RangeQuery){kinds, may_scan, .caution = &(Caution){tags->arena, f}});
+}
+
+BufferRange buffer_whole_range(Tags *tags, Func *f, const Buffer *buffer) {
+  if (!buffer->recovered)
+    return buffer_range(tags, f, buffer, ACCESS_ALL, true);
+  struct Func *unbounded = func_copy(tags->arena, f);
+  Buffer *copy = &unbounded->buffers.at[buffer - f->buffers.at];
+  copy->extents.at = NEW_ARRAY(tags->arena, Expr *, copy->extents.count);
+  return buffer_range(tags, unbounded, copy, ACCESS_ALL, true);
+}
+
+BufferRange cautious_range(Tags *tags, const Buffer *buffer, Caution *caution) {
+  return find_range(tags, buffer,
+                    (RangeQuery){ACCESS_ALL, .may_scan = true, .in_part = true, caution});
 }
 
 BufferRange buffer_range_in_part(Tags *tags, Func *f, const Buffer *buffer) {
-  return find_range(tags, f, buffer, (RangeQuery){ACCESS_ALL, .may_scan = true, .in_part = true});
+  return cautious_range(tags, buffer, &(Caution){tags->arena, f});
 }

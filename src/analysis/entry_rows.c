@@ -5,6 +5,7 @@
 #include "analysis/express.h"
 #include "analysis/hoist.h"
 #include "analysis/scan.h"
+#include "analysis/stale.h"
 #include "arith/digits.h"
 
 // One dimension of one buffer.
@@ -191,13 +192,13 @@ static EntryTest all_stray(Arena *a, const Usage *usage) {
   return test;
 }
 
-EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer) {
+EntryTest cautious_subscripts(Tags *tags, const Buffer *buffer, Caution *caution) {
   Arena *a = tags->arena;
   EntryTest test = {.holds = expr_bool(a, true)};
   if (!buffer->recovered && !has_inner_extents(buffer))
     return test;
   SCRATCH(scratch, arena_context(a));
-  Model *m = box_model(scratch, a, f, STMTS(f->root));
+  Model *m = entry_model(scratch, a, caution->func, caution);
   const Usage *usage = survey_usage(m->survey, buffer->var);
   SiteList sites = sites_of(m, buffer->var, ACCESS_ALL);
   EACH (site, sites)
@@ -217,5 +218,10 @@ EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer) {
   if (all->kind == FORMULA_FALSE)
     return all_stray(a, usage);
   test.holds = expr_and(a, formula_expr(m, all), test.holds);
+  test.follows = caution->follows;
   return test;
+}
+
+EntryTest subscripts_within_extents(Tags *tags, Func *f, const Buffer *buffer) {
+  return cautious_subscripts(tags, buffer, &(Caution){tags->arena, f});
 }

@@ -5,6 +5,8 @@
 #include "analysis/entry.h"
 #include "analysis/express.h"
 #include "analysis/scan.h"
+#include "analysis/stale.h"
+#include "ast/walk.h"
 
 // Whether the accesses that depend on no data reach as far as all do.
 static bool has_certain_ends(Model *m, Var *table, SiteList sites, const Box *whole) {
@@ -17,7 +19,7 @@ static bool has_certain_ends(Model *m, Var *table, SiteList sites, const Box *wh
   Box box = box_of(m, table, certain);
   Formula *same =
       formula_and(m->arena, box.nonempty, formula_bool(box.low[0].exists && box.high[0].exists));
-  if (!model_implies(m, whole->known, same))
+  if (!model_implies(m, whole->known, same) || !corners_are_accessed(m, &box, 1))
     return false;
   return model_implies(m, whole->known,
                        formula_and(m->arena,
@@ -38,10 +40,8 @@ static TableCells scanned_cells(Tags *tags, Model *m, SiteList sites) {
   return cells;
 }
 
-TableCells table_cells(Tags *tags, Func *f, Var *table) {
+static TableCells find_cells(Tags *tags, Model *m, Var *table) {
   Arena *a = tags->arena;
-  SCRATCH(scratch, arena_context(a));
-  Model *m = box_model(scratch, a, f, STMTS(f->root));
   SiteList sites = sites_of(m, table, ACCESS_ALL);
   if (!sites.count)
     return (TableCells){0};
@@ -62,5 +62,22 @@ TableCells table_cells(Tags *tags, Func *f, Var *table) {
   // The ends of a box need not be among its cells, as when a loop takes two rows at a time.
   if (!is_line || box.is_certain)
     cells.member = formula_expr(m, formula_simplify(m, box.known, box.cells));
+  return cells;
+}
+
+bool table_cells_read(const TableCells *cells, Var *var) {
+  return stmts_read(cells->scan, var) || exprs_use(EXPRS(cells->accessed, cells->member), var) ||
+         exprs_use(cells->low, var) || exprs_use(cells->high, var);
+}
+
+// To load the cells is to follow whatever their bounds come from.
+TableCells table_cells(Tags *tags, Func *f, Var *table) {
+  SCRATCH(scratch, arena_context(tags->arena));
+  Caution caution = {scratch, f};
+  Model *m = entry_model(scratch, tags->arena, f, &caution);
+  TableCells cells = find_cells(tags, m, table);
+  EACH (buffer, f->buffers)
+    if (table_cells_read(&cells, buffer.var) && !may_follow(m->survey, (Moment){0}, buffer.var))
+      return (TableCells){0};
   return cells;
 }

@@ -24,6 +24,20 @@ static bool is_tile(Model *m, Bound high, Affine origin, int64_t extent) {
   return false;
 }
 
+// Each subscript of a copy has the origin in it. So where no tile is found and the lower bound is
+// very long, as under tiles in time, the window starts at the short parts of that bound.
+static Affine short_origin(Model *m, const Box *box, Bound low) {
+  enum { DEEPEST_ORIGIN = 9 };
+  if (affine_expr(m, low.value)->depth <= DEEPEST_ORIGIN)
+    return low.value;
+  AffineList parts = {0};
+  EACH (part, low.parts)
+    if (affine_expr(m, part)->depth <= DEEPEST_ORIGIN &&
+        model_implies(m, box->known, formula_le(m->arena, part, low.value)))
+      PUSH(m->arena, parts, part);
+  return parts.count ? extremum_of(m, box->known, COLUMN_MAX, parts) : low.value;
+}
+
 // Tries each value that the lower bound is made of as the origin, and takes the smallest window.
 static void choose_window(Model *m, const Box *box, int dim, Span *span) {
   Arena *a = m->arena;
@@ -46,7 +60,10 @@ static void choose_window(Model *m, const Box *box, int dim, Span *span) {
       origin = candidate;
     }
   }
-  Affine extents[] = {least == INT64_MAX ? length : affine_constant(max64(least, 0)),
+  if (least == INT64_MAX)
+    origin = short_origin(m, box, low);
+  Affine extents[] = {least == INT64_MAX ? affine_sub(a, end, origin)
+                                         : affine_constant(max64(least, 0)),
                       affine_constant(0)};
   span->origin = affine_expr(m, origin);
   span->extent =
@@ -75,21 +92,6 @@ static Formula *in_box(Model *m, const Box *box) {
       all = formula_and(a, all, formula_le(a, subscript, box->high[d].value));
   }
   return all;
-}
-
-// Whether a cell is accessed at each corner of the first `count` dimensions. Then all the memory
-// between them belongs to one object.
-static bool corners_are_accessed(Model *m, const Box *box, int count) {
-  Arena *a = m->arena;
-  Formula *front = formula_project(m, box->cells, (Kept){SLICE(box->cell, 0, count)});
-  Formula *corners = box->known;
-  for (int d = 0; d < count; d++) {
-    Affine subscript = affine_column(a, box->cell.at[d]);
-    corners = formula_and(a, corners,
-                          formula_or(a, formula_eq(a, subscript, box->low[d].value),
-                                     formula_eq(a, subscript, box->high[d].value)));
-  }
-  return front && model_implies(m, corners, front);
 }
 
 static bool is_readable(Model *m, Var *var, const Box *box) {

@@ -3,6 +3,7 @@
 
 #include "analysis/express.h"
 #include "analysis/projection.h"
+#include "analysis/stale.h"
 #include "ast/walk.h"
 
 typedef struct {
@@ -61,10 +62,13 @@ bool hoist_terms(Model *m) {
     if (!reached)
       return false;
     reached = formula_simplify(m, known, reached);
+    Expr *cond = formula_expr(m, reached);
+    if (may_mislead(m->survey, evaluation.when, cond) ||
+        is_misled(m->survey, evaluation.when, column->expr))
+      return false;
     Expr *otherwise =
         before ? map_get(&m->hoisted, column) : expr_const(a, column->expr->type, (Value){0});
-    map_put(m->arena, &m->hoisted, column,
-            expr_select(a, formula_expr(m, reached), column->expr, otherwise));
+    map_put(m->arena, &m->hoisted, column, expr_select(a, cond, column->expr, otherwise));
     map_put(m->arena, &covered, column, before ? formula_or(m->arena, before, reached) : reached);
   }
   return true;

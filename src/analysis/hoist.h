@@ -10,5 +10,6 @@
 bool buffer_may_be_null(Func *f, const Buffer *buffer);
 // Whether `e` can be evaluated at the start of the region, whatever happens in it.
 bool is_safe_to_hoist(Model *m, Expr *e);
-// Makes column_expr safe for all that has been translated so far. False if the budget ran out.
+// Makes column_expr safe for all that has been translated so far. False if the budget ran out, or
+// if the entry would have to follow a value that may be stale.
 bool hoist_terms(Model *m);

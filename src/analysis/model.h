@@ -45,6 +45,7 @@ typedef const struct {
 typedef struct {
   Column *column;
   Formula *reached;
+  Moment when;
 } Evaluation;
 
 struct Model {
@@ -53,8 +54,9 @@ struct Model {
   Survey *survey;
   Side *side; // the first one
   int column_count;
-  int64_t work; // done by the solver
-  Map columns;  // by hash
+  int64_t work;    // done by the solver
+  bool is_hurried; // it may do only a little
+  Map columns;     // by hash
   // Set, before anything is translated, by a query whose results are evaluated outside the region.
   bool hoists;
   LIST(Evaluation) evaluations;

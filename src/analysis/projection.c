@@ -9,6 +9,9 @@ bool column_is_kept(const Model *m, Column *column, Kept kept) {
   return column_is_invariant(m, column) || CONTAINS(kept.columns, column);
 }
 
+// Coalescing compares every two pieces, in numbers whose growth isl's budget does not count.
+enum { MOST_COALESCED = 100 };
+
 static Formula *project(Model *m, Formula *f, Kept kept, bool exactly) {
   Axes axes = {0};
   collect_kept(m, f, kept, &axes.dims);
@@ -17,6 +20,10 @@ static Formula *project(Model *m, Formula *f, Kept kept, bool exactly) {
   set = exactly ? isl_set_compute_divs(set) : isl_set_remove_divs(set);
   // Coalescing would make the quotients of a set implicit again.
   if (isl_set_n_basic_set(set) > 1 && !isl_set_involves_locals(set)) {
+    if (isl_set_n_basic_set(set) > MOST_COALESCED) {
+      isl_set_free(set);
+      return NULL;
+    }
     set = isl_set_coalesce(set);
     set = exactly ? isl_set_compute_divs(set) : isl_set_remove_divs(set);
   }

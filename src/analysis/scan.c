@@ -3,6 +3,7 @@
 // cells that the region will. Inner loops in which the subscript is linear are not run.
 #include "analysis/scan_slice.h"
 
+#include "analysis/stale.h"
 #include "arith/bound.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
@@ -31,13 +32,15 @@ static bool is_known_ahead(const Survey *survey, Expr *e) {
   return !loads_inner_local(survey, e) && !survey_changes(survey, survey->region, e);
 }
 
+bool divides_by_variable(Expr *e) {
+  return e->kind == EXPR_OP && op_divides(e->op) && !type_is_float(e->type) &&
+         !expr_is_int(e->args.at[1], NULL);
+}
+
 static bool find_fault(void *data, Expr *e) {
   bool is_scalar = e->kind == EXPR_LOAD && e->var->kind == VAR_LOCAL && !e->var->rank;
-  bool may_divide = e->kind == EXPR_OP && e->args.count == 2 && !expr_is_int(e->args.at[1], NULL) &&
-                    (e->op == FT_OP_DIV || e->op == FT_OP_REM || e->op == FT_OP_FLOOR_DIV ||
-                     e->op == FT_OP_CEIL_DIV || e->op == FT_OP_FLOOR_MOD);
-  *(bool *)data |= (e->kind == EXPR_LOAD && !is_scalar) || e->kind == EXPR_CALL ||
-                   (may_divide && !type_is_float(e->type));
+  *(bool *)data |=
+      (e->kind == EXPR_LOAD && !is_scalar) || e->kind == EXPR_CALL || divides_by_variable(e);
   return true;
 }
 
@@ -80,12 +83,12 @@ static Expr *bound_ahead(const Bounder *b, Expr *e, bool upper) {
   if (load) {
     Scanned ends = scan_local(scan, load->var);
     bound = upper ? ends.greatest : ends.least;
-    Expr *limit = upper && bound ? tested_limit(scan, load->var) : NULL;
-    if (limit && is_known_ahead(scan->survey, limit))
-      bound =
-          expr_min(b->arena, bound, expr_offset(b->arena, expr_cast(b->arena, FT_I64, limit), -1));
+    // That test comes after the loops, so it cannot use the limit, which may name their iterators.
     if (bound && ft_type_size(load->type) == sizeof(int64_t))
       note_if_huge(scan, bound, upper);
+    Expr *limit = bound ? tested_limit(scan, load->var, upper) : NULL;
+    if (limit)
+      bound = (upper ? expr_min : expr_max)(b->arena, bound, limit);
   } else {
     bound = bound_of_operator(b, e, upper);
     // The bound of `?:` evaluates both sides, whatever the condition.
@@ -102,8 +105,7 @@ static Expr *resolved(const RangeScan *scan, Link *link, int position, Expr *e) 
   return survey_resolve_floats_too(scan->arena, scan->survey, link, position, e);
 }
 
-// A bound of an integer that can be evaluated ahead of the region, in the same loops; or null.
-static Expr *end_of(RangeScan *scan, Link *link, int position, Expr *e, bool upper) {
+Expr *scan_end(RangeScan *scan, Link *link, int position, Expr *e, bool upper) {
   e = resolved(scan, link, position, e);
   if (is_known_ahead(scan->survey, e))
     return expr_cast(scan->arena, FT_I64, e);
@@ -146,8 +148,9 @@ static bool overshoot_condition(Slice *s, Expr *cond) {
 
 // Whether `e` can be evaluated ahead, and can decide there if what has been passed runs.
 static bool can_steer(const Slice *s, Expr *e) {
-  return is_known_ahead(s->scan->survey, e) && !has_misled_load(s->scan, e) &&
-         !misleads_into(s->scan, e, s->body, EXPRS(s->cond, s->low, s->high));
+  const Survey *survey = s->scan->survey;
+  return is_known_ahead(survey, e) && !is_misled(survey, (Moment){0}, e) &&
+         !misleads_into(survey, e, s->body, EXPRS(s->cond, s->low, s->high));
 }
 
 static bool pass_for(Slice *s, Link *trip) {
@@ -162,8 +165,8 @@ static bool pass_for(Slice *s, Link *trip) {
     if (!s->sums && !slice_uses(s, loop.var))
       return true;
     loop.step = loop.step > 0 ? 1 : -1;
-    loop.begin = end_of(scan, whole, whole->begin, loop.begin, loop.step < 0);
-    loop.end = end_of(scan, whole, whole->begin, loop.end, loop.step > 0);
+    loop.begin = scan_end(scan, whole, whole->begin, loop.begin, loop.step < 0);
+    loop.end = scan_end(scan, whole, whole->begin, loop.end, loop.step > 0);
   }
   if (loop.begin && loop.end)
     slice_pass_loop(s, stmt_new(scan->arena, loop));
@@ -241,10 +244,11 @@ static bool add_narrow_slice(Slice wide, Site *site, Linear form) {
 // Adds the slice for a value at a site. False if there can be none.
 bool add_slice(Slice s, Site *site, Expr *value) {
   Arena *a = s.scan->arena;
-  s.low = s.high = end_of(s.scan, site->link, site->position, value, true);
+  s.low = s.high = scan_end(s.scan, site->link, site->position, value, true);
   if (!s.only_greatest)
-    s.low = end_of(s.scan, site->link, site->position, value, false);
-  if (!s.low || !s.high || has_misled_load(s.scan, s.low) || has_misled_load(s.scan, s.high))
+    s.low = scan_end(s.scan, site->link, site->position, value, false);
+  if (!s.low || !s.high || is_misled(s.scan->survey, (Moment){0}, s.low) ||
+      is_misled(s.scan->survey, (Moment){0}, s.high))
     return false;
   if (s.sums) {
     s.low = expr_min(a, s.low, expr_int(a, 0));
@@ -293,7 +297,6 @@ static Scanned finish(Slice s, StmtList *out) {
 
 Scanned scan_subscript(Tags *tags, const Survey *survey, SiteList sites, int dim, StmtList *out) {
   RangeScan scan = scan_new(tags, survey, sites.at[0]);
-  scan.is_at_entry = survey->statements.at[0]->stmt->kind == FT_STMT_FUNC;
   Slice s = new_slice(&scan, sites.at[0]->var->name);
   EACH (site, sites)
     if (site->any_cell || !add_slice(s, site, site->index.at[dim]))

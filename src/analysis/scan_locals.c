@@ -45,18 +45,24 @@ static bool stores_its_value(Stmt *s) {
          ((s->op == FT_OP_MIN || s->op == FT_OP_MAX) && s->value->type == s->var->type);
 }
 
-// In a condition, an expression that the counter is below, or above if it counts down; else null.
-static Expr *limit_in(Expr *cond, Var *counter, bool ascends) {
+typedef struct {
+  Expr *value; // null if there is none
+  bool is_reached;
+} Limit;
+
+// In a condition, what the counter is below, or above if it counts down.
+static Limit limit_in(Expr *cond, Var *counter, bool ascends) {
   if (expr_is_op(cond, FT_OP_AND)) {
-    Expr *first = limit_in(cond->args.at[0], counter, ascends);
-    return first ? first : limit_in(cond->args.at[1], counter, ascends);
+    Limit first = limit_in(cond->args.at[0], counter, ascends);
+    return first.value ? first : limit_in(cond->args.at[1], counter, ascends);
   }
   bool is_less = expr_is_op(cond, FT_OP_LT) || expr_is_op(cond, FT_OP_LE);
   if (!is_less && !expr_is_op(cond, FT_OP_GT) && !expr_is_op(cond, FT_OP_GE))
-    return NULL;
+    return (Limit){0};
   int side = is_less != ascends;
   Expr *load = widened_load(cond->args.at[side]);
-  return load && load->var == counter ? cond->args.at[!side] : NULL;
+  return (Limit){load && load->var == counter ? cond->args.at[!side] : NULL,
+                 cond->op == FT_OP_LE || cond->op == FT_OP_GE};
 }
 
 // As in `while (i < n) i++`, an increment that runs once for each time that its loop has tested the
@@ -69,8 +75,11 @@ static bool add_limit(Slice s, Site *increment, int64_t *overrun) {
   if (!trip->outer || trip->stmt->kind != FT_STMT_WHILE || trip->stmt->test_after ||
       increment->var->rank || !expr_is_int(increment->stmt->value, &step))
     return false;
-  Expr *limit = limit_in(trip->stmt->cond, increment->var, step > 0);
-  struct Site test = {trip->stmt, trip->outer, trip->begin};
+  Expr *limit = limit_in(trip->stmt->cond, increment->var, step > 0).value;
+  if (limit && limit->type == FT_U64 && step > 0) // a larger one would pass for a negative number
+    limit = expr_binary(s.scan->arena, FT_OP_MIN, limit,
+                        expr_number(s.scan->arena, FT_U64, 2 * beyond_memory));
+  struct Site test = {trip->stmt, trip, trip->begin};
   if (!limit || may_fault((StmtList){0}, EXPRS(limit)) || !add_slice(s, &test, limit))
     return false;
   overrun[step > 0] += step;
@@ -93,15 +102,24 @@ static bool is_written_first(const RangeScan *scan, Var *counter, Link *trip) {
   return false;
 }
 
-Expr *tested_limit(const RangeScan *scan, Var *counter) {
-  for (Link *trip = scan->use.link; trip && trip != scan->survey->region; trip = trip->outer) {
-    if (trip->kind != LINK_TRIP || trip->stmt->kind != FT_STMT_WHILE || trip->stmt->test_after)
+// A use in the loop's own test may come before the comparison.
+static bool opens_body_of_while(Link *link) {
+  return link->kind == LINK_MAYBE && link->outer->kind == LINK_TRIP &&
+         link->outer->stmt == link->stmt && !link->stmt->test_after;
+}
+
+Expr *tested_limit(RangeScan *scan, Var *counter, bool upper) {
+  for (Link *link = scan->use.link; link && link != scan->survey->region; link = link->outer) {
+    if (counter->rank || !opens_body_of_while(link))
       continue;
-    Expr *cond = trip->stmt->cond;
-    Expr *limit = expr_is_op(cond, FT_OP_LT) ? limit_in(cond, counter, true) : NULL;
-    if (limit && type_is_signed(limit->type) && !counter->rank &&
-        !may_fault((StmtList){0}, EXPRS(limit)) && !is_written_first(scan, counter, trip))
-      return limit;
+    Link *trip = link->outer;
+    Limit limit = limit_in(link->stmt->cond, counter, upper);
+    if (!limit.value || !type_is_signed(limit.value->type) || is_written_first(scan, counter, trip))
+      continue;
+    Expr *end = scan_end(scan, trip, trip->begin, limit.value, upper);
+    int inward = upper ? -1 : 1;
+    if (end && !may_fault((StmtList){0}, EXPRS(end)))
+      return expr_offset(scan->arena, end, limit.is_reached ? 0 : inward);
   }
   return NULL;
 }

@@ -101,6 +101,37 @@ static void join_rows(Slice *s, Stmt *loop) {
   slice_pass_condition(s, loop_runs(a, loop));
 }
 
+// As a polynomial in the iterator; 2 for anything worse.
+static int degree_in(Expr *e, Var *iterator) {
+  if (!expr_uses(e, iterator) || e->kind == EXPR_SYMBOL)
+    return expr_uses(e, iterator);
+  bool adds = expr_is_op(e, FT_OP_ADD) || expr_is_op(e, FT_OP_SUB) || expr_is_op(e, FT_OP_NEG);
+  if (e->type != FT_I64 || !(adds || expr_is_op(e, FT_OP_MUL)))
+    return 2;
+  int x = degree_in(e->args.at[0], iterator), y = degree_in(LAST(e->args), iterator);
+  return adds ? (x > y ? x : y) : x + y;
+}
+
+// If every trip comes to the same places, where the values are linear in the iterator, the first
+// and the last trip have the extremes, whichever way the strides point.
+static bool has_extremes_at_ends(const Slice *s, Stmt *loop) {
+  EACH (inner, stmts_flatten(s->scan->arena, s->body))
+    if (exprs_use(EXPRS(inner->begin, inner->end, inner->cond), loop->var) ||
+        (inner->value &&
+         degree_in(inner->value, loop->var) > (inner->op == FT_OP_MIN || inner->op == FT_OP_MAX)))
+      return false;
+  return !s->sums;
+}
+
+static Stmt *first_and_last_trip(Slice *s, Stmt *loop) {
+  Arena *a = s->scan->arena;
+  Var *end = var_iterator(a, loop->var->name);
+  Expr *trips = loop_trips(a, loop);
+  Expr *trip = expr_mul(a, expr_symbol(a, end), expr_offset(a, trips, -1));
+  return stmt_for(a, loop->tag, end, expr_int(a, 0), expr_min(a, trips, expr_int(a, 2)),
+                  stmts_substitute(a, s->body, loop->var, loop_value(a, loop, trip)));
+}
+
 void slice_pass_loop(Slice *s, Stmt *loop) {
   Arena *a = s->scan->arena;
   if (s->sums ? skip_to_total(s, loop) : !slice_uses(s, loop->var) || skip_to_ends(s, loop)) {
@@ -110,6 +141,8 @@ void slice_pass_loop(Slice *s, Stmt *loop) {
   slice_make_statements(s);
   if (rows_are_chained(s, loop))
     join_rows(s, loop);
+  else if (has_extremes_at_ends(s, loop))
+    s->body = stmt_list(a, first_and_last_trip(s, loop));
   else
     s->body = stmt_list(a, stmt_with_body(a, loop, s->body));
 }

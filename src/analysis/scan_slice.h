@@ -15,7 +15,6 @@ typedef struct {
   StmtList out;
   Map locals; // the Scanned of each that has been asked for, with nulls until it is finished
   int local_count;
-  bool is_at_entry; // ahead of the tests of overlap
   bool is_exact;
   struct Site use; // of the value that is being bounded
   Expr *may_wrap;  // whether a bound that was used is too large for arithmetic; or null
@@ -36,8 +35,11 @@ typedef struct {
 Tag *scan_tag(RangeScan *scan);
 Var *scan_declare(RangeScan *scan, const char *name, Expr *value);
 bool is_declared_inside(const Survey *survey, Var *var); // a local of the region
+bool divides_by_variable(Expr *e);                       // of integers, which may trap
 bool may_fault(StmtList list, ExprList exprs);
 Expr *widened_load(Expr *e);
+// A bound of an integer that can be evaluated ahead of the region, in the same loops; or null.
+Expr *scan_end(RangeScan *scan, Link *link, int position, Expr *e, bool upper);
 Slice new_slice(RangeScan *scan, const char *name);
 bool add_slice(Slice s, Site *site, Expr *value);
 Scanned slice_results(Slice s);
@@ -48,15 +50,8 @@ bool slice_uses(const Slice *s, Var *iterator);
 void slice_pass_condition(Slice *s, Expr *cond);
 void slice_pass_loop(Slice *s, Stmt *loop);
 
-// scan_aliases.c
-
-// Whether `decider` loads a value that the kernel may overwrite unnoticed, and the rest loads more.
-bool misleads_into(const RangeScan *scan, Expr *decider, StmtList list, ExprList exprs);
-// Whether such a value decides if, or where, `e` loads something else.
-bool has_misled_load(const RangeScan *scan, Expr *e);
-
 // scan_locals.c
 Scanned scan_local(RangeScan *scan, Var *var);
-// What the test of a <While> around the use keeps a counter below, if it still holds there; or
-// null.
-Expr *tested_limit(const RangeScan *scan, Var *counter);
+// The greatest or least value of a counter that the test of a <While> around the use allows, if
+// that test still holds there; or null.
+Expr *tested_limit(RangeScan *scan, Var *counter, bool upper);

@@ -9,6 +9,7 @@
 #include <isl/point.h>
 #include <isl/space.h>
 #include <isl/val.h>
+#include <stdlib.h>
 
 KEPT(basic_set)
 KEPT(basic_set_list)
@@ -112,6 +113,49 @@ static void expand_conjunction(Expansion *x, Formula *f) {
   }
 }
 
+// Whether the two rows leave the unknown a value, whatever the others are.
+static bool define_quotient(const int64_t *x, const int64_t *y, int unknown, int unknowns) {
+  for (int i = 0; i < unknowns; i++)
+    if (x[i] != -y[i])
+      return false;
+  int64_t gap;
+  return !__builtin_add_overflow(x[unknowns], y[unknowns], &gap) && gap >= llabs(x[unknown]) - 1;
+}
+
+// A piece has the definitions of the quotients of all pieces, and isl would take long to find that
+// most say nothing. This drops the rows of one that nothing else uses, if the unknown is such.
+static bool drop_unused_quotient(Polyhedron *p, int unknown) {
+  RowList *rows = &p->inequalities;
+  int uses[2], count = 0;
+  EACH (row, p->equalities)
+    if (row[unknown])
+      return false;
+  for (int i = 0; i < rows->count; i++) {
+    if (rows->at[i][unknown] && count == 2)
+      return false;
+    if (rows->at[i][unknown])
+      uses[count++] = i;
+  }
+  if (count < 2 || !define_quotient(rows->at[uses[0]], rows->at[uses[1]], unknown, p->unknowns))
+    return false;
+  int kept = 0;
+  for (int i = 0; i < rows->count; i++)
+    if (!rows->at[i][unknown])
+      rows->at[kept++] = rows->at[i];
+  rows->count = kept;
+  return true;
+}
+
+static Polyhedron piece_of(Arena *a, const Expansion *x) {
+  Polyhedron p = polyhedron_of(a, x->atoms, NULL, x->columns.count);
+  for (bool goes_on = true; goes_on;) {
+    goes_on = false;
+    for (int i = x->params + x->dims; i < p.unknowns; i++)
+      goes_on |= drop_unused_quotient(&p, i);
+  }
+  return p;
+}
+
 // Takes one alternative of each disjunction from the `next` on, and drops what is plainly empty.
 static void expand(Expansion *x, int next) {
   Model *m = x->model;
@@ -121,8 +165,7 @@ static void expand(Expansion *x, int next) {
   if (eliminate(scratch, polyhedron_of(scratch, x->atoms, NULL, n), point, &reasons) == ANSWER_NO)
     return;
   if (next == choices) {
-    Polyhedron p = polyhedron_of(scratch, x->atoms, NULL, n);
-    isl_basic_set *piece = polyhedron_set(m->isl, p, x->params, x->dims);
+    isl_basic_set *piece = polyhedron_set(m->isl, piece_of(scratch, x), x->params, x->dims);
     x->set = keep_set(m, isl_set_union(isl_set_copy(x->set), isl_set_from_basic_set(piece)));
     m->failed |= ++x->pieces > MAX_PIECES;
     return;

@@ -88,7 +88,8 @@ Polyhedron polyhedron_of(Arena *a, FormulaList atoms, const int64_t *reasons, in
 
 static bool is_affordable(Search *s, int factor) {
   int64_t work = (int64_t)s->atoms.formulas.count * s->columns.count * factor;
-  return (s->work += work) <= MAX_WORK && (s->model->work += work) <= MAX_MODEL_WORK;
+  return (s->work += work) <= MAX_WORK &&
+         (s->model->work += work) <= (s->model->is_hurried ? MAX_WORK : MAX_MODEL_WORK);
 }
 
 static Answer find_point(Search *s, bool by_isl) {

@@ -10,7 +10,7 @@ enum { MAX_RESOLVED_DEPTH = 12, MAX_RESOLVED_SCALARS = 64 };
 typedef struct {
   Survey *survey;
   StmtList region;
-  Link *link;
+  Link *kernel, *link;
   int position, jumps;
   bool in_region;
 } Walk;
@@ -38,7 +38,7 @@ static Usage *usage_of(Walk *w, Var *var) {
   Survey *survey = w->survey;
   Usage *usage = map_get(&survey->by_var, var);
   if (!usage) {
-    usage = MAKE(survey->arena, Usage, var, link_at_depth(w->link, 0));
+    usage = MAKE(survey->arena, Usage, var, w->kernel);
     map_put(survey->arena, &survey->by_var, var, usage);
     PUSH(survey->arena, survey->usages, usage);
   }
@@ -67,7 +67,7 @@ static void add_access(Walk *w, struct Site fields) {
   if (w->in_region)
     PUSH(w->survey->arena, usage->sites, site);
   if (site->writes)
-    PUSH(w->survey->arena, usage->writes, site);
+    PUSH(w->survey->arena, (usage->viewed ? usage->viewed : usage)->writes, site);
 }
 
 static void add_effect(Walk *w, Stmt *stmt, Link *governs) {
@@ -260,7 +260,10 @@ static void note_list(Walk *w, StmtList list) {
 Survey *survey_new(Arena *a, Func *f, StmtList region) {
   Survey *survey = MAKE(a, Survey, a, f);
   Walk w = {survey, region};
-  open_link(&w, LINK_SPAN, NULL, NULL);
+  w.kernel = open_link(&w, LINK_SPAN, NULL, NULL);
+  EACH (buffer, f->buffers)
+    if (buffer.view_of)
+      usage_of(&w, buffer.var)->viewed = usage_of(&w, buffer.view_of);
   note_list(&w, STMTS(f->root));
   if (!survey->region)
     fail(arena_context(a), FT_INTERNAL, "statement #%d is not in the kernel that is analysed",
@@ -290,8 +293,10 @@ Link *survey_trip(const Survey *survey, Stmt *loop) {
 
 bool survey_writes(const Survey *survey, Link *link, Var *var) {
   const Usage *usage = survey_usage(survey, var);
-  if (!usage)
-    return false;
+  if (!usage || usage->is_volatile)
+    return usage;
+  if (usage->viewed)
+    usage = usage->viewed;
   int low = 0, high = usage->writes.count;
   while (low < high) {
     int middle = (low + high) / 2;
@@ -303,10 +308,18 @@ bool survey_writes(const Survey *survey, Link *link, Var *var) {
   return low < usage->writes.count && usage->writes.at[low]->position < link->end;
 }
 
+// If so, it has no address where the link starts.
+static bool is_declared_within(const Survey *survey, Link *link, Var *var) {
+  const Usage *usage = var->kind == VAR_LOCAL ? survey_usage(survey, var) : NULL;
+  return usage && usage->scope != link && link_is_inside(usage->scope, link);
+}
+
 bool survey_changes(const Survey *survey, Link *link, Expr *e) {
   if ((e->kind == EXPR_LOAD || e->kind == EXPR_ADDRESS) && survey_writes(survey, link, e->var))
     return true;
   if (e->kind == EXPR_CALL && !e->callee->pure)
+    return true;
+  if (e->kind == EXPR_ADDRESS && is_declared_within(survey, link, e->var))
     return true;
   EACH (arg, e->args)
     if (survey_changes(survey, link, arg))

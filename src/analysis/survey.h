@@ -38,11 +38,20 @@ typedef const struct Site {
 } Site;
 typedef LIST(Site *) SiteList;
 
+// The evaluations of something at one place. With a null link, they may be at any time.
 typedef struct {
+  Link *link;
+  int position;
+  bool is_first; // only the first matters, and each execution of the link that gets there makes one
+} Moment;
+
+typedef struct Usage {
   Var *var;
-  Link *scope;     // the kernel, for a buffer
-  SiteList sites;  // in the region
-  SiteList writes; // anywhere
+  Link *scope;          // the kernel, for a buffer
+  SiteList sites;       // in the region
+  SiteList writes;      // anywhere, and through its views too
+  struct Usage *viewed; // for a view of a buffer: that buffer's, which has the writes of both
+  bool is_volatile;     // it counts as written everywhere
 } Usage;
 
 typedef struct {
@@ -54,6 +63,7 @@ typedef struct {
   SiteList statements, effects;
   LIST(Link *) trips;
   Map by_var, by_id;
+  struct Caution *caution; // if it is made for the entry; see stale.h
 } Survey;
 
 // The region is a run of siblings, or the root alone.

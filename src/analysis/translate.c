@@ -23,6 +23,7 @@ typedef struct {
   Model *model;
   Arena *arena;
   Frame *frame;
+  int position;
   Formula *chosen; // what the `&&`, `||` and `?:` around it have found
 } Cursor;
 
@@ -82,7 +83,9 @@ static Affine opaque(Cursor c, Expr *e) {
     column->owner = c.frame;
   else if (is_risky)
     PUSH(c.arena, m->evaluations,
-         (Evaluation){column, formula_and(c.arena, c.frame->inner, c.chosen)});
+         (Evaluation){column,
+                      formula_and(c.arena, c.frame->inner, c.chosen),
+                      {c.frame->link, c.position, c.chosen->kind == FORMULA_TRUE}});
   return affine_column(c.arena, column);
 }
 
@@ -168,11 +171,6 @@ static bool modular_value(Cursor c, Op op, Affine x, Affine y, Affine *result) {
   return true;
 }
 
-static bool is_division(Op op) {
-  return op == FT_OP_DIV || op == FT_OP_REM || op == FT_OP_FLOOR_DIV || op == FT_OP_CEIL_DIV ||
-         op == FT_OP_FLOOR_MOD;
-}
-
 static bool ordered_value(Cursor c, Op op, Affine x, Affine y, Affine *result) {
   if (op == FT_OP_MIN || op == FT_OP_MAX)
     *result = model_extremum(c.model, op == FT_OP_MIN ? COLUMN_MIN : COLUMN_MAX, x, y);
@@ -180,19 +178,17 @@ static bool ordered_value(Cursor c, Op op, Affine x, Affine y, Affine *result) {
     *result = model_extremum(c.model, COLUMN_MAX, x, negated(c, x));
   else if (op == FT_OP_SHR && !y.terms.count && y.constant >= 0 && y.constant < 32)
     *result = model_quotient(c.model, x, affine_constant(INT64_C(1) << y.constant));
-  else if (is_division(op) && llabs(y.constant) <= MAX_COEFFICIENT)
+  else if (op_divides(op) && llabs(y.constant) <= MAX_COEFFICIENT)
     *result = divide(c, op, x, y);
   else
     return false;
   return true;
 }
 
-static bool is_of_params(Expr *e) {
-  EACH (arg, e->args)
-    if (!is_of_params(arg))
-      return false;
-  return e->kind == EXPR_OP || e->kind == EXPR_CONST ||
-         (e->kind == EXPR_SYMBOL && e->var->kind == VAR_PARAM);
+// Of parameters, and of fields and globals that the kernel does not change.
+static bool is_fixed_in_call(Cursor c, Expr *e) {
+  Frame *owner = owner_of(c, e);
+  return owner && !owner->outer;
 }
 
 static Affine arithmetic_value(Cursor c, Expr *e) {
@@ -206,7 +202,7 @@ static Affine arithmetic_value(Cursor c, Expr *e) {
   }
   // A size such as (w - k) / stride is one more parameter. Its four cases of sign would tell
   // nothing, and would multiply the work of every question.
-  bool is_size = e->op == FT_OP_DIV && y.terms.count && is_of_params(e);
+  bool is_size = e->op == FT_OP_DIV && y.terms.count && is_fixed_in_call(c, e);
   if ((e->type == FT_U64 || is_size) && !(is_natural(c, x) && is_natural(c, y)))
     return opaque(c, e);
   return ordered_value(c, e->op, x, y, &result) && is_modest(result) ? result : opaque(c, e);
@@ -319,8 +315,9 @@ static Formula *condition_of(Cursor c, Expr *e) {
       a, one, model_choice(c.model, first, truth, model_choice(c.model, otherwise, one, zero)));
 }
 
-static Cursor cursor_in(Frame *frame) {
-  return (Cursor){frame->side->model, frame->side->model->arena, frame, formula_bool(true)};
+static Cursor cursor_in(Frame *frame, int position) {
+  return (Cursor){frame->side->model, frame->side->model->arena, frame, position,
+                  formula_bool(true)};
 }
 
 static Expr *resolved(Frame *frame, int position, Expr *e) {
@@ -329,15 +326,15 @@ static Expr *resolved(Frame *frame, int position, Expr *e) {
 }
 
 Affine frame_value(Frame *frame, int position, Expr *e) {
-  return value_of(cursor_in(frame), resolved(frame, position, e));
+  return value_of(cursor_in(frame, position), resolved(frame, position, e));
 }
 
 Formula *frame_condition(Frame *frame, int position, Expr *cond) {
-  return condition_of(cursor_in(frame), resolved(frame, position, cond));
+  return condition_of(cursor_in(frame, position), resolved(frame, position, cond));
 }
 
 Formula *frame_loop_range(Frame *frame, Stmt *loop, Affine iterator) {
-  Cursor c = cursor_in(frame);
+  Cursor c = cursor_in(frame, frame->link->begin);
   Expr *begin = resolved(frame, frame->link->begin, loop->begin);
   Expr *end = resolved(frame, frame->link->begin, loop->end);
   int sign = loop->step > 0 ? 1 : -1;

@@ -107,3 +107,16 @@ Expr *bound_over_loops(Arena *a, Expr *e, StmtList loops, bool upper) {
                          bound_of_iterator(a, loops.at[i], true), upper);
   return e;
 }
+
+static Expr *atom_by_type(const Bounder *b, Expr *e, bool upper) {
+  Type from = expr_is_op(e, FT_OP_CAST) ? e->args.at[0]->type : FT_I64;
+  if (!type_is_integer(from) || ft_type_size(from) == 8)
+    return bound_of_operator(b, e, upper);
+  return expr_int(b->arena, (upper ? type_highest(from) : type_lowest(from)).i);
+}
+
+int64_t loop_max_trips_by_types(Arena *a, Facts *facts, Stmt *loop) {
+  int64_t trips = loop_max_trips(a, facts, loop), most;
+  Expr *bound = bound_of(&(Bounder){a, facts, atom_by_type}, loop_trips(a, loop), true);
+  return bound && expr_is_int(bound, &most) && most >= 0 ? min64(most, trips) : trips;
+}

@@ -25,3 +25,6 @@ Expr *bound_over_range(Arena *a, Facts *facts, Expr *e, Var *symbol, Expr *low, 
 Expr *bound_over_loops(Arena *a, Expr *e, StmtList loops, bool upper);
 // Of a loop's iterator.
 Expr *bound_of_iterator(Arena *a, Stmt *loop, bool upper);
+
+// As loop_max_trips, but it also knows that an `int` is below 2^31. It is for choosing a type.
+int64_t loop_max_trips_by_types(Arena *a, Facts *facts, Stmt *loop);

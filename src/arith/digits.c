@@ -31,10 +31,6 @@ ExprList digits_for_messages(Arena *a, ExprList index) {
   return rewrite_exprs(&(Rewriter){a, .expr = without_guard}, index);
 }
 
-static bool is_remainder(Expr *e) {
-  return expr_is_op(e, FT_OP_REM) || expr_is_op(e, FT_OP_FLOOR_MOD);
-}
-
 // The term of `row` that is the quotient of the division that left `column`; null if there is none.
 static Expr *quotient_in(Arena *a, Expr *row, Expr *column) {
   Op op = column->op == FT_OP_REM ? FT_OP_DIV : FT_OP_FLOOR_DIV;
@@ -48,7 +44,7 @@ static Expr *quotient_in(Arena *a, Expr *row, Expr *column) {
 ExprList join_digits(Arena *a, ExprList index, ExprList strides) {
   for (int d = 1; d < index.count; d++) {
     Expr *row = index.at[d - 1], *column = index.at[d];
-    Expr *quotient = is_remainder(column) ? quotient_in(a, row, column) : NULL;
+    Expr *quotient = expr_is_remainder(column) ? quotient_in(a, row, column) : NULL;
     if (!quotient)
       continue;
     Expr *length = LAST(column->args);

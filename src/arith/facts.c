@@ -14,7 +14,7 @@ struct Facts {
 };
 
 // Each `min` or `max` that is taken apart doubles the work.
-enum { MAX_CASE_SPLITS = 5, MAX_FACTS_READ = 128 };
+enum { MAX_CASE_SPLITS = 5, MAX_FACTS_READ = 128, MAX_QUESTION_DEPTH = 2 };
 // For one question with all its cases and the questions that it leads to, in rows.
 enum { MAX_WORK = 5000, EFFORT_OF_ROW = 10 };
 
@@ -169,17 +169,31 @@ Facts *facts_at(Arena *a, StmtList path) {
   return known;
 }
 
-// Unknown 0 is the answer, and unknown j is atoms[j].
+// The bounds of an operand that were worked out at some depth of questions.
+typedef struct {
+  Expr *operand;
+  int depth;
+  Interval bounds;
+} OperandBounds;
+
+// One question with all its cases, and the questions that are asked in order to answer it.
 typedef struct {
   Arena *arena;
   Facts *known;
-  int depth; // of questions asked in order to answer others
-  int *budget;
+  int budget;
+  LIST(OperandBounds) operands;
+} Inquiry;
+
+// Unknown 0 is the answer, and unknown j is atoms[j].
+typedef struct {
+  Arena *arena;
+  Inquiry *inquiry;
+  int depth; // 0 unless it serves another question
   Expr *atoms[MAX_UNKNOWNS];
   Inequalities system;
 } Question;
 
-static Interval bound(Arena *a, Facts *known, Linear form, int depth, int *budget);
+static Interval bound(Inquiry *inquiry, Linear form, int depth);
 
 static int find_unknown(const Question *q, Expr *atom) {
   for (int j = 1; j < q->system.unknowns; j++)
@@ -210,9 +224,16 @@ static void add_range(Question *q, Expr *e, int64_t low, int64_t high) {
     add_form(q, linear_of(q->arena, expr_offset(q->arena, e, -high)), -1, 0);
 }
 
+// The same atoms turn up in every case, and in the questions about their own operands.
 static Interval operand_interval(Question *q, Expr *e) {
-  return q->depth < 2 ? bound(q->arena, q->known, linear_of(q->arena, e), q->depth + 1, q->budget)
-                      : unbounded;
+  if (q->depth >= MAX_QUESTION_DEPTH)
+    return unbounded;
+  EACH (earlier, q->inquiry->operands)
+    if (earlier.depth == q->depth && expr_equal(earlier.operand, e))
+      return earlier.bounds;
+  Interval bounds = bound(q->inquiry, linear_of(q->arena, e), q->depth + 1);
+  PUSH(q->arena, q->inquiry->operands, (OperandBounds){e, q->depth, bounds});
+  return bounds;
 }
 
 static void describe_division(Question *q, Expr *atom) {
@@ -291,22 +312,20 @@ static bool bears_on(const Question *q, Linear form) {
   EACH (term, form.terms) {
     if (find_unknown(q, term.atom))
       return true;
-    if ((expr_is_op(term.atom, FT_OP_REM) || expr_is_op(term.atom, FT_OP_FLOOR_MOD)) &&
-        bears_on(q, linear_of(q->arena, term.atom->args.at[0])))
+    if (expr_is_remainder(term.atom) && bears_on(q, linear_of(q->arena, term.atom->args.at[0])))
       return true;
   }
   return false;
 }
 
-static Interval bound(Arena *a, Facts *known, Linear form, int depth, int *budget) {
+static Interval bound(Inquiry *inquiry, Linear form, int depth) {
   if (!form.terms.count)
     return (Interval){form.constant, form.constant};
-  if (*budget <= 0)
+  if (inquiry->budget <= 0)
     return unbounded;
   Question q;
-  q.budget = budget;
-  q.arena = a;
-  q.known = known;
+  q.arena = inquiry->arena;
+  q.inquiry = inquiry;
   q.depth = depth;
   q.system.unknowns = 1;
   q.system.count = 0;
@@ -317,28 +336,27 @@ static Interval bound(Arena *a, Facts *known, Linear form, int depth, int *budge
     while (described < q.system.unknowns)
       describe(&q, q.atoms[described++]);
     int i = 0;
-    for (Facts *fact = known; fact && i < MAX_FACTS_READ; fact = fact->older, i++)
+    for (Facts *fact = inquiry->known; fact && i < MAX_FACTS_READ; fact = fact->older, i++)
       if (!used[i] && (used[i] = bears_on(&q, fact->form)))
         add_form(&q, fact->form, 1, 0);
   }
-  *budget -= q.system.count;
-  return inequalities_bound(&q.system, budget);
+  inquiry->budget -= q.system.count;
+  return inequalities_bound(&q.system, &inquiry->budget);
 }
 
 // Elimination knows that min(x, y) is below both; that it is one of them takes cases.
-static Interval bound_by_cases(Arena *a, Facts *known, Expr *e, int splits, int *budget) {
+static Interval bound_by_cases(Inquiry *inquiry, Expr *e, int splits) {
+  Arena *a = inquiry->arena;
   Linear form = linear_of(a, e);
   int i = find_extremum(form, true);
   if (i < 0)
     i = find_extremum(form, false);
   if (i < 0 || splits == MAX_CASE_SPLITS)
-    return bound(a, known, form, 0, budget);
-  Interval whole = splits ? unbounded : bound(a, known, form, 0, budget);
+    return bound(inquiry, form, 0);
+  Interval whole = splits ? unbounded : bound(inquiry, form, 0);
   Term term = form.terms.at[i];
-  Interval x =
-      bound_by_cases(a, known, with_operand(a, form, i, term.atom->args.at[0]), splits + 1, budget);
-  Interval y =
-      bound_by_cases(a, known, with_operand(a, form, i, term.atom->args.at[1]), splits + 1, budget);
+  Interval x = bound_by_cases(inquiry, with_operand(a, form, i, term.atom->args.at[0]), splits + 1);
+  Interval y = bound_by_cases(inquiry, with_operand(a, form, i, term.atom->args.at[1]), splits + 1);
   Interval cases = (term.atom->op == FT_OP_MIN) == (term.coefficient > 0)
                        ? (Interval){min64(x.low, y.low), min64(x.high, y.high)}
                        : (Interval){max64(x.low, y.low), max64(x.high, y.high)};
@@ -349,9 +367,10 @@ Interval expr_interval(Arena *a, Facts *known, Expr *e) {
   if (expr_is_int(e, NULL))
     return (Interval){e->value.i, e->value.i};
   SCRATCH(scratch, arena_context(a));
-  int granted = is_long(e) ? WORK_ON_LONG : MAX_WORK, budget = granted;
-  Interval bounds = bound_by_cases(scratch, known, e, 0, &budget);
-  arena_context(a)->effort += EFFORT_OF_ROW * (granted - budget);
+  int granted = is_long(e) ? WORK_ON_LONG : MAX_WORK;
+  Inquiry inquiry = {scratch, known, granted};
+  Interval bounds = bound_by_cases(&inquiry, e, 0);
+  arena_context(a)->effort += EFFORT_OF_ROW * (granted - inquiry.budget);
   // Facts that contradict each other mean dead code, where any answer is right.
   return bounds.low > bounds.high ? (Interval){bounds.high, bounds.high} : bounds;
 }

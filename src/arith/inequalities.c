@@ -1,13 +1,16 @@
 #include "arith/inequalities.h"
 #include "support/number.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-// A hash is a weighted sum, so it stays the same when the system gains an unknown.
-static uint32_t weight_of(int unknown) {
-  uint32_t x = (uint32_t)(unknown + 1) * 0x9e3779b1u;
-  return (x ^ x >> 15) * 0x85ebca6bu | 1;
+// A weighted sum, so it stays the same when the system gains an unknown.
+static uint32_t hash_of(const Inequality *row) {
+  uint32_t hash = 0;
+  for (uint32_t j = 0; j < MAX_UNKNOWNS; j++) {
+    uint32_t x = (j + 1) * 0x9e3779b1u;
+    hash += (uint32_t)row->coefficients[j] * ((x ^ x >> 15) * 0x85ebca6bu | 1);
+  }
+  return hash;
 }
 
 // Dividing by the coefficients' common factor rounds the constant down, which is what makes the
@@ -24,9 +27,7 @@ void inequalities_add(Inequalities *system, Inequality row) {
       row.coefficients[j] /= (int32_t)divisor;
     row.constant = floor_div(row.constant, divisor);
   }
-  row.hash = 0;
-  for (int j = 0; j < system->unknowns; j++)
-    row.hash += (uint32_t)row.coefficients[j] * weight_of(j);
+  row.hash = hash_of(&row);
   for (int i = 0; i < system->count; i++) {
     Inequality *twin = &system->rows[i];
     if (twin->hash == row.hash &&
@@ -42,22 +43,22 @@ void inequalities_add(Inequalities *system, Inequality row) {
 // The next unknown to eliminate, or 0. One with unit coefficients on a side loses nothing, and of
 // those the one that makes the fewest rows is best.
 static int choose(const Inequalities *system) {
+  int32_t lower[MAX_UNKNOWNS] = {0}, upper[MAX_UNKNOWNS] = {0};
+  int32_t steep_lower[MAX_UNKNOWNS] = {0}, steep_upper[MAX_UNKNOWNS] = {0};
+  for (int i = 0; i < system->count; i++) {
+    for (int j = 0; j < MAX_UNKNOWNS; j++) { // whole rows, which vectorize
+      int32_t c = system->rows[i].coefficients[j];
+      lower[j] += c > 0;
+      upper[j] += c < 0;
+      steep_lower[j] |= c > 1;
+      steep_upper[j] |= c < -1;
+    }
+  }
+  static const int penalties[] = {1, 4, 1000};
   int best = 0, best_cost = INT32_MAX;
   for (int j = 1; j < system->unknowns; j++) {
-    int count[2] = {0};
-    bool scaled[2] = {false};
-    for (int i = 0; i < system->count; i++) {
-      int32_t c = system->rows[i].coefficients[j];
-      if (c) {
-        count[c > 0]++;
-        scaled[c > 0] |= abs(c) > 1;
-      }
-    }
-    int cost = count[0] * count[1] *
-               (scaled[0] && scaled[1]   ? 1000
-                : scaled[0] || scaled[1] ? 4
-                                         : 1);
-    if (count[0] + count[1] && cost < best_cost) {
+    int cost = lower[j] * upper[j] * penalties[steep_lower[j] + steep_upper[j]];
+    if (lower[j] + upper[j] && cost < best_cost) {
       best = j;
       best_cost = cost;
     }

@@ -4,8 +4,8 @@
 // Bounds up to this can be multiplied.
 enum { LARGEST_FACTOR = INT32_MAX };
 
-static Interval range_of_type(Type type) {
-  if (ft_type_size(type) == 8 || type_is_float(type))
+Interval range_of_type(Type type) {
+  if (ft_type_size(type) == 8 || !(type_is_integer(type) || type == FT_BOOL))
     return (Interval){INT64_MIN, INT64_MAX};
   return (Interval){type_lowest(type).i, type_highest(type).i};
 }
@@ -29,9 +29,15 @@ static int64_t all_bits_of(int64_t x) {
 }
 
 // Of the operator on unbounded integers; `whole` where nothing better is known.
-static Interval operator_range(Op op, Interval x, Interval y, Interval whole) {
+static Interval unbounded_range(Op op, Interval x, Interval y, Interval whole) {
   if (op == FT_OP_BIT_AND && (x.low >= 0 || y.low >= 0))
     return (Interval){0, min64(x.low < 0 ? INT64_MAX : x.high, y.low < 0 ? INT64_MAX : y.high)};
+  if (op == FT_OP_CAST || op == FT_OP_FIT)
+    return x;
+  if (op == FT_OP_SELECT)
+    return (Interval){min64(x.low, y.low), max64(x.high, y.high)};
+  if (op == FT_OP_SHR && y.low == y.high && y.low >= 0 && y.low < 32 && x.high < INT64_MAX)
+    return (Interval){x.low >> y.low, x.high >> y.low};
   if (op == FT_OP_MIN)
     return (Interval){min64(x.low, y.low), min64(x.high, y.high)};
   if (op == FT_OP_MAX)
@@ -40,16 +46,12 @@ static Interval operator_range(Op op, Interval x, Interval y, Interval whole) {
     return whole;
   bool is_shift = y.low == y.high && y.low >= 0 && y.low < 31;
   switch (op) {
-  case FT_OP_CAST:
-  case FT_OP_FIT: return x;
-  case FT_OP_SELECT: return (Interval){min64(x.low, y.low), max64(x.high, y.high)};
   case FT_OP_ADD: return (Interval){x.low + y.low, x.high + y.high};
   case FT_OP_SUB: return (Interval){x.low - y.high, x.high - y.low};
   case FT_OP_NEG: return (Interval){-x.high, -x.low};
   case FT_OP_ABS: return (Interval){0, max64(-x.low, x.high)};
   case FT_OP_MUL: return product_range(x, y);
   case FT_OP_SHL: return is_shift ? product_range(x, (Interval){1L << y.low, 1L << y.low}) : whole;
-  case FT_OP_SHR: return is_shift ? (Interval){x.low >> y.low, x.high >> y.low} : whole;
   case FT_OP_REM: return x.low >= 0 && y.low > 0 ? (Interval){0, y.high - 1} : whole;
   case FT_OP_DIV: return x.low >= 0 && y.low > 0 ? (Interval){0, x.high / y.low} : whole;
   case FT_OP_BIT_OR:
@@ -59,16 +61,19 @@ static Interval operator_range(Op op, Interval x, Interval y, Interval whole) {
   }
 }
 
+Interval operator_range(Op op, Type type, Interval x, Interval y) {
+  Interval whole = range_of_type(type);
+  Interval range = type == FT_U64 ? whole : unbounded_range(op, x, y, whole);
+  return range_fits(range, type) ? range : whole;
+}
+
 Interval data_range(Expr *e) {
-  Interval whole = range_of_type(e->type);
   if (expr_is_int(e, NULL) && (e->type != FT_U64 || e->value.i >= 0))
     return (Interval){e->value.i, e->value.i};
-  if (e->kind != EXPR_OP || !type_is_integer(e->type) || e->type == FT_U64)
-    return whole;
+  if (e->kind != EXPR_OP || !type_is_integer(e->type))
+    return range_of_type(e->type);
   Interval x = data_range(e->args.at[e->op == FT_OP_SELECT]);
-  Interval range =
-      operator_range(e->op, x, e->args.count > 1 ? data_range(LAST(e->args)) : x, whole);
-  return range_fits(range, e->type) ? range : whole;
+  return operator_range(e->op, e->type, x, e->args.count > 1 ? data_range(LAST(e->args)) : x);
 }
 
 // A right shift brings high bits down, so its operand must fit a type of the same size.
@@ -110,4 +115,14 @@ Expr *expr_narrow(Arena *a, Type type, Expr *e) {
   case FT_OP_SHR: return narrow_shift(a, type, e);
   default: return expr_cast(a, type, e);
   }
+}
+
+Expr *upper_half(Expr *e) {
+  if (!expr_is_op(e, FT_OP_FROM_BITS) || e->type != FT_F32)
+    return NULL;
+  for (e = e->args.at[0]; expr_is_op(e, FT_OP_CAST) && e->args.at[0]->type == FT_I32;)
+    e = e->args.at[0];
+  Expr *wide = expr_is_op(e, FT_OP_SHL) && expr_is(LAST(e->args), 16) ? e->args.at[0] : NULL;
+  Expr *half = wide && expr_is_op(wide, FT_OP_CAST) ? wide->args.at[0] : NULL;
+  return half && type_is_integer(half->type) && ft_type_size(half->type) == 2 ? half : NULL;
 }

@@ -26,13 +26,6 @@ static Expr *collect(Arena *a, Expr *e) {
   return linear_expr(a, form);
 }
 
-static bool uses_iterator(Expr *e) {
-  EACH (arg, e->args)
-    if (uses_iterator(arg))
-      return true;
-  return e->kind == EXPR_SYMBOL && e->var->kind == VAR_ITERATOR;
-}
-
 // Terms that are multiples of the divisor come out whole; what is left may have one quotient.
 static Expr *simplify_division(Arena *a, Facts *known, Op op, Expr *x, int64_t d) {
   Linear form = linear_of(a, x), whole = {0}, rest = {0};
@@ -54,7 +47,7 @@ static Expr *simplify_division(Arena *a, Facts *known, Op op, Expr *x, int64_t d
   Expr *part = expr_fold(a, op, EXPRS(left, expr_int(a, d)));
   // The analysis knows only floors. A count of tiles that has been through it must cancel with
   // itself.
-  if (op == FT_OP_FLOOR_DIV && rest.constant == d - 1 && !uses_iterator(left))
+  if (op == FT_OP_FLOOR_DIV && rest.constant == d - 1 && !expr_uses_iterator(left))
     part = expr_ceil_div(a, linear_expr(a, (Linear){.terms = rest.terms}), d);
   if (op == FT_OP_FLOOR_MOD)
     return settled ? collect(a, expr_offset(a, left, -divide(range.low, d) * d)) : part;
@@ -158,7 +151,7 @@ static Expr *simplify_operands(Arena *a, Facts *known, Expr *e) {
 }
 
 static bool is_extremum(Expr *e) {
-  return e->type == FT_I64 && (expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX));
+  return e->type == FT_I64 && expr_is_extremum(e);
 }
 
 // How deeply minima and maxima stand in the sums of others.

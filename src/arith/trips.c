@@ -6,15 +6,15 @@
 // Further loops of a list would make the expression long, and hardly change its growth.
 enum { MOST_SIBLINGS = 8 };
 
-static Expr *without_steady_local(const Rewriter *r, Expr *e) {
-  bool is_steady = e->kind == EXPR_LOAD && e->var->kind == VAR_LOCAL && !e->var->rank &&
-                   !stmts_write(((Stmt *)r->data)->body, e->var);
+static Expr *without_steady_scalar(const Rewriter *r, Expr *e) {
+  bool is_steady =
+      e->kind == EXPR_LOAD && !e->var->rank && !stmts_write(((Stmt *)r->data)->body, e->var);
   return is_steady ? expr_const(r->arena, e->type, (Value){0}) : e;
 }
 
-// It cannot fault, and reads no memory but scalar locals that the loop leaves alone.
+// It cannot fault, and reads no memory but scalars that the loop leaves alone.
 static bool is_safe(Arena *a, Expr *e, Stmt *loop) {
-  return expr_is_speculable(rewrite_expr(&(Rewriter){a, (void *)loop, without_steady_local}, e));
+  return expr_is_speculable(rewrite_expr(&(Rewriter){a, (void *)loop, without_steady_scalar}, e));
 }
 
 static Expr *trips_of(Arena *a, StmtList *around, Stmt *loop);
@@ -35,8 +35,9 @@ static Expr *trips_of(Arena *a, StmtList *around, Stmt *loop) {
   PUSH(a, *around, loop);
   ExprList terms = {0};
   add_loops(a, around, loop->body, &terms);
-  most =
-      most && is_safe(a, most, around->at[0]) ? expr_max(a, most, expr_int(a, 0)) : expr_int(a, 1);
+  // The outermost loop is about to evaluate its own bounds.
+  bool is_known = most && (around->count == 1 || is_safe(a, most, around->at[0]));
+  most = is_known ? expr_max(a, most, expr_int(a, 0)) : expr_int(a, 1);
   around->count--;
   Expr *count = expr_cast(a, FT_F64, simplify_expr(a, NULL, most)), *inside = NULL;
   EACH (term, terms)

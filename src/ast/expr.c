@@ -115,6 +115,13 @@ bool expr_equal(Expr *x, Expr *y) {
   return exprs_equal(x->args, y->args);
 }
 
+bool exprs_have(ExprList list, Expr *e) {
+  EACH (other, list)
+    if (expr_equal(other, e))
+      return true;
+  return false;
+}
+
 bool exprs_equal(ExprList x, ExprList y) {
   if (x.count != y.count)
     return false;
@@ -217,4 +224,55 @@ bool expr_is_speculable(Expr *e) {
     if (!expr_is_speculable(arg))
       return false;
   return op_is_total(e);
+}
+
+bool expr_uses_iterator(Expr *e) {
+  EACH (arg, e->args)
+    if (expr_uses_iterator(arg))
+      return true;
+  return e->kind == EXPR_SYMBOL && e->var->kind == VAR_ITERATOR;
+}
+
+bool expr_is_known_at_entry(Expr *e) {
+  if (e->kind != EXPR_OP)
+    return e->kind == EXPR_CONST || (e->kind == EXPR_SYMBOL && e->var->kind == VAR_PARAM);
+  EACH (arg, e->args)
+    if (!expr_is_known_at_entry(arg))
+      return false;
+  return op_is_total(e);
+}
+
+bool expr_contains(Expr *e, Expr *part) {
+  EACH (arg, e->args)
+    if (expr_contains(arg, part))
+      return true;
+  return expr_equal(e, part);
+}
+
+bool expr_has_call(Expr *e) {
+  EACH (arg, e->args)
+    if (expr_has_call(arg))
+      return true;
+  return e->kind == EXPR_CALL;
+}
+
+bool exprs_read_memory(ExprList list) {
+  EACH (e, list)
+    if (expr_reads_memory(e))
+      return true;
+  return false;
+}
+
+bool expr_is_extremum(Expr *e) {
+  return expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX);
+}
+
+bool expr_is_remainder(Expr *e) {
+  return expr_is_op(e, FT_OP_REM) || expr_is_op(e, FT_OP_FLOOR_MOD);
+}
+
+Expr *expr_without_casts(Expr *e) {
+  while (expr_is_op(e, FT_OP_CAST) || expr_is_op(e, FT_OP_FIT))
+    e = e->args.at[0];
+  return e;
 }

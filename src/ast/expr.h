@@ -121,6 +121,7 @@ Expr *expr_op(Arena *a, Op op, ExprList args); // not CAST or FIT
 Expr *expr_unary(Arena *a, Op op, Expr *x);
 Expr *expr_binary(Arena *a, Op op, Expr *x, Expr *y);
 Expr *expr_with_args(Arena *a, Expr *e, ExprList args);
+Expr *expr_without_casts(Expr *e); // what is under its outermost conversions
 
 // These fold constants and drop identities, where that is exact.
 Expr *expr_cast(Arena *a, Type type, Expr *x);
@@ -151,14 +152,23 @@ Expr *expr_index(Arena *a, Expr *e);
 
 bool expr_equal(Expr *x, Expr *y);
 bool exprs_equal(ExprList x, ExprList y);
+bool exprs_have(ExprList list, Expr *e); // one that is equal to it
 // Whether it is an integer or bool constant; then stores it, if `value` is not null.
 bool expr_is_int(Expr *e, int64_t *value);
 bool expr_is(Expr *e, int64_t value);
 bool expr_is_op(Expr *e, Op op);
+bool expr_is_extremum(Expr *e);  // a minimum or a maximum
+bool expr_is_remainder(Expr *e); // of either rounding
 bool expr_is_symbol(Expr *e, Var *var);
 bool expr_uses(Expr *e, Var *var); // as a symbol or as memory; false for null
 bool exprs_use(ExprList list, Var *var);
+bool expr_uses_iterator(Expr *e);
+bool expr_contains(Expr *e, Expr *part); // a node that is equal to it
+bool expr_has_call(Expr *e);
 bool expr_reads_memory(Expr *e);
+bool exprs_read_memory(ExprList list);
 // Whether it can be evaluated where the source would not: no load, no call, and no division,
 // shift or float-to-integer conversion that might be undefined.
 bool expr_is_speculable(Expr *e);
+// Whether it is that, and uses no symbol but parameters.
+bool expr_is_known_at_entry(Expr *e);

@@ -177,3 +177,14 @@ void *global_address_of(ft_context *ctx, const Buffer *buffer) {
     return symbol.address;
   return global->address || global->linkage != LINKAGE_EXTERNAL ? global->address : symbol.address;
 }
+
+Func *func_with_body(Arena *a, Func *f, StmtList body, int next_id) {
+  return func_with_root(a, f, stmt_with_body(a, f->root, body), next_id);
+}
+
+Expr *buffer_position(Arena *a, const Buffer *buffer, ExprList index) {
+  Expr *sum = buffer->offset ? buffer->offset : expr_int(a, 0);
+  for (int d = 0; d < index.count; d++)
+    sum = expr_add(a, sum, expr_mul(a, index.at[d], buffer->strides.at[d]));
+  return sum;
+}

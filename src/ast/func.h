@@ -76,9 +76,12 @@ typedef struct {
   // earlier buffer of FT_POINTER. The offset counts from there. Nothing changes the table. Analysis
   // takes different rows to have no cell in common, and the entry tests that.
   Var *table;
+  bool rows_are_held; // the source keeps rows in pointers, and does not look them up at each access
   // It is all memory, as one type. Its one subscript is an address in bytes, and tells analysis
   // nothing.
   bool is_memory;
+  bool gives_address; // nothing accesses it by name; its start is where such addresses count from
+  Var *view_of; // only in a copy that is made for an analysis: the buffer whose cells it names
 } Buffer;
 
 // The stride of the subscripts that choose a row or are an address. It is only for estimates.
@@ -104,7 +107,8 @@ typedef const struct Func {
   const char *only_for;
   bool has_wrapping_indices; // some FT_I64 arithmetic in it stands for the source's unsigned
   bool is_static;
-  Stmt *root; // a <Func>
+  bool is_derivative; // so it is wrong for arguments that overlap, even in its plain loops
+  Stmt *root;         // a <Func>
   int next_id;
   // The front end may take arithmetic not to wrap, and malloc not to fail. `premise` is
   // null, or the condition on the arguments that shows the first, which the body asserts. `exact`
@@ -124,8 +128,11 @@ VarList locals_tested_for_null(Arena *a, StmtList list);
 
 struct Func *func_copy(Arena *a, Func *f);
 Func *func_with_root(Arena *a, Func *f, Stmt *root, int next_id);
+Func *func_with_body(Arena *a, Func *f, StmtList body, int next_id);
 bool func_takes_halves(Func *f);              // 16-bit floats, as scalars
 const Buffer *func_buffer(Func *f, Var *var); // null for other variables
+// The position of a cell from the base, in elements.
+Expr *buffer_position(Arena *a, const Buffer *buffer, ExprList index);
 // The position of the parameter with that name, or of the one a buffer is reached through; or -1.
 int func_param_named(Func *f, const char *name);
 int buffer_param(Func *f, const Buffer *buffer);
@@ -167,5 +174,7 @@ typedef struct {
   bool pure, registered;
 } OutsideSymbol;
 OutsideSymbol outside_symbol(ft_context *ctx, const char *name);
+// Registers in `to` those functions and globals of `f` that are registered in `from`.
+ft_status share_symbols(ft_context *from, ft_context *to, Func *f);
 // Where a buffer that has no base is in this process; null if it is nowhere.
 void *global_address_of(ft_context *ctx, const Buffer *buffer);

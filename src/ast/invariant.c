@@ -85,9 +85,9 @@ bool has_impure_call(StmtList list) {
 static bool may_be_changed(Func *f, Var *var) {
   EACH (buffer, f->buffers) {
     Type type = buffer.var->type;
-    bool apart = buffer.var != var &&
-                 (buffer.is_restrict || type_is_float(type) ||
-                  (ft_type_size(type) > 1 && ft_type_size(type) != ft_type_size(var->type)));
+    bool types_differ = type_is_float(type) ||
+                        (ft_type_size(type) > 1 && ft_type_size(type) != ft_type_size(var->type));
+    bool apart = buffer.var != var && (buffer.is_restrict || (types_differ && !buffer.is_punned));
     if (!apart && stmts_write(f->root->body, buffer.var))
       return true;
   }
@@ -99,7 +99,7 @@ static bool note_load(void *data, Expr *e) {
   Invariants *known = data;
   if (e->kind != EXPR_LOAD)
     return !expr_is_op(e, FT_OP_SELECT) && !expr_is_op(e, FT_OP_AND) && !expr_is_op(e, FT_OP_OR);
-  bool fixed = e->var->kind == VAR_BUFFER && type_is_integer(e->type) && !is_invariant(known, e);
+  bool fixed = e->var->kind == VAR_BUFFER && !type_is_float(e->type) && !is_invariant(known, e);
   EACH (subscript, e->args)
     fixed &= subscript->kind == EXPR_CONST;
   if (fixed && !may_be_changed(known->func, e->var))
@@ -114,11 +114,13 @@ static Expr *struct_base(Func *f, Expr *e) {
   return is_first ? buffer->base : NULL;
 }
 
-// Where one field of a struct is certain to be read, the others are there too.
+// A struct that is passed by value is there. So is one of which a field is certain to be read.
 static bool note_other_field(void *data, Expr *e) {
   Invariants *known = data;
   Expr *base = struct_base(known->func, e);
   bool exists = false;
+  EACH (param, known->func->params)
+    exists |= param.by_value && base && base->kind == EXPR_SYMBOL && base->var == param.var;
   EACH (load, base ? known->loads : (ExprList){0})
     exists |= struct_base(known->func, load) && expr_equal(struct_base(known->func, load), base);
   if (exists)

@@ -5,6 +5,8 @@ const char *stmt_kind_name(ft_stmt_kind kind) {
   case STMT_TEAM: return "Team";
   case STMT_CRITICAL: return "Critical";
   case STMT_LET: return "Let";
+  case STMT_LAUNCH: return "Launch";
+  case STMT_DEVICE: return "Device";
   default: return ft_stmt_kind_name(kind);
   }
 }

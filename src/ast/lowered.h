@@ -7,6 +7,13 @@
 // CRITICAL  one thread of the team at a time runs body under lock number `value`, or else under the
 //           first. A team has TEAM_LOCKS of them.
 // LET       binds the symbol `var` to `value` for body
+// LAUNCH    runs body on a GPU, with `index` blocks along x, y and z. A <For> in it that is bound
+// to an axis counts from 0 to the grid's
+//           or the block's size, and each block or thread makes one trip; see
+//           lower/device/launch.h.
+// DEVICE    the DeviceOp `op`, with the number `step`, on `index`. If it gives `end` words, the
+// calls
+//           of `device_word` that follow it take them.
 //
 // Lowering also marks a <ReduceTo> with REDUCE_ATOMIC, or in a plain loop with REDUCE_PRIVATE if
 // its terms may be regrouped. And it casts an EXPR_ADDRESS to FT_I64.
@@ -17,6 +24,8 @@
 #define STMT_TEAM ((ft_stmt_kind)64)
 #define STMT_CRITICAL ((ft_stmt_kind)65)
 #define STMT_LET ((ft_stmt_kind)66)
+#define STMT_LAUNCH ((ft_stmt_kind)67)
+#define STMT_DEVICE ((ft_stmt_kind)68)
 
 enum { TEAM_LOCKS = 16 };
 

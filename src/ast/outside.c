@@ -1,5 +1,6 @@
 // The functions and globals outside kernels that a context knows by name.
 #include "ast/func.h"
+#include "ast/walk.h"
 #include "support/context.h"
 #include "support/map.h"
 #include "support/openmp.h"
@@ -58,4 +59,30 @@ OutsideSymbol outside_symbol(ft_context *ctx, const char *name) {
   if (known)
     return *known;
   return (OutsideSymbol){is_openmp_name(name) ? openmp_symbol(name) : find_in_process(name)};
+}
+
+typedef struct {
+  ft_context *from, *to;
+  ft_status status;
+} Sharing;
+
+static void share_symbol(Sharing *s, const char *name) {
+  OutsideSymbol symbol = outside_symbol(s->from, name);
+  if (symbol.registered && !s->status)
+    s->status = ft_register_function(s->to, name, (void (*)(void))symbol.address, symbol.pure);
+}
+
+static bool share_callee(void *sharing, Expr *e) {
+  if (e->kind == EXPR_CALL)
+    share_symbol(sharing, e->callee->name);
+  return true;
+}
+
+ft_status share_symbols(ft_context *from, ft_context *to, Func *f) {
+  Sharing s = {from, to};
+  walk_stmt(&(Walker){.expr = share_callee, .data = &s}, f->root);
+  EACH (buffer, f->buffers)
+    if (buffer.global)
+      share_symbol(&s, buffer.global);
+  return s.status;
 }

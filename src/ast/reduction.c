@@ -8,13 +8,6 @@ typedef struct {
   Expr *cell;
 } ReducedCell;
 
-static bool mentions(Expr *e, Expr *cell) {
-  EACH (arg, e->args)
-    if (mentions(arg, cell))
-      return true;
-  return expr_equal(e, cell);
-}
-
 static bool is_cell(const ReducedCell *t, Expr *e) {
   return expr_equal(e, expr_cast(t->arena, e->type, t->cell));
 }
@@ -27,13 +20,13 @@ static Expr *update_of(const ReducedCell *t, Op op, Expr *e) {
   Expr *x = e->args.at[0], *y = e->args.at[1];
   // MIN and MAX pass over a NaN only on the right.
   bool symmetric = !subtracts && !(type_is_float(e->type) && (op == FT_OP_MIN || op == FT_OP_MAX));
-  if (symmetric && mentions(y, t->cell)) {
+  if (symmetric && expr_contains(y, t->cell)) {
     y = x;
     x = e->args.at[1];
   } else if ((op == FT_OP_AND || op == FT_OP_OR) && !expr_is_speculable(y)) {
     return NULL; // `ok = ok && a[i]` may skip the load
   }
-  if (mentions(y, t->cell))
+  if (expr_contains(y, t->cell))
     return NULL;
   if (is_cell(t, x))
     return subtracts ? expr_fold(t->arena, FT_OP_NEG, EXPRS(y)) : y;
@@ -113,7 +106,7 @@ static Stmt *as_reduction(Arena *a, Stmt *store, Expr *cond, Expr *value) {
   Expr *cell = expr_load(a, store->var, store->index);
   bool strict = expr_is_op(cond, FT_OP_LT) || expr_is_op(cond, FT_OP_GT);
   bool loose = expr_is_op(cond, FT_OP_LE) || expr_is_op(cond, FT_OP_GE);
-  if (!(strict || (loose && type_is_integer(cell->type))) || mentions(value, cell))
+  if (!(strict || (loose && type_is_integer(cell->type))) || expr_contains(value, cell))
     return NULL;
   Type compared = cond->args.at[0]->type;
   if (compared != cell->type && !type_holds(compared, cell->type))

@@ -132,6 +132,11 @@ static void redirect_stmt(const Rewriter *r, Stmt *s, StmtList *out) {
   PUSH(r->arena, *out, s);
 }
 
+ExprList no_subscripts(Arena *a, ExprList index, void *data) {
+  (void)a, (void)index, (void)data;
+  return (ExprList){0};
+}
+
 StmtList stmts_redirect(Arena *a, StmtList list, Var *from, Var *to, IndexMap *map, void *data) {
   return rewrite_stmts(
       &(Rewriter){a, &(Redirection){from, to, map, data}, redirect_expr, redirect_stmt}, list);

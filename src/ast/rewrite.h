@@ -31,6 +31,7 @@ StmtList stmts_substitute_all(Arena *a, StmtList list, VarList symbols, ExprList
 // Promises about `from` stay as they are. Declarations are left to the caller.
 typedef ExprList IndexMap(Arena *a, ExprList index, void *data);
 StmtList stmts_redirect(Arena *a, StmtList list, Var *from, Var *to, IndexMap *map, void *data);
+IndexMap no_subscripts; // for a scalar
 
 // A copy that can stand beside the original: new iterators and locals for those declared in it, and
 // new IDs, labelled `$derivation{S}`. With a null derivation the copies are hidden.

@@ -13,8 +13,12 @@ static const struct {
 #include "ast/scopes.def"
 };
 
+const char *scope_word(ft_parallel_scope scope) {
+  return scope_words[scope - FT_OPENMP];
+}
+
 bool scope_may_nest(ft_parallel_scope scope, ScopeSet around) {
-  return !(around & ~scopes[scope].inside);
+  return !(around & ~scopes[scope].inside) && !scope_is_in(scope, around);
 }
 
 bool scope_has_critical(ft_parallel_scope scope) {

@@ -132,6 +132,13 @@ Tag *tag_derive(Tags *tags, const char *derivation, Tag *first, Tag *second) {
               .hidden = first->hidden && (!second || second->hidden));
 }
 
+bool tag_has_label(Tag *tag, const char *name) {
+  EACH (label, tag->labels)
+    if (!strcmp(label, name))
+      return true;
+  return false;
+}
+
 Tag *tag_hidden(Tags *tags, Tag *near) {
   return MAKE(tags->arena, struct Tag, .id = tags->next_id++, .call = near ? near->call : NULL,
               .place = near ? near->place : (Place){0}, .hidden = true);

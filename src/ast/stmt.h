@@ -53,6 +53,7 @@ typedef struct {
   ReduceMode reduce;
   int vector_width;         // lanes; 0 if scalar
   int unroll;               // copies of the body, UNROLL_FULL, or 0
+  int stages;               // on a GPU, the trips whose copies into shared memory are under way
   int64_t min_trips;        // a parallel loop with fewer runs on the calling thread
   int64_t min_work;         // and so does one whose innermost loops make fewer trips in all
   Instruction *instruction; // that the nest runs as; the loop is also a vector loop
@@ -149,3 +150,4 @@ typedef struct {
 Tag *tag_derive(Tags *tags, const char *derivation, Tag *first, Tag *second);
 // For a statement that selectors do not see. Messages about it give the place of `near`, if any.
 Tag *tag_hidden(Tags *tags, Tag *near);
+bool tag_has_label(Tag *tag, const char *name);

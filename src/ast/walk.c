@@ -244,3 +244,17 @@ VarList vars_written(Arena *a, StmtList list) {
 VarList vars_free(Arena *a, StmtList list) {
   return vars_mentioned(a, list, READS | WRITES | NAMES, DECLARES);
 }
+
+bool expr_uses_loops(Expr *e, StmtList loops) {
+  EACH (loop, loops)
+    if (expr_uses(e, loop->var))
+      return true;
+  return false;
+}
+
+bool stmts_hold(StmtList list, int id) {
+  EACH (s, list)
+    if (stmt_find(s, id))
+      return true;
+  return false;
+}

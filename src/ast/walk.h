@@ -23,6 +23,7 @@ StmtList stmts_flatten(Arena *a, StmtList list);
 // The statements from `root` down to the one with this ID, both included; empty if there is none.
 StmtList stmt_path(Arena *a, Stmt *root, int id);
 Stmt *stmt_find(Stmt *root, int id);
+bool stmts_hold(StmtList list, int id); // at any depth
 // The list of `parent` that holds `child`: its body or its orelse.
 StmtList stmt_siblings(Stmt *parent, Stmt *child);
 Stmt *stmt_find_def(Stmt *root, Var *var); // its <VarDef> or <For>
@@ -38,6 +39,7 @@ bool stmts_read(StmtList list, Var *var);
 bool stmts_write(StmtList list, Var *var);
 // Whether the list writes a variable that `e` loads from.
 bool stmts_change(StmtList list, Expr *e);
+bool expr_uses_loops(Expr *e, StmtList loops); // the iterator of one of them
 // Memory variables in order of first use.
 VarList vars_read(Arena *a, StmtList list);
 VarList vars_written(Arena *a, StmtList list);

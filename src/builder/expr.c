@@ -10,10 +10,26 @@ Expr *builder_operand(ft_builder *b, Expr *e) {
   return e;
 }
 
+static bool has_wrapping_part(Expr *e) {
+  if (e->kind != EXPR_OP)
+    return false;
+  EACH (arg, e->args)
+    if ((e->op == FT_OP_CAST && e->type == FT_I64 && arg->type == FT_U64 && arg->kind == EXPR_OP) ||
+        has_wrapping_part(arg))
+      return true;
+  return false;
+}
+
+// Arithmetic that was done unsigned and then made signed is meant to wrap. As an index it would be
+// taken not to.
+static Expr *widened(Arena *a, Expr *e) {
+  return has_wrapping_part(e) ? expr_cast(a, FT_I64, e) : expr_index(a, e);
+}
+
 Expr *builder_index(ft_builder *b, Expr *e) {
   if (type_is_float(builder_operand(b, e)->type))
     builder_refuse(b, format(b->arena, "`%s` must be an integer here", print_expr(b->arena, e)));
-  return expr_index(b->arena, e);
+  return widened(b->arena, e);
 }
 
 const ft_expr *ft_build_constant(ft_builder *b, ft_type type, ft_value value) {
@@ -72,7 +88,7 @@ Expr *builder_op(ft_builder *b, Op op, ExprList args) {
   for (int i = 0; i < args.count; i++) {
     Expr *x = args.at[i];
     PUSH(a, converted,
-         i >= first && type == FT_I64 ? expr_index(a, x)
+         i >= first && type == FT_I64 ? widened(a, x)
                                       : expr_cast(a, i < first ? FT_BOOL : type, x));
   }
   return expr_fold(a, op, converted);

@@ -55,8 +55,6 @@ Range range_within(Arena *a, Facts *facts, const Data *data, int d, Range range)
 Memlet *memlet_over(Arena *a, Facts *facts, Memlet *m, Var *symbol, Range range);
 // The same accesses, made `times` times, or at most that; null for no bound.
 Memlet *memlet_repeated(Arena *a, Facts *facts, Memlet *m, Expr *times, bool at_most);
-// A box around both, with the sum of their volumes.
-Memlet *memlet_union(Arena *a, Facts *facts, Memlet *x, Memlet *y);
 // Adds to a list that has one memlet for each descriptor.
 void memlets_merge(Arena *a, Facts *facts, MemletList *list, Memlet *m);
 Memlet *memlets_find(MemletList list, const Data *data);

@@ -75,7 +75,8 @@ static Expr *outermost(Arena *a, Facts *facts, Op op, Expr *x, Expr *y) {
   return tidy(a, facts, expr_fold(a, op, EXPRS(x, y)), MAX_UNION_DEPTH);
 }
 
-Memlet *memlet_union(Arena *a, Facts *facts, Memlet *x, Memlet *y) {
+// A box around both, with the sum of their volumes.
+static Memlet *memlet_union(Arena *a, Facts *facts, Memlet *x, Memlet *y) {
   int rank = x->data->shape.count;
   Range *subset = NEW_ARRAY(a, Range, rank);
   for (int d = 0; d < rank; d++) {

@@ -289,9 +289,46 @@ static void fill_table(SdfgWriter *w, Prologue *p, Data *table) {
        edge_json(a, at, "__out0", at + 1, NULL, sdfg_memlet(w, &whole, MEMLET_AT_GRAPH)));
 }
 
+// The maps of the graph are right only for arguments that do not overlap.
+static void refuse_overlap(SdfgWriter *w, Prologue *p) {
+  Arena *a = w->arena;
+  DataList arrays = {0};
+  EACH (data, w->tree->data)
+    if (data->buffer && !is_table(data) && !sdfg_export(w, data)->is_scalar &&
+        !sdfg_export(w, data)->is_raw)
+      PUSH(a, arrays, data);
+  const char *code = sdfg_overlap_test(w, arrays);
+  if (!code)
+    return;
+  int tasklet = p->nodes.count + arrays.count;
+  StringList inputs = {0};
+  EACH (array, arrays) {
+    const char *port = format(a, "__in%d", inputs.count);
+    Memlet whole = {array, .dynamic = true};
+    PUSH(a, inputs, connector_json(a, port, sdfg_export(w, array)->type, true));
+    PUSH(
+        a, p->edges,
+        edge_json(a, p->nodes.count, NULL, tasklet, port, sdfg_memlet(w, &whole, MEMLET_AT_GRAPH)));
+    PUSH(a, p->nodes, access_node(a, sdfg_name(w, array)));
+  }
+  PUSH(a, p->nodes,
+       node_json(a, "Tasklet", "", join(a, inputs, ", "), "",
+                 tasklet_attributes(a, "overlap", code, true)));
+}
+
+// Returns the state that runs `p` and then goes to `next`; that is `next` if there is nothing to
+// do.
+static int add_prologue(Arena *a, Parts *parts, const Prologue *p, int next) {
+  if (!p->nodes.count)
+    return next;
+  add_transition(a, parts, parts->states.count, next, "1", p->assignments);
+  add_state(a, parts, p->nodes, p->edges);
+  return parts->states.count - 1;
+}
+
 // Returns the state to start in.
 static int write_prologue(SdfgWriter *w, Parts *parts) {
-  Prologue p = {0};
+  Prologue p = {0}, test = {0};
   EACH (data, w->tree->data) {
     const Export *export = sdfg_export(w, data);
     if (is_table(data))
@@ -299,11 +336,8 @@ static int write_prologue(SdfgWriter *w, Parts *parts) {
     else if (data->kind == FT_DATA_SYMBOL && strcmp(export->name, export->argument) != 0)
       receive_symbol(w, parts, &p, export);
   }
-  if (!p.nodes.count)
-    return 0;
-  add_transition(w->arena, parts, parts->states.count, 0, "1", p.assignments);
-  add_state(w->arena, parts, p.nodes, p.edges);
-  return parts->states.count - 1;
+  refuse_overlap(w, &test); // which may use the symbols that were received
+  return add_prologue(w->arena, parts, &p, add_prologue(w->arena, parts, &test, 0));
 }
 
 const char *dataflow_sdfg(Arena *result, const ft_program *program, ft_dataflow_options options) {

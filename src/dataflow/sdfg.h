@@ -57,5 +57,8 @@ bool sdfg_passes_value(const SdfgWriter *w, Memlet *m);
 
 // C++ over the connectors `__in0`, ... and `__out0`, ..., one for each of the item's memlets.
 const char *sdfg_tasklet_code(SdfgWriter *w, const Item *item);
+// Aborts if two of the arrays, at `__in0`, ..., are one and the same, and either is written.
+// Null if no two could be.
+const char *sdfg_overlap_test(SdfgWriter *w, DataList arrays);
 // What the tasklets that have been written need at file scope.
 const char *sdfg_prelude(const SdfgWriter *w);

@@ -1,5 +1,7 @@
 // Tasklets for DaCe are in C++, where division, remainder and conversions are C's. Each is printed
 // from a copy of its expressions in which accesses have become uses of connectors.
+#include "analysis/entry.h"
+#include "ast/walk.h"
 #include "dataflow/sdfg.h"
 #include "program/print.h"
 #include "support/json.h"
@@ -156,6 +158,34 @@ const char *sdfg_tasklet_code(SdfgWriter *w, const Item *item) {
   }
   return format(a, "%s%s = %s;", needs_lock ? "#pragma omp critical\n" : "", cell,
                 print_expr(a, value));
+}
+
+static Expr *has_elements(const Coder *c, const Data *array) {
+  Arena *a = c->arena;
+  Expr *all = expr_bool(a, true);
+  EACH (extent, sdfg_export(c->writer, array)->shape)
+    all = expr_and(a, all, expr_compare(a, FT_OP_GT, extent, expr_int(a, 0)));
+  return translate(c, all, NULL);
+}
+
+// DaCe takes no views of arrays, so arguments that overlap start at one address.
+const char *sdfg_overlap_test(SdfgWriter *w, DataList arrays) {
+  Arena *a = w->arena;
+  Func *f = w->tree->func;
+  Text code = {a};
+  for (int i = 0; i < arrays.count; i++)
+    for (int k = 0; k < i; k++) {
+      const Data *x = arrays.at[k], *y = arrays.at[i];
+      if (!buffers_may_overlap(x->buffer, y->buffer) ||
+          !(stmts_write(f->root->body, x->var) || stmts_write(f->root->body, y->var)))
+        continue;
+      text_printf(&code, "if (__in%d && (uintptr_t)__in%d == (uintptr_t)__in%d && (%s)) {\n", k, k,
+                  i, print_expr(a, has_elements(&(Coder){w, a}, x)));
+      text_printf(&code, "fputs(%s, stderr);\nabort();\n}\n",
+                  json_quote(a, format(a, "%s: `%s` and `%s` must be different arrays\n", f->name,
+                                       x->name, y->name)));
+    }
+  return code.length ? text_string(&code) : NULL;
 }
 
 const char *sdfg_prelude(const SdfgWriter *w) {

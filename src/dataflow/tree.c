@@ -257,7 +257,7 @@ static void add_kernel(Builder b, Func *original) {
     return;
   branch->is_entry_test = true;
   StmtList fallback = stmts_clone(&tags, original->root->body, NULL);
-  b.func = func_with_root(a, original, stmt_with_body(a, original->root, fallback), tags.next_id);
+  b.func = func_with_body(a, original, fallback, tags.next_id);
   b.wild = recovered;
   add_list(b, fallback, &branch->orelse);
 }

@@ -55,7 +55,6 @@ const char *ctype_spelling(Unit *u, CType *type);
 
 // definitions.c
 
-const char *ctype_declaration(Unit *u, CType *type, const char *declarator);
 // A scalar or pointer type as a declaration must have it to match the source's, less its own
 // `const`. Null if that is what ft_type_name gives.
 const char *ctype_exact_name(Unit *u, CType *type);

@@ -163,7 +163,7 @@ static const char *members(Definitions *d, CType *type) {
   return text_string(&text);
 }
 
-const char *ctype_declaration(Unit *u, CType *type, const char *declarator) {
+static const char *ctype_declaration(Unit *u, CType *type, const char *declarator) {
   return declare(&(Definitions){u, .text = {u->arena}}, type, declarator);
 }
 

@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+// A longer shift is not taken for a product or a quotient.
+enum { MAX_WIDENED_SHIFT = 30 };
+
 bool is_nonnegative(Translator *t, Expr *wide) {
   if (wide->kind == EXPR_CONST)
     return wide->value.i >= 0;
@@ -51,34 +54,45 @@ double likely_magnitude(Translator *t, Expr *e) {
     return fabs((double)e->value.i);
   Expr *highest = e->kind == EXPR_SYMBOL ? map_get(&t->highest, e->var) : NULL;
   if (highest)
-    return is_known_at_entry(highest) ? fmin(likely_magnitude(t, highest), 0x1p40) : 0x1p40;
+    return expr_is_known_at_entry(highest) ? fmin(likely_magnitude(t, highest), 0x1p40) : 0x1p40;
   double most = ft_type_size(e->type) < 8 ? (double)type_highest(e->type).u : 0x1p62;
   if (e->kind != EXPR_OP || ft_type_size(e->type) < 8 || !type_is_integer(e->args.at[0]->type))
     return most;
+  int64_t count;
   switch (e->op) {
   case FT_OP_ADD:
   case FT_OP_SUB: return likely_magnitude(t, e->args.at[0]) + likely_magnitude(t, e->args.at[1]);
   case FT_OP_MUL: return likely_magnitude(t, e->args.at[0]) * likely_magnitude(t, e->args.at[1]);
+  case FT_OP_SHL:
+    return expr_is_int(e->args.at[1], &count) && count >= 0 && count <= MAX_WIDENED_SHIFT
+               ? ldexp(likely_magnitude(t, e->args.at[0]), (int)count)
+               : most;
   case FT_OP_CAST:
   case FT_OP_FIT: return likely_magnitude(t, e->args.at[0]);
   default: return most;
   }
 }
 
+// About the greatest result of the 64-bit unsigned arithmetic in it that would be widened.
+static double unsigned_reach(Translator *t, Expr *e) {
+  if (e->kind != EXPR_OP || !type_is_integer(e->type))
+    return 0;
+  if (e->type == FT_U64 && is_ring_operation(e))
+    return likely_magnitude(t, e);
+  bool may_grow = is_ring_operation(e) || e->op == FT_OP_NEG || e->op == FT_OP_SHL;
+  double reach = may_grow && e->type == FT_U64 ? likely_magnitude(t, e) : 0;
+  EACH (arg, e->args)
+    reach = fmax(reach, unsigned_reach(t, arg));
+  bool keeps_bits = may_grow || e->op == FT_OP_CAST || e->op == FT_OP_FIT || e->op == FT_OP_SELECT;
+  // Any other operator is left as it is if an operand may wrap.
+  return reach < 0x1p63 || (keeps_bits && ft_type_size(e->type) == 8) ? reach : 0;
+}
+
 // Whether unsigned arithmetic in it may pass 2^63, as a hash's does. Widened, it would have the
 // right bits, but would be taken not to overflow; so nothing may be concluded from its sign or
 // size.
 static bool may_wrap(Translator *t, Expr *e) {
-  if (e->kind != EXPR_OP || ft_type_size(e->type) < 8 || !type_is_integer(e->type))
-    return false;
-  if (e->type == FT_U64 && is_ring_operation(e))
-    return likely_magnitude(t, e) >= 0x1p63;
-  bool keeps_bits =
-      is_ring_operation(e) || e->op == FT_OP_NEG || e->op == FT_OP_CAST || e->op == FT_OP_SELECT;
-  EACH (arg, keeps_bits ? e->args : (ExprList){0})
-    if (may_wrap(t, arg))
-      return true;
-  return false;
+  return unsigned_reach(t, e) >= 0x1p63;
 }
 
 // Null if it may differ from the operator on signed numbers.
@@ -86,7 +100,8 @@ static Expr *widen_unsigned(Translator *t, Expr *e, Expr *x, Expr *y) {
   Arena *a = t->arena;
   Op op = e->op;
   int64_t count;
-  if ((op == FT_OP_SHL || op == FT_OP_SHR) && expr_is_int(y, &count) && count >= 0 && count <= 30) {
+  if ((op == FT_OP_SHL || op == FT_OP_SHR) && expr_is_int(y, &count) && count >= 0 &&
+      count <= MAX_WIDENED_SHIFT) {
     op = op == FT_OP_SHL ? FT_OP_MUL : FT_OP_DIV;
     y = expr_int(a, (int64_t)1 << count);
   }
@@ -143,13 +158,31 @@ Expr *widen_integer(Translator *t, Expr *e) {
   return wide ? wide : expr_index(a, e);
 }
 
+// A mere local, or its neighbour, may be a subscript that the comparison keeps within its array.
+static bool computes_with_data(Translator *t, Expr *e) {
+  if (expr_is_op(e, FT_OP_CAST) ||
+      ((expr_is_op(e, FT_OP_ADD) || expr_is_op(e, FT_OP_SUB)) && e->args.at[1]->kind == EXPR_CONST))
+    return computes_with_data(t, e->args.at[0]);
+  return e->kind == EXPR_OP && is_data(t, e);
+}
+
+static bool is_worth_widening(Translator *t, Expr *e) {
+  return is_stable(t, e) && !may_wrap(t, e) && !computes_with_data(t, e);
+}
+
+// Programs test for overflow as in `(long)((unsigned long)x + 1) > x`, so in an inequality even a
+// small addend counts as signed only under a premise.
+static bool keeps_order(Translator *t, Expr *e, Expr *wide) {
+  return unsigned_reach(t, e) < 0x1p62 || assume_below(t, greatest_magnitude(t, wide), 0x1p62);
+}
+
 // Data stays narrow, since that fills a vector with more lanes.
 Expr *compare_values(Translator *t, Op op, Expr *x, Expr *y) {
-  if (type_is_integer(x->type) && is_stable(t, x) && is_stable(t, y) && !may_wrap(t, x) &&
-      !may_wrap(t, y)) {
+  if (type_is_integer(x->type) && is_worth_widening(t, x) && is_worth_widening(t, y)) {
     Expr *wide_x = widen_integer(t, x), *wide_y = widen_integer(t, y);
-    if (x->type != FT_U64 || op == FT_OP_EQ || op == FT_OP_NE ||
-        (is_nonnegative(t, wide_x) && is_nonnegative(t, wide_y)))
+    bool is_signed = x->type != FT_U64 || (is_nonnegative(t, wide_x) && is_nonnegative(t, wide_y));
+    if (op == FT_OP_EQ || op == FT_OP_NE ||
+        (is_signed && keeps_order(t, x, wide_x) && keeps_order(t, y, wide_y)))
       return expr_compare(t->arena, op, wide_x, wide_y);
   }
   return expr_compare(t->arena, op, x, y);

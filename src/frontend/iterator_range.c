@@ -38,6 +38,11 @@ static bool narrow_stays_in_range(Translator *t, Node *loop, const Counting *c) 
   bool may_end = type_is_signed(type) && compares_without_sign(loop->parts.at[LOOP_CONDITION]);
   if (!(size & (size - 1)) && !may_end)
     return true;
+  // Without sign a negative bound is huge, and the variable wraps on its way there.
+  Expr *is_natural = expr_compare(a, FT_OP_GE, c->end, expr_int(a, 0));
+  if (may_end && c->step > 0 && !is_nonnegative(t, c->end) &&
+      !(is_known_early(t, c->end) && add_premise(t, is_natural)))
+    return false;
   Expr *last = expr_offset(a, c->end, c->step > 0 ? c->step - 1 : c->step + 1);
   Expr *limit = expr_int(a, (c->step > 0 ? type_highest(type) : type_lowest(type)).i);
   Expr *fits = expr_compare(a, c->step > 0 ? FT_OP_LE : FT_OP_GE, last, limit);

@@ -36,8 +36,7 @@ static Func *with_exact(Translator *t, Func *f, Func *exact) {
          stmt_new(a, (struct ft_stmt){FT_STMT_ASSERT, tag_hidden(&tags, f->root->tag),
                                       .cond = premise}));
   APPEND(a, body, f->root->body);
-  struct Func *result =
-      func_copy(a, func_with_root(a, f, stmt_with_body(a, f->root, body), tags.next_id));
+  struct Func *result = func_copy(a, func_with_body(a, f, body, tags.next_id));
   result->premise = premise;
   result->exact = completed;
   return result;

@@ -68,6 +68,7 @@ static Expr *buffer_start(Translator *t, Object *object) {
     buffer.extents =
         LIST_COPY(a, EXPRS(buffer.data ? expr_int(a, (int64_t)buffer.data_size) : NULL));
     buffer.strides = dense_strides(a, buffer.extents);
+    buffer.gives_address = true;
     PUSH(a, t->func->buffers, buffer);
   }
   return expr_cast(a, FT_I64, expr_address(t, object->start, EXPRS(expr_int(a, 0))));

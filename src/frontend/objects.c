@@ -225,6 +225,8 @@ static Expr *replace_load(const Rewriter *r, Expr *e) {
 
 void scalar_write(Translator *t, Tag *tag, Object *scalar, Expr *value) {
   emit_stmt(t, stmt_assign(t->arena, tag, scalar->var, (ExprList){0}, value));
+  if (is_data(t, value))
+    map_put(t->scratch, &t->data, scalar->var, LAST(t->iterators));
   if (!scalar->is_tracked)
     return;
   if (scalar->state.value && expr_uses(value, scalar->var))

@@ -126,7 +126,8 @@ static Outside *describe_outside(Translator *t, Node *call, const char *symbol, 
   return callee;
 }
 
-Expr *address_of_ref(Translator *t, Node *where, Ref pointer, bool may_be_kept) {
+// As an argument. One that may be kept is passed by address.
+static Expr *address_of_ref(Translator *t, Node *where, Ref pointer, bool may_be_kept) {
   Object *object = pointer.object;
   if (!object)
     return expr_const(t->arena, FT_POINTER, (Value){0});
@@ -174,12 +175,21 @@ static Expr *outside_argument(Translator *t, Node *argument, Operand operand, bo
   return address_of_ref(t, argument, copy, true);
 }
 
-static void note_effects(Translator *t, Outside *callee, OperandList operands) {
+// Behind a `void *` of the caller's there may be anything, a struct with pointers too.
+static bool is_untyped_output(Node *argument, Object *object) {
+  CType *target = ctype_is_pointer(argument->type) ? argument->type->target : NULL;
+  return target && target->kind == C_VOID && !target->is_const && object &&
+         object->kind == OBJECT_BUFFER && !object->buffer.is_restrict;
+}
+
+static void note_effects(Translator *t, Outside *callee, NodeList arguments, OperandList operands) {
   bool is_opaque = outside_is_opaque(callee);
   bool reaches_pointers = false;
   EACH (operand, operands)
     reaches_pointers |= operand.ref.object && !ctype_is_file(ref_type(operand.ref)) &&
                         (is_address(operand.ref) || ctype_holds_pointers(ref_type(operand.ref)));
+  for (int i = 0; i < operands.count; i++)
+    reaches_pointers |= is_untyped_output(arguments.at[i], operands.at[i].ref.object);
   bool may_write = !callee->pure && !callee->never_returns && strcmp(callee->name, "free") != 0 &&
                    !strstr(callee->name, "printf");
   t->has_opaque_calls |= is_opaque;
@@ -206,7 +216,7 @@ static Operand emit_call(Translator *t, Node *node, Outside *callee, ExprList ar
   else
     result.value =
         callee->pure ? call : emit_snapshot(t, format(t->scratch, "%s_result", callee->name), call);
-  note_effects(t, callee, operands);
+  note_effects(t, callee, arguments, operands);
   if (result.value && callee->result == FT_POINTER)
     return (Operand){.ref = ref_at(t, expr_cast(a, FT_I64, result.value), node->type->target,
                                    target_shape(t, node, node->type, (NodeList){0}))};

@@ -18,15 +18,6 @@ const void *pointer_key(Object *pointer) {
   return pointer->field ? pointer->field : pointer->origin;
 }
 
-bool is_known_at_entry(Expr *e) {
-  if (e->kind != EXPR_OP)
-    return e->kind == EXPR_CONST || (e->kind == EXPR_SYMBOL && e->var->kind == VAR_PARAM);
-  EACH (arg, e->args)
-    if (!is_known_at_entry(arg))
-      return false;
-  return expr_is_speculable(e);
-}
-
 static Ref read_tracked(Translator *t, Node *where, Object *pointer) {
   State state = pointer->state;
   if (state.is_ambiguous && !pointer->decl->switches)
@@ -122,6 +113,8 @@ void pointer_write(Translator *t, Node *where, Tag *tag, Ref variable, Ref value
     ref_store(t, where, tag, variable, ref_address(t, where, value));
     return;
   }
+  if (value.object && value.object->buffer.table)
+    value.object->buffer.rows_are_held = true;
   if (pointer->parent)
     pointer->target_shape = target_shape(t, where, type, (NodeList){0});
   if (type->target->kind != C_VOID || pointer->is_tracked)

@@ -14,12 +14,12 @@ bool is_known_early(Translator *t, Expr *e) {
     return buffer && (!buffer->base || buffer->base->kind == EXPR_SYMBOL) && is_portable(t, e);
   }
   if (e->kind != EXPR_OP)
-    return is_known_at_entry(e);
+    return expr_is_known_at_entry(e);
   EACH (arg, e->args)
     if (!is_known_early(t, arg))
       return false;
-  return is_known_at_entry(e) || is_ring_operation(e) || e->op == FT_OP_MIN || e->op == FT_OP_MAX ||
-         (e->op == FT_OP_CAST && type_is_integer(e->args.at[0]->type));
+  return expr_is_known_at_entry(e) || is_ring_operation(e) || e->op == FT_OP_MIN ||
+         e->op == FT_OP_MAX || (e->op == FT_OP_CAST && type_is_integer(e->args.at[0]->type));
 }
 
 static bool is_term_of(Expr *term, Expr *sum) {
@@ -64,7 +64,7 @@ Expr *greatest_magnitude(Translator *t, Expr *e) {
   if (loop)
     return combine(t, FT_OP_FMAX, greatest_magnitude(t, loop->begin),
                    greatest_magnitude(t, loop->end));
-  if (ft_type_size(e->type) < 4)
+  if (ft_type_size(e->type) < 4 && !is_known_early(t, e))
     return expr_number(a, FT_F64, 0x1p16);
   Expr *x = e->args.count ? e->args.at[0] : NULL, *y = x ? LAST(e->args) : NULL;
   Op op = e->kind == EXPR_OP && type_is_signed(e->type) ? e->op : FT_OP_NONE;

@@ -2,6 +2,7 @@
 //
 // An array keeps the dimensions that it was declared with, as long as every pointer into it has a
 // shape that ends those dimensions. Any other view of it makes it flat.
+#include "arith/polynomial.h"
 #include "frontend/translator.h"
 #include "support/text.h"
 
@@ -81,6 +82,17 @@ static bool is_aligned(Object *whole, Field *field) {
   return field->offset % size == 0;
 }
 
+// A union in the caller's memory whose pointers are only read is as good as a struct of them.
+static bool is_read_as_pointers(Translator *t, Object *whole, Field *field) {
+  Record *record = whole->type->record;
+  if (whole->kind != OBJECT_BUFFER || !record->is_union || !ctype_holds_pointers(whole->type) ||
+      has_learned(t, LESSON_IN_MEMORY, record))
+    return false;
+  if (field->type->kind != C_POINTER || !is_aligned(whole, field))
+    learn(t, LESSON_IN_MEMORY, record);
+  return true;
+}
+
 static bool has_own_object(Object *whole, Field *field) {
   Record *record = whole->type->record;
   if (whole->kind == OBJECT_TABLE)
@@ -104,6 +116,10 @@ static Ref member_by_address(Translator *t, Node *where, Ref whole, Field *field
 
 Ref ref_member(Translator *t, Node *where, Ref whole, Field *field) {
   require_supported_type(t, where, field->type);
+  if (is_read_as_pointers(t, whole.object, field)) {
+    Object *pointer = object_field(t, where, whole.object, field);
+    return (Ref){pointer, padded(t, whole.index, pointer), pointer->shape};
+  }
   bool has_object = has_own_object(whole.object, field);
   t->has_puns |=
       ref_type(whole)->record->is_union && (!has_object || whole.object->kind != OBJECT_LOCAL);
@@ -116,8 +132,18 @@ Ref ref_member(Translator *t, Node *where, Ref whole, Field *field) {
                .type = is_view ? ctype_element(field->type) : NULL};
 }
 
+// `2 * (w + 1)` and `2 * w + 2` are one extent.
+static bool shapes_agree(Translator *t, ExprList x, ExprList y) {
+  bool agree = x.count == y.count;
+  for (int d = 0; agree && d < x.count; d++)
+    agree = expr_equal(x.at[d], y.at[d]) ||
+            (x.at[d] && y.at[d] &&
+             !polynomial_of(t->scratch, expr_sub(t->scratch, x.at[d], y.at[d])).count);
+  return agree;
+}
+
 Ref ref_reshape(Translator *t, Ref pointer, ExprList shape) {
-  if (pointer.object && !exprs_equal(pointer.shape, shape))
+  if (pointer.object && !shapes_agree(t, pointer.shape, shape))
     object_flatten(t, pointer.object);
   pointer.shape = shape;
   return pointer;

@@ -62,6 +62,8 @@ void store_pointer(Translator *t, Node *where, Tag *tag, Ref cell, Ref value) {
     forget_stored_pointers(t);
     return;
   }
+  if (cell.object->field && cell.object->parent->type->record->is_union)
+    learn(t, LESSON_IN_MEMORY, cell.object->parent->type->record);
   cell = ref_stabilize(t, cell.object->name, cell);
   emit_stmt(t, stmt_store(a, tag, object_var(t, cell.object), cell.index,
                           expr_cast(a, FT_POINTER, address)));

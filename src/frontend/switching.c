@@ -33,7 +33,7 @@ bool can_be_in_union(Ref pointer) {
   if (!object || (object->kind == OBJECT_UNION && !object->field))
     return true;
   EACH (subscript, SLICE(pointer.index, 0, outer_count(object)))
-    if (!is_known_at_entry(subscript))
+    if (!expr_is_known_at_entry(subscript))
       return false;
   return (object->kind == OBJECT_LOCAL || object->kind == OBJECT_BUFFER) &&
          object->type->kind != C_VOID && !ctype_holds_pointers(object->type);

@@ -43,6 +43,15 @@ bool is_portable(Translator *t, Expr *e) {
   return keeps_value(t, e, false);
 }
 
+bool is_data(Translator *t, Expr *e) {
+  Var *iterator = t->iterators.count ? LAST(t->iterators) : NULL;
+  EACH (arg, e->args)
+    if (is_data(t, arg))
+      return true;
+  return iterator && e->kind == EXPR_LOAD &&
+         (map_get(&t->data, e->var) == iterator || exprs_use(e->args, iterator));
+}
+
 static bool fits_budget(Expr *e, int *budget) {
   if (--*budget < 0)
     return false;

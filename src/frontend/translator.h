@@ -140,7 +140,7 @@ typedef struct {
 } Frame;
 
 typedef enum {
-  LESSON_IN_MEMORY, // a local is reached by address; an allocation is a real call
+  LESSON_IN_MEMORY, // a local or a union is reached by address; an allocation is a real call
   LESSON_ADDRESS,   // a pointer variable holds an address
   LESSON_TABLE,     // pointers in the caller's memory are chosen at run time
   LESSON_CHANGES,   // an object outside the kernel may change while it runs
@@ -180,6 +180,7 @@ typedef struct {
   Map objects;      // of each Decl
   Map owners;       // of each Var
   Map constants;    // variables that keep their value, once they have one
+  Map data;         // locals that a loop sets from memory anew in each trip, with its iterator
   Map iterated;     // variables that have been a loop's iterator or counter
   Map highest;      // value of each iterator
   Map headers;      // the bounds of each iterator, as a <For>
@@ -248,6 +249,8 @@ void states_join(Translator *t, Expr *cond, const Nested *first, const Nested *s
 // current iterators are.
 bool is_stable(Translator *t, Expr *e);
 bool is_portable(Translator *t, Expr *e);
+// Whether it depends on memory that differs from trip to trip of the innermost loop.
+bool is_data(Translator *t, Expr *e);
 // An expression that will keep the value that `e` has now. It may emit snapshots.
 Expr *stabilize(Translator *t, const char *name, Expr *e);
 // The value to track for a variable that was given `e`; may be null.
@@ -404,7 +407,6 @@ Expr *translate_pointer_operator(Translator *t, Node *node);
 Expr *pointer_is_valid(Translator *t, Ref pointer);
 const void *pointer_key(Object *pointer); // for lessons about a local one
 void pointer_note_target(Object *pointer, Object *target);
-bool is_known_at_entry(Expr *e);
 
 // expressions.c
 
@@ -443,8 +445,6 @@ void translate_initializer(Translator *t, Node *where, Object *object, CType *ty
 
 Operand call_by_name(Translator *t, Node *node, OperandList operands, bool is_used);
 Operand call_through_pointer(Translator *t, Node *node, bool is_used);
-// As an argument. One that may be kept is passed by address.
-Expr *address_of_ref(Translator *t, Node *where, Ref pointer, bool may_be_kept);
 void require_c_convention(Translator *t, Node *where, CXType signature);
 const Aggregate *describe_aggregate(Translator *t, Node *where, CType *type);
 

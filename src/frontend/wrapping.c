@@ -2,7 +2,7 @@
 //
 // They wrap, so they are not affine. But modulo 2^32 such a subscript is the same polynomial in
 // 64 bits, and so it is equal to that wherever the polynomial is in range. The facts must show that
-// it is not negative. That it is not too large becomes a premise.
+// it is not negative, unless the entry can test it. That it is not too large becomes a premise.
 #include "frontend/loops.h"
 
 // An FT_I64 expression with the same low 32 bits.
@@ -94,6 +94,13 @@ static Expr *upper_bound(Translator *t, Expr *e) {
   return !sum ? addend : constant > 0 ? expr_fold(a, FT_OP_ADD, EXPRS(sum, addend)) : sum;
 }
 
+// Such as `taps - 1`, which the entry can compute without overflow.
+static bool is_early_difference(Translator *t, Expr *wide) {
+  Linear form = linear_of(t->arena, wide);
+  return form.terms.count == 1 && form.terms.at[0].coefficient == 1 &&
+         !is_ring_operation(form.terms.at[0].atom) && is_known_early(t, wide);
+}
+
 Expr *assume_no_wrapping(Translator *t, Expr *subscript) {
   enum { MAX_BOUND_STEPS = 200 };
   Arena *a = t->arena;
@@ -112,9 +119,11 @@ Expr *assume_no_wrapping(Translator *t, Expr *subscript) {
                ? wide
                : subscript;
   t->bound_budget = MAX_BOUND_STEPS;
-  Expr *highest =
-      !expr_equal(wide, subscript) && is_never_negative(t, wide) ? upper_bound(t, wide) : NULL;
-  if (!highest)
+  bool is_natural = is_never_negative(t, wide);
+  Expr *highest = !expr_equal(wide, subscript) && (is_natural || is_early_difference(t, wide))
+                      ? upper_bound(t, wide)
+                      : NULL;
+  if (!highest || (!is_natural && !add_premise(t, expr_compare(a, FT_OP_GE, wide, expr_int(a, 0)))))
     return subscript;
   Expr *limit = expr_number(a, FT_F64, (double)type_highest(narrow->type).i);
   Expr *fits = expr_fold(a, FT_OP_LE, EXPRS(highest, limit));

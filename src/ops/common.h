@@ -57,7 +57,6 @@ const ft_expr *ops_product(ft_builder *b, Dims shape);
 bool ops_is(const ft_expr *e, int64_t wanted);
 // Conditions, which are constants where that is plain.
 const ft_expr *ops_equal(ft_builder *b, const ft_expr *x, const ft_expr *y);
-const ft_expr *ops_either(ft_builder *b, const ft_expr *x, const ft_expr *y);
 void ops_require_same(const Operator *op, Dims x, Dims y, const char *problem);
 
 // The extent that two broadcast to. The shapes are for the message.

@@ -61,7 +61,7 @@ const ft_expr *ops_equal(ft_builder *b, const ft_expr *x, const ft_expr *y) {
   return ft_build_same(b, x, y) ? ft_build_cast(b, FT_BOOL, INT(1)) : OP(EQ, x, y);
 }
 
-const ft_expr *ops_either(ft_builder *b, const ft_expr *x, const ft_expr *y) {
+static const ft_expr *ops_either(ft_builder *b, const ft_expr *x, const ft_expr *y) {
   if (ops_is(x, 1) || ops_is(y, 0))
     return x;
   return ops_is(y, 1) || ops_is(x, 0) ? y : OP(OR, x, y);

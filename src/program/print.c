@@ -1,5 +1,6 @@
 // Statements and whole kernels as C.
 #include "ast/instruction.h"
+#include "ast/scopes.h"
 #include "ast/structure.h"
 #include "ast/walk.h"
 #include "program/printer.h"
@@ -148,7 +149,9 @@ static void put_labels(Printer *p, Stmt *s, StringList *notes) {
 
 static void add_marks(Arena *a, Stmt *s, StringList *notes) {
   LoopMarks marks = s->marks;
-  if (marks.parallel)
+  if (scope_is_in(marks.parallel, DEVICE_SCOPES))
+    PUSH(a, *notes, scope_word(marks.parallel));
+  else if (marks.parallel)
     PUSH(a, *notes, marks.dynamic ? "parallel dynamic" : "parallel");
   if (marks.chunk)
     PUSH(a, *notes, format(a, "chunk %" PRId64, marks.chunk));
@@ -164,12 +167,17 @@ static void add_marks(Arena *a, Stmt *s, StringList *notes) {
     PUSH(a, *notes, format(a, "vector %d", marks.vector_width));
   if (marks.unroll)
     PUSH(a, *notes, marks.unroll == UNROLL_FULL ? "unroll" : format(a, "unroll %d", marks.unroll));
+  if (marks.stages)
+    PUSH(a, *notes, format(a, "%d stages", marks.stages));
   if (s->streaming)
     PUSH(a, *notes, "streaming");
   if (s->alignment)
     PUSH(a, *notes, format(a, "align %d", s->alignment));
   if (s->memory)
-    PUSH(a, *notes, s->memory == FT_MEM_HEAP ? "heap" : "stack");
+    PUSH(a, *notes,
+         s->memory == FT_MEM_SHARED ? "shared"
+         : s->memory == FT_MEM_HEAP ? "heap"
+                                    : "stack");
   if (s->tier)
     PUSH(a, *notes, format(a, "tier %s", s->tier));
   if (s->context)

@@ -103,13 +103,6 @@ static void put_subscripts(Printer *p, ExprList index) {
   }
 }
 
-static Expr *flat_index(Arena *a, const Buffer *buffer, ExprList index) {
-  Expr *sum = buffer->offset ? buffer->offset : expr_int(a, 0);
-  for (int d = 0; d < index.count; d++)
-    sum = expr_add(a, sum, expr_mul(a, index.at[d], buffer->strides.at[d]));
-  return sum;
-}
-
 // A buffer that is not its parameter's own array is shown through the pointer, as flat memory.
 static void put_view(Printer *p, const Buffer *buffer, const Param *param, ExprList index) {
   if (buffer->base->kind == EXPR_LOAD || param->element != buffer->var->type ||
@@ -120,7 +113,7 @@ static void put_view(Printer *p, const Buffer *buffer, const Param *param, ExprL
   } else {
     put(p, buffer->base, BINDS_CALL);
   }
-  put_subscripts(p, EXPRS(flat_index(p->text.arena, buffer, index)));
+  put_subscripts(p, EXPRS(buffer_position(p->text.arena, buffer, index)));
 }
 
 // False if steps have given the field other dimensions than its path has.
@@ -162,7 +155,7 @@ static void put_indirect(Printer *p, const Buffer *buffer, ExprList index) {
   text_add(&p->text, ")");
   Buffer row = *buffer;
   row.strides = SLICE(row.strides, own, row.strides.count);
-  put_subscripts(p, EXPRS(flat_index(a, &row, SLICE(index, own, index.count))));
+  put_subscripts(p, EXPRS(buffer_position(a, &row, SLICE(index, own, index.count))));
 }
 
 void printer_access(Printer *p, Var *var, ExprList index) {

@@ -88,6 +88,17 @@ const char *ft_program_param_extent(ft_program *program, int param, int dimensio
   return as_formula(program->arena, p->extents.at[dimension]);
 }
 
+bool ft_program_param_is_single(const ft_program *program, int param) {
+  const Param *p = param_at(program, param);
+  if (!p || p->element == FT_VOID || p->extents.count != 1 || !p->extents.at[0] ||
+      !expr_is(p->extents.at[0], 1))
+    return false;
+  EACH (buffer, program->original->buffers)
+    if (buffer_param(program->original, &buffer) == param && !buffer.var->rank)
+      return true;
+  return false;
+}
+
 static bool param_is_used(const ft_program *program, int param, bool (*uses)(StmtList, Var *)) {
   const Param *p = param_at(program, param);
   if (!p)

@@ -144,6 +144,7 @@ static Around around(const Verifier *v) {
   EACH (s, SLICE(v->path, 0, v->path.count - 1)) {
     if (s->marks.parallel)
       *(s->kind == STMT_TEAM ? &all.teams : &all.loops) |= SCOPE_BIT(s->marks.parallel);
+    all.teams |= s->kind == STMT_LAUNCH ? DEVICE_SCOPES : NO_SCOPES;
     all.in_vector |= s->marks.vector_width != 0;
   }
   return all;

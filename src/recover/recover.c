@@ -185,13 +185,6 @@ static void find_strides(Recovery *r, const Use *use, bool single_terms) {
   }
 }
 
-static bool mentions(Expr *e, Expr *part) {
-  EACH (arg, e->args)
-    if (mentions(arg, part))
-      return true;
-  return expr_equal(e, part);
-}
-
 // A term that every use has is where the array starts, unless the loops' own limits speak of it, as
 // of the n in `a[i*n + n - 1 - j]`.
 static bool is_offset(Recovery *r, Monomial term) {
@@ -204,9 +197,9 @@ static bool is_offset(Recovery *r, Monomial term) {
     EACH (factor, term.factors) {
       bool named = false;
       EACH (limit, use.limits)
-        named |= mentions(limit, factor);
+        named |= expr_contains(limit, factor);
       EACH (stride, r->strides)
-        named |= mentions(polynomial_expr(r->arena, stride), factor);
+        named |= expr_contains(polynomial_expr(r->arena, stride), factor);
       limited &= named;
     }
     if (!found || limited)

@@ -31,19 +31,12 @@ static void give_back(Matcher *m, bool *set) {
 
 static bool *test(Matcher *m, Selector *s);
 
-static bool has_label(Tag *tag, const char *name) {
-  EACH (label, tag->labels)
-    if (!strcmp(label, name))
-      return true;
-  return false;
-}
-
 // For a derived label, all but what its sources are.
 static bool fits_alone(Selector *s, const Subject *subject) {
   Tag *tag = subject->tag;
   switch (s->form) {
   case SELECT_LABEL:
-    return has_label(tag, s->name) || (subject->live && has_label(subject->live, s->name));
+    return tag_has_label(tag, s->name) || (subject->live && tag_has_label(subject->live, s->name));
   case SELECT_ID: return tag->id == s->number;
   case SELECT_KIND: return subject->stmt && (int)kind_as_written(subject->stmt) == s->number;
   case SELECT_LOOP:

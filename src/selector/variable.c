@@ -17,13 +17,6 @@ static bool declares(Stmt *s, const char *name) {
   return s->kind == FT_STMT_VAR_DEF && !strcmp(s->var->name, name);
 }
 
-static bool has_label(Stmt *s, const char *name) {
-  EACH (label, s->tag->labels)
-    if (!strcmp(label, name))
-      return true;
-  return false;
-}
-
 // An inlined body leaves its declarations in the caller's list, but not in the caller's scope.
 static bool is_in_chain(CallSite *site, CallSite *chain) {
   while (chain && chain != site)
@@ -67,7 +60,7 @@ static Candidates candidates_for(Arena *a, Func *f, Stmt *from, const char *name
   Candidates found = {0};
   StmtList all = stmts_flatten(a, f->root->body);
   EACH (s, all)
-    if (s->kind == FT_STMT_VAR_DEF && !s->tag->hidden && has_label(s, name))
+    if (s->kind == FT_STMT_VAR_DEF && !s->tag->hidden && tag_has_label(s->tag, name))
       PUSH(a, found, (Candidate){s->var, s});
   if (found.count)
     return found;

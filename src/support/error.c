@@ -22,8 +22,9 @@ const char *ft_status_name(ft_status status) {
       [FT_UNDEFINED] = "undefined behaviour",
       [FT_MISMATCH] = "mismatch",
       [FT_INTERNAL] = "internal error",
+      [FT_GPU_FAILED] = "GPU failed",
   };
-  return (unsigned)status <= FT_INTERNAL ? names[status] : "unknown status";
+  return (unsigned)status <= FT_GPU_FAILED ? names[status] : "unknown status";
 }
 
 typedef struct {

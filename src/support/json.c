@@ -62,7 +62,7 @@ static const char *find_in_text(Json *node) {
   return at;
 }
 
-Place json_place(Json *node) {
+static Place json_place(Json *node) {
   return place_at(node->file, node->text, find_in_text(node));
 }
 

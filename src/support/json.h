@@ -21,7 +21,6 @@ void json_require_format(Json *root, const char *name, int version);
 // Requires an object whose keys are all among `keys`, which are divided by spaces.
 void json_require_keys(Json *object, const char *keys);
 _Noreturn void json_fail(Json *node, const char *reason);
-Place json_place(Json *node);
 
 Json *json_member(Json *object, const char *key);
 // The items of an array, or none if it is absent.

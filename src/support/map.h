@@ -23,3 +23,8 @@ void map_put_int(Arena *a, Map *map, const void *key, intptr_t value);
 
 uint64_t hash_bytes(const void *bytes, size_t size);
 uint64_t hash_mix(uint64_t hash, uint64_t more);
+
+// For a Map.
+static inline const void *hash_as_key(uint64_t hash) {
+  return (const void *)(uintptr_t)(hash | 1);
+}

@@ -119,6 +119,23 @@ def check(path, flags, folder):
             require_same(name, value, expected[name])
 
 
+def check_overlap(folder):
+    """An array that is passed twice must end the process."""
+    source, graph = folder / "shift.c", folder / "shift.sdfg"
+    source.write_text(
+        "void shift(long n, const float x[n], float y[n]) {"
+        "  for (long i = 1; i < n; i++) y[i] = x[i - 1];"
+        "}"
+    )
+    subprocess.run(["ftc", "compile", source, "-o", graph], check=True)
+    script = (
+        f"import dace, numpy; f = dace.SDFG.from_file({str(graph)!r}).compile()\n"
+        "for n in 0, 4: x = numpy.ones(n, 'f4'); f(n=n, x=x, y=x); print('ran', n, flush=True)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "ran 0\n" and "must be different arrays" in done.stderr, done
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to ftc compile.")
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE.c")
@@ -133,6 +150,8 @@ def main():
         except Exception:
             failures += 1
             print(f"{path.stem}: FAILED\n{traceback.format_exc(-3)}", flush=True)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        check_overlap(Path(folder))
     return 1 if failures else 0
 
 

@@ -108,6 +108,22 @@ static const Driven reinterpreted[] = {
      "return sum; }",
      "Variant v[] = {{0, {.i = 3}}, {1, {.d = 0.5}}}; fprintf(out, \"%g \", k(2, v)); "
      "fprintf(out, \"%g\", v[0].d);"},
+    {"either_pointer",
+     "typedef struct { int n; union { float *real; unsigned char *bytes; }; } Image; void "
+     "either_pointer(Image from, Image *to) { for (int i = 0; i < from.n; i++) to->real[i] = "
+     "from.bytes[i] * 0.5f; }",
+     "unsigned char x[19]; float y[19]; FILL(x); Image a = {19, {.bytes = x}}, b = {19, {y}}; "
+     "k(a, &b); SHOW(y);",
+     .script = "vectorize(@i)"},
+    {"other_pointer",
+     "union any { float *real; int *whole; long bits; }; long other_pointer(union any *u, int *to)"
+     " { float first = *u->real; u->whole = to; return first + (u->real == (float *)to) + "
+     "u->bits % 4; }",
+     "float x = 7; int y = 0; union any u = {&x}; fprintf(out, \"%ld\", k(&u, &y));"},
+    {"overwritten_holder",
+     "struct holder { int *p; }; void overwritten_holder(struct holder *h, void *to, const void "
+     "*from, size_t bytes) { memcpy(to, from, bytes); h->p[0] = 1; }",
+     "int y[2] = {0}; struct holder a = {y}, b = {y + 1}; k(&a, &a, &b, sizeof a); SHOW(y);"},
     {"ragged",
      "struct two { int a, b, c; }; void ragged(float *y, const float *x, size_t bytes, struct two"
      " *t, int byte) { memcpy(y, x, bytes); memset(&t->a, 1, 8); memset(y + 6, byte, 2 * sizeof "

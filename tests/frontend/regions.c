@@ -26,7 +26,7 @@ static const char two_nests[] = "# 10 \"a \\\"b\\\".c\"\n"
                                 "void g(float *x) { int side = 8; f(side * 4, x); }\n";
 
 Test(regions, come_in_source_order_with_their_places) {
-  ft_unit *unit = ft_unit_open(ctx, two_nests, NULL);
+  ft_unit *unit = ft_unit_parse(ctx, two_nests, NULL);
   static const struct {
     int line, parent, nests;
   } expected[] = {{12, -1, 2}, {12, 0, 1}, {14, 0, 1}, {15, 2, 1}};
@@ -44,7 +44,7 @@ Test(regions, come_in_source_order_with_their_places) {
 }
 
 Test(regions, scratch_is_no_parameter_and_calls_give_sizes) {
-  ft_unit *unit = ft_unit_open(ctx, two_nests, NULL);
+  ft_unit *unit = ft_unit_parse(ctx, two_nests, NULL);
   const ft_outline *outline = ft_unit_outline(unit, 0, "both");
   cr_assert(outline, "%s", ft_error_message(ctx));
   cr_expect_str_eq(outline->known_sizes, "n=32");
@@ -59,13 +59,13 @@ Test(regions, scratch_is_no_parameter_and_calls_give_sizes) {
 
 Test(regions, refusals) {
   ft_unit *unit =
-      ft_unit_open(ctx, "int f(int n) {\n  while (n)\n    return 1;\n  return 0;\n}\n", NULL);
+      ft_unit_parse(ctx, "int f(int n) {\n  while (n)\n    return 1;\n  return 0;\n}\n", NULL);
   cr_expect_null(ft_unit_outline(unit, 0, "k"));
   cr_expect(ft_error_status(ctx) == FT_UNSUPPORTED && ft_error_place(ctx).line == 3);
   cr_expect(!ft_unit_outline(unit, 1, "k") && ft_error_status(ctx) == FT_INVALID);
   cr_expect(!ft_unit_outline(unit, 0, "no name") && ft_error_status(ctx) == FT_INVALID);
   cr_expect_null(
-      ft_unit_open(ctx, "", &(ft_unit_options){.arguments = (const char *[]){"-m32", NULL}}));
+      ft_unit_parse(ctx, "", &(ft_unit_options){.arguments = (const char *[]){"-m32", NULL}}));
 }
 
 // Clang makes what it can of these, and no tree that it leaves may be misread.
@@ -75,7 +75,7 @@ Test(regions, broken_text_costs_only_its_own_nests) {
       "void f(int *x) { if () for (;;) x[y] = ; switch () while (1) case: }",
       "# 1 \"\nfor (;;) \"\n#pragma", "void f(x) { while (x) l: }"};
   for (size_t i = 0; i < sizeof broken / sizeof *broken; i++) {
-    ft_unit *unit = ft_unit_open(ctx, broken[i], NULL);
+    ft_unit *unit = ft_unit_parse(ctx, broken[i], NULL);
     cr_assert(unit, "%s", ft_error_message(ctx));
     for (int k = 0; ft_unit_region(unit, k); k++)
       cr_expect_null(ft_unit_outline(unit, k, "k"), "%s", broken[i]);

@@ -17,6 +17,10 @@ static const Driven tables[] = {
      "i++) r[i] = s + 5 * (i * 4 % 11); k(11, 5, r, x, y); SHOW(y); k(11, 5, r, x, s + 50); "
      "SHOW(s);",
      .script = "reorder([@c, @r])\nvectorize(@r)"},
+    {"bytes",
+     "void bytes(int m, int n, unsigned char **rows) { for (int i = 0; i < m; i++) { unsigned char "
+     "*row = rows[i]; for (int j = 0; j < n; j++) row[j] ^= j; } }",
+     "unsigned char s[200], *r[] = {s + 100, s, s + 3}; FILL(s); k(3, 67, r); SHOW(s);"},
     {"heat",
      "void heat(int n, float ***u, float ***v) { for (int i = 1; i < n - 1; i++) for (int j = 1; "
      "j < n - 1; j++) for (int l = 0; l < n; l++) v[i][j][l] = u[i - 1][j][l] + u[i + 1][j][l] + "

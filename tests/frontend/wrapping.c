@@ -1,6 +1,7 @@
 // Subscripts in `unsigned` arithmetic, which are taken not to wrap once the entry has seen to it;
 // and hashes, which are meant to.
 #include "against_c.h"
+#include "driven.h"
 
 #include <string.h>
 
@@ -76,4 +77,18 @@ static Sample hashes[] = {
 
 Test(wrapping, arithmetic_in_64_bits_may_pass_the_sign_bit) {
   CHECK_SAMPLES(hashes);
+}
+
+static const Driven overflow_tests[] = {
+    {"passes",
+     "void passes(long x, unsigned long u, int *y) { y[0] = (long)((unsigned long)x + 1) > x; "
+     "y[1] = (long)(u + 1) > (long)u; y[2] = x > 0 && (unsigned long)x + 1 > 7; long z = "
+     "(unsigned long)x - 1; y[3] = z < x; for (int i = 0; i < 3; i++) y[4 + i] = (long)((unsigned "
+     "long)x + i) >= x; }",
+     "long v[] = {0, -1, 9, INT64_MAX - 1, INT64_MAX, INT64_MIN}; for (int i = 0; i < 36; i++) { "
+     "int y[7]; k(v[i / 6], v[i % 6], y); SHOW(y); }"},
+};
+
+Test(wrapping, a_test_for_overflow_finds_it) {
+  CHECK_DRIVEN(overflow_tests);
 }

@@ -86,7 +86,7 @@ static const char *const *language_arguments(ft_unit *u, const char *const *argu
   return kept.at;
 }
 
-ft_unit *ft_unit_open(ft_context *ctx, const char *text, const ft_unit_options *options) {
+ft_unit *ft_unit_parse(ft_context *ctx, const char *text, const ft_unit_options *options) {
   if (!ctx)
     return NULL;
   GUARD(ctx, NULL);
