@@ -185,6 +185,39 @@ Test(cache, along_a_loop_copies_one_factor) {
   });
   CHECK(gram, "jo, ji = split(Lj, 4)\nreorder(jo, Li)\ncache(Li, a, along=ji)",
         .shows = "a[i][p] * a_c[ji][p]");
-  CHECK_REFUSED(FT_INVALID, "only reads", gram, "cache(Li, c, along=Lj)");
+  CHECK_REFUSED(FT_INVALID, "`c`", gram, "cache(Li, c, along=Lj)");
   CHECK_REFUSED(FT_INVALID, "must be a loop in", gram, "cache(Lp, a, along=Li)");
+}
+
+Test(cache, along_a_loop_keeps_old_values_of_what_is_overwritten) {
+  const char *later = SOURCE(void later(long n, const int w[n][n], int x[n][n]) {
+    Lr: for (long r = 0; r < n; r++)
+      for (long c = 0; c < n; c++) {
+        Ls: for (long s = r + 1; s < n; s++) x[r][c] += w[r][s] * x[s][c];
+        x[r][c] = x[r][c] / 2;
+      }
+  });
+  CHECK_REFUSED(FT_ILLEGAL, "x", later, "parallelize(Lr)");
+  CHECK(later, "cache(Lr, x, along=Ls)\nparallelize(Lr)", .shows = "x[r][c] += w[r][s] * x_c[");
+  const char *local = SOURCE(void local(long n, const int x[n], int y[n]) {
+    int t[n];
+    for (long i = 0; i < n; i++) t[i] = x[i];
+    Li: for (long i = 1; i < n; i++) t[i - 1] += t[i];
+    Lj: for (long j = 1; j < n; j++) t[j] += t[j - 1];
+    for (long i = 0; i < n; i++) y[i] = t[i];
+  });
+  CHECK(local, "cache(Li, t, along=Li)\nparallelize(Li)", .shows = "+= t_c[");
+  CHECK_REFUSED(FT_ILLEGAL, "would not have this value", local, "cache(Lj, t, along=Lj)");
+}
+
+Test(cache, across_a_loop_copies_what_its_trips_share) {
+  const char *pivot = SOURCE(void pivot(long n, unsigned a[n][n]) {
+    for (long k = 0; k < n; k++) {
+      Li: for (long i = 0; i < k; i++) for (long j = 0; j < n; j++) a[i][j] = a[i][j] ^ a[k][j];
+      Lr: for (long r = 0; r < n; r++) for (long j = 0; j < n; j++) a[r][j] += a[k][j];
+    }
+  });
+  CHECK(pivot, "cache(Li, a, across=Li)", .shows = "a[i][j] ^= a_c[0][j]");
+  CHECK_REFUSED(FT_ILLEGAL, "would not have this value", pivot, "cache(Lr, a, across=Lr)");
+  CHECK_REFUSED(FT_INVALID, "not both", pivot, "cache(Li, a, along=Li, across=Li)");
 }

@@ -57,6 +57,7 @@ Test(functions, on_variables) {
   SAME("", ft_var_split(s, "t", 1, 2), "var_split(t, 1, 2)");
   SAME("", ft_var_split_with(s, "t", 1, &(ft_var_split_options){.nparts = 3}),
        "var_split(t, 1, nparts=3)");
+  SAME("", ft_var_skew(s, "t", 1, 0, 2), "var_skew(t, 1, 0, 2)");
   SAME("", ft_var_merge(s, "t", 0), "var_merge(t, 0)");
   SAME("", ft_var_squeeze(s, "one", 0), "var_squeeze(one, 0)");
   SAME("", ft_var_unsqueeze(s, "t", 1), "var_unsqueeze(t, 1)");
@@ -64,6 +65,8 @@ Test(functions, on_variables) {
   SAME("", ft_var_align(s, "t", 128), "var_align(t, 128)");
   SAME("", ft_set_mem_type(s, "one", FT_MEM_HEAP), "set_mem_type(one, heap)");
   SAME("", ft_prefetch(s, "P", "x", 3), "prefetch(P, x, 3)");
+  SAME("", ft_prefetch_with(s, "P", "x", &(ft_prefetch_options){.distance = 3}),
+       "prefetch(P, x, 3)");
   SAME("", ft_set_context(s, "P", "loader"), "set_context(P, loader)");
   ft_context_free(ctx);
 }

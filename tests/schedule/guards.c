@@ -106,6 +106,9 @@ Test(guards, prefetch_loads_an_address_only_where_the_loop_does) {
     L: for (long i = 0; i < m; i++)
       if (i < n) y[i] = x[pick[i]][0];
   }), "prefetch(L, x, 2)", "m=9 n=3; m=3 n=0");
+  CHECK_REFUSED(FT_UNSUPPORTED, "from a table", SOURCE(void f(long m, int **x, int y[m]) {
+    L: for (long i = 0; i < m; i++) y[i] = x[i][0];
+  }), "prefetch(L, x, 2)");
 }
 
 Test(guards, cache_leaves_a_null_array_alone) {

@@ -1,4 +1,4 @@
-// The steps that undo a way of writing: reroll, unblock, decode and unswitch.
+// The steps that undo a way of writing: reroll, unblock, unflatten and unswitch.
 #include "harness/check.h"
 
 #include <stdio.h>
@@ -52,6 +52,14 @@ Test(idioms, reroll_cuts_a_sum_only_where_it_may_be_regrouped) {
     float s = 0;
     for (int i = 0; i < n - 2; i += 3)
       s += x[i] * x[i] + x[i + 1] * x[i + 1] + x[i + 2] * x[i + 2];
+    return s;
+  });
+  CHECK(source, "reroll(@i)", .shows = "s += x[i] * x[i];");
+  CHECK_REFUSED(FT_UNSUPPORTED, "not copies", source, "reroll(@i)", .fp = FT_FP_STRICT);
+  source = SOURCE(float f(int n, const float x[n]) {
+    float s = 0;
+    for (int i = 0; i < n - 2; i += 3)
+      s = s + x[i] * x[i] + x[i + 1] * x[i + 1] + x[i + 2] * x[i + 2];
     return s;
   });
   CHECK(source, "reroll(@i)", .shows = "s += x[i] * x[i];");
@@ -142,30 +150,30 @@ Test(idioms, unblock_refuses_elements_that_meet) {
                 "unblock(@b)");
 }
 
-Test(idioms, decode_takes_a_counter_apart) {
+Test(idioms, unflatten_takes_a_counter_apart) {
   CHECK(SOURCE(void f(int l, int m, int n, const float u[l], const float v[m][n],
                       float y[l * m * n]) {
           for (int t = 0; t < l * m * n; t++)
             y[t] = u[t / (m * n)] * v[t % (m * n) / n][t % n] + (float)(t / n % m);
         }),
-        "o, i = decode(@t)\nvectorize(i)\ndecode(o)");
+        "o, i = unflatten(@t)\nvectorize(i)\nunflatten(o)");
 }
 
-Test(idioms, decode_allows_a_short_last_row_and_any_divisor) {
+Test(idioms, unflatten_allows_a_short_last_row_and_any_divisor) {
   CHECK(SOURCE(void f(int n, int d, int y[n]) {
           for (int t = 0; t < n; t++)
             if (d != 3)
               y[t] = t / (d - 3) * 100 + t % (d - 3);
         }),
-        "decode(@t)", "n=17 d=0; n=17 d=3; n=17 d=8");
+        "unflatten(@t)", "n=17 d=0; n=17 d=3; n=17 d=8");
   CHECK_REFUSED(FT_UNSUPPORTED, "known before it", SOURCE(void f(int n, int y[n]) {
                   for (int t = 0; t < n; t++)
                     y[t] = t % (t / 1 + 1);
                 }),
-                "decode(@t)");
+                "unflatten(@t)");
 }
 
-Test(idioms, decode_finds_the_rows_of_an_array_that_is_also_used_flat) {
+Test(idioms, unflatten_finds_the_rows_of_an_array_that_is_also_used_flat) {
   CHECK(SOURCE(void f(int m, int n, float y[m * n]) {
           for (int i = 1; i < m; i++)
             for (int j = 0; j < n; j++)
@@ -173,7 +181,7 @@ Test(idioms, decode_finds_the_rows_of_an_array_that_is_also_used_flat) {
           for (int e = 0; e < m * n; e++)
             y[e] *= 2;
         }),
-        "o, i = decode(@e)\nparallelize(o)");
+        "o, i = unflatten(@e)\nparallelize(o)");
 }
 
 Test(idioms, unswitch_tells_swapped_buffers_apart) {

@@ -100,3 +100,29 @@ Test(as_matmul, layouts) {
   CHECK_REFUSED(FT_INVALID, "c += a * b", transpose, "as_matmul(La)");
   CHECK_REFUSED(FT_UNSUPPORTED, "outside function", plain, "as_matmul(Li)\ncache(<-|, a)");
 }
+
+Test(layout, a_skew_puts_a_diagonal_in_a_row) {
+  CHECK(transpose, "var_skew(t, 1, 0, 2)\nvar_reorder(t, 1, 0)", .shows = "t[j + i * 2][i]");
+  CHECK(transpose, "c = cache(La, x)\nvar_skew(c, 0, 1)\nvectorize(Lb)");
+  CHECK_REFUSED(FT_INVALID, "by itself", transpose, "var_skew(t, 1, 1)");
+  CHECK_REFUSED(FT_INVALID, "`x`", transpose, "var_skew(x, 1, 0)");
+}
+
+Test(layout, a_copy_absorbs_the_operation_that_its_loads_get) {
+  const char *scaled = SOURCE(void f(long n, float alpha, const float x[n], const float w[n], float y[n]) {
+    float step = 1;
+    Li: for (long i = 0; i < n; i++)
+      for (long j = 0; j <= i; j++) y[i] += x[j] * alpha * alpha + x[i] * alpha * w[j];
+    Lk: for (long k = 0; k < n; k++) {
+      y[k] += x[k] * step + w[k] * alpha - w[n - 1 - k] / alpha;
+      step = -step;
+    }
+  });
+  CHECK(scaled, "c = cache(Li, x)\nvar_absorb(c)", .fp = FT_FP_STRICT,
+        .shows = "x_c[j] * alpha + x_c[i] * w[j]");
+  CHECK_REFUSED(FT_INVALID, "not all operands", scaled, "c = cache(Li, w)\nvar_absorb(c)");
+  CHECK_REFUSED(FT_INVALID, "not all operands", scaled, "c = cache(Lk, x)\nvar_absorb(c)");
+  CHECK_REFUSED(FT_INVALID, "not all operands", scaled, "c = cache(Lk, w)\nvar_absorb(c)");
+  CHECK_REFUSED(FT_INVALID, "reduced into", scaled, "c = cache(Li, y)\nvar_absorb(c)");
+  CHECK_REFUSED(FT_UNSUPPORTED, "floats", transpose, "var_absorb(t)");
+}

@@ -98,6 +98,15 @@ Test(parallelize_as, follows_the_reference) {
                 "a, b = peel(P, 2)\nparallelize(b)\nparallelize_as(C, b, t)");
 }
 
+Test(parallelize_as, adds_no_second_loop_over_the_same_bands) {
+  CHECK(SOURCE(void f(int n, int t[n], int y[n]) {
+    P: for (int i = 0; i < n; i++) t[i] = i;
+    C: for (int i = 0; i < n; i++) y[i] += t[i];
+  }), "o, i = split(P, 4)\nparallelize(o)\na = parallelize_as(C, o, t)\nb = parallelize_as(a, o, t)\n"
+      "c = parallelize_as(C, b, t)\nd = parallelize_as(c, c, t)\ne = parallelize_as(d, o, t)\n"
+      "parallelize_as(e, o, t)", .sizes = "n=4000");
+}
+
 Test(marks, a_choice_between_constants_bounds_a_loop) {
   CHECK(SOURCE(void f(int n, int k, int y[n][2]) {
           for (int i = 0; i < n; i++) for (int v = 0; v < (i < k ? 2 : 1); v++) y[i][v] += v + 1;

@@ -96,3 +96,20 @@ Test(split_off, refusals) {
     L: for (long i = 0; i < n; i++) { int t = a[i]; S: a[i] = t + 1; }
   }), "split_off(S, L)");
 }
+
+Test(recurrences, a_sum_of_terms_is_split) {
+  const char *terms = SOURCE(void f(long n, const float x[n], float y[n], unsigned u[n], int k[n]) {
+    L: for (long i = 0; i < n; i++) {
+      A: y[i] -= x[i] * 2 - x[0];
+      B: u[i] += (unsigned)i - 3u * (unsigned)n;
+      C: y[i] += x[i] + y[0];
+      D: k[i] += (int)i + (int)n;
+      E: y[i] += x[i];
+    }
+  });
+  CHECK(terms, "split_sum(A)\na, b = split_sum(B)\nsplit_off(b, L)", .shows = "y[i] += x[0]");
+  CHECK_REFUSED(FT_UNPROVED, "might see", terms, "split_sum(C)");
+  CHECK_REFUSED(FT_UNSUPPORTED, "overflow", terms, "split_sum(D)");
+  CHECK_REFUSED(FT_INVALID, "two terms", terms, "split_sum(E)");
+  CHECK_REFUSED(FT_UNSUPPORTED, "forbid", terms, "split_sum(A)", .fp = FT_FP_STRICT);
+}

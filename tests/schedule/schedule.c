@@ -64,7 +64,7 @@ Test(schedule, bad_arguments) {
   expect_invalid(s, "null");
   ft_tile(s, FT_LIST("Li", "Lj"), NULL, NULL);
   expect_invalid(s, "factors");
-  ft_parallelize(s, "Li", 7);
+  ft_parallelize(s, "Li", 99);
   expect_invalid(s, "scope");
   ft_fission(s, "Li", FT_AFTER, NULL);
   expect_invalid(s, "null");

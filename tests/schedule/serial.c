@@ -66,6 +66,24 @@ Test(serial, delays) {
   }), "close_scalars(@i)\nvectorize(@i)", LONG, .shows = "x[i - 1]");
 }
 
+Test(serial, scalars_that_alternate) {
+  CHECK(SOURCE(float f(int n, const float x[restrict n], float y[restrict n]) {
+    float sign = 1, zero = 0;
+    int odd = 0;
+    for (int i = 2; i < n; i++) {
+      y[i] = sign * x[i - odd] + copysignf(1, zero);
+      sign = -sign;
+      zero = -zero;
+      odd = 1 - odd;
+    }
+    return sign + 4 * odd;
+  }), "close_scalars(@i)\nvectorize(@i)", LONG, FT_FP_STRICT);
+  CHECK_REFUSED(FT_UNSUPPORTED, "carries no scalar", SOURCE(void f(int n, int y[n]) {
+    int phase = 0;
+    for (int i = 0; i < n; i++) y[i] = phase = (phase + 1) % 3;
+  }), "close_scalars(@i)");
+}
+
 Test(serial, what_has_no_closed_form) {
   CHECK_REFUSED(FT_UNSUPPORTED, "carries no scalar", SOURCE(void f(int n, int x[n]) {
     int last = 0, kept = 0, doubled = 1;
@@ -94,6 +112,11 @@ Test(serial, flags_and_last_indices) {
     }
     return last + 100 * value + 10000 * changed + other;
   }), "defer_stores(@i)\nvectorize(@i)", LONG);
+  CHECK(SOURCE(int f(int n, const int x[n]) {
+    int last = -1;
+    for (int i = 0; i < n; i++) if (x[i] > 1) last = i;
+    return last;
+  }), "defer_stores(@i)\nvectorize(@i)", LONG, .shows = "int32_t last_trips");
   CHECK_REFUSED(FT_UNSUPPORTED, "only overwrites", SOURCE(int f(int n, int x[n]) {
     int old = 0, read = 0, mixed = 0;
     for (int i = 0; i < n; i++) {

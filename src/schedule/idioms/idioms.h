@@ -8,8 +8,8 @@
 int unrolled_copies(Arena *a, Func *f, Stmt *loop, unsigned fp);
 // unblock.c: the size of the blocks that the loop seems to run over, or 0.
 int64_t block_size(Arena *a, Stmt *loop);
-// decode.c: what the loop's iterator is divided by, or null. With `as_written`, the divisions that
-// only give a flat subscript its row and column do not count, since they cost nothing.
+// unflatten.c: what the loop's iterator is divided by, or null. With `as_written`, the divisions
+// that only give a flat subscript its row and column do not count, since they cost nothing.
 Expr *counter_divisor(Arena *a, Func *f, Stmt *loop, bool as_written);
 // unswitch.c: the first condition in the loop that can be tested before it, or null. With
 // `two_way`, only that of an <If> with two branches, or of a choice between two arrays.

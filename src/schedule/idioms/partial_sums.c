@@ -1,9 +1,12 @@
-// A loop that was unrolled by hand often keeps a sum for each copy. If all that is ever done with
-// them is to add them together, it does not matter which of them gets a term.
+// merge_sums: a loop often keeps several sums, such as one for each copy if it was unrolled by
+// hand. If all that is ever done with them is to add them together, it does not matter which of
+// them gets a term.
 #include "analysis/proof.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "schedule/idioms/idioms.h"
+
+#include <ft/idioms.h>
 
 static bool adds_to(Stmt *s, Var *sum, unsigned fp) {
   return s->kind == FT_STMT_REDUCE_TO && s->var == sum && s->op == FT_OP_ADD &&
@@ -61,11 +64,33 @@ static bool are_added_together(Arena *a, Func *f, Stmt *loop, VarList sums, unsi
 StmtList with_one_sum(Arena *a, Func *f, Stmt *loop, StmtList body, unsigned fp) {
   VarList sums = {0};
   EACH (var, vars_written(a, body))
-    if (var->kind == VAR_LOCAL && !var->rank && (!sums.count || var->type == sums.at[0]->type))
+    if (var->kind == VAR_LOCAL && !var->rank && !stmt_find_def(loop, var) &&
+        (!sums.count || var->type == sums.at[0]->type))
       PUSH(a, sums, var);
   if (sums.count < 2 || !are_added_together(a, f, loop, sums, fp))
     return body;
   EACH (sum, SLICE(sums, 1, sums.count))
     body = stmts_redirect(a, body, sum, sums.at[0], NULL, NULL);
   return body;
+}
+
+static void merge_sums(Step *step) {
+  Stmt *loop = step->args[0].stmt;
+  StmtList body = with_one_sum(step->arena, step->func, loop, loop->body, step->fp);
+  if (stmts_same(body, loop->body))
+    refuse(step, FT_INVALID, loop,
+           "`%s` does not keep several sums that may be reordered and are only added together",
+           step_name(step, loop));
+  step_replace(step, loop, STMTS(stmt_with_body(step->arena, loop, body)));
+}
+
+Primitive merge_sums_step = {
+    .name = "merge_sums",
+    .help = "Keeps in one scalar the sums of a loop that are only added together after it.",
+    .params = {{"loop", ARG_LOOP}},
+    .run = merge_sums,
+};
+
+void ft_merge_sums(ft_schedule *s, const char *loop) {
+  APPLY(s, merge_sums, {loop});
 }

@@ -13,14 +13,8 @@ static void renumber(Step *step) {
     refuse(step, FT_UNSUPPORTED, loop, "the body changes where the loop starts");
   if (!expr_is_harmless(a, loop->begin))
     require_testable(step, STMTS(loop));
-  struct ft_stmt counting = *loop;
-  counting.var = var_iterator(a, loop->var->name);
-  counting.begin = expr_int(a, 0);
-  counting.end = loop_trips(a, loop);
-  counting.step = 1;
-  counting.body = loop_body_at(a, loop, loop_value(a, loop, expr_symbol(a, counting.var)));
   step_replace(step, loop,
-               simplify_exprs_in(a, step_facts(step, loop), STMTS(stmt_new(a, counting))));
+               simplify_exprs_in(a, step_facts(step, loop), STMTS(loop_counting_trips(a, loop))));
 }
 
 Primitive renumber_step = {

@@ -103,14 +103,33 @@ static void add_terms(Arena *a, Stmt *sum, Expr *e, StmtList *out) {
   }
 }
 
+// The other terms of a sum that starts with `cell`; null if it does not.
+static Expr *terms_after(Arena *a, Expr *sum, Expr *cell) {
+  if (!expr_is_op(sum, FT_OP_ADD))
+    return NULL;
+  if (expr_equal(sum->args.at[0], cell))
+    return sum->args.at[1];
+  Expr *earlier = terms_after(a, sum->args.at[0], cell);
+  return earlier ? expr_binary(a, FT_OP_ADD, earlier, sum->args.at[1]) : NULL;
+}
+
+// `s = s + x + y` as `s += x + y`, if its additions may be regrouped.
+static Stmt *as_reduction(Arena *a, Stmt *s, unsigned fp) {
+  Expr *terms =
+      s->kind == FT_STMT_STORE ? terms_after(a, s->value, expr_load(a, s->var, s->index)) : NULL;
+  Stmt *sum = terms ? stmt_reduce(a, s->tag, FT_OP_ADD, s->var, s->index, terms) : NULL;
+  return sum && reduction_commutes(sum, fp) ? sum : s;
+}
+
 static StmtList term_by_term(Arena *a, StmtList body, unsigned fp) {
   StmtList out = {0};
-  EACH (s, body) {
+  EACH (written, body) {
+    Stmt *s = as_reduction(a, written, fp);
     if (s->kind == FT_STMT_REDUCE_TO && s->op == FT_OP_ADD && reduction_commutes(s, fp) &&
         !expr_uses(s->value, s->var) && !exprs_use(s->index, s->var))
       add_terms(a, s, s->value, &out);
     else
-      PUSH(a, out, s);
+      PUSH(a, out, written);
   }
   return out;
 }

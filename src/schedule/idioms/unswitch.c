@@ -7,13 +7,26 @@
 
 #include <ft/idioms.h>
 
+enum { MOST_REMEMBERED = 32 };
+
 typedef struct {
   Arena *arena;
   Func *func;
   Stmt *loop;
   bool two_way;
   Expr *found;
+  ExprList guards;
 } Search;
+
+// A condition that guards several accesses or statements counts as a choice between two ways.
+static bool guards_again(Search *s, Expr *cond) {
+  EACH (other, s->guards)
+    if (expr_equal(other, cond))
+      return true;
+  if (s->guards.count < MOST_REMEMBERED)
+    PUSH(s->arena, s->guards, cond);
+  return false;
+}
 
 static void consider(Search *s, Expr *cond, bool is_two_way) {
   if (!s->found && cond->kind != EXPR_CONST && (is_two_way || !s->two_way) &&
@@ -23,7 +36,7 @@ static void consider(Search *s, Expr *cond, bool is_two_way) {
 
 static bool consider_branch(void *search, Stmt *s) {
   if (s->kind == FT_STMT_IF)
-    consider(search, s->cond, s->body.count && s->orelse.count);
+    consider(search, s->cond, (s->body.count && s->orelse.count) || guards_again(search, s->cond));
   return true;
 }
 
@@ -32,10 +45,13 @@ static bool is_element(Expr *e) {
 }
 
 static bool consider_choice(void *search, Expr *e) {
-  if (expr_is_op(e, FT_OP_SELECT))
-    consider(search, e->args.at[0],
-             is_element(e->args.at[1]) && is_element(e->args.at[2]) &&
-                 e->args.at[1]->var != e->args.at[2]->var);
+  if (!expr_is_op(e, FT_OP_SELECT))
+    return true;
+  Expr *cond = e->args.at[0], *x = e->args.at[1], *y = e->args.at[2];
+  consider(search, cond,
+           is_element(x) && is_element(y)
+               ? x->var != y->var
+               : (is_element(x) || is_element(y)) && guards_again(search, cond));
   return true;
 }
 

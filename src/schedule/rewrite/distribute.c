@@ -48,19 +48,12 @@ static Halves halves_at(Position at) {
   return (Halves){SLICE(list, 0, count), SLICE(list, count, list.count)};
 }
 
-static bool extents_read_memory(Stmt *def) {
-  EACH (extent, def->index)
-    if (expr_reads_memory(extent))
-      return true;
-  return false;
-}
-
 // Whether the two halves need the same variable, and not just one each.
 static bool crosses_cut(Step *step, Halves halves, int i) {
   Stmt *def = halves.first.at[i];
   if (def->kind != FT_STMT_VAR_DEF || !stmts_use(halves.second, def->var))
     return false;
-  if (extents_read_memory(def))
+  if (exprs_read_memory(def->index))
     return true;
   return stmts_use(SLICE(halves.first, i + 1, halves.first.count), def->var) &&
          !(stmts_write(halves.second, def->var) &&
@@ -88,7 +81,7 @@ static bool is_same_in_every_trip(Step *step, Stmt *loop, Halves halves, Stmt *d
 static bool hoist_as_it_is(Step *step, Position at, Stmt *def) {
   Func *before = step->func;
   Stmt *loop = at.parent = step_current(step, at.parent);
-  if (loop->kind != FT_STMT_FOR || !def->var->rank || extents_read_memory(def) ||
+  if (loop->kind != FT_STMT_FOR || !def->var->rank || exprs_read_memory(def->index) ||
       exprs_use(def->index, loop->var))
     return false;
   bool is_same = is_same_in_every_trip(step, loop, halves_at(at), def) && !loop->marks.parallel &&

@@ -33,10 +33,7 @@ static StmtList unplaced_loops(const Nest *nest) {
 }
 
 static bool is_in_scope(const Nest *nest, Expr *e) {
-  EACH (loop, unplaced_loops(nest))
-    if (expr_uses(e, loop->var))
-      return false;
-  return true;
+  return !expr_uses_loops(e, unplaced_loops(nest));
 }
 
 static bool bounds_are_in_scope(const Nest *nest, Stmt *loop) {

@@ -109,6 +109,16 @@ StmtList loop_body_at(Arena *a, Stmt *loop, Expr *value) {
                        stmts_substitute(a, loop->body, loop->var, value));
 }
 
+Stmt *loop_counting_trips(Arena *a, Stmt *loop) {
+  struct ft_stmt counting = *loop;
+  counting.var = var_iterator(a, loop->var->name);
+  counting.begin = expr_int(a, 0);
+  counting.end = loop_trips(a, loop);
+  counting.step = 1;
+  counting.body = loop_body_at(a, loop, loop_value(a, loop, expr_symbol(a, counting.var)));
+  return stmt_new(a, counting);
+}
+
 StmtList stmts_guarded(Tags *tags, Tag *near, Expr *cond, StmtList body) {
   Arena *a = tags->arena;
   if (!cond || expr_is(cond, 1) || !body.count)

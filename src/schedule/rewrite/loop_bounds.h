@@ -25,6 +25,8 @@ Stmt *loop_with_bounds(Arena *a, Stmt *loop, Expr *begin, Expr *end);
 Stmt *loop_renamed(Arena *a, Stmt *loop, const char *name);
 // The loop's body with `value` for its iterator, and like terms collected in the subscripts.
 StmtList loop_body_at(Arena *a, Stmt *loop, Expr *value);
+// The same trips, counted from 0 in steps of 1. The body must leave the start as it is.
+Stmt *loop_counting_trips(Arena *a, Stmt *loop);
 
 // The body under a hidden <If>, unless the condition is null or true.
 StmtList stmts_guarded(Tags *tags, Tag *near, Expr *cond, StmtList body);

@@ -2,6 +2,7 @@
 // iterator become its limits, and each pair of opposite limits implies one for the loops outside.
 #include "schedule/rewrite/reordered_bounds.h"
 
+#include "ast/walk.h"
 #include "schedule/rewrite/loop_bounds.h"
 #include "support/number.h"
 
@@ -14,13 +15,6 @@ typedef struct {
 } Inequality;
 typedef LIST(Inequality) System;
 
-static bool uses_iterator(Expr *e, StmtList loops) {
-  EACH (loop, loops)
-    if (expr_uses(e, loop->var))
-      return true;
-  return false;
-}
-
 // Multiplies out a quotient with coefficient 1 or -1; null if there is none.
 static Expr *without_quotient(Arena *a, Expr *e, StmtList loops) {
   EACH (term, linear_of(a, e).terms) {
@@ -28,7 +22,7 @@ static Expr *without_quotient(Arena *a, Expr *e, StmtList loops) {
     int64_t sign = term.coefficient, divisor;
     if (!(is_floor || expr_is_op(term.atom, FT_OP_CEIL_DIV)) || (sign != 1 && sign != -1) ||
         !expr_is_int(term.atom->args.at[1], &divisor) || divisor <= 0 ||
-        divisor > LARGEST_COEFFICIENT || !uses_iterator(term.atom, loops))
+        divisor > LARGEST_COEFFICIENT || !expr_uses_loops(term.atom, loops))
       continue;
     Expr *rest = expr_sub(a, e, expr_scale(a, term.atom, sign));
     Expr *scaled =
@@ -62,7 +56,7 @@ static void add_inequality(Arena *a, System *system, StmtList loops, Expr *e, in
     piece = in_lowest_terms(a, piece);
     if (plainer)
       add_inequality(a, system, loops, plainer, owner);
-    else if (owner >= 0 || (uses_iterator(piece, loops) && system->count < MOST_INEQUALITIES &&
+    else if (owner >= 0 || (expr_uses_loops(piece, loops) && system->count < MOST_INEQUALITIES &&
                             !has_inequality(*system, piece)))
       PUSH(a, *system, (Inequality){piece, owner});
   }

@@ -19,16 +19,9 @@ typedef struct {
   Expr *value; // included
 } Limit;
 
-static bool has_equal(ExprList list, Expr *e) {
-  EACH (other, list)
-    if (expr_equal(other, e))
-      return true;
-  return false;
-}
-
 static void add_conjuncts(Arena *a, Expr *cond, ExprList *conds) {
   if (!expr_is_op(cond, FT_OP_AND)) {
-    if (!has_equal(*conds, cond))
+    if (!exprs_have(*conds, cond))
       PUSH(a, *conds, cond);
     return;
   }
@@ -86,7 +79,7 @@ static Expr *widest_limit(Arena *a, GuardedList parts, VarList iterators, bool i
 static StmtList under_conds(Tags *tags, Guarded g, ExprList except) {
   Expr *all = NULL;
   EACH (cond, g.conds)
-    all = has_equal(except, cond) ? all : expr_and(tags->arena, all, cond);
+    all = exprs_have(except, cond) ? all : expr_and(tags->arena, all, cond);
   return g.list.count ? stmts_guarded(tags, g.list.at[0]->tag, all, g.list) : g.list;
 }
 
@@ -98,7 +91,7 @@ static Guarded in_common(Arena *a, GuardedList parts, VarList iterators) {
   EACH (cond, parts.count ? parts.at[0].conds : whole.conds) {
     bool is_shared = true;
     EACH (part, parts)
-      is_shared &= has_equal(part.conds, cond);
+      is_shared &= exprs_have(part.conds, cond);
     if (is_shared)
       PUSH(a, whole.conds, cond);
   }

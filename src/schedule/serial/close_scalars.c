@@ -4,7 +4,7 @@
 // that symbol plus an invariant, so it is linear in the trip's number. A delay, such as `last =
 // x[i]`, ends as a function of the iterator and of memory that the loop leaves alone, so it starts
 // as that function of the trip before. The first trips have no trip before them, and stay as they
-// are.
+// are. A scalar that takes two constants in turn is a choice by the trip's parity.
 #include "analysis/proof.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
@@ -23,7 +23,7 @@ typedef struct {
   Var *var, *start; // the symbol is an FT_I64 for an integer that can count
   Expr *end;        // what a trip leaves in it; null if that is unknown
   Expr *addend;     // of a counter
-  int delay;        // the trips that pass before it has its form; 0 for a counter
+  int delay;        // the trips that pass before it has its form; 0 unless it is a delay
   Expr *form;       // its value at the start of a trip, with the symbol's type
 } Carried;
 typedef LIST(Carried *) CarriedList;
@@ -101,6 +101,29 @@ static Expr *addend_of(Step *step, Stmt *loop, const Carried *c, CarriedList all
   return expr_uses(addend, loop->var) ? NULL : addend;
 }
 
+// What a trip leaves in it that finds this constant there; null unless that is a constant too.
+static Expr *constant_after(Arena *a, const Carried *c, Expr *value) {
+  if (!value || !c->end)
+    return NULL;
+  Expr *end = expr_substitute(a, c->end, c->start, expr_cast(a, c->start->type, value));
+  end = simplify_expr(a, NULL, expr_cast(a, value->type, end));
+  return end->kind == EXPR_CONST ? end : NULL;
+}
+
+// For a constant that comes back after one trip or two, as in a sum that is cleared after its use,
+// or in `sign = -sign`; else null.
+static Expr *periodic_form(Step *step, Stmt *loop, const Carried *c) {
+  Arena *a = step->arena;
+  Expr *even = initial_constant(step, loop, c->var), *odd = constant_after(a, c, even);
+  Expr *again = constant_after(a, c, odd);
+  if (!again || !expr_equal(again, even))
+    return NULL;
+  Expr *is_even =
+      expr_compare(a, FT_OP_EQ, expr_floor_mod(a, loop_trip_number(a, loop), 2), expr_int(a, 0));
+  return expr_cast(a, c->start->type,
+                   expr_equal(even, odd) ? even : expr_select(a, is_even, even, odd));
+}
+
 // 0 unless all that it depends on has a closed form already.
 static int delay_of(const Carried *c, CarriedList all, CarriedList closed) {
   int delay = 1;
@@ -118,7 +141,8 @@ static int delay_of(const Carried *c, CarriedList all, CarriedList closed) {
 static CarriedList find_closed(Step *step, Stmt *loop) {
   CarriedList all = follow_one_trip(step, loop), closed = {0};
   EACH (c, all)
-    if (c->end && (c->addend = addend_of(step, loop, c, all)))
+    if ((c->form = periodic_form(step, loop, c)) ||
+        (c->end && (c->addend = addend_of(step, loop, c, all))))
       PUSH(step->scratch, closed, c);
   for (int round = 0; round < LONGEST_DELAY; round++)
     EACH (c, all)
@@ -206,9 +230,10 @@ static void close_scalars(Step *step) {
   EACH (c, closed)
     peeled = (int)max64(peeled, c->delay);
   for (int i = 0; i < closed.count; i++)
-    closed.at[i]->form = closed.at[i]->addend
-                             ? counter_form(step, loop, closed.at[i], peeled)
-                             : delay_form(a, loop, closed.at[i], SLICE(closed, 0, i));
+    if (!closed.at[i]->form)
+      closed.at[i]->form = closed.at[i]->addend
+                               ? counter_form(step, loop, closed.at[i], peeled)
+                               : delay_form(a, loop, closed.at[i], SLICE(closed, 0, i));
 
   Expr *middle = loop_value(a, loop, expr_int(a, peeled));
   Stmt *first = loop_with_bounds(a, stmt_with_marks(a, loop, (LoopMarks){0}), loop->begin,

@@ -72,13 +72,6 @@ static StmtList run_by_list(Compaction *c) {
   return all;
 }
 
-static bool is_in_work(const Compaction *c, Stmt *s) {
-  EACH (part, c->work)
-    if (stmt_find(part, s->tag->id))
-      return true;
-  return false;
-}
-
 static void require_independent_test(const Compaction *c) {
   Step *step = c->step;
   Arena *a = step->scratch;
@@ -89,7 +82,7 @@ static void require_independent_test(const Compaction *c) {
     DependenceQuery query = carried_by(a, step->func, loop, step->fp);
     query.only = var;
     EACH (d, dependences_list(a, &query, false))
-      if (d.source.writes && d.sink.reads && !is_in_work(c, d.sink.stmt))
+      if (d.source.writes && d.sink.reads && !stmts_hold(c->work, d.sink.stmt->tag->id))
         refuse(step, FT_UNPROVED, d.source.stmt,
                "the condition may read what an earlier trip writes to `%s`\nnote: skip_blocks "
                "allows that",
@@ -135,7 +128,7 @@ Primitive compact_step = {
         "runs those without a branch.",
     .params = {{"loop", ARG_LOOP},
                {"size", ARG_INT, .optional = true, .fallback = 64, .least = 1,
-                .most = LARGEST_BLOCK, .tuning = TUNE_COPIES}},
+                .most = LARGEST_BLOCK}},
     .results = {"test", "dense"},
     .run = compact,
 };

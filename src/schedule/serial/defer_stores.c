@@ -2,6 +2,7 @@
 // store counts. So the loop finds the last trip that stores, which is a maximum, and the store is
 // made once after it. Its value must depend only on the iterator and on what the loop leaves alone.
 // If it is the same in every trip, as a flag's is, it is enough to know that some trip stores.
+#include "arith/bound.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "schedule/legal.h"
@@ -68,7 +69,7 @@ typedef struct {
 
 // A narrow maximum takes fewer instructions, and has more lanes.
 static Type trip_type(Step *step, Stmt *loop) {
-  int64_t trips = loop_max_trips(step->scratch, step_facts(step, loop), loop);
+  int64_t trips = loop_max_trips_by_types(step->scratch, step_facts(step, loop), loop);
   return trips <= INT32_MAX ? FT_I32 : trips <= UINT32_MAX ? FT_U32 : FT_I64;
 }
 

@@ -258,7 +258,7 @@ Primitive look_ahead_step = {
             "loops.",
     .params = {{"loop", ARG_STMT},
                {"size", ARG_INT, .optional = true, .fallback = 32, .least = 1,
-                .most = LARGEST_BLOCK, .tuning = TUNE_COPIES}},
+                .most = LARGEST_BLOCK}},
     .results = {"test", "work"},
     .run = look_ahead,
 };

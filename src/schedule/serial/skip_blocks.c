@@ -21,17 +21,10 @@ typedef struct {
   ExprList sure; // loads that every trip has made by now
 } Staleness;
 
-static bool was_read(const Staleness *s, Expr *load) {
-  EACH (sure, s->sure)
-    if (expr_equal(sure, load))
-      return true;
-  return false;
-}
-
 // Whether the test may evaluate it where the trip might not.
 static bool is_safe_anywhere(const Staleness *s, Expr *e) {
   if (e->kind == EXPR_LOAD)
-    return (e->var->kind == VAR_LOCAL && !e->args.count) || was_read(s, e);
+    return (e->var->kind == VAR_LOCAL && !e->args.count) || exprs_have(s->sure, e);
   EACH (arg, e->args)
     if (!is_safe_anywhere(s, arg))
       return false;
@@ -132,7 +125,7 @@ Primitive skip_blocks_step = {
             "blocks in which the condition holds somewhere.",
     .params = {{"loop", ARG_LOOP},
                {"size", ARG_INT, .optional = true, .fallback = 32, .least = 1,
-                .most = LARGEST_BLOCK, .tuning = TUNE_COPIES}},
+                .most = LARGEST_BLOCK}},
     .results = {"test"},
     .run = skip_blocks,
 };

@@ -13,6 +13,7 @@
 #include "analysis/proof.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
+#include "schedule/device/steps.h"
 #include "schedule/legal.h"
 #include "schedule/storage/variable.h"
 
@@ -193,7 +194,21 @@ static StmtList add_flush(const Cache *c, StmtList body) {
   return stmts_finally(&c->step->tags, body, copy_with_promises(a, flush, c->stmt, c->window.var));
 }
 
-Stmt *cache_around(Step *step, Stmt *s, Var *var) {
+// A copy in a GPU's shared memory holds what any thread of the block reads, if none writes. In the
+// serial program each thread then makes the same copy, and lowering lets them make one together.
+static void find_cells(Cache *c, Var *var, bool is_shared, StmtList *scan) {
+  Step *step = c->step;
+  Stmt *nest;
+  Func *block = is_shared ? as_whole_block(step, c->stmt, var, &nest) : NULL;
+  StmtList region = block ? stmt_list(step->arena, nest) : c->region;
+  c->cells = block ? require_bounds(step, region, var,
+                                    footprint_of(step->arena, block, region, var, ACCESS_ALL))
+                   : require_scanned_footprint(step, region, var, ACCESS_ALL,
+                                               c->loads || c->reduces, scan);
+  c->window = window_over(&step->tags, block ? block : step->func, region, var, &c->cells);
+}
+
+static Stmt *make_cache(Step *step, Stmt *s, Var *var, bool is_shared) {
   Arena *a = step->arena;
   require_used_from_outside(step, s, var);
   Cache c = {step, s, region_of(a, s)};
@@ -205,8 +220,7 @@ Stmt *cache_around(Step *step, Stmt *s, Var *var) {
     c.reduces |= !use.load && use.stmt->kind == FT_STMT_REDUCE_TO;
   }
   StmtList list = {0};
-  c.cells = require_scanned_footprint(step, c.region, var, ACCESS_ALL, c.loads || c.reduces, &list);
-  c.window = window_over(&step->tags, step->func, c.region, var, &c.cells);
+  find_cells(&c, var, is_shared, &list);
   declare_copy(step, &c.window, "cache", s, "c");
 
   PUSH(a, list, c.window.def);
@@ -218,48 +232,97 @@ Stmt *cache_around(Step *step, Stmt *s, Var *var) {
   return c.window.def;
 }
 
+Stmt *cache_around(Step *step, Stmt *s, Var *var) {
+  return make_cache(step, s, var, false);
+}
+
+// The loads of `var` that go to the copy: those that vary with a loop, or else those that do not.
 typedef struct {
-  Var *from, *to;
-  Var *unless; // loads whose subscripts use it stay as they are
-} Renaming;
+  Var *var;
+  Stmt *loop;
+  bool vary;
+  Var *twin;
+} Parting;
 
-static Expr *rename_load(const Rewriter *r, Expr *e) {
-  const Renaming *n = r->data;
-  bool moves =
-      e->kind == EXPR_LOAD && e->var == n->from && !(n->unless && exprs_use(e->args, n->unless));
-  return moves ? expr_load(r->arena, n->to, e->args) : e;
+static bool is_copied(const Parting *p, ExprList index) {
+  return exprs_use(index, p->loop->var) == p->vary;
 }
 
-static StmtList renamed(Arena *a, Stmt *s, Renaming renaming) {
-  return rewrite_stmts(&(Rewriter){a, &renaming, rename_load}, STMTS(s));
+static Expr *back_from_twin(const Rewriter *r, Expr *e) {
+  const Parting *p = r->data;
+  return e->kind == EXPR_LOAD && e->var == p->twin && is_copied(p, e->args)
+             ? expr_load(r->arena, p->var, e->args)
+             : e;
 }
 
-// Cells that S never writes may be read from either place. While the copy is made, the loads that
-// stay behind go by another name.
-static Stmt *cache_along(Step *step, Stmt *s, Var *var, Stmt *loop) {
+// Another variable of the same shape, which the program declares as it does `var`.
+static Var *declare_twin(Step *step, Var *var) {
   Arena *a = step->arena;
-  if (var->kind != VAR_BUFFER || stmts_write(STMTS(s), var))
-    refuse(step, FT_INVALID, s, "`along` is for an argument that the statement only reads");
-  if (!stmt_find(s, loop->tag->id) || s->kind == FT_STMT_FUNC)
-    refuse(step, FT_INVALID, loop, "`along` must be a loop in a statement inside the function");
-  Buffer rest = *func_buffer(step->func, var);
-  rest.var = var_new(a, VAR_BUFFER, var->name, var->type, var->rank);
+  Var *twin = var_new(a, var->kind, var->name, var->type, var->rank);
+  if (var->kind == VAR_LOCAL) {
+    Stmt *def = stmt_find_def(step->func->root, var);
+    Tag *tag = tag_hidden(&step->tags, def->tag);
+    step_replace(step, def, STMTS(def, stmt_var_def(a, tag, twin, def->index)));
+    return twin;
+  }
+  Buffer buffer = *func_buffer(step->func, var);
+  buffer.var = twin;
   struct Func *f = func_copy(a, step->func);
-  PUSH(a, f->buffers, rest);
+  PUSH(a, f->buffers, buffer);
   step->func = f;
-  step_replace(step, s, renamed(a, s, (Renaming){var, rest.var, loop->var}));
-  Stmt *def = cache_around(step, step_current(step, s), var);
-  f = func_copy(a, step->func);
-  f->root = renamed(a, f->root, (Renaming){rest.var, var}).at[0];
-  f->buffers.count--;
+  return twin;
+}
+
+static void remove_twin(Step *step, Var *twin, Var *var) {
+  Arena *a = step->arena;
+  if (var->kind == VAR_LOCAL)
+    step_replace(step, stmt_find_def(step->func->root, twin), (StmtList){0});
+  struct Func *f = func_copy(a, step->func);
+  f->root = stmt_with_body(a, f->root, stmts_redirect(a, f->root->body, twin, var, NULL, NULL));
+  f->buffers.count -= var->kind == VAR_BUFFER;
   step->func = f;
+}
+
+static void require_old_values(Step *step, Stmt *s, const Parting *p) {
+  DependenceQuery query = {step->func, s, .only = p->var};
+  DependenceList all = dependences_list(step->scratch, &query, false);
+  for (int i = 0; i < all.count; i++)
+    if (all.at[i].source.writes && !all.at[i].sink.writes && is_copied(p, all.at[i].sink.index))
+      refuse_dependence(step, dependences_list(step->scratch, &query, true).at[i],
+                        "a copy that is made beforehand would not have this value");
+}
+
+// A load that sees no write of S may read its cell from a copy that was made before S, even if S
+// writes that cell later. While the copy is made, all other accesses go by the name of a twin.
+static Stmt *cache_loads(Step *step, Stmt *s, Parting parting, bool is_shared) {
+  Arena *a = step->arena;
+  Var *var = parting.var;
+  Stmt *loop = parting.loop;
+  if (!stmt_find(s, loop->tag->id) || s->kind == FT_STMT_FUNC)
+    refuse(step, FT_INVALID, loop, "`%s` must be a loop in a statement inside the function",
+           parting.vary ? "along" : "across");
+  require_used_from_outside(step, s, var);
+  require_old_values(step, s, &parting);
+  if (var->kind == VAR_BUFFER)
+    require_testable(step, STMTS(s));
+  parting.twin = declare_twin(step, var);
+  StmtList parted = rewrite_stmts(&(Rewriter){a, &parting, back_from_twin},
+                                  stmts_redirect(a, STMTS(s), var, parting.twin, NULL, NULL));
+  step_replace(step, s, parted);
+  Stmt *def = make_cache(step, step_current(step, s), var, is_shared);
+  remove_twin(step, parting.twin, var);
   return step_current(step, def);
 }
 
 static void run(Step *step) {
   const Operand *args = step->args;
-  Stmt *def = args[4].stmt ? cache_along(step, args[0].stmt, args[1].var, args[4].stmt)
-                           : cache_around(step, args[0].stmt, args[1].var);
+  bool is_shared = args[2].number == FT_MEM_SHARED;
+  Stmt *along = args[4].stmt, *across = args[5].stmt;
+  if (along && across)
+    refuse(step, FT_INVALID, NULL, "give `along` or `across`, and not both");
+  Parting parting = {args[1].var, along ? along : across, along};
+  Stmt *def = parting.loop ? cache_loads(step, args[0].stmt, parting, is_shared)
+                           : make_cache(step, args[0].stmt, args[1].var, is_shared);
   place_copy(step, def, &step->args[2], &step->args[3]);
 }
 
@@ -270,16 +333,17 @@ Primitive cache_step = {
                {"var", ARG_VAR},
                {"memory", ARG_WORD, .optional = true, .words = MEMORY_WORDS},
                {"tier", ARG_TEXT, .keyword = true},
-               {"along", ARG_LOOP, .keyword = true}},
+               {"along", ARG_LOOP, .keyword = true},
+               {"across", ARG_LOOP, .keyword = true}},
     .results = {"copy"},
-    .dispensable = true,
     .run = run,
 };
 
 const char *ft_cache_with(ft_schedule *s, const char *stmt, const char *var,
                           const ft_cache_options *options) {
   ft_cache_options o = options ? *options : (ft_cache_options){0};
-  return APPLY(s, cache, {stmt}, {var}, {.number = o.memory}, {o.tier}, {o.along}).at[0];
+  return APPLY(s, cache, {stmt}, {var}, {.number = o.memory}, {o.tier}, {o.along}, {o.across})
+      .at[0];
 }
 
 const char *ft_cache(ft_schedule *s, const char *stmt, const char *var) {

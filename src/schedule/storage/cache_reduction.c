@@ -194,7 +194,6 @@ Primitive cache_reduction_step = {
                {"memory", ARG_WORD, .optional = true, .words = MEMORY_WORDS},
                {"tier", ARG_TEXT, .keyword = true}},
     .results = {"copy"},
-    .dispensable = true,
     .run = run,
 };
 

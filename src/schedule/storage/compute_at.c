@@ -23,6 +23,8 @@ typedef struct {
   Stmt *parent;       // of the producers, and of the statement that holds the loop
   StmtList run;       // from the first producer to that statement
   StmtList producers; // those of the run that write the variable
+  StmtList defs;      // of the locals that move: the variable, and with `whole` others
+  VarList vars;
 } Stage;
 
 static Stage find_stage(Step *step, Stmt *def, Stmt *loop) {
@@ -71,17 +73,34 @@ static void require_repeatable(const Stage *stage) {
            step_name(step, stage->loop), stage->var->name, step_name(step, stage->run.at[0]));
 }
 
+// The locals that move: `var`, and with `whole` the other results of its producers that L reads.
+static void find_results(Stage *stage, bool whole) {
+  Step *step = stage->step;
+  PUSH(step->scratch, stage->defs, stage->def);
+  PUSH(step->scratch, stage->vars, stage->var);
+  EACH (var, whole ? vars_written(step->scratch, stage->producers) : (VarList){0}) {
+    if (var == stage->var || var->kind != VAR_LOCAL || !stmts_read(stage->loop->body, var))
+      continue;
+    Stage other = find_stage(step, stmt_find_def(step->func->root, var), stage->loop);
+    if (!stmts_same(other.producers, stage->producers) ||
+        !exprs_equal(other.def->index, stage->def->index))
+      refuse(step, FT_UNSUPPORTED, other.def, "`%s` has other extents or other producers than `%s`",
+             var->name, stage->var->name);
+    require_repeatable(&other);
+    PUSH(step->scratch, stage->defs, other.def);
+    PUSH(step->scratch, stage->vars, var);
+  }
+}
+
 static bool overwrites_input(const Dependence *d, StmtList slice) {
-  EACH (s, slice)
-    if (!d->source.writes && stmt_find(s, d->source.stmt->tag->id))
-      return true;
-  return false;
+  return !d->source.writes && stmts_hold(slice, d->source.stmt->tag->id);
 }
 
 static void require_inputs_kept(const Stage *stage, StmtList slice) {
   Step *step = stage->step;
   EACH (input, vars_read(step->scratch, slice)) {
-    if (input == stage->var || stmts_declare(slice, input) || !stmts_write(stage->run, input))
+    if (CONTAINS(stage->vars, input) || stmts_declare(slice, input) ||
+        !stmts_write(stage->run, input))
       continue;
     DependenceQuery query = {.func = step->func,
                              .within = stage->parent,
@@ -142,7 +161,7 @@ static StmtList narrow_to(const Stage *stage, StmtList slice, Footprint *cells, 
   Facts *known = facts_in_loop(a, step_facts(step, stage->loop), stage->loop);
   for (int d = 0; d < stage->var->rank; d++) {
     Span span = d == sliding ? fresh_part(a, stage->loop, cells->spans[d]) : cells->spans[d];
-    if (slice_to_span(&step->tags, known, &slice, stage->var, d, span))
+    if (slice_to_span(&step->tags, known, &slice, stage->vars, d, span))
       continue;
     Expr *extent = stage->def->index.at[d];
     if (stmts_change(var_scope(step, stage->def), extent))
@@ -163,12 +182,18 @@ static StmtList *leftovers_of(const Stage *stage) {
   StmtList *left = NEW_ARRAY(a, StmtList, stage->producers.count);
   for (int i = 0; i < stage->producers.count; i++) {
     Stmt *producer = stage->producers.at[i];
-    left[i] = stmts_prune(a, stmts_drop_writes(a, STMTS(producer), stage->var));
+    left[i] = stmt_list(a, producer);
+    EACH (var, stage->vars)
+      left[i] = stmts_drop_writes(a, left[i], var);
+    left[i] = stmts_prune(a, left[i]);
     root = stmt_replace(a, root, producer->tag->id, left[i]);
   }
   root = stmt_replace(a, root, stage->loop->tag->id,
                       STMTS(stmt_with_body(a, stage->loop, (StmtList){0})));
-  return stmts_use(root->body, stage->var) ? NULL : left;
+  EACH (var, stage->vars)
+    if (stmts_use(root->body, var))
+      return NULL;
+  return left;
 }
 
 // Moves a declaration into the body of a loop that holds all its uses, and shrinks it to fit.
@@ -185,23 +210,37 @@ static void store_in(Step *step, Stmt *def, Stmt *loop) {
 }
 
 // The storage for the new values: the box of one trip, or else a twin of the whole local.
-static Window new_storage(const Stage *stage, const Footprint *cells, bool is_whole, bool is_heir) {
+static Window new_storage(const Stage *stage, Stmt *def, const Footprint *cells, bool is_whole,
+                          bool is_heir) {
   Step *step = stage->step;
   Arena *a = step->arena;
-  Window w = window_over(&step->tags, step->func, stage->loop->body, stage->var, cells);
+  Window w = window_over(&step->tags, step->func, stage->loop->body, def->var, cells);
   if (is_whole) {
-    w.extents = stage->def->index;
+    w.extents = def->index;
     for (int d = 0; d < w.origin.count; d++)
       w.origin.at[d] = expr_int(a, 0);
   }
   if (is_heir)
-    window_declare(&w, stage->def->tag, stage->var->name);
+    window_declare(&w, def->tag, def->var->name);
   else
-    declare_copy(step, &w, "compute_at", stage->def, "c");
+    declare_copy(step, &w, "compute_at", def, "c");
   return w;
 }
 
-static Stmt *move_slice(const Stage *stage, StmtList slice, bool is_kept_outside) {
+// The box around what a trip reads of any of the locals, found as if they were all the first.
+static Footprint cells_read(const Stage *stage) {
+  Step merged = *stage->step;
+  Arena *a = merged.arena;
+  StmtList body = stage->loop->body;
+  EACH (var, SLICE(stage->vars, 1, stage->vars.count))
+    body = stmts_redirect(a, body, var, stage->var, NULL, NULL);
+  if (stage->vars.count > 1)
+    step_replace(&merged, stage->loop, STMTS(stmt_with_body(a, stage->loop, body)));
+  return require_footprint(&merged, body, stage->var, ACCESS_READS);
+}
+
+// Returns the new declarations.
+static StmtList move_slice(const Stage *stage, StmtList slice, bool is_kept_outside) {
   Step *step = stage->step;
   Arena *a = step->arena;
   StmtList *left = leftovers_of(stage);
@@ -211,22 +250,28 @@ static Stmt *move_slice(const Stage *stage, StmtList slice, bool is_kept_outside
   if (!is_only_moved)
     slice = stmts_clone(&step->tags, slice, "compute_at");
 
-  Footprint cells = require_footprint(step, stage->loop->body, stage->var, ACCESS_READS);
+  Footprint cells = cells_read(stage);
   slice = narrow_to(stage, slice, &cells, is_kept_outside ? sliding_dimension(stage, &cells) : -1);
-  Window w = new_storage(stage, &cells, is_kept_outside, left != NULL);
-  StmtList outside = left ? (StmtList){0} : stmt_list(a, stage->def), body = {0};
-  if (is_kept_outside)
-    PUSH(a, outside, w.def);
-  else
-    PUSH(a, body, w.def);
-  APPEND(a, body, window_redirect(&w, slice));
-  APPEND(a, body, window_redirect(&w, stage->loop->body));
+  StmtList moved = {0}, work = LIST_COPY(a, slice);
+  APPEND(a, work, stage->loop->body);
+  EACH (def, stage->defs) {
+    Window w = new_storage(stage, def, &cells, is_kept_outside, left != NULL);
+    work = window_redirect(&w, work);
+    PUSH(a, moved, w.def);
+  }
 
   for (int i = 0; left && i < stage->producers.count; i++)
     step_replace(step, stage->producers.at[i], left[i]);
-  step_replace(step, stage->def, outside);
+  for (int i = 0; i < moved.count; i++) {
+    StmtList outside = left ? (StmtList){0} : stmt_list(a, stage->defs.at[i]);
+    if (is_kept_outside)
+      PUSH(a, outside, moved.at[i]);
+    step_replace(step, stage->defs.at[i], outside);
+  }
+  StmtList body = is_kept_outside ? (StmtList){0} : LIST_COPY(a, moved);
+  APPEND(a, body, work);
   step_replace(step, stage->loop, STMTS(stmt_with_body(a, stage->loop, body)));
-  return w.def;
+  return moved;
 }
 
 static void run(Step *step) {
@@ -244,27 +289,34 @@ static void run(Step *step) {
   privatize_producers(&stage);
   stage = find_stage(step, def, loop);
   require_repeatable(&stage);
-  StmtList slice = slice_for_variable(step->arena, stage.producers, stage.var);
+  find_results(&stage, step->args[3].number);
+  StmtList slice = slice_for_variables(step->arena, stage.producers, stage.vars);
   require_inputs_kept(&stage, slice);
   require_testable(step, stage.run);
-  Stmt *moved = move_slice(&stage, slice, outer != loop);
-  if (outer != loop && !stmt_find_def(outer, stage.var))
-    store_in(step, moved, outer);
-  step_result(step, moved);
+  StmtList moved = move_slice(&stage, slice, outer != loop);
+  for (int i = 0; i < moved.count; i++)
+    if (outer != loop && !stmt_find_def(outer, stage.vars.at[i]))
+      store_in(step, moved.at[i], outer);
+  step_result(step, moved.at[0]);
 }
 
 Primitive compute_at_step = {
     .name = "compute_at",
     .help = "Computes in each trip of a loop the part of a local that the trip reads. With "
-            "store_at, the storage lasts for a trip of that outer loop, and trips share values.",
-    .params = {{"var", ARG_VAR}, {"loop", ARG_LOOP}, {"store_at", ARG_STMT, .optional = true}},
+            "store_at, the storage lasts for a trip of that outer loop, and trips share values. "
+            "With whole, the other results of its producers move too.",
+    .params = {{"var", ARG_VAR},
+               {"loop", ARG_LOOP},
+               {"store_at", ARG_STMT, .optional = true},
+               {"whole", ARG_BOOL, .keyword = true}},
     .results = {"storage"},
     .run = run,
 };
 
 const char *ft_compute_at_with(ft_schedule *s, const char *var, const char *loop,
                                const ft_compute_at_options *options) {
-  return APPLY(s, compute_at, {var}, {loop}, {options ? options->store_at : NULL}).at[0];
+  ft_compute_at_options o = options ? *options : (ft_compute_at_options){0};
+  return APPLY(s, compute_at, {var}, {loop}, {o.store_at}, {.number = o.whole}).at[0];
 }
 
 const char *ft_compute_at(ft_schedule *s, const char *var, const char *loop) {

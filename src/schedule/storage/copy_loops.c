@@ -76,13 +76,6 @@ void copy_loops_split(Step *step, const Layout *layout, int dim, int64_t factor)
   follow(step, (Follower){&step->tags, layout->def, .dim = dim, .factor = factor}, split);
 }
 
-static bool bounds_use_any(Stmt *loop, StmtList others) {
-  EACH (other, others)
-    if (expr_uses(loop->begin, other->var) || expr_uses(loop->end, other->var))
-      return true;
-  return false;
-}
-
 static bool bounds_are_speculable(StmtList loops) {
   for (int i = 1; i < loops.count; i++)
     if (!expr_is_speculable(loops.at[i]->begin) || !expr_is_speculable(loops.at[i]->end))
@@ -94,7 +87,7 @@ static bool bounds_are_speculable(StmtList loops) {
 static Stmt *nest_sorted(Arena *a, Stmt *def, StmtList loops, StmtList body) {
   int best = -1;
   for (int i = 0; i < loops.count; i++)
-    if (!bounds_use_any(loops.at[i], loops) &&
+    if (!expr_uses_loops(loops.at[i]->begin, loops) && !expr_uses_loops(loops.at[i]->end, loops) &&
         (best < 0 || copied_dimension(loops.at[i], def) < copied_dimension(loops.at[best], def)))
       best = i;
   StmtList rest = SLICE(loops, 0, best);

@@ -46,7 +46,6 @@ Primitive var_pad_step = {
                {"dim", ARG_INT},
                {"extra", ARG_INT, .optional = true, .most = MAX_PADDING},
                {"multiple", ARG_INT, .keyword = true, .least = 1, .most = MAX_PADDING}},
-    .dispensable = true,
     .run = pad,
 };
 

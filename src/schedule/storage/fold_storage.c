@@ -129,7 +129,6 @@ Primitive fold_storage_step = {
     .params = {{"var", ARG_VAR},
                {"dim", ARG_INT},
                {"size", ARG_INT, .optional = true, .least = 1, .most = INT32_MAX}},
-    .dispensable = true,
     .run = run,
 };
 

@@ -8,10 +8,10 @@
 #include "schedule/storage/variable.h"
 #include "schedule/storage/window.h"
 
-StmtList slice_for_variable(Arena *a, StmtList producers, Var *var) {
+StmtList slice_for_variables(Arena *a, StmtList producers, VarList vars) {
   StmtList slice = stmts_drop_checks(a, producers);
   EACH (other, vars_written(a, producers))
-    if (other != var && !stmts_declare(producers, other))
+    if (!CONTAINS(vars, other) && !stmts_declare(producers, other))
       slice = stmts_drop_writes(a, slice, other);
   return stmts_prune(a, slice);
 }
@@ -19,7 +19,7 @@ StmtList slice_for_variable(Arena *a, StmtList producers, Var *var) {
 typedef struct {
   Tags *tags;
   Facts *known; // where the slice is going
-  Var *var;
+  VarList vars;
   int dim;
   Span span;
   bool failed;
@@ -34,13 +34,13 @@ static Expr *common_subscript(UseList uses, int dim) {
 }
 
 // Whether the subscript is the loop's iterator plus `*rest`, and its trips share nothing else.
-static bool runs_over(Arena *a, Stmt *loop, Var *var, Expr *subscript, Expr **rest) {
+static bool runs_over(Arena *a, Stmt *loop, VarList vars, Expr *subscript, Expr **rest) {
   int64_t coefficient;
   if (loop->kind != FT_STMT_FOR || loop->step != 1 ||
       !expr_is_linear_in(a, subscript, loop->var, &coefficient, rest) || coefficient != 1)
     return false;
   EACH (written, vars_written(a, loop->body))
-    if (written != var && !stmts_declare(loop->body, written))
+    if (!CONTAINS(vars, written) && !stmts_declare(loop->body, written))
       return false;
   return expr_is_speculable(*rest) && is_invariant_in(a, STMTS(loop), *rest);
 }
@@ -70,23 +70,25 @@ static Stmt *narrow_write(const Narrower *n, Stmt *write, Expr *subscript) {
 static void narrow(const Rewriter *r, Stmt *s, StmtList *out) {
   Arena *a = r->arena;
   Narrower *n = r->data;
-  UseList uses = uses_of(a, STMTS(s), n->var);
+  UseList uses = {0};
+  EACH (var, n->vars)
+    APPEND(a, uses, uses_of(a, STMTS(s), var));
   Expr *subscript = uses.count ? common_subscript(uses, n->dim) : NULL, *rest;
   if (!uses.count) {
     PUSH(a, *out, s);
-  } else if (subscript && runs_over(a, s, n->var, subscript, &rest)) {
+  } else if (subscript && runs_over(a, s, n->vars, subscript, &rest)) {
     PUSH(a, *out, narrow_loop(a, n->known, s, rest, n->span));
-  } else if (subscript && stmt_is_write(s) && s->var == n->var) {
+  } else if (subscript && stmt_is_write(s) && CONTAINS(n->vars, s->var)) {
     PUSH(a, *out, narrow_write(n, s, subscript));
   } else {
-    // A statement's own uses come before those in its bodies.
-    n->failed |= uses.at[0].stmt == s;
+    EACH (use, uses)
+      n->failed |= use.stmt == s;
     PUSH(a, *out, rewrite_parts(r, s));
   }
 }
 
-bool slice_to_span(Tags *tags, Facts *known, StmtList *slice, Var *var, int dim, Span span) {
-  Narrower narrower = {tags, known, var, dim, span};
+bool slice_to_span(Tags *tags, Facts *known, StmtList *slice, VarList vars, int dim, Span span) {
+  Narrower narrower = {tags, known, vars, dim, span};
   StmtList narrowed = rewrite_stmts(&(Rewriter){tags->arena, &narrower, .stmt = narrow}, *slice);
   if (!narrower.failed)
     *slice = narrowed;

@@ -38,7 +38,6 @@ Primitive stream_stores_step = {
     .name = "stream_stores",
     .help = "Makes a statement's stores to a variable, or to every parameter, bypass the caches.",
     .params = {{"stmt", ARG_STMT}, {"var", ARG_VAR, .optional = true}},
-    .dispensable = true,
     .run = run,
 };
 

@@ -74,7 +74,6 @@ Primitive var_widen_step = {
     .help = "Makes a local hold its values in a type of twice the size, so that they are converted "
             "when they are stored and not at each use.",
     .params = {{"var", ARG_VAR}},
-    .dispensable = true,
     .run = widen,
 };
 

@@ -77,6 +77,8 @@ int require_dimension(Step *step, Var *var, int64_t dim) {
 }
 
 void require_fit(Step *step, Stmt *def) {
+  if (def->memory == FT_MEM_SHARED && !step->target->card)
+    refuse(step, FT_UNSUPPORTED, def, "only a GPU has shared memory, and the device is the CPU");
   if (def->memory != FT_MEM_STACK)
     return;
   double bytes = (double)ft_type_size(def->var->type);
@@ -93,34 +95,6 @@ void require_fit(Step *step, Stmt *def) {
 }
 
 // Questions -------------------------------------------------------------------------------------
-
-typedef struct {
-  Arena *arena;
-  Var *var;
-  Stmt *current;
-  UseList uses;
-} UseSearch;
-
-static bool note_write(void *data, Stmt *s) {
-  UseSearch *search = data;
-  search->current = s;
-  if (stmt_is_write(s) && s->var == search->var)
-    PUSH(search->arena, search->uses, (Use){s, s->index});
-  return true;
-}
-
-static bool note_load(void *data, Expr *e) {
-  UseSearch *search = data;
-  if (e->kind == EXPR_LOAD && e->var == search->var)
-    PUSH(search->arena, search->uses, (Use){search->current, e->args, e});
-  return true;
-}
-
-UseList uses_of(Arena *a, StmtList list, Var *var) {
-  UseSearch search = {a, var};
-  walk_stmts(&(Walker){note_write, note_load, .data = &search}, list);
-  return search.uses;
-}
 
 bool stmts_declare(StmtList list, Var *var) {
   EACH (s, list)
@@ -228,7 +202,9 @@ static void drop_declaration(const Rewriter *r, Stmt *s, StmtList *out) {
 }
 
 StmtList stmts_prune(Arena *a, StmtList list) {
-  // A local feeds later ones more often than earlier ones, so going backwards finds whole chains.
+  // A local feeds later ones more often than earlier ones, so going backwards finds most chains.
+  // The result of an inlined call is declared before its locals, and takes another round.
+  StmtList given = list;
   StmtList all = stmts_flatten(a, list);
   for (int i = all.count - 1; i >= 0; i--) {
     if (all.at[i]->kind != FT_STMT_VAR_DEF)
@@ -238,5 +214,5 @@ StmtList stmts_prune(Arena *a, StmtList list) {
     if (!stmts_use(rest, var))
       list = rewrite_stmts(&(Rewriter){a, (void *)var, .stmt = drop_declaration}, rest);
   }
-  return list;
+  return stmts_same(list, given) ? list : stmts_prune(a, list);
 }

@@ -1,10 +1,11 @@
 // What the steps on variables share.
 #pragma once
 
+#include "ast/uses.h"
 #include "schedule/step.h"
 
 // The words for an ft_mem_type.
-#define MEMORY_WORDS WORDS("auto", "stack", "heap")
+#define MEMORY_WORDS WORDS("auto", "stack", "heap", "shared")
 
 // The statements after a declaration, in which it can be used.
 StmtList var_scope(Step *step, Stmt *def);
@@ -24,15 +25,8 @@ int require_dimension(Step *step, Var *var, int64_t dim);
 // Refuses a declaration that cannot be where its `memory` says.
 void require_fit(Step *step, Stmt *def);
 
-// One load or write.
-typedef struct {
-  Stmt *stmt;
-  ExprList index;
-  Expr *load; // null for the target of a <Store> or a <ReduceTo>
-} Use;
-typedef LIST(Use) UseList;
-
-UseList uses_of(Arena *a, StmtList list, Var *var);
+// var_unflatten.c: whether the first subscripts of a local seem to count rows and columns at once.
+bool var_hides_rows(Arena *a, Stmt *def, StmtList scope);
 
 bool stmts_declare(StmtList list, Var *var);
 // Whether `e` has one value throughout the region, and can be named outside it.

@@ -37,21 +37,17 @@ StmtList window_redirect(const Window *w, StmtList list) {
                              w->var->rank ? window_index : NULL, (void *)w);
 }
 
-static bool is_extremum(Expr *e) {
-  return expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX);
-}
-
 static bool has_extremum(Expr *e) {
   EACH (arg, e->args)
     if (has_extremum(arg))
       return true;
-  return is_extremum(e);
+  return expr_is_extremum(e);
 }
 
 // The sum, with its other terms moved inside its one minimum or maximum, if it has just one.
 static Expr *distribute_sum(Arena *a, Expr *sum) {
   EACH (term, linear_of(a, sum).terms) {
-    if (term.coefficient != 1 || !is_extremum(term.atom))
+    if (term.coefficient != 1 || !expr_is_extremum(term.atom))
       continue;
     Expr *rest = linear_expr(a, linear_of(a, expr_sub(a, sum, term.atom)));
     if (has_extremum(rest))

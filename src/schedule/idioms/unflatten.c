@@ -1,4 +1,4 @@
-// decode: a loop whose counter `t` is taken apart by `t / n` and `t % n` becomes two loops, over
+// unflatten: a loop whose counter `t` is taken apart by `t / n` and `t % n` becomes two loops, over
 // that quotient and that remainder. Iterations keep their order, so it is always legal. Unless `n`
 // is known to be positive, the old loop stays for the calls in which it is not.
 #include "arith/digits.h"
@@ -14,13 +14,9 @@ static bool is_quotient(Expr *e) {
   return expr_is_op(e, FT_OP_DIV) || expr_is_op(e, FT_OP_FLOOR_DIV);
 }
 
-static bool is_remainder(Expr *e) {
-  return expr_is_op(e, FT_OP_REM) || expr_is_op(e, FT_OP_FLOOR_MOD);
-}
-
 // Of a division of `int`s or `long`s, the two operands as FT_I64. False for any other expression.
 static bool read_division(Arena *a, Expr *e, Expr **dividend, Expr **divisor) {
-  if ((!is_quotient(e) && !is_remainder(e)) || (e->type != FT_I64 && e->type != FT_I32))
+  if ((!is_quotient(e) && !expr_is_remainder(e)) || (e->type != FT_I64 && e->type != FT_I32))
     return false;
   Expr *x = e->args.at[0];
   *dividend = expr_is_op(x, FT_OP_FIT) ? x->args.at[0] : x;
@@ -106,7 +102,7 @@ static Expr *new_digit(Step *step, Stmt *loop, const char *suffix) {
   return expr_symbol(step->arena, var_iterator(step->arena, name));
 }
 
-static Stmt *decoded(Step *step, Stmt *loop, Expr *length, Facts *facts) {
+static Stmt *unflattened(Step *step, Stmt *loop, Expr *length, Facts *facts) {
   Arena *a = step->arena;
   Expr *zero = expr_int(a, 0);
   Digits d = {length, new_digit(step, loop, "o"), new_digit(step, loop, "i")};
@@ -118,20 +114,20 @@ static Stmt *decoded(Step *step, Stmt *loop, Expr *length, Facts *facts) {
   }
   StmtList body = stmts_substitute(a, loop->body, loop->var, expr_add(a, start, d.column));
   body = rewrite_stmts(&(Rewriter){a, &d, cancel_length}, body);
-  Stmt *inner = stmt_for(a, tag_derive(&step->tags, "decode.1", loop->tag, NULL), d.column->var,
+  Stmt *inner = stmt_for(a, tag_derive(&step->tags, "unflatten.1", loop->tag, NULL), d.column->var,
                          zero, columns, body);
-  Stmt *outer = stmt_for(a, tag_derive(&step->tags, "decode.0", loop->tag, NULL), d.row->var, zero,
-                         rows, STMTS(inner));
+  Stmt *outer = stmt_for(a, tag_derive(&step->tags, "unflatten.0", loop->tag, NULL), d.row->var,
+                         zero, rows, STMTS(inner));
   step_result(step, outer);
   step_result(step, inner);
   return simplify_exprs_in(a, facts, STMTS(outer)).at[0];
 }
 
-static void decode(Step *step) {
+static void unflatten(Step *step) {
   Arena *a = step->arena;
   Stmt *loop = step->args[0].stmt;
   if (loop->marks.parallel || loop->marks.vector_width || loop->marks.unroll)
-    refuse(step, FT_UNSUPPORTED, loop, "a marked loop cannot be decoded");
+    refuse(step, FT_UNSUPPORTED, loop, "a marked loop cannot be unflattened");
   Expr *length = counter_divisor(a, step->func, loop, false);
   if (!length)
     refuse(step, FT_UNSUPPORTED, loop,
@@ -141,23 +137,23 @@ static void decode(Step *step) {
     require_testable(step, STMTS(loop));
   Facts *facts = step_facts(step, loop);
   Expr *is_positive = expr_compare(a, FT_OP_GT, length, expr_int(a, 0));
-  Stmt *result = decoded(step, without_unread_stores(a, step->func, loop), length,
-                         facts_assume(a, facts, is_positive));
+  Stmt *result = unflattened(step, without_unread_stores(a, step->func, loop), length,
+                             facts_assume(a, facts, is_positive));
   if (!facts_prove(a, facts, is_positive))
     result = stmt_if(a, tag_hidden(&step->tags, loop->tag), is_positive, STMTS(result),
                      stmts_clone(&step->tags, STMTS(loop), NULL));
   step_replace(step, loop, STMTS(result));
 }
 
-Primitive decode_step = {
-    .name = "decode",
+Primitive unflatten_step = {
+    .name = "unflatten",
     .help = "Makes two loops of one whose counter is taken apart by `/` and `%`.",
     .params = {{"loop", ARG_LOOP}},
     .results = {"outer", "inner"},
-    .run = decode,
+    .run = unflatten,
 };
 
-ft_loop_pair ft_decode(ft_schedule *s, const char *loop) {
-  StepResults made = APPLY(s, decode, {loop});
+ft_loop_pair ft_unflatten(ft_schedule *s, const char *loop) {
+  StepResults made = APPLY(s, unflatten, {loop});
   return (ft_loop_pair){made.at[0], made.at[1]};
 }
