@@ -25,18 +25,21 @@ typedef struct ft_estimate {
   void *reserved[4];
 } ft_estimate;
 
-// For the `sizes` and `threads` of the options, which need not be those that were planned for. It
-// runs nothing and leaves the schedule as it is. A failure is reported in the context.
+// Estimates the time of the schedule for the `sizes` and `threads` of the options, which need not
+// be those that were planned for. It runs nothing and leaves the schedule as it is. A failure is
+// reported in the context.
 FT_API ft_status ft_schedule_estimate(ft_schedule *s, const ft_auto_options *options,
                                       ft_estimate *estimate);
 
-// Runs the passes below, in this order, less ft_auto_pluto and ft_auto_reorder.
+// Runs the passes below in their order, except for ft_auto_pluto and ft_auto_reorder.
 FT_API void ft_auto_schedule(ft_schedule *s, const ft_auto_options *options);
 
 // Where a stride is a parameter, gives the nest a version for its usual value, such as 1.
 FT_API void ft_auto_strides(ft_schedule *s, const ft_auto_options *options);
-// Gives each iteration its own copy of an array that the loop only uses as scratch.
+// Brings loops that were unrolled, blocked or flattened by hand back to their plain form, by the
+// steps of <ft/idioms.h>.
 FT_API void ft_auto_normalize(ft_schedule *s, const ft_auto_options *options);
+// Gives each iteration its own copy of an array that the loop only uses as scratch.
 FT_API void ft_auto_privatize(ft_schedule *s, const ft_auto_options *options);
 // Recomputes locals where that costs less than storing and loading them.
 FT_API void ft_auto_inline(ft_schedule *s, const ft_auto_options *options);
@@ -44,6 +47,8 @@ FT_API void ft_auto_inline(ft_schedule *s, const ft_auto_options *options);
 FT_API void ft_auto_use_lib(ft_schedule *s, const ft_auto_options *options);
 // Tiles factorisations and triangular solves, so that most of their work is matrix products.
 FT_API void ft_auto_recurrences(ft_schedule *s, const ft_auto_options *options);
+// Takes pivots in blocks, so that other rows get all their updates while in cache.
+FT_API void ft_auto_pivots(ft_schedule *s, const ft_auto_options *options);
 // Brings nests that share a large array next to each other.
 FT_API void ft_auto_swap(ft_schedule *s, const ft_auto_options *options);
 // Computes large temporaries strip by strip, inside the loop that reads them.
@@ -53,8 +58,14 @@ FT_API void ft_auto_compute_at(ft_schedule *s, const ft_auto_options *options);
 FT_API void ft_auto_fission_fuse(ft_schedule *s, const ft_auto_options *options);
 // Gives the trips at a clamped or periodic border loops of their own, so that the rest are dense.
 FT_API void ft_auto_peel(ft_schedule *s, const ft_auto_options *options);
+// Gives lanes to independent recurrences, in transposed copies of their rows.
+FT_API void ft_auto_transpose(ft_schedule *s, const ft_auto_options *options);
+// Keeps the arrays of repeated in-place sweeps by diagonals, which then fill vectors.
+FT_API void ft_auto_diagonals(ft_schedule *s, const ft_auto_options *options);
 // Skews and tiles repeated sweeps, so that several run while their data is in cache.
 FT_API void ft_auto_time_tile(ft_schedule *s, const ft_auto_options *options);
+// Gives each matrix product in a sum of several a nest of its own.
+FT_API void ft_auto_split_sum(ft_schedule *s, const ft_auto_options *options);
 // Puts sums of products of narrow numbers onto instructions, with the packing that those need.
 FT_API void ft_auto_tensorize(ft_schedule *s, const ft_auto_options *options);
 // Chooses loop order, cache tiles, packing, register tiles and vector loops.

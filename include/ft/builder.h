@@ -23,24 +23,30 @@ typedef struct ft_expr ft_expr;
 FT_API ft_builder *ft_builder_new(ft_context *ctx, const char *name);
 // Gives the program, or null, and frees the builder either way.
 FT_API ft_program *ft_builder_finish(ft_builder *b);
-// For a builder that will not be finished.
+// Frees a builder that will not be finished.
 FT_API void ft_builder_free(ft_builder *b);
+// Returns the context that the builder belongs to.
 FT_API ft_context *ft_builder_context(const ft_builder *b);
+// Returns the status of the first failure, or FT_OK if there was none.
 FT_API ft_status ft_builder_status(const ft_builder *b);
 // Fails the builder with a reason of the caller's, as a library of operators does for a bad shape.
 FT_API void ft_builder_fail(ft_builder *b, const char *reason);
 
-// Parameters, in the order of the C signature. An array's first extent may be null, if unknown.
+// The qualifiers of an array parameter.
 enum { FT_ARRAY_CONST = 1, FT_ARRAY_RESTRICT = 2 };
+
+// Adds a scalar parameter. Parameters are added in the order of the C signature.
 FT_API const ft_expr *ft_build_scalar(ft_builder *b, const char *name, ft_type type);
+// Adds an array parameter, with the FT_ARRAY flags. Its first extent may be null, if it is unknown.
 FT_API const ft_var *ft_build_array(ft_builder *b, const char *name, ft_type type,
                                     const ft_expr *const *extents, int rank, unsigned flags);
+// Makes the kernel return a value of that type.
 FT_API void ft_build_result_type(ft_builder *b, ft_type type);
 
-// A local, in scope until the enclosing statement ends; of rank 0 for a scalar.
+// Declares a local, which is in scope until the enclosing statement ends. A scalar has rank 0.
 FT_API const ft_var *ft_build_local(ft_builder *b, const char *name, ft_type type,
                                     const ft_expr *const *extents, int rank);
-// A constant array, copied from `data`.
+// Declares a constant array, which is copied from `data`.
 FT_API const ft_var *ft_build_table(ft_builder *b, const char *name, ft_type type,
                                     const int64_t *extents, int rank, const void *data);
 // var[index...] with fewer subscripts than its rank: the same memory, under the other dimensions.
@@ -50,21 +56,30 @@ FT_API const ft_var *ft_build_slice(ft_builder *b, const ft_var *var, const ft_e
 FT_API const ft_expr *ft_build_extent(ft_builder *b, const ft_var *var, int dimension);
 // Whether both are one array, or slices of one. Two parameters may still overlap in a call.
 FT_API bool ft_build_same_memory(ft_builder *b, const ft_var *x, const ft_var *y);
+// Returns the variable's name.
 FT_API const char *ft_var_name(const ft_var *var);
+// Returns the type of its elements.
 FT_API ft_type ft_var_type(const ft_var *var);
+// Returns the number of its dimensions.
 FT_API int ft_var_rank(const ft_var *var);
 
-// Expressions. Operands are converted as C would: promoted, and then to a common type.
-FT_API const ft_expr *ft_build_int(ft_builder *b, int64_t value); // an int if it fits, as in C
+// Makes an integer constant, which is an int if it fits, as in C.
+FT_API const ft_expr *ft_build_int(ft_builder *b, int64_t value);
+// Makes a constant of any type.
 FT_API const ft_expr *ft_build_constant(ft_builder *b, ft_type type, ft_value value);
+// Makes a floating-point constant of that type.
 FT_API const ft_expr *ft_build_float(ft_builder *b, ft_type type, double value);
 // var[index...], with a subscript for each dimension.
 FT_API const ft_expr *ft_build_load(ft_builder *b, const ft_var *var, const ft_expr *const *index,
                                     int count);
-// The operators are the rows of <ft/operators.def>.
+// Applies an operator, which is a row of <ft/operators.def>. Operands are converted as C would:
+// they are promoted, and then brought to a common type.
 FT_API const ft_expr *ft_build_op(ft_builder *b, ft_op op, const ft_expr *const *args, int count);
+// Applies an operator to one operand.
 FT_API const ft_expr *ft_build_unary(ft_builder *b, ft_op op, const ft_expr *x);
+// Applies an operator to two operands.
 FT_API const ft_expr *ft_build_binary(ft_builder *b, ft_op op, const ft_expr *x, const ft_expr *y);
+// Converts a value as a cast in C does.
 FT_API const ft_expr *ft_build_cast(ft_builder *b, ft_type type, const ft_expr *x);
 // Whether an array parameter was given a null pointer.
 FT_API const ft_expr *ft_build_is_null(ft_builder *b, const ft_var *array);
@@ -72,6 +87,7 @@ FT_API const ft_expr *ft_build_is_null(ft_builder *b, const ft_var *array);
 // registered as pure, it is made here and now, and the expression reads its result.
 FT_API const ft_expr *ft_build_outside_call(ft_builder *b, const char *name, ft_type result,
                                             const ft_expr *const *args, int count);
+// Returns the type of the expression's value.
 FT_API ft_type ft_expr_type(const ft_expr *e);
 // Whether it is an integer constant; then stores it, if `value` is not null.
 FT_API bool ft_expr_is_int(const ft_expr *e, int64_t *value);
@@ -96,16 +112,20 @@ FT_API void ft_build_store(ft_builder *b, const ft_var *var, const ft_expr *cons
 // var[index...] = op(var[index...], value)
 FT_API void ft_build_reduce(ft_builder *b, ft_op op, const ft_var *var, const ft_expr *const *index,
                             int count, const ft_expr *value);
+// Adds an ft_assert: a call in which the condition is false fails.
 FT_API void ft_build_assert(ft_builder *b, const ft_expr *cond);
-// A call in which it is false fails with this reason.
+// Adds an assertion that gives this reason when it fails.
 FT_API void ft_build_assert_with(ft_builder *b, const ft_expr *cond, const char *reason);
-// Likewise, but the call may fail sooner: where it can be, the check is made once before the loops
-// around it, or not at all if it is proved. It suits a test of a subscript.
+// Adds an assertion that may fail sooner than where it stands: where it can be, the check is made
+// once before the loops around it, or not at all if it is proved. It suits a test of a subscript.
 FT_API void ft_build_check(ft_builder *b, const ft_expr *cond, const char *reason);
+// Adds an ft_assume: the condition is trusted, and is a fact for the rest of its block.
 FT_API void ft_build_assume(ft_builder *b, const ft_expr *cond);
-// The innermost open ft_build_for carries no dependence through `var`.
+// Promises that the innermost open ft_build_for carries no dependence through `var`.
 FT_API void ft_build_no_deps(ft_builder *b, const ft_var *var);
+// Leaves the innermost open loop.
 FT_API void ft_build_break(ft_builder *b);
+// Goes on to the next iteration of the innermost open loop.
 FT_API void ft_build_continue(ft_builder *b);
 // Leaves the innermost open call, or else the kernel, with `value` if it has a result type.
 FT_API void ft_build_return(ft_builder *b, const ft_expr *value);
@@ -122,6 +142,7 @@ FT_API bool ft_build_block(ft_builder *b);
 // What is built inside counts as an inlined call of `callee`, for selectors such as `L<~call`.
 // Unless it has a return, locals made in it stay in scope after it, to hand back a result.
 FT_API bool ft_build_call(ft_builder *b, const char *callee);
+// Closes the innermost open statement.
 FT_API void ft_build_end(ft_builder *b);
 
 // Each takes a C statement as its body, which must not be left by break, goto or return.

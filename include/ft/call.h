@@ -11,10 +11,12 @@
 
 typedef struct ft_call ft_call;
 
-// One with no arguments yet. Null if the program is, or if there is no memory.
+// Makes a call with no arguments yet. Returns null if the program is null, or if there is no
+// memory.
 FT_API ft_call *ft_call_new(const ft_program *program);
+// Frees the call and the tensors that it still owns.
 FT_API void ft_call_free(ft_call *call);
-// Where its failures are reported, for ft_error_message and the like.
+// Returns the context in which its failures are reported, for ft_error_message and the like.
 FT_API ft_context *ft_call_context(const ft_call *call);
 // Forgets the arguments and any refusal of one, and frees the tensors that the call made.
 FT_API void ft_call_reset(ft_call *call);
@@ -29,20 +31,24 @@ typedef struct ft_arg {
 // type and the shape that were declared; for a bare pointer, any shape that is long enough will do.
 // A scalar parameter takes a tensor of rank 0 too.
 FT_API ft_arg ft_arg_tensor(const DLTensor *tensor);
+// Does the same for a tensor that the kernel must not write.
 FT_API ft_arg ft_arg_read_only(const DLTensor *tensor);
-// An integer must fit the parameter's type. A float is rounded to it.
+// Gives a signed integer, which must fit the parameter's type.
 FT_API ft_arg ft_arg_int(int64_t value);
+// Gives an unsigned integer, which must fit the parameter's type.
 FT_API ft_arg ft_arg_uint(uint64_t value);
+// Gives a floating-point number, which is rounded to the parameter's type.
 FT_API ft_arg ft_arg_float(double value);
 // A pointer that nothing is known about, and that goes unchecked. It may be null.
 FT_API ft_arg ft_arg_pointer(const void *pointer);
 // No data, but how many elements to give a bare pointer that the call allocates or generates.
 FT_API ft_arg ft_arg_length(int64_t length);
 
-// Gives a parameter its argument, by name or by position from 0. A refusal sticks until the call is
-// reset, so a run of these needs no checks. For ft_call_generate, the name may also be that of a
-// struct's field, such as "w.n": an integer is then its value, and a length its array's.
+// Gives the parameter with that name its argument. A refusal sticks until the call is reset, so a
+// run of these needs no checks. For ft_call_generate, the name may also be that of a struct's
+// field, such as "w.n": an integer is then its value, and a length its array's.
 FT_API ft_status ft_call_set(ft_call *call, const char *name, ft_arg arg);
+// Does the same for the parameter at a position, counted from 0.
 FT_API ft_status ft_call_set_at(ft_call *call, int param, ft_arg arg);
 
 // From now on, a run that allocates this output does not first fill it with zeros.
@@ -52,9 +58,10 @@ FT_API void ft_call_leave_unset(ft_call *call, int param);
 // runs the kernel. The arguments stay for another run. `outcome` may be null.
 FT_API ft_status ft_call_run(ft_call *call, const ft_kernel *kernel, ft_outcome *outcome);
 
-// What a parameter had in the last run, whether given, inferred or made. The tensor is null for a
-// scalar or an unchecked pointer; one that the call allocated lasts until its next run.
+// Returns the value that a parameter had in the last run, whether it was given, inferred or made.
 FT_API ft_value ft_call_value(const ft_call *call, int param);
+// Returns its tensor, or null for a scalar or an unchecked pointer. A tensor that the call
+// allocated lasts until its next run.
 FT_API const DLTensor *ft_call_tensor(const ft_call *call, int param);
 // Hands over a tensor that the call allocated or generated; null for any other.
 FT_API DLManagedTensor *ft_call_take(ft_call *call, int param);

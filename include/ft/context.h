@@ -39,7 +39,8 @@ typedef enum ft_status {
   FT_OUT_OF_BOUNDS,
   FT_UNDEFINED, // the interpreter met behaviour that C leaves undefined
   FT_MISMATCH,  // two results that should agree do not
-  FT_INTERNAL   // a fault in Finetile
+  FT_INTERNAL,  // a fault in Finetile
+  FT_GPU_FAILED // a GPU or its driver reported an error
 } ft_status;
 
 // A word or two for the status: "illegal", "out of memory".
@@ -62,20 +63,24 @@ typedef struct ft_allocator {
 
 typedef struct ft_context ft_context;
 
-// Null if there is no memory.
+// Makes a context, or returns null if there is no memory.
 FT_API ft_context *ft_context_new(void);
-// The library's own memory then comes from `allocator`; that of LLVM and isl does not.
+// Makes a context whose memory comes from `allocator`. That of LLVM and isl does not.
 FT_API ft_context *ft_context_new_with(const ft_allocator *allocator);
-// Also frees all that belongs to it, kernels and their code included.
+// Frees the context and all that belongs to it, kernels and their code included.
 FT_API void ft_context_free(ft_context *ctx);
 
-// The latest failure. It stays until the next one or ft_error_clear, and so do the strings.
+// Returns the status of the latest failure. It stays until the next one or ft_error_clear, and so
+// do the strings.
 FT_API ft_status ft_error_status(const ft_context *ctx);
-// "file:line:column: error: reason", then the line and a caret, as far as the place is known.
+// Returns "file:line:column: error: reason", then the line and a caret, as far as the place is
+// known.
 FT_API const char *ft_error_message(const ft_context *ctx);
-// The same without the place.
+// Returns the reason alone.
 FT_API const char *ft_error_reason(const ft_context *ctx);
+// Returns the place alone.
 FT_API ft_place ft_error_place(const ft_context *ctx);
+// Forgets the failure, so that the status is FT_OK again.
 FT_API void ft_error_clear(ft_context *ctx);
 
 // Receives text that the library was asked to print, and warnings.

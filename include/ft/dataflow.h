@@ -18,11 +18,13 @@ typedef struct ft_dataflow_options {
 
 // The graph of a program, scheduled or not. `options` may be null.
 FT_API ft_dataflow *ft_dataflow_new(ft_program *program, const ft_dataflow_options *options);
+// Frees the graph with all its structs and strings.
 FT_API void ft_dataflow_free(ft_dataflow *dataflow);
 // Checks the structure of the graph. The status is FT_INVALID if it breaks a rule.
 FT_API ft_status ft_dataflow_validate(ft_dataflow *dataflow);
-// The graph for Graphviz, and as JSON for DaCe 1.0.2.
+// Returns the graph in Graphviz's DOT language.
 FT_API const char *ft_dataflow_dot(ft_dataflow *dataflow);
+// Returns the graph as JSON for DaCe 1.0.2.
 FT_API const char *ft_dataflow_sdfg(ft_dataflow *dataflow);
 
 typedef enum ft_data_kind { FT_DATA_ARRAY, FT_DATA_SCALAR, FT_DATA_SYMBOL } ft_data_kind;
@@ -114,6 +116,7 @@ typedef struct ft_graph {
   const ft_transition *const *transitions;
 } ft_graph;
 
+// Returns the outermost graph, from which all else can be reached.
 FT_API const ft_graph *ft_dataflow_graph(ft_dataflow *dataflow);
 
 enum { FT_CACHE_LEVELS = 3 };

@@ -16,7 +16,8 @@ typedef enum ft_format {
   FT_EMIT_IR,     // the scheduled program, in the kernel language
   FT_EMIT_SCRIPT, // the steps that scheduled it
   FT_EMIT_DOT,    // its dataflow graph, not simplified, for Graphviz
-  FT_EMIT_SDFG    // and for DaCe
+  FT_EMIT_SDFG,   // and for DaCe
+  FT_EMIT_PTX     // the code that a GPU runs, on its own
 } ft_format;
 
 // The word that `ftc compile --emit` takes, such as "obj", or null past the last format.
@@ -44,8 +45,9 @@ typedef struct ft_emit_item {
 // Items whose functions have one name are versions of it for different CPUs. A kernel that is
 // `static` stays private to the file, unless all of them are.
 FT_API ft_output *ft_emit_all(const ft_emit_item *items, int count, ft_format format);
+// Frees an output and its bytes.
 FT_API void ft_output_free(ft_output *output);
-// The file is renamed into place, so a failure leaves the old one.
+// Writes what ft_emit gives to a file. It is renamed into place, so a failure leaves the old one.
 FT_API ft_status ft_emit_file(ft_program *program, ft_format format, const ft_options *options,
                               const char *path);
 

@@ -38,8 +38,10 @@ typedef struct ft_explain_options {
 
 typedef struct ft_explanation ft_explanation;
 
-// Reports failure in the kernel's context. The result outlives the kernel. `options` may be null.
+// Explains a kernel, and reports a failure in its context. The result outlives the kernel.
+// `options` may be null.
 FT_API ft_explanation *ft_explain(ft_kernel *kernel, const ft_explain_options *options);
+// Frees the explanation with its reports and strings.
 FT_API void ft_explanation_free(ft_explanation *explanation);
 
 typedef enum ft_bottleneck {
@@ -77,7 +79,7 @@ typedef enum ft_explain_format {
   FT_EXPLAIN_SVG   // the page's roofline plot
 } ft_explain_format;
 
-// The explanation owns the string.
+// Returns the explanation in one of those forms. The explanation owns the string.
 FT_API const char *ft_explanation_text(ft_explanation *explanation, ft_explain_format form);
 
 #endif

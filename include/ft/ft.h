@@ -11,6 +11,7 @@
 #include <ft/dataflow.h>
 #include <ft/emit.h>
 #include <ft/explain.h>
+#include <ft/gpu.h>
 #include <ft/grad.h>
 #include <ft/idioms.h>
 #include <ft/instructions.h>
@@ -21,6 +22,7 @@
 #include <ft/ops.h>
 #include <ft/optimize.h>
 #include <ft/pipeline.h>
+#include <ft/product.h>
 #include <ft/program.h>
 #include <ft/query.h>
 #include <ft/recurrences.h>
@@ -31,6 +33,7 @@
 #include <ft/serial.h>
 #include <ft/solve.h>
 #include <ft/source.h>
+#include <ft/stages.h>
 #include <ft/stencil.h>
 #include <ft/target.h>
 #include <ft/tensor.h>

@@ -60,18 +60,23 @@ typedef struct ft_grad_options {
 // is a scalar, `d_return`.
 typedef struct ft_gradient ft_gradient;
 
-// `options` may be null. What cannot be differentiated is refused, with its place.
+// Differentiates a program in reverse mode. What cannot be differentiated is refused, with its
+// place. `options` may be null.
 FT_API ft_gradient *ft_grad(ft_program *program, const ft_grad_options *options);
+// Frees the gradient and both of its programs.
 FT_API void ft_gradient_free(ft_gradient *gradient);
-// The gradient owns these.
+// Returns the forward program, which the gradient owns.
 FT_API ft_program *ft_gradient_forward(const ft_gradient *gradient);
+// Returns the backward program, which the gradient owns.
 FT_API ft_program *ft_gradient_backward(const ft_gradient *gradient);
+// Returns how many tapes follow the kernel's own parameters.
 FT_API int ft_gradient_tape_count(const ft_gradient *gradient);
 // The position in backward of the gradient of the kernel's parameter with that name, or of
 // "return"; -1 if it is neither an input nor an output.
 FT_API int ft_gradient_param(const ft_gradient *gradient, const char *name);
-// Which of the two it is; an array that is updated in place is both.
+// Tells whether the kernel was differentiated with respect to that parameter.
 FT_API bool ft_gradient_is_input(const ft_gradient *gradient, const char *name);
+// Tells whether it is differentiated. An array that is updated in place is an input and an output.
 FT_API bool ft_gradient_is_output(const ft_gradient *gradient, const char *name);
 
 // Forward mode: NAME_tangent does what the kernel does, and carries a direction along. After the

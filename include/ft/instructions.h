@@ -8,9 +8,10 @@
 
 typedef struct ft_instruction ft_instruction;
 
-// Those that Finetile ships, for all targets, and those that a program's source declares. Both
-// count from 0, and give null past the last. The context or the program owns the result.
+// Returns one of the instructions that Finetile ships for any target, counted from 0, or null past
+// the last. The context owns it.
 FT_API const ft_instruction *ft_shipped_instruction(ft_context *ctx, int index);
+// Does the same for those that a program's source declares. The program owns them.
 FT_API const ft_instruction *ft_program_instruction(const ft_program *program, int index);
 
 // Only the library makes these, and new fields go at the end.
@@ -23,14 +24,15 @@ typedef struct ft_instruction_facts {
   bool is_exact;        // false if it sums floats, which it may round and flush in its own way
 } ft_instruction_facts;
 
+// Returns the instruction's name, needs, cost and meaning.
 FT_API const ft_instruction_facts *ft_instruction_describe(const ft_instruction *instruction);
 // Whether the target has its features, and registers that hold its operands.
 FT_API bool ft_instruction_suits(const ft_instruction *instruction, const ft_target *target);
 
-// The meaning as a kernel, scheduled onto the instruction itself. `target` may be null for the
-// host.
-FT_API ft_program *ft_instruction_program(ft_context *ctx, const ft_instruction *instruction,
-                                          const ft_target *target);
+// Returns the meaning as a kernel that is scheduled onto the instruction itself. `target` may be
+// null for the host.
+FT_API ft_program *ft_instruction_as_program(ft_context *ctx, const ft_instruction *instruction,
+                                             const ft_target *target);
 // Runs the instruction on this machine against its meaning, on `trials` sets of operands that
 // include the extremes of their types. A difference is FT_MISMATCH, and the message has the cell.
 FT_API ft_status ft_instruction_verify(ft_context *ctx, const ft_instruction *instruction,

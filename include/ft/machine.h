@@ -7,12 +7,13 @@
 
 typedef struct ft_machine ft_machine;
 
-// One of the models that come with the library, "host", "wave" or "accelerator", or else a file.
+// Loads one of the models that come with the library, "host", "wave" or "accelerator", or a file.
 FT_API ft_machine *ft_machine_load(ft_context *ctx, const char *name_or_path);
-// `file` names the text in messages, and may be null.
+// Reads a model from JSON text. `file` names the text in messages, and may be null.
 FT_API ft_machine *ft_machine_parse(ft_context *ctx, const char *json, const char *file);
-// What was made from a machine stays valid after it is freed.
+// Frees the model. What was made from it stays valid.
 FT_API void ft_machine_free(ft_machine *machine);
+// Returns the name that the model gives itself.
 FT_API const char *ft_machine_name(const ft_machine *machine);
 // The text that it was read from: a start for a model of your own.
 FT_API const char *ft_machine_json(const ft_machine *machine);

@@ -18,21 +18,24 @@
 // An array of rank 0, to use a number as an operand. Make it before labelling the operator.
 FT_API const ft_var *ft_ops_scalar(ft_builder *b, const ft_expr *value);
 
+// Makes a local that is filled with zeros.
 FT_API const ft_var *ft_ops_zeros(ft_builder *b, ft_type type, const ft_expr *const *extents,
                                   int rank);
+// Makes a local that is filled with ones.
 FT_API const ft_var *ft_ops_ones(ft_builder *b, ft_type type, const ft_expr *const *extents,
                                  int rank);
+// Converts each element to `type`.
 FT_API const ft_var *ft_ops_cast(ft_builder *b, const ft_var *x, ft_type type, const ft_var *out);
 // out = x, broadcast.
 FT_API const ft_var *ft_ops_assign(ft_builder *b, const ft_var *x, const ft_var *out);
 
-// Element by element. Operands are also broadcast to `out`.
+// These work element by element, as do those below. Operands are also broadcast to `out`.
 FT_API const ft_var *ft_ops_add(ft_builder *b, const ft_var *x, const ft_var *y, const ft_var *out);
 FT_API const ft_var *ft_ops_subtract(ft_builder *b, const ft_var *x, const ft_var *y,
                                      const ft_var *out);
 FT_API const ft_var *ft_ops_multiply(ft_builder *b, const ft_var *x, const ft_var *y,
                                      const ft_var *out);
-// Integers are divided as doubles.
+// Divides x by y. Integers are divided as doubles.
 FT_API const ft_var *ft_ops_divide(ft_builder *b, const ft_var *x, const ft_var *y,
                                    const ft_var *out);
 // These round down, up and toward zero. An integer divided by zero gives zero.
@@ -42,14 +45,14 @@ FT_API const ft_var *ft_ops_ceil_divide(ft_builder *b, const ft_var *x, const ft
                                         const ft_var *out);
 FT_API const ft_var *ft_ops_trunc_divide(ft_builder *b, const ft_var *x, const ft_var *y,
                                          const ft_var *out);
-// With the sign of y, as in Python; and with that of x, as in C.
+// These give the remainder with the sign of y, as in Python, and with that of x, as in C.
 FT_API const ft_var *ft_ops_mod(ft_builder *b, const ft_var *x, const ft_var *y, const ft_var *out);
 FT_API const ft_var *ft_ops_fmod(ft_builder *b, const ft_var *x, const ft_var *y,
                                  const ft_var *out);
-// In floating point, for integers too.
+// Raises x to the power y in floating point, for integers too.
 FT_API const ft_var *ft_ops_power(ft_builder *b, const ft_var *x, const ft_var *y,
                                   const ft_var *out);
-// A NaN on either side gives a NaN.
+// These give a NaN if there is one on either side.
 FT_API const ft_var *ft_ops_minimum(ft_builder *b, const ft_var *x, const ft_var *y,
                                     const ft_var *out);
 FT_API const ft_var *ft_ops_maximum(ft_builder *b, const ft_var *x, const ft_var *y,
@@ -109,9 +112,9 @@ typedef struct ft_axes {
   (&(const ft_axes){(const int[]){__VA_ARGS__},                                                    \
                     (int)(sizeof((const int[]){__VA_ARGS__}) / sizeof(int))})
 
-// Reductions. With `keep`, each reduced dimension stays, with extent 1. Over no elements the result
-// is the identity, such as minus infinity for a maximum. Integers are summed and multiplied in 64
-// bits. A minimum or a maximum is NaN if an element is.
+// These are reductions. With `keep`, each reduced dimension stays, with extent 1. Over no elements
+// the result is the identity, such as minus infinity for a maximum. Integers are summed and
+// multiplied in 64 bits. A minimum or a maximum is NaN if an element is.
 FT_API const ft_var *ft_ops_sum(ft_builder *b, const ft_var *x, const ft_axes *axes, bool keep,
                                 const ft_var *out);
 FT_API const ft_var *ft_ops_prod(ft_builder *b, const ft_var *x, const ft_axes *axes, bool keep,
@@ -128,7 +131,8 @@ FT_API const ft_var *ft_ops_any(ft_builder *b, const ft_var *x, const ft_axes *a
                                 const ft_var *out);
 FT_API const ft_var *ft_ops_logsumexp(ft_builder *b, const ft_var *x, const ft_axes *axes,
                                       bool keep, const ft_var *out);
-// The loops along the axis are `Rmax`, `Rsum` and `Rscale`.
+// These give the softmax along an axis, and its logarithm. The loops along the axis are `Rmax`,
+// `Rsum` and `Rscale`.
 FT_API const ft_var *ft_ops_softmax(ft_builder *b, const ft_var *x, int axis, const ft_var *out);
 FT_API const ft_var *ft_ops_log_softmax(ft_builder *b, const ft_var *x, int axis,
                                         const ft_var *out);
@@ -197,7 +201,8 @@ FT_API const ft_var *ft_ops_expand(ft_builder *b, const ft_var *x, const ft_expr
 // Dimension d of the result is dimension `order->at[d]` of x. Null reverses them.
 FT_API const ft_var *ft_ops_transpose(ft_builder *b, const ft_var *x, const ft_axes *order,
                                       const ft_var *out);
-// Joins along an axis that the operands have, or along a new one. Each has a nest of its own.
+// These join along an axis that the operands have, and along a new one. Each operand has a nest of
+// its own.
 FT_API const ft_var *ft_ops_concat(ft_builder *b, const ft_var *const *operands, int count,
                                    int axis, const ft_var *out);
 FT_API const ft_var *ft_ops_stack(ft_builder *b, const ft_var *const *operands, int count, int axis,

@@ -24,4 +24,7 @@ typedef struct ft_split_off_options {
 FT_API const char *ft_split_off(ft_schedule *s, const char *stmt, const char *from,
                                 const ft_split_off_options *options);
 
+// Makes two statements of `c += x + y`, one for each term.
+FT_API ft_stmt_pair ft_split_sum(ft_schedule *s, const char *stmt);
+
 #endif

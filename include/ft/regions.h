@@ -20,7 +20,8 @@ typedef struct ft_unit_options {
 // `text` is what the user's compiler writes under -E, so its macros are that compiler's. Parts that
 // Clang cannot read, such as GCC's own extensions, cost only the regions that need them.
 // `options` may be null.
-FT_API ft_unit *ft_unit_open(ft_context *ctx, const char *text, const ft_unit_options *options);
+FT_API ft_unit *ft_unit_parse(ft_context *ctx, const char *text, const ft_unit_options *options);
+// Frees the unit with its regions and outlines.
 FT_API void ft_unit_free(ft_unit *unit);
 
 // A loop nest, or neighbouring nests with the statements between them. The unit owns it.

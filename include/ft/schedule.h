@@ -2,8 +2,8 @@
 //
 // A step takes selector strings and returns selector strings, which the schedule owns. A refused
 // step returns null ones, leaves the program as it was, and sticks: later steps do nothing until
-// the refusal is cleared, so a run of steps needs one check at its end. The steps are in
-// <ft/loops.h>, <ft/affine.h>, <ft/variables.h>, <ft/pipeline.h> and <ft/auto.h>.
+// the refusal is cleared, so a run of steps needs one check at its end. docs/steps.md
+// describes the steps, which are in <ft/loops.h>, <ft/variables.h> and other headers.
 #ifndef FT_SCHEDULE_H
 #define FT_SCHEDULE_H
 
@@ -23,34 +23,41 @@ typedef struct ft_schedule_options {
   void *reserved[3];
 } ft_schedule_options;
 
-// If `program` came from a schedule, this one goes on from there. `options` may be null.
+// Starts a schedule. If `program` came from a schedule, this one goes on from there. `options` may
+// be null.
 FT_API ft_schedule *ft_schedule_new(ft_program *program, const ft_schedule_options *options);
 // An independent copy, with the same program, log and refusal and no open transaction. It shares
 // the program's nodes, so it costs almost nothing, and either may be freed first.
 FT_API ft_schedule *ft_schedule_fork(ft_schedule *s);
+// Frees the schedule and its strings.
 FT_API void ft_schedule_free(ft_schedule *s);
+// Returns the context that the schedule belongs to.
 FT_API ft_context *ft_schedule_context(const ft_schedule *s);
 
 // The program as it stands, which the caller frees and which outlives the schedule. While a refusal
 // sticks the result is null, and the refusal is the context's error.
 FT_API ft_program *ft_schedule_program(ft_schedule *s);
-// The steps so far, as a script that replays to the same program; and that program as C. Each
-// string lasts until the schedule next changes.
+// Returns the steps so far, as a script that replays to the same program. The string lasts until
+// the schedule next changes.
 FT_API const char *ft_schedule_log(ft_schedule *s);
+// Returns the program as C. The string lasts as long as that of the log.
 FT_API const char *ft_schedule_text(ft_schedule *s);
 // Adds a comment to the log, such as the reason for the steps that follow.
 FT_API void ft_schedule_comment(ft_schedule *s, const char *text);
 
-// The refusal that sticks: FT_OK and "" if there is none. The message lasts until it is cleared.
+// Returns the status of the refusal that sticks, or FT_OK if there is none.
 FT_API ft_status ft_schedule_status(const ft_schedule *s);
+// Returns its message, or "". The string lasts until the refusal is cleared.
 FT_API const char *ft_schedule_message(const ft_schedule *s);
+// Forgets the refusal, so that steps apply again.
 FT_API void ft_schedule_clear(ft_schedule *s);
 
-// Transactions nest. Abort takes the program, the log and the refusal back to where they stood at
-// the matching begin. Commit keeps the steps if none was refused; otherwise it undoes them all and
-// the refusal stays. It returns the schedule's status.
+// Begins a transaction. Transactions nest.
 FT_API void ft_schedule_begin(ft_schedule *s);
+// Ends it, and keeps its steps if none was refused. Otherwise it undoes them all and the refusal
+// stays. Returns the schedule's status.
 FT_API ft_status ft_schedule_commit(ft_schedule *s);
+// Ends it, and takes the program, the log and the refusal back to where they stood when it began.
 FT_API void ft_schedule_abort(ft_schedule *s);
 // Whether the steps that `steps` applies would be accepted. The schedule does not change; the
 // reason for a refusal is left in the context.

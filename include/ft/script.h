@@ -8,6 +8,7 @@
 // becomes the schedule's refusal, and the steps before it stay. Returns the schedule's status.
 // `file_name` is for messages, and may be null.
 FT_API ft_status ft_apply_script(ft_schedule *s, const char *text, const char *file_name);
+// Does the same with the script in a file.
 FT_API ft_status ft_apply_script_file(ft_schedule *s, const char *path);
 // The text of a script file, as for `ft_options`. It lasts as long as the context.
 FT_API const char *ft_read_script(ft_context *ctx, const char *path);
@@ -20,11 +21,13 @@ FT_API int ft_apply_step(ft_schedule *s, const char *name, const char *const *ar
 // A row of the table of steps. It and its strings last for ever.
 typedef struct ft_step ft_step;
 
-// Each gives null if there is no such step.
+// These find a step by its position from 0, and by its name. They give null if there is none.
 FT_API const ft_step *ft_step_at(int index);
 FT_API const ft_step *ft_step_named(const char *name);
 
+// Returns the step's name in scripts.
 FT_API const char *ft_step_name(const ft_step *step);
+// Returns what `ftc steps` says of it.
 FT_API const char *ft_step_help(const ft_step *step);
 // A word for each result, and null past the last.
 FT_API const char *ft_step_result(const ft_step *step, int index);

@@ -12,11 +12,13 @@ typedef struct ft_solution ft_solution;
 #define FT_NO_MIN INT64_MIN
 #define FT_NO_MAX INT64_MAX
 
-// An empty problem.
+// Makes an empty problem.
 FT_API ft_problem *ft_problem_new(ft_context *ctx);
-// Reads our JSON format, or a ProGen/max file. `file` names the text in messages, and may be null.
+// Reads a file in Finetile's JSON format, or a ProGen/max file.
 FT_API ft_problem *ft_problem_read(ft_context *ctx, const char *path);
+// Reads either format from text. `file` names the text in messages, and may be null.
 FT_API ft_problem *ft_problem_parse(ft_context *ctx, const char *text, const char *file);
+// Frees the problem.
 FT_API void ft_problem_free(ft_problem *problem);
 // The problem in our JSON format. The problem owns the string.
 FT_API const char *ft_problem_json(ft_problem *problem);
@@ -37,7 +39,9 @@ FT_API ft_status ft_problem_add_use(ft_problem *problem, int point, int resource
 FT_API ft_status ft_problem_add_hold(ft_problem *problem, int lock, int key, int resource,
                                      int64_t amount);
 
+// Returns how many points the problem has.
 FT_API int ft_problem_point_count(const ft_problem *problem);
+// Returns the name of the point with that number.
 FT_API const char *ft_problem_point_name(const ft_problem *problem, int point);
 
 // Judges a time for each point: FT_ILLEGAL names what they break. `makespan` may be null.
@@ -61,13 +65,16 @@ typedef struct ft_solve_options {
   void *reserved[4];
 } ft_solve_options;
 
-// Every schedule that it gives has passed ft_problem_check. Any verdict is a success.
-// `options` may be null.
+// Searches for the shortest schedule. Every schedule that it gives has passed ft_problem_check, and
+// any verdict is a success. `options` may be null.
 FT_API ft_solution *ft_solve(ft_problem *problem, const ft_solve_options *options);
+// Frees the solution.
 FT_API void ft_solution_free(ft_solution *solution);
+// Returns what the search found out.
 FT_API ft_verdict ft_solution_verdict(const ft_solution *solution);
-// A time for each point, or null if no schedule was found; its makespan, or -1.
+// Returns a time for each point, or null if no schedule was found.
 FT_API const int64_t *ft_solution_times(const ft_solution *solution);
+// Returns the schedule's makespan, or -1 if none was found.
 FT_API int64_t ft_solution_makespan(const ft_solution *solution);
 // No schedule is shorter than this.
 FT_API int64_t ft_solution_bound(const ft_solution *solution);

@@ -24,9 +24,10 @@ typedef struct ft_source_options {
   void *reserved[1];
 } ft_source_options;
 
-// Text without an #include knows the names of <stdint.h>, <stdbool.h>, <math.h> and
+// Parses C text. Text without an #include knows the names of <stdint.h>, <stdbool.h>, <math.h> and
 // <ft/language.h>. `options` may be null.
 FT_API ft_program *ft_parse(ft_context *ctx, const char *text, const ft_source_options *options);
+// Does the same with the text of a file.
 FT_API ft_program *ft_parse_file(ft_context *ctx, const char *path,
                                  const ft_source_options *options);
 

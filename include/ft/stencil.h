@@ -23,6 +23,7 @@ typedef struct ft_stencil ft_stencil;
 FT_API ft_stencil *ft_stencil_new(ft_context *ctx, const char *name);
 // Checks the stencil and gives its program, or null. Frees the stencil either way.
 FT_API ft_program *ft_stencil_finish(ft_stencil *st);
+// Frees a stencil that will not be finished.
 FT_API void ft_stencil_free(ft_stencil *st);
 // Messages about what follows give this place.
 FT_API void ft_stencil_place(ft_stencil *st, const char *file, int line);
@@ -50,9 +51,10 @@ FT_API void ft_stencil_temporaries(ft_stencil *st, const char *names, ft_type ty
 // A C expression over the declared names, `ni`, `nj`, `nk` and the point's position `i`, `j`, `k`.
 // `f(di, dj, dk)` is the field `f` at a constant offset, and `f` alone is `f(0, 0, 0)`.
 FT_API const ft_expr *ft_stencil_expr(ft_stencil *st, const char *text);
-// For programs that generate stencils: one of those names at an offset, and a builder whose
-// operators combine such expressions. The stencil owns it; add no statement or variable to it.
+// Returns one of those names at an offset, for programs that generate stencils.
 FT_API const ft_expr *ft_stencil_at(ft_stencil *st, const char *name, int di, int dj, int dk);
+// Returns a builder whose operators combine such expressions. The stencil owns it; add no statement
+// or variable to it.
 FT_API ft_builder *ft_stencil_builder(ft_stencil *st);
 
 // The order of the K levels. I and J are always parallel.
@@ -80,9 +82,11 @@ FT_API bool ft_stencil_computation(ft_stencil *st, ft_computation_order order);
 FT_API bool ft_stencil_interval(ft_stencil *st, int begin, int end);
 // The points where `condition` holds. It is evaluated once, before what the mask holds.
 FT_API bool ft_stencil_mask(ft_stencil *st, const ft_expr *condition);
+// Opens a scope for the points of a region.
 FT_API bool ft_stencil_region(ft_stencil *st, const ft_region *region);
 // The other points of the mask or the region that has just been closed.
 FT_API bool ft_stencil_otherwise(ft_stencil *st);
+// Closes the innermost open scope.
 FT_API void ft_stencil_end(ft_stencil *st);
 
 // Acts as if it finished its whole plane before the next assignment began.

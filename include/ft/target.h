@@ -28,15 +28,20 @@ typedef struct ft_target {
   int64_t cache_line, l1_bytes, l2_bytes, l3_bytes;
   // Likewise. On the host, the logical CPUs that this process may run on, up to its CPU quota.
   int cores;
-  int threads_per_core;   // more than 1 if some of those are SMT siblings
-  int l3_cores;           // how many of them share a last cache; 0 if all do
-  bool cores_are_guessed; // so plans are made to suit any number from 2 to 64
+  int threads_per_core;       // more than 1 if some of those are SMT siblings
+  int l3_cores;               // how many of them share a last cache; 0 if all do
+  bool cores_are_guessed;     // so plans are made to suit any number from 2 to 64
+  const struct ft_card *card; // of the GPU that the loops run on; null if they run on this CPU
 } ft_target;
 
+// Describes this machine.
 FT_API const ft_target *ft_target_host(ft_context *ctx);
-// `triple` is for Linux on x86-64 or AArch64, such as "aarch64-linux-gnu" or just "aarch64"; null
-// is the host's. `cpu` is a name such as "x86-64-v3" or "neoverse-n1"; null is this machine's CPU,
-// or the baseline of another architecture.
+// Describes another machine. `triple` is for Linux on x86-64 or AArch64, such as
+// "aarch64-linux-gnu" or just "aarch64"; null is the host's. `cpu` is a name such as "x86-64-v3" or
+// "neoverse-n1"; null is this machine's CPU, or the baseline of another architecture.
 FT_API const ft_target *ft_target_named(ft_context *ctx, const char *triple, const char *cpu);
+// The machine `host` with an NVIDIA card such as "sm_90", on which kernels then run. Null is
+// "sm_80". Code for one card runs on all later ones.
+FT_API const ft_target *ft_target_with_gpu(ft_context *ctx, const ft_target *host, const char *gpu);
 
 #endif

@@ -9,14 +9,14 @@
 #include <dlpack/dlpack.h>
 #include <ft/types.h>
 
-// Between the two kinds of type. FT_VOID stands for one that kernels do not have.
+// These convert between the two kinds of type. FT_VOID stands for one that kernels do not have.
 FT_API DLDataType ft_type_to_dlpack(ft_type type);
 FT_API ft_type ft_type_from_dlpack(DLDataType type);
 
-// All zeros. The rank is at most 32.
+// Makes a tensor of zeros. The rank is at most 32.
 FT_API DLManagedTensor *ft_tensor_new(ft_context *ctx, ft_type type, int rank,
                                       const int64_t *shape);
-// Runs its deleter.
+// Frees a tensor by running its deleter.
 FT_API void ft_tensor_free(DLManagedTensor *tensor);
 // Describes a row-major array of the caller's. It borrows `data` and `shape`.
 FT_API DLTensor ft_tensor_view(ft_type type, const void *data, int rank, const int64_t *shape);
@@ -24,8 +24,9 @@ FT_API DLTensor ft_tensor_view(ft_type type, const void *data, int rank, const i
 // Reads versions 1 to 3 of the format, in either order of elements and of bytes. The header is
 // checked against the file's size before the tensor is allocated.
 FT_API DLManagedTensor *ft_npy_read(ft_context *ctx, const char *path);
+// Does the same with the bytes of such a file.
 FT_API DLManagedTensor *ft_npy_parse(ft_context *ctx, const void *bytes, size_t size);
-// The tensor may have any strides. The file is renamed into place.
+// Writes a tensor, which may have any strides. The file is renamed into place.
 FT_API ft_status ft_npy_write(ft_context *ctx, const char *path, const DLTensor *tensor);
 
 #endif

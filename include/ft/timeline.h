@@ -32,8 +32,10 @@ typedef struct ft_operation {
 // The parameters that sizes depend on must have been fixed with ft_program_bind. Fails with
 // FT_INVALID for a kernel that the machine cannot run, such as one that overfills a tier.
 FT_API ft_timeline *ft_timeline_new(ft_program *program, ft_machine *machine);
+// Frees the timeline with its operations and strings.
 FT_API void ft_timeline_free(ft_timeline *timeline);
 
+// Returns the cycle at which the last operation ends.
 FT_API int64_t ft_timeline_makespan(const ft_timeline *timeline);
 // Operations are numbered in program order. Null past the last.
 FT_API const ft_operation *ft_timeline_operation(const ft_timeline *timeline, int number);
@@ -47,7 +49,7 @@ typedef enum ft_timeline_format {
   FT_TIMELINE_PERFETTO
 } ft_timeline_format;
 
-// The timeline owns the strings.
+// Returns the timeline in one of those forms. The timeline owns the string.
 FT_API const char *ft_timeline_text(ft_timeline *timeline, ft_timeline_format form);
 // How `timeline` differs from `baseline`, for people. Both are on the same machine.
 FT_API const char *ft_timeline_compare(ft_timeline *timeline, const ft_timeline *baseline);

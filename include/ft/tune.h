@@ -14,6 +14,7 @@ FT_API int64_t ft_choose(ft_schedule *s, const char *name, const int64_t *values
 // `usual`, or a number from `least` to `most` that is a power of two or three times one.
 FT_API int64_t ft_choose_factor(ft_schedule *s, const char *name, int64_t usual, int64_t least,
                                 int64_t most);
+// Chooses true or false; `usual` is the default.
 FT_API bool ft_choose_flag(ft_schedule *s, const char *name, bool usual);
 // Permutes the selectors in place, as for ft_reorder. The default is the order given.
 FT_API void ft_choose_order(ft_schedule *s, const char *name, const char **loops, int count);
@@ -74,10 +75,12 @@ typedef struct ft_tuning ft_tuning;
 // Searches for the fastest schedule on the call's arguments, which are left as they were. Failures
 // are reported in the program's context. `options` may be null.
 FT_API ft_tuning *ft_tune(ft_program *program, ft_call *call, const ft_tune_options *options);
+// Frees the tuning with its script, report and plot.
 FT_API void ft_tuning_free(ft_tuning *tuning);
 
-// The tuning owns what these give. The winner's script applies to the unscheduled program.
+// Returns the winner's script, which applies to the unscheduled program. The tuning owns it.
 FT_API const char *ft_tuning_script(const ft_tuning *tuning);
+// Returns how the search ended. The tuning owns the report.
 FT_API const ft_tune_report *ft_tuning_report(const ft_tuning *tuning);
 // The time of each trial, and the best so far, as SVG.
 FT_API const char *ft_tuning_plot(ft_tuning *tuning);

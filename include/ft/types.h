@@ -19,9 +19,11 @@ typedef enum ft_kind {
   FT_KIND_POINTER
 } ft_kind;
 
-// The type as C spells it, such as "int32_t", or null past the last; its size in bytes; its kind.
+// Returns the type as C spells it, such as "int32_t", or null past the last.
 FT_API const char *ft_type_name(ft_type type);
+// Returns its size in bytes.
 FT_API size_t ft_type_size(ft_type type);
+// Returns its kind.
 FT_API ft_kind ft_type_kind(ft_type type);
 
 // A value of some type: bools and signed integers in `i`, unsigned ones in `u`, every kind of
@@ -33,8 +35,9 @@ typedef union ft_value {
   void *p;
 } ft_value;
 
-// Read and write one element in memory. A float is rounded to its type.
+// Reads one element from memory.
 FT_API ft_value ft_value_load(ft_type type, const void *address);
+// Writes one element to memory. A float is rounded to its type.
 FT_API void ft_value_store(ft_type type, void *address, ft_value value);
 
 typedef enum ft_op {
@@ -76,10 +79,24 @@ enum {
   FT_FP_STRICT = 7          // bit-identical to the C function
 };
 
-// Where a local lives. By default that depends on its size.
-typedef enum ft_mem_type { FT_MEM_AUTO, FT_MEM_STACK, FT_MEM_HEAP } ft_mem_type;
+// This flag gives a freedom, as C's -freciprocal-math does: in a loop, `x[i] / d` may be computed
+// as `x[i] * (1 / d)`. It has no effect together with FT_FP_NO_REASSOCIATE.
+enum { FT_FP_RECIPROCALS = 8 };
 
-// What runs the iterations of a parallel loop.
-typedef enum ft_parallel_scope { FT_OPENMP = 1 } ft_parallel_scope;
+// Where a local lives. By default that depends on its size. FT_MEM_SHARED is the memory that the
+// threads of a GPU's block share.
+typedef enum ft_mem_type { FT_MEM_AUTO, FT_MEM_STACK, FT_MEM_HEAP, FT_MEM_SHARED } ft_mem_type;
+
+// What runs the iterations of a parallel loop: the CPU's threads, or one axis of a GPU's grid of
+// blocks, or of the threads of a block.
+typedef enum ft_parallel_scope {
+  FT_OPENMP = 1,
+  FT_BLOCK_X,
+  FT_BLOCK_Y,
+  FT_BLOCK_Z,
+  FT_THREAD_X,
+  FT_THREAD_Y,
+  FT_THREAD_Z
+} ft_parallel_scope;
 
 #endif

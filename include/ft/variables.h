@@ -11,9 +11,10 @@
 
 typedef struct ft_cache_options {
   ft_mem_type memory;
-  const char *tier;  // a memory tier of a machine model
-  const char *along; // for ft_cache, a loop: only the loads that vary with it use the copy
-  void *reserved[4];
+  const char *tier;   // a memory tier of a machine model
+  const char *along;  // for ft_cache, a loop: only the loads that vary with it use the copy
+  const char *across; // likewise, only those that do not
+  void *reserved[3];
 } ft_cache_options;
 
 // Makes a statement work on a local copy of the part of `var` that it uses.
@@ -42,6 +43,11 @@ FT_API const char *ft_privatize(ft_schedule *s, const char *loop, const char *va
 
 // Where values are computed and kept ------------------------------------------------------------
 
+// Computes ahead of the loop, into a new local, the largest expression that reads `var` and that
+// each trip computes alike. It is stored as `type`, if that holds all its values and is FT_BF16 or
+// an integer of 8 or 16 bits.
+FT_API const char *ft_precompute(ft_schedule *s, const char *loop, const char *var, ft_type type);
+
 // Deletes a local, and computes its value at each read.
 FT_API void ft_inline(ft_schedule *s, const char *var);
 
@@ -49,7 +55,8 @@ typedef struct ft_compute_at_options {
   // The storage lasts for a trip of this outer loop, or stays where it is if this is the root.
   // Cells that earlier trips have computed are then not computed again.
   const char *store_at;
-  void *reserved[4];
+  bool whole; // the other locals that its producers compute and the loop reads move with it
+  void *reserved[3];
 } ft_compute_at_options;
 
 // Computes in each trip of `loop` the part of a local that the trip reads. `var` may also select
@@ -87,7 +94,11 @@ FT_API void ft_var_split_with(ft_schedule *s, const char *var, int dim,
 FT_API void ft_var_merge(ft_schedule *s, const char *var, int dim);
 // Transposes a local: its new dimension k is the old dimension order[k].
 FT_API void ft_var_reorder(ft_schedule *s, const char *var, const int *order, int count);
-// Drop or add a dimension of length 1.
+// Adds `factor` times the subscript of dimension `by` to that of `dim`, in a local.
+FT_API void ft_var_skew(ft_schedule *s, const char *var, int dim, int by, int64_t factor);
+// Moves into the stores of a local the operation, such as a scaling, that all of its loads get.
+FT_API void ft_var_absorb(ft_schedule *s, const char *var);
+// These drop and add a dimension of length 1.
 FT_API void ft_var_squeeze(ft_schedule *s, const char *var, int dim);
 FT_API void ft_var_unsqueeze(ft_schedule *s, const char *var, int dim);
 
@@ -103,8 +114,18 @@ FT_API void ft_set_mem_type(ft_schedule *s, const char *var, ft_mem_type memory)
 
 // The machine -----------------------------------------------------------------------------------
 
+typedef struct ft_prefetch_options {
+  int64_t distance; // in trips, or with `rows` in groups of rows; 0 for 1
+  // For a loop whose trips each take a piece of several rows. A trip then asks for as many bytes of
+  // a later group of rows, in the order of their addresses.
+  bool rows;
+  void *reserved[4];
+} ft_prefetch_options;
+
 // Starts each trip by prefetching the cells of `var` that are used `distance` trips later.
 FT_API void ft_prefetch(ft_schedule *s, const char *loop, const char *var, int64_t distance);
+FT_API void ft_prefetch_with(ft_schedule *s, const char *loop, const char *var,
+                             const ft_prefetch_options *options);
 // Makes the statement's stores to `var` bypass the caches; to every parameter, if `var` is null.
 FT_API void ft_stream_stores(ft_schedule *s, const char *stmt, const char *var);
 // Names the execution context, in a machine model, that runs a statement.

@@ -32,7 +32,7 @@ static void start(Attempt *attempt) {
   arena_keep(step->arena = arena_new(s->ctx));
   arena_keep(step->scratch = arena_new(s->ctx));
   arena_hold(step->arena, s->version->arena);
-  if ((s->is_automatic || s->lineage->is_tuned) && !marks_reorder_a_product(step))
+  if (s->is_automatic && !marks_reorder_a_product(step))
     step->fp |= FP_KEEP_PRODUCTS;
   step->tags = (Tags){step->arena, step->func->next_id};
   attempt->spelling = spell_call(step->scratch, step->func, attempt->call, NULL);

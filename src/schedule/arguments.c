@@ -10,10 +10,6 @@ bool param_is_number(const StepParam *param) {
   return param->kind == ARG_INT || param->kind == ARG_BOOL || param->kind == ARG_WORD;
 }
 
-static bool param_is_selector(const StepParam *param) {
-  return param->kind == ARG_STMT || param->kind == ARG_LOOP || param->kind == ARG_STMTS;
-}
-
 bool argument_is_given(const StepParam *param, const StepArg *arg) {
   return !(param->optional || param->keyword) || arg->given || arg->text || arg->number ||
          arg->count;

@@ -15,16 +15,9 @@ static void relabel(Step *step, Stmt *s, const char *label, bool has_it) {
   step_replace(step, s, STMTS(stmt_with_tag(step->arena, step_current(step, s), tag)));
 }
 
-static bool has_label(Stmt *s, const char *label) {
-  EACH (other, s->tag->labels)
-    if (!strcmp(other, label))
-      return true;
-  return false;
-}
-
 void step_label(Step *step, int id, const char *label) {
   EACH (s, stmts_flatten(step->scratch, STMTS(step->func->root)))
-    if ((s->tag->id == id) != has_label(s, label))
+    if ((s->tag->id == id) != tag_has_label(s->tag, label))
       relabel(step, s, label, s->tag->id == id);
 }
 

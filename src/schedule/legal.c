@@ -105,13 +105,6 @@ static bool is_update_of(const DependenceEnd *end) {
   return end->stmt->kind == FT_STMT_REDUCE_TO && end->writes;
 }
 
-static bool has_indirect_subscript(const DependenceEnd *end) {
-  EACH (subscript, end->index)
-    if (expr_reads_memory(subscript))
-      return true;
-  return false;
-}
-
 const char *advice_for(Step *step, Stmt *loop, const Dependence *d, const char *otherwise) {
   Arena *a = step->scratch;
   if (!d->var)
@@ -126,7 +119,7 @@ const char *advice_for(Step *step, Stmt *loop, const Dependence *d, const char *
     return format(a,
                   "each iteration of `%s` writes `%s` before it reads it, so privatize would help",
                   step_name(step, loop), d->var->name);
-  bool is_indirect = has_indirect_subscript(&d->source) || has_indirect_subscript(&d->sink);
+  bool is_indirect = exprs_read_memory(d->source.index) || exprs_read_memory(d->sink.index);
   if (d->status == FT_UNPROVED && is_indirect)
     return format(a, "if no two iterations touch one cell, say so with ft_no_deps(%s) in the loop",
                   d->var->name);

@@ -3,7 +3,9 @@
 #include "schedule/marks.h"
 
 #include "analysis/dependence.h"
+#include "arith/trips.h"
 #include "ast/walk.h"
+#include "schedule/device/steps.h"
 #include "support/map.h"
 #include "support/number.h"
 
@@ -77,21 +79,24 @@ static void survey_list(Survey *survey, StmtList list, uint64_t surroundings) {
   }
 }
 
-static int64_t unrolled_copies(Step *step, Stmt *loop) {
+static int64_t unrolled_copies(Step *step, Stmt *loop, bool is_exact) {
   if (loop->marks.unroll != UNROLL_FULL)
     return loop->marks.unroll > 1 ? loop->marks.unroll + 1 : 1; // one for the remainder
-  int64_t trips = check_full_unroll(step, loop, mark_note(step, loop, "unrolled"));
+  int64_t trips = is_exact ? check_full_unroll(step, loop, mark_note(step, loop, "unrolled"))
+                           : min64(loop_max_trips(step->scratch, NULL, loop), INT32_MAX);
   return max64(ceil_div(trips, max64(loop->marks.vector_width, 1)), 1);
 }
 
-// How many statements unrolling will add to the list.
-static int64_t unrolled_growth(Step *step, StmtList list) {
+// How many statements unrolling will add to the list. Unless it `is_exact`, this is an upper bound
+// that ignores what is known around each loop, and is much quicker to find.
+static int64_t unrolled_growth(Step *step, StmtList list, bool is_exact) {
   int64_t growth = 0;
   EACH (s, list) {
-    int64_t inner = unrolled_growth(step, s->body) + unrolled_growth(step, s->orelse);
-    int64_t copies = min64(unrolled_copies(step, s), MAX_UNROLLED_SIZE + 2);
-    growth += inner + (copies - 1) * (inner + s->size - 1);
-    if (growth > MAX_UNROLLED_SIZE)
+    int64_t inner =
+        unrolled_growth(step, s->body, is_exact) + unrolled_growth(step, s->orelse, is_exact);
+    int64_t copies = min64(unrolled_copies(step, s, is_exact), MAX_UNROLLED_SIZE + 2);
+    growth = min64(growth + inner + (copies - 1) * (inner + s->size - 1), MAX_UNROLLED_SIZE + 1);
+    if (growth > MAX_UNROLLED_SIZE && is_exact)
       refuse(step, FT_LIMIT, s, "unrolling would add more than %d statements, which is the limit",
              MAX_UNROLLED_SIZE);
   }
@@ -99,15 +104,17 @@ static int64_t unrolled_growth(Step *step, StmtList list) {
 }
 
 void recheck_marks(Step *step, Func *before) {
-  unrolled_growth(step, step->func->root->body);
+  if (unrolled_growth(step, step->func->root->body, false) > MAX_UNROLLED_SIZE)
+    unrolled_growth(step, step->func->root->body, true);
   // Any change to a nest can spoil its likeness to an instruction.
   EACH (s, stmts_flatten(step->scratch, step->func->root->body))
     if (s->marks.instruction && stmt_find(before->root, s->tag->id) != s)
       check_tensorized_loop(step, s, mark_note(step, s, "tensorized"));
-  if (step->keeps_order)
-    return;
-  Survey survey = {step};
-  survey_list(&survey, before->root->body, 0);
-  survey.checking = true;
-  survey_list(&survey, step->func->root->body, 0);
+  if (!step->keeps_order) {
+    Survey survey = {step};
+    survey_list(&survey, before->root->body, 0);
+    survey.checking = true;
+    survey_list(&survey, step->func->root->body, 0);
+  }
+  check_launches(step, before);
 }

@@ -48,7 +48,7 @@ ft_schedule *ft_schedule_new(ft_program *program, const ft_schedule_options *opt
   ft_context *ctx = arena_context(program->arena);
   GUARD(ctx, NULL);
   ft_schedule_options chosen = options ? *options : (ft_schedule_options){0};
-  if (chosen.fp & ~(unsigned)FT_FP_STRICT)
+  if (chosen.fp & ~(unsigned)(FT_FP_STRICT | FT_FP_RECIPROCALS))
     fail(ctx, FT_INVALID, "%#x is not a set of FT_FP flags", chosen.fp);
   if (program->script && chosen.fp & ~program->fp & FT_FP_NO_REASSOCIATE)
     fail(ctx, FT_INVALID, "the program comes from steps that were free to reassociate");

@@ -14,9 +14,9 @@ typedef struct Lineage {
   Arena *arena;
   struct Testability *testability; // of the original; null until a step asks
   bool is_testable; // the entry can find the range of every buffer that it must compare
-  bool is_tuned;    // a tuner picks the steps
   Chooser *choose;
   void *chooser_data;
+  const struct Verdict *verdict; // on the forks of the first version; kept only for a chooser
 } Lineage;
 
 // The program after some step. Its arena holds that of the version before.

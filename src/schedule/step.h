@@ -25,18 +25,6 @@ typedef enum {
   ARG_TEXT  // read by the step itself
 } ArgKind;
 
-// What else the tuner may try in place of an argument.
-typedef enum {
-  TUNE_NEVER,
-  TUNE_TILE,      // a tile's size: up to 4 times more or less
-  TUNE_WITH_TILE, // the new size of the latest tile that had this one
-  TUNE_WIDTH,     // lanes: twice or half as many
-  TUNE_COPIES,    // a small count: likewise
-  TUNE_ORDER,     // the list with two neighbours exchanged
-  TUNE_SHARING,   // the other way to share trips among threads, a bool
-  TUNE_CHUNK      // a few trips, given or not
-} Tuning;
-
 typedef struct {
   const char *key; // any argument may be written `key=value`
   ArgKind kind;
@@ -46,9 +34,12 @@ typedef struct {
   int64_t fallback;         // the number when an optional argument is left out
   int64_t least, most;      // an integer's range, unless both are 0
   const char *const *words; // ends with null
-  Tuning tuning;
-  bool is_path; // an ARG_TEXT that names a file, which the step reads or writes
+  bool is_path;             // an ARG_TEXT that names a file, which the step reads or writes
 } StepParam;
+
+static inline bool param_is_selector(const StepParam *param) {
+  return param->kind == ARG_STMT || param->kind == ARG_LOOP || param->kind == ARG_STMTS;
+}
 
 // The words of an ARG_WORD, for a descriptor at file scope.
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -103,7 +94,6 @@ typedef const struct {
   const char *results[4];            // what each is, in a word; up to the first null
   bool more_results;                 // their number depends on the arguments
   bool verbatim;                     // jumps and extrema are left as written
-  bool dispensable;                  // the tuner may try the schedule without it
   void (*run)(Step *step);
   // In place of `run`, for a step that only applies others through the public functions. They are
   // one transaction, and they are what is logged. Only numbers and texts of `args` are filled in.

@@ -19,10 +19,6 @@ static bool is_required(const StepParam *param) {
   return !param->optional && !param->keyword;
 }
 
-static bool is_selector(const StepParam *param) {
-  return param->kind == ARG_STMT || param->kind == ARG_LOOP || param->kind == ARG_STMTS;
-}
-
 static _Noreturn void misused(const Binding *b, Place place, const char *reason) {
   StringList params = {0};
   for (int i = 0; i < b->param_count; i++) {
@@ -184,7 +180,7 @@ static StepArg convert(const Binding *b, const StepParam *param, PieceList value
   const char **texts = NEW_ARRAY(b->arena, const char *, values.count);
   int64_t *numbers = NEW_ARRAY(b->arena, int64_t, values.count);
   for (int k = 0; k < values.count; k++) {
-    if (is_selector(param))
+    if (param_is_selector(param))
       check_selector(b, values.at[k]);
     if (param->kind == ARG_INT)
       numbers[k] = integer(b, param, values.at[k]);

@@ -1,8 +1,8 @@
 // Each number has one of these sources:
 //
 //   published  what is published of the Zen 3 core, or of the software that is named
-//   fitted     chosen so that `scripts/bench model` and `scripts/bench suite` agree with it on Zen
-//   3 assumed    typical of machines with 8 to 64 cores, and not measured on one
+//   fitted     chosen so that `scripts/bench model` and `scripts/bench suite` agree, on Zen 3
+//   assumed    typical of machines with 8 to 64 cores, and not measured on one
 #include "target/costs.h"
 
 const CoreCosts core_costs = {
@@ -22,30 +22,32 @@ const CoreCosts core_costs = {
     .atomic_update = 20,          // fitted, without contention
     .sum_latency = 4,             // published
 
-    .trip = 0.4,              // fitted
-    .loop_entry = 4,          // fitted
-    .wrong_branch = 15,       // published
-    .fold_lanes = 8,          // fitted
-    .gathered_lane = 2.5,     // fitted
-    .scattered_lane = 2,      // fitted
-    .masked_lane = 2,         // fitted
-    .straddling_access = 1.5, // every other vector of 32 bytes takes two accesses
-    .spilled_register = 1.5,  // a load and a store
-    .border_slowdown = 4,     // fitted
-    .exposed_in_core = 0.15,  // fitted
-    .exposed_traffic = 0.3,   // fitted
+    .trip = 0.4,                // fitted
+    .loop_entry = 4,            // fitted
+    .wrong_branch = 15,         // published
+    .fold_lanes = 8,            // fitted
+    .gathered_lane = 2.5,       // fitted
+    .scattered_lane = 2,        // fitted
+    .masked_lane = 2,           // fitted
+    .straddling_access = 1.5,   // every other vector of 32 bytes takes two accesses
+    .spilled_register = 1.5,    // a load and a store
+    .border_slowdown = 4,       // fitted
+    .divergence_slowdown = 2.5, // fitted
+    .exposed_in_core = 0.15,    // fitted
+    .exposed_traffic = 0.3,     // fitted
 
     .call_entry = 30,   // fitted
     .range_test = 5,    // a dozen integer instructions
     .scanned_index = 1, // a load, a minimum and a maximum
+    .tested_row = 40,   // measured, for 4 to 2,000 rows of tables that are in order
 };
 
 const MemoryCosts memory_costs = {
-    // All fitted. A walk of the page table takes 20 cycles.
+    // All fitted. Walks of the page table overlap, and one ends every 12 cycles.
     .caches = {{0.8, 0.9, 1.2, 48, 128, 64},
                {0.7, 0.8, 1.3, 20, 256, 64},
                {0.4, 0.6, 1.3, 10, 768, 256},
-               {0.5, 0.8, 1.3, 4096.0 / 20, 0, 64}},
+               {0.5, 0.8, 1.3, 4096.0 / 12, 0, 64}},
     .exposed_fill = 0.1,      // fitted
     .overlapped_run = 256,    // fitted
     .write_back = 0.7,        // fitted
@@ -53,7 +55,7 @@ const MemoryCosts memory_costs = {
 
     .page_bytes = 4096,             // published, for Linux
     .mapped_pages = 2048,           // published
-    .page_fault = 4000,             // fitted
+    .page_fault = 8000,             // fitted
     .largest_kept_block = 32 << 20, // published: the highest threshold of glibc's malloc
 
     .shared_cache_bandwidth = 30,   // assumed: about 270 GB/s for 8 cores, and 770 for 64

@@ -23,10 +23,11 @@ typedef struct {
   double masked_lane;       // the slowdown of those under a mask, where each lane is a branch
   double straddling_access; // likewise, for a whole vector that may lie in two lines
   double spilled_register;
-  double border_slowdown; // of a tile that keeps its tests and masks
+  double border_slowdown;     // of a tile that keeps its tests and masks
+  double divergence_slowdown; // of a loop whose bounds differ between the lanes
   // Of two kinds of work that could overlap, this part of the shorter does not.
   double exposed_in_core, exposed_traffic;
-  double call_entry, range_test, scanned_index; // a kernel's entry, and its tests
+  double call_entry, range_test, scanned_index, tested_row; // a kernel's entry, and its tests
 } CoreCosts;
 
 // Of filling one cache from the level behind it.

@@ -2,6 +2,7 @@
 #include "support/context.h"
 #include "support/map.h"
 #include "support/text.h"
+#include "target/cards.h"
 #include "target/cpus.h"
 
 #include <ctype.h>
@@ -133,6 +134,20 @@ Target *target_named(ft_context *ctx, const char *triple, const char *cpu) {
   return t;
 }
 
+// The context's one copy of a variant of a named target.
+static Target *intern(ft_context *ctx, ft_target t) {
+  SCRATCH(a, ctx);
+  NamedTargets *named = context_state(ctx, new_named_targets);
+  const char *name = format(a, "%s with %d %d %d %d %s", t.cpu, t.cores, t.cores_are_guessed,
+                            t.threads_per_core, t.l3_cores, t.card ? t.card->name : "");
+  ft_target *kept = map_get_string(&named->by_cpu, name);
+  if (!kept) {
+    kept = arena_copy(named->arena, &t, 1, sizeof t);
+    map_put_string(named->arena, &named->by_cpu, arena_string(named->arena, name), kept);
+  }
+  return kept;
+}
+
 Target *target_for_threads(ft_context *ctx, Target *t, int threads) {
   bool is_guess = threads == FT_ANY_THREADS;
   threads = is_guess ? FT_TYPICAL_CORES : threads;
@@ -141,19 +156,18 @@ Target *target_for_threads(ft_context *ctx, Target *t, int threads) {
          FT_MAX_THREADS);
   if (!threads || (threads == t->cores && !is_guess && !t->cores_are_guessed))
     return t;
-  SCRATCH(a, ctx);
-  NamedTargets *named = context_state(ctx, new_named_targets);
-  const char *name = format(a, "%s with %s%d cores", t->cpu, is_guess ? "about " : "", threads);
-  ft_target *resized = map_get_string(&named->by_cpu, name);
-  if (!resized) {
-    resized = arena_copy(named->arena, t, 1, sizeof *t);
-    resized->cores = threads;
-    resized->cores_are_guessed = is_guess;
-    resized->threads_per_core = 1;
-    resized->l3_cores = 0;
-    map_put_string(named->arena, &named->by_cpu, arena_string(named->arena, name), resized);
-  }
-  return resized;
+  ft_target resized = *t;
+  resized.cores = threads;
+  resized.cores_are_guessed = is_guess;
+  resized.threads_per_core = 1;
+  resized.l3_cores = 0;
+  return intern(ctx, resized);
+}
+
+Target *target_with_gpu(ft_context *ctx, Target *host, const char *gpu) {
+  ft_target t = *host;
+  t.card = card_named(ctx, gpu);
+  return intern(ctx, t);
 }
 
 const ft_target *ft_target_named(ft_context *ctx, const char *triple, const char *cpu) {
@@ -161,4 +175,11 @@ const ft_target *ft_target_named(ft_context *ctx, const char *triple, const char
     return NULL;
   GUARD(ctx, NULL);
   return target_named(ctx, triple, cpu);
+}
+
+const ft_target *ft_target_with_gpu(ft_context *ctx, const ft_target *host, const char *gpu) {
+  if (!ctx || !host)
+    return NULL;
+  GUARD(ctx, NULL);
+  return target_with_gpu(ctx, host, gpu);
 }

@@ -13,6 +13,8 @@ Target *target_named(ft_context *ctx, const char *triple, const char *cpu);
 // The same machine with a core for each of the threads that were asked for, or `t` if that is 0.
 // FT_ANY_THREADS is for code that will run on machines that are not known.
 Target *target_for_threads(ft_context *ctx, Target *t, int threads);
+// As ft_target_with_gpu. cards.h describes the card.
+Target *target_with_gpu(ft_context *ctx, Target *host, const char *gpu);
 // Fills in the caches and the cores from Linux's files, which lie under `root`, "" on a real
 // system. `cpus` is how many the process may run on.
 void target_read_system(ft_target *t, const char *root, int cpus);

@@ -4,38 +4,63 @@
 #include "ast/matmul.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
+#include "instruction/match.h"
 #include "schedule/storage/variable.h"
 
 enum { CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANS = 111, CBLAS_TRANS = 112 };
 
 // The form --------------------------------------------------------------------------------------
 
-// Sorts the factors of a product into those that vary in the nest and the others.
-static void split_product(Arena *a, Stmt *nest, Expr *e, ExprList *varying, Expr **alpha) {
-  if (expr_is_op(e, FT_OP_MUL)) {
-    EACH (factor, e->args)
-      split_product(a, nest, factor, varying, alpha);
-  } else if (expr_is_op(e, FT_OP_NEG)) {
+// The library's meaning, c[m][n] += a[m][k] * b[k][n], as an instruction of any size.
+static Instruction *library_product(Arena *a, Type type) {
+  InstructionOperand all[] = {{var_new(a, VAR_BUFFER, "c", type, 0), .strides = {1, 1, 0}},
+                              {var_new(a, VAR_BUFFER, "a", type, 0), .strides = {1, 0, 1}},
+                              {var_new(a, VAR_BUFFER, "b", type, 0), .strides = {0, 1, 1}}};
+  ExprList none = {0};
+  Expr *term = expr_mul(a, expr_load(a, all[1].var, none), expr_load(a, all[2].var, none));
+  return MAKE(a, struct ft_instruction, .loop_count = 3,
+              .write = stmt_reduce(a, NULL, FT_OP_ADD, all[0].var, none, term), .result = all[0],
+              .inputs = {arena_copy(a, all + 1, 2, sizeof *all), 2});
+}
+
+// Whether it is the library's product along `m`, `n` and `k`. Then sets the operands.
+static bool match_operands(Arena *a, Gemm *g) {
+  const StmtList along[] = {STMTS(g->m), STMTS(g->n), STMTS(g->k)};
+  InputsList terms = match_write(a, g->product, library_product(a, g->c->type), along, NULL);
+  if (terms.count != 1)
+    return false;
+  g->a = terms.at[0].at[0];
+  g->b = terms.at[0].at[1];
+  return g->a->kind == EXPR_LOAD && g->b->kind == EXPR_LOAD;
+}
+
+// Moves the factors that do not vary in the nest into `alpha`.
+static Expr *without_scale(Arena *a, Stmt *nest, Expr *e, Expr **alpha) {
+  if (expr_is_op(e, FT_OP_NEG)) {
     *alpha = expr_fold(a, FT_OP_NEG, EXPRS(*alpha));
-    split_product(a, nest, e->args.at[0], varying, alpha);
-  } else if (is_invariant_in(a, STMTS(nest), e)) {
-    *alpha = expr_mul(a, *alpha, e);
-  } else {
-    PUSH(a, *varying, e);
+    return without_scale(a, nest, e->args.at[0], alpha);
   }
+  if (!expr_is_op(e, FT_OP_MUL))
+    return e;
+  for (int side = 0; side < 2; side++)
+    if (is_invariant_in(a, STMTS(nest), e->args.at[side])) {
+      *alpha = expr_mul(a, *alpha, e->args.at[side]);
+      return without_scale(a, nest, e->args.at[!side], alpha);
+    }
+  Expr *first = without_scale(a, nest, e->args.at[0], alpha);
+  return expr_mul(a, first, without_scale(a, nest, e->args.at[1], alpha));
 }
 
 static bool match_update(Arena *a, Stmt *nest, Stmt *s, Gemm *g) {
-  if (s->kind != FT_STMT_REDUCE_TO || s->op != FT_OP_ADD || !type_is_float(s->var->type) ||
-      s->value->type != s->var->type || expr_uses(s->value, s->var))
+  if (s->kind != FT_STMT_REDUCE_TO || (s->var->type != FT_F32 && s->var->type != FT_F64) ||
+      expr_uses(s->value, s->var))
     return false;
-  ExprList varying = {0};
-  Expr *alpha = expr_number(a, s->var->type, 1);
-  split_product(a, nest, s->value, &varying, &alpha);
-  if (varying.count != 2 || varying.at[0]->kind != EXPR_LOAD || varying.at[1]->kind != EXPR_LOAD)
-    return false;
-  *g = (Gemm){.update = s, varying.at[0], varying.at[1], expr_load(a, s->var, s->index), alpha};
-  return true;
+  g->update = s;
+  g->c = expr_load(a, s->var, s->index);
+  g->alpha = expr_number(a, s->value->type, 1);
+  Expr *term = without_scale(a, nest, s->value, &g->alpha);
+  g->product = stmt_reduce(a, s->tag, s->op, s->var, s->index, term);
+  return match_operands(a, g);
 }
 
 static void require_affine(Step *step, const Gemm *g, Expr *load) {
@@ -93,9 +118,7 @@ static void turn_loops(Arena *a, Gemm *g) {
                               expr_symbol(a, loop.var));
     StmtList update =
         simplify_exprs_in(a, NULL, stmts_substitute(a, STMTS(g->update), loop.var, mirrored));
-    StmtList written = g->written;
-    match_update(a, written.at[0], update.at[0], g);
-    g->written = written;
+    match_update(a, g->written.at[0], update.at[0], g);
   }
   g->loops = loops;
 }
@@ -103,10 +126,10 @@ static void turn_loops(Arena *a, Gemm *g) {
 Gemm gemm_recognise(Step *step, Stmt *loop) {
   Arena *a = step->arena;
   Gemm g = {0};
+  bool is_found = false;
   EACH (s, stmts_flatten(step->scratch, loop->body))
-    if (match_update(a, loop, s, &g))
-      break;
-  if (!g.update)
+    is_found = is_found || match_update(a, loop, s, &g);
+  if (!is_found)
     refuse(step, FT_INVALID, loop, "`%s` has no update of floats of the form `c += a * b`",
            step_name(step, loop));
   g.loops = g.written = stmt_path(a, loop, g.update->tag->id);
@@ -149,19 +172,6 @@ static Expr *stride_along(Step *step, Expr *load, Stmt *loop) {
 
 static bool is_contiguous(Step *step, Expr *load, Stmt *loop) {
   return !loop || expr_is(stride_along(step, load, loop), 1);
-}
-
-// The loops, innermost first, that index both `x` and `y` and not `z`.
-static StmtList loops_shared(Arena *a, const Gemm *g, Expr *x, Expr *y, Expr *z) {
-  StmtList shared = {0};
-  for (int i = g->loops.count - 1; i >= 0; i--) {
-    Var *iterator = g->loops.at[i]->var;
-    if (expr_uses(x, iterator) && expr_uses(y, iterator) && !expr_uses(z, iterator))
-      PUSH(a, shared, g->loops.at[i]);
-  }
-  if (!shared.count)
-    PUSH(a, shared, NULL);
-  return shared;
 }
 
 static Expr *unfit_operand(Step *step, const Gemm *g, Stmt **along) {
@@ -214,38 +224,31 @@ static void join_loops(Step *step, Gemm *g) {
           PUSH(step->arena, g->joined, outer);
 }
 
-// Of the choices that fit, takes the one that covers the most loops.
-static bool try_every_choice(Step *step, Gemm *g) {
-  Arena *a = step->scratch;
-  StmtList ms = loops_shared(a, g, g->c, g->a, g->b), ns = loops_shared(a, g, g->c, g->b, g->a);
-  StmtList ks = loops_shared(a, g, g->a, g->b, g->c);
-  if (!ks.at[0] || (!ms.at[0] && !ns.at[0]))
-    refuse(step, FT_INVALID, g->update, "the subscripts are not those of a matrix product");
-  Gemm best = {0};
-  // Backwards, so that a failure leaves the innermost loops chosen.
-  for (int choice = ms.count * ns.count * ks.count - 1; choice >= 0; choice--) {
-    g->m = ms.at[choice % ms.count];
-    g->n = ns.at[choice / ms.count % ns.count];
-    g->k = ks.at[choice / ms.count / ns.count];
-    Stmt *along;
-    if (unfit_operand(step, g, &along))
-      continue;
-    join_loops(step, g);
-    if (!best.update || g->joined.count > best.joined.count)
-      best = *g;
-  }
-  if (best.update)
-    *g = best;
-  return best.update;
+static bool moves_with(Expr *load, Stmt *rows, Stmt *columns) {
+  return (!rows || expr_uses(load, rows->var)) && (!columns || expr_uses(load, columns->var));
 }
 
+// A matrix comes before a vector, then operands that fit, then the most loops, then the innermost.
 Expr *gemm_choose_loops(Step *step, Gemm *g, Stmt **along) {
-  // A result that is contiguous along m is the product of the operands the other way round.
-  Gemm swapped = *g;
-  swapped.a = g->b;
-  swapped.b = g->a;
-  if (!try_every_choice(step, g) && try_every_choice(step, &swapped))
-    *g = swapped;
+  StmtList loops = LIST_COPY(step->scratch, g->loops);
+  PUSH(step->scratch, loops, NULL);
+  int count = loops.count, most = 0;
+  for (int choice = 0; choice < count * count * g->loops.count; choice++) {
+    Gemm t = *g;
+    t.n = loops.at[choice % count];
+    t.m = loops.at[choice / count % count];
+    t.k = loops.at[choice / count / count];
+    if ((!t.m && !t.n) || !moves_with(t.c, t.m, t.n) || !match_operands(step->arena, &t) ||
+        !moves_with(t.a, t.m, t.k) || !moves_with(t.b, t.k, t.n))
+      continue;
+    join_loops(step, &t);
+    Expr *unfit = unfit_operand(step, &t, along);
+    int merit = (3 * (t.m && t.n) + !unfit + (unfit != t.c) + 1) * count + t.joined.count;
+    *g = merit >= most ? t : *g;
+    most = merit >= most ? merit : most;
+  }
+  if (!most)
+    refuse(step, FT_INVALID, g->update, "the subscripts are not those of a matrix product");
   return unfit_operand(step, g, along);
 }
 

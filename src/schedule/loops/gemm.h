@@ -7,6 +7,7 @@ typedef struct {
   StmtList written; // the loops as they stand, outermost first, and then the update
   StmtList loops;   // the same, rectangular and with steps of 1, turned to run up through memory
   Stmt *update;     // in those
+  Stmt *product;    // the update without `alpha`
   Expr *a, *b, *c;  // loads
   Expr *alpha;
   Stmt *m, *n, *k; // the loops that one call covers; `m` or `n` is null for a vector

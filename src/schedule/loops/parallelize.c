@@ -25,6 +25,14 @@ void check_parallel_loop(Step *step, Stmt *loop, const char *note) {
   check_iterations(step, loop, true, note);
 }
 
+static void require_scope(Step *step, Stmt *loop, ft_parallel_scope scope) {
+  if (scope == FT_OPENMP && step->target->card)
+    refuse(step, FT_UNSUPPORTED, loop, "on a GPU, give a scope such as block.x or thread.x");
+  if (scope != FT_OPENMP && !step->target->card)
+    refuse(step, FT_UNSUPPORTED, loop, "only a GPU has %s, and the device is the CPU",
+           scope_word(scope));
+}
+
 static void parallelize(Step *step) {
   const Operand *args = step->args;
   LoopMarks marks = args[LOOP].stmt->marks;
@@ -33,6 +41,7 @@ static void parallelize(Step *step) {
   ft_reduction_mode mode =
       args[ALLOW_REDUCTION].number ? args[REDUCTION].number : FT_REDUCTION_NONE;
   marks.parallel = FT_OPENMP + args[SCOPE].number;
+  require_scope(step, args[LOOP].stmt, marks.parallel);
   marks.dynamic = args[DYNAMIC].number;
   marks.chunk = args[CHUNK].number;
   marks.min_trips = args[MIN_TRIPS].number;
@@ -50,15 +59,13 @@ Primitive parallelize_step = {
             "before it reads them become private.",
     .params = {{"loop", ARG_LOOP},
                {"scope", ARG_WORD, .optional = true, .words = scope_words},
-               {"dynamic", ARG_BOOL, .keyword = true, .tuning = TUNE_SHARING},
-               {"chunk", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX,
-                .tuning = TUNE_CHUNK},
+               {"dynamic", ARG_BOOL, .keyword = true},
+               {"chunk", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX},
                {"reduction", ARG_WORD, .keyword = true,
                 .words = WORDS("auto", "private", "atomic", "none")},
                {"allow_reduction", ARG_BOOL, .keyword = true, .fallback = true},
                {"min_trips", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX},
                {"min_work", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX}},
-    .dispensable = true,
     .run = parallelize,
 };
 

@@ -140,6 +140,25 @@ static Stmt *split_at_bands(Step *step, Stmt *loop, Bands bands, Expr *origin) {
   return outer;
 }
 
+// A parallel loop around `loop` that already gives each band to one trip; or null. A second would
+// multiply the trips, of which nearly all would be empty.
+static Stmt *present_sharing(Step *step, Stmt *loop, Bands bands, Expr *origin) {
+  Arena *a = step->scratch;
+  EACH (around, step_path(step, loop)) {
+    if (around->marks.parallel != bands.loop->marks.parallel || around->tag == loop->tag ||
+        around->step != 1 || bands.is_cyclic || !expr_equal(around->begin, bands.loop->begin) ||
+        !expr_equal(around->end, bands.loop->end))
+      continue;
+    Expr *edge = expr_add(a, expr_scale(a, expr_symbol(a, around->var), bands.width), origin);
+    Expr *i = expr_symbol(a, loop->var);
+    if (prove_in_loop(a, step->func, loop,
+                      expr_and(a, expr_compare(a, FT_OP_LE, edge, i),
+                               expr_compare(a, FT_OP_LT, i, expr_offset(a, edge, bands.width)))))
+      return around;
+  }
+  return NULL;
+}
+
 static void parallelize_as(Step *step) {
   Arena *a = step->arena;
   Stmt *nest = step->args[0].stmt;
@@ -156,6 +175,11 @@ static void parallelize_as(Step *step) {
       !(bands.is_cyclic || prove_in_loop(step->scratch, step->func, loop, is_covered)))
     refuse(step, FT_UNPROVED, loop, "`%s` may run outside the bands of `%s`", step_name(step, loop),
            step_name(step, bands.loop));
+  Stmt *present = present_sharing(step, loop, bands, origin);
+  if (present) {
+    step_result(step, present);
+    return;
+  }
   Stmt *outer = split_at_bands(step, loop, bands, origin);
   StmtList order = stmt_list(step->scratch, outer);
   EACH (s, nest == loop ? (StmtList){0} : nest_chain(step, STMTS(nest, outer)))

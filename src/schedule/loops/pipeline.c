@@ -6,6 +6,7 @@
 #include "schedule/loops/pipeline.h"
 
 #include "ast/walk.h"
+#include "schedule/device/steps.h"
 #include "support/file.h"
 #include "support/number.h"
 
@@ -118,6 +119,8 @@ static void pipeline(Step *step) {
   if (stmts_have_effects(loop->body) || stmts_jump_out(loop->body))
     refuse(step, FT_UNSUPPORTED, loop,
            "the body has an assertion, an impure call or a jump, which no later trip may overtake");
+  if (step->target->card && stage_copies(step, loop, (int)step->args[STAGES].number))
+    return;
   Pipeline p = pipeline_analyse(step, loop);
   choose_schedule(step, p.graph);
   pipeline_generate(step, &p, (int)step->args[BUFFERS].number);
@@ -129,7 +132,8 @@ static void pipeline(Step *step) {
 Primitive pipeline_step = {
     .name = "pipeline",
     .help = "Overlaps successive trips of a loop, so that loads start well before their uses. "
-            "Locals rotate, and local arrays get several buffers.",
+            "Locals rotate, and local arrays get several buffers. On a GPU, copies into "
+            "shared memory start `stages - 1` trips ahead.",
     .params = {{"loop", ARG_LOOP},
                {"stages", ARG_INT, .optional = true, .least = 1, .most = MAX_STAGES},
                {"ii", ARG_INT, .keyword = true, .least = 1, .most = MAX_II},

@@ -101,7 +101,7 @@ Primitive reorder_step = {
     .name = "reorder",
     .help = "Puts nested loops in the order given, outermost first. Statements between them get "
             "loops of their own, or as `mode` says.",
-    .params = {{"loops", ARG_LOOP, .repeated = true, .tuning = TUNE_ORDER},
+    .params = {{"loops", ARG_LOOP, .repeated = true},
                {"mode", ARG_WORD, .keyword = true,
                 .words = WORDS("move_out", "perfect", "move_in")}},
     .run = reorder,

@@ -135,8 +135,7 @@ Primitive split_step = {
         "Makes two nested loops of one: an inner one of at most `factor` trips, or an outer one "
         "of at most `nparts`.",
     .params = {{"loop", ARG_LOOP},
-               {"factor", ARG_INT, .optional = true, .least = 1, .most = INT32_MAX,
-                .tuning = TUNE_TILE},
+               {"factor", ARG_INT, .optional = true, .least = 1, .most = INT32_MAX},
                {"nparts", ARG_INT, .keyword = true, .least = 1, .most = INT32_MAX},
                {"shift", ARG_INT, .keyword = true, .least = 0, .most = INT32_MAX},
                {"aligned", ARG_BOOL, .keyword = true}},

@@ -6,6 +6,7 @@
 // loop is also vectorized, which is how the trips run that do not fill a block.
 #include "instruction/match.h"
 #include "instruction/table.h"
+#include "schedule/device/steps.h"
 #include "schedule/legal.h"
 #include "schedule/marks.h"
 #include "support/number.h"
@@ -23,6 +24,18 @@ static Instruction *find_instruction(Step *step, const char *name) {
   refuse(step, FT_INVALID, NULL, "there is no instruction `%s`; %s", name,
          near ? format(step->scratch, "did you mean `%s`?", near)
               : "`ftc instructions` lists them");
+}
+
+Instruction *require_instruction(Step *step, const char *name) {
+  Instruction *instruction = find_instruction(step, name);
+  const char *obstacle = instruction_obstacle(step->scratch, instruction, step->target);
+  if (obstacle)
+    refuse(step, FT_UNSUPPORTED, NULL, "`%s` %s", instruction->facts.name, obstacle);
+  if (!instruction_is_allowed(instruction, step->fp))
+    refuse(step, FT_ILLEGAL, NULL,
+           "`%s` sums floats in its own way, which the floating-point flags forbid",
+           instruction->facts.name);
+  return instruction;
 }
 
 static void require_free_order(Step *step, const InstructionUse *use, const char *note) {
@@ -47,18 +60,18 @@ static NestMatch require_match(Step *step, Stmt *loop, Instruction *instruction,
 }
 
 void check_tensorized_loop(Step *step, Stmt *loop, const char *note) {
-  require_match(step, loop, loop->marks.instruction, note);
+  if (step->target->card)
+    check_warp_product(step, loop, note);
+  else
+    require_match(step, loop, loop->marks.instruction, note);
 }
 
 static void tensorize(Step *step) {
-  Instruction *instruction = find_instruction(step, step->args[1].text);
-  const char *obstacle = instruction_obstacle(step->scratch, instruction, step->target);
-  if (obstacle)
-    refuse(step, FT_UNSUPPORTED, NULL, "`%s` %s", instruction->facts.name, obstacle);
-  if (!instruction_is_allowed(instruction, step->fp))
-    refuse(step, FT_ILLEGAL, NULL,
-           "`%s` sums floats in its own way, which the floating-point flags forbid",
-           instruction->facts.name);
+  Instruction *instruction = require_instruction(step, step->args[1].text);
+  if (step->target->card) {
+    tensorize_for_warps(step, step->args[0].stmt, instruction);
+    return;
+  }
   step->keeps_order = !step_privatize(step, step->args[0].stmt);
   Stmt *loop = step_current(step, step->args[0].stmt);
   NestMatch match = require_match(step, loop, instruction, NULL);
@@ -73,7 +86,6 @@ Primitive tensorize_step = {
     .help = "Runs a loop, with the loops inside it, as uses of an instruction, if it computes what "
             "the instruction means.",
     .params = {{"loop", ARG_LOOP}, {"instruction", ARG_TEXT}},
-    .dispensable = true,
     .run = tensorize,
 };
 

@@ -1,13 +1,11 @@
 // tile: splits each of some nested loops, and moves the outer halves outermost. It is legal where
 // that reorder is. A loop whose start moves with another, as after a skew, is cut on a fixed grid:
 // counting from its start would undo the skew.
+#include "ast/walk.h"
 #include "schedule/rewrite/reshape.h"
 
 static bool starts_with_another(Stmt *loop, StmtList loops) {
-  EACH (other, loops)
-    if (expr_uses(loop->begin, other->var))
-      return loop->step == 1 || loop->step == -1;
-  return false;
+  return expr_uses_loops(loop->begin, loops) && (loop->step == 1 || loop->step == -1);
 }
 
 static void tile(Step *step) {
@@ -35,8 +33,7 @@ Primitive tile_step = {
     .help = "Splits each of some nested loops by its factor, and moves the outer halves outermost. "
             "The results are the outer halves, then the inner ones.",
     .params = {{"loops", ARG_LOOP, .repeated = true},
-               {"factors", ARG_INT, .repeated = true, .least = 1, .most = INT32_MAX,
-                .tuning = TUNE_TILE}},
+               {"factors", ARG_INT, .repeated = true, .least = 1, .most = INT32_MAX}},
     .results = {"loop"},
     .more_results = true,
     .run = tile,

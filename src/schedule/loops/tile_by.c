@@ -189,6 +189,34 @@ static Stmt *loop_over_tiles(const Tiler *t, Axis axis, Span span, StmtList body
   return stmt_new(a, loop);
 }
 
+// The nest for one tile along each of the first `count` axes.
+static StmtList nest_in_tile(Tiler t, int count) {
+  t.axes.count = count;
+  Rewriter guard = {t.step->arena, &t, .stmt = guard_unit};
+  return tighten_loops(&t.step->tags, NULL, rewrite_stmts(&guard, STMTS(t.nest)));
+}
+
+// Of the cells that are written in one tile of the outermost axis. In a triangle that is less than
+// the span of all cells, and so the loops pass over no empty tiles.
+static Span span_in_outer_tile(const Tiler *t, const Footprint *all, int dim) {
+  Step *step = t->step;
+  Arena *a = step->arena;
+  Axis outer = t->axes.at[0];
+  StmtList nest = nest_in_tile(*t, 1);
+  if (!nest.count)
+    return all->spans[dim];
+  StmtList tiled =
+      stmts_guarded(&step->tags, t->nest->tag, all->guard,
+                    stmt_list(a, loop_over_tiles(t, outer, all->spans[outer.dim], nest)));
+  Func *f =
+      func_with_root(a, step->func, stmt_replace(a, step->func->root, t->nest->tag->id, tiled),
+                     step->tags.next_id);
+  Footprint own = footprint_of(a, f, nest, t->var, ACCESS_WRITES);
+  bool is_plain = own.is_bounded && !own.guard && expr_is_speculable(own.spans[dim].begin) &&
+                  expr_is_speculable(own.spans[dim].end);
+  return is_plain ? own.spans[dim] : all->spans[dim];
+}
+
 static void tile_by(Step *step) {
   Arena *a = step->arena;
   Tiler t = {step, step->args[LOOP].stmt, step->args[VAR].var};
@@ -206,11 +234,11 @@ static void tile_by(Step *step) {
   for (int i = 0; i < t.units.count * t.units.count; i++)
     check_order(&t, &t.units.at[i / t.units.count], &t.units.at[i % t.units.count]);
 
-  StmtList list = rewrite_stmts(&(Rewriter){a, &t, .stmt = guard_unit}, STMTS(t.nest));
-  list = tighten_loops(&step->tags, NULL, list);
-  StmtList loops = {0};
+  StmtList list = nest_in_tile(t, t.axes.count), loops = {0};
   for (int k = t.axes.count - 1; k >= 0; k--) {
-    list = stmt_list(a, loop_over_tiles(&t, t.axes.at[k], cells.spans[t.axes.at[k].dim], list));
+    int dim = t.axes.at[k].dim;
+    Span span = k ? span_in_outer_tile(&t, &cells, dim) : cells.spans[dim];
+    list = stmt_list(a, loop_over_tiles(&t, t.axes.at[k], span, list));
     PUSH(step->scratch, loops, list.at[0]);
   }
   list = stmts_guarded(&step->tags, t.nest->tag, cells.guard, list);

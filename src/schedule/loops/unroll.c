@@ -101,10 +101,8 @@ Primitive unroll_step = {
     .help = "Copies a loop's body `factor` times, or once for each trip. Unless it is `immediate`, "
             "that is left to lowering and the loop can still be scheduled.",
     .params = {{"loop", ARG_LOOP},
-               {"factor", ARG_INT, .optional = true, .least = 1, .most = INT32_MAX - 1,
-                .tuning = TUNE_COPIES},
+               {"factor", ARG_INT, .optional = true, .least = 1, .most = INT32_MAX - 1},
                {"immediate", ARG_BOOL, .keyword = true}},
-    .dispensable = true,
     .run = unroll,
 };
 

@@ -38,8 +38,7 @@ static void unroll_and_jam(Step *step) {
 Primitive unroll_and_jam_step = {
     .name = "unroll_and_jam",
     .help = "Runs `factor` iterations of a loop together, unrolled inside the loops of its body.",
-    .params = {{"loop", ARG_LOOP},
-               {"factor", ARG_INT, .least = 1, .most = INT32_MAX, .tuning = TUNE_COPIES}},
+    .params = {{"loop", ARG_LOOP}, {"factor", ARG_INT, .least = 1, .most = INT32_MAX}},
     .results = {"outer", "inner"},
     .run = unroll_and_jam,
 };

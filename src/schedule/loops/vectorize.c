@@ -10,6 +10,7 @@
 #include "schedule/legal.h"
 #include "schedule/marks.h"
 #include "support/number.h"
+#include "target/cards.h"
 
 #include <ft/loops.h>
 
@@ -133,7 +134,8 @@ static int natural_width(Step *step, Stmt *loop) {
     if (s->var->rank || s->var->type != FT_I64)
       walk_expr(&(Walker){.expr = note_widest_load, .data = &widest}, s->value);
   }
-  int width = (int)max64(step->target->vector_bytes / (widest ? widest : 4), 2);
+  int bytes = step->target->card ? MAX_ACCESS_BYTES : step->target->vector_bytes;
+  int width = (int)max64(bytes / (widest ? widest : 4), 2);
   int64_t trips = loop_max_trips(step->scratch, step_facts(step, loop), loop);
   while (width > 2 && width / 2 >= trips)
     width /= 2;
@@ -159,9 +161,7 @@ Primitive vectorize_step = {
     .help = "Runs `width` iterations of a loop at once in vector instructions, with masks for "
             "conditions and for the tail. By default the lanes fill a register.",
     .params = {{"loop", ARG_LOOP},
-               {"width", ARG_INT, .optional = true, .least = 1, .most = MAX_VECTOR_WIDTH,
-                .tuning = TUNE_WIDTH}},
-    .dispensable = true,
+               {"width", ARG_INT, .optional = true, .least = 1, .most = MAX_VECTOR_WIDTH}},
     .run = vectorize,
 };
 
