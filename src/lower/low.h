@@ -60,6 +60,7 @@ typedef enum {
   // The rest have effects. They are scalar, and only ever the whole value of a LOW_LET or LOW_EVAL.
   LOW_CALL,        // `callee`(args...), an outside function; pointers convert to its parameters
   LOW_INVOKE,      // `func`(args...), a function of this module
+  LOW_DEVICE,      // `device`(args...), on a GPU, and perhaps a vector; see device/device.h
   LOW_ALLOCATE,    // (bytes): malloc(bytes), a fresh pointer or null
   LOW_FETCH_ADD,   // (pointer, offset, addend): a relaxed atomic on an integer; gives the old value
   LOW_COMPARE_SWAP // (pointer, offset, expected, desired): likewise, and strong
@@ -87,8 +88,12 @@ struct LowExpr {
     Outside *callee;
     Intrinsic *intrinsic;
     LowFunc *func;
+    struct {
+      int op, number;
+    } device;
   };
   bool is_index; // FT_I64 arithmetic that does not overflow, so C can write it plainly
+  bool is_held;  // a LOW_LOAD of a row's address, which no store of its innermost loop changes
   bool is_sum;   // a float ADD of a term to a sum over a loop, which may be regrouped after all
 };
 
@@ -124,7 +129,8 @@ struct LowStmt {
   int alignment, label;
   const ft_place *place; // of the source statement that it is a part of; may be null
   bool streaming, unlikely;
-  bool is_plain; // a loop that has no vectors, and is left to the back end to optimize
+  bool is_plain;     // a loop that has no vectors, and is left to the back end to optimize
+  bool stays_scalar; // but its trips are not to be put on lanes
 };
 
 // A function's body ends in a LOW_RETURN unless its result is FT_VOID. Parameters are scalars.

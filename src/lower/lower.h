@@ -5,11 +5,11 @@
 #include "target/target.h"
 
 typedef struct {
-  bool check_bounds;           // test each subscript against its extent, where that is known
-  bool poison;                 // fill locals with a pattern where they are declared
-  bool verify;                 // check the tree after each pass, and the low form at the end
-  bool serial;                 // start no threads
-  bool declines, report_plain; // as in ft_options
+  bool check_bounds;              // test each subscript against its extent, where that is known
+  bool poison;                    // fill locals with a pattern where they are declared
+  bool verify;                    // check the tree after each pass, and the low form at the end
+  bool serial;                    // start no threads
+  bool declines, report_fallback; // as in ft_options
   // Lower `original`, with threads where its source asked for them, and no tests at entry.
   bool baseline;
 } LowerOptions;
@@ -55,6 +55,7 @@ typedef struct {
   LIST(Intrinsic *) intrinsics; // of every LOW_INSTRUCTION
   LIST(const Buffer *) globals; // of every LOW_GLOBAL
   bool has_threads, has_blas;
+  struct DeviceCode *device; // null unless the target has a card; see device/device.h
 } Lowered;
 
 // The result lives in `a`, and refers to the program's nodes.

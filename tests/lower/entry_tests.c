@@ -2,6 +2,7 @@
 #include "kernels.h"
 
 #include <criterion/redirect.h>
+#include <string.h>
 #include <sys/mman.h>
 
 Test(entry_tests, a_divided_subscript_reaches_only_as_far_as_its_quotient) {
@@ -42,6 +43,53 @@ Test(entry_tests, a_loop_with_a_step_ends_at_its_last_trip) {
   cr_expect_not(falls_back(kernel, ARGS({8}, {.p = x}, {.p = x + 8})));
   cr_expect(falls_back(kernel, ARGS({8}, {.p = x}, {.p = x + 7})));
   cr_expect(falls_back(kernel, ARGS({5}, {.p = x}, {.p = x + 7})));
+  ft_context_free(ctx);
+}
+
+Test(entry_tests, a_counter_is_within_what_its_loop_has_tested) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(long n, int m, const int *x, int *y) {
+    for (int down = m - 1; down >= 0; down--) {
+      L: for (long i = 0; i < n; i++) y[i * m + down] += x[down];
+      if (y[down] > 9) break;
+    }
+    for (int up = 0; n > 1 && m > up; up++) {
+      y[up] += x[up];
+      if (y[up] > 9) break;
+    }
+  }), (ft_options){.script = "reverse(L)"});
+  int cells[15] = {0}, *y = cells + 3;
+  cr_expect_not(falls_back(kernel, ARGS({3}, {3}, {.p = y - 3}, {.p = y})));
+  cr_expect_not(falls_back(kernel, ARGS({3}, {3}, {.p = y + 9}, {.p = y})));
+  cr_expect(falls_back(kernel, ARGS({3}, {3}, {.p = y - 2}, {.p = y})));
+  cr_expect(falls_back(kernel, ARGS({3}, {3}, {.p = y + 8}, {.p = y})));
+  ft_context_free(ctx);
+}
+
+Test(entry_tests, read_no_local_through_its_address) {
+  CHECK(SOURCE(void f(long n, const int *x, unsigned char *y) {
+    unsigned long one = 1;
+    int is_little = *(unsigned char *)&one;
+    L: for (long i = 0; i < n; i++) y[is_little ? i : n - 1 - i] = x[i];
+  }), "unroll(L, 2)");
+  CHECK(SOURCE(void f(long n, const int *x, unsigned char *y) {
+    int cell = 0;
+    long odd = (long)&cell & 1;
+    L: for (long i = 0; i < n; i++) y[i + odd] = x[i];
+  }), "unroll(L, 2)");
+}
+
+Test(entry_tests, find_the_ends_whichever_way_a_stride_points) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(long m, long pitch, const int *at, const int *x, int *y) {
+    L: for (long i = 0; i < m; i++)
+      for (long j = 0; j < 2; j++) y[i] += x[i * pitch + at[j]];
+  }), (ft_options){.script = "reverse(L)"});
+  int cells[14] = {0}, at[] = {1, 0};
+  cr_expect_not(falls_back(kernel, ARGS({3}, {3}, {.p = at}, {.p = cells + 3}, {.p = cells + 11})));
+  cr_expect(falls_back(kernel, ARGS({3}, {3}, {.p = at}, {.p = cells + 3}, {.p = cells + 10})));
+  cr_expect_not(falls_back(kernel, ARGS({3}, {-3}, {.p = at}, {.p = cells + 9}, {.p = cells})));
+  cr_expect(falls_back(kernel, ARGS({3}, {-3}, {.p = at}, {.p = cells + 9}, {.p = cells + 1})));
   ft_context_free(ctx);
 }
 
@@ -102,7 +150,7 @@ Test(entry_tests, that_fail_are_reported_on_request) {
   ft_context *ctx = ft_context_new();
   ft_kernel *kernel = compiled(ctx, SOURCE(void shift(long n, const int *x, int *y) {
     L: for (long i = 0; i < n; i++) y[i] = x[i];
-  }), (ft_options){.script = "vectorize(L)", .report_plain = true});
+  }), (ft_options){.script = "vectorize(L)", .report_fallback = true});
   int x[8] = {0};
   cr_expect_not(falls_back(kernel, ARGS({4}, {.p = x}, {.p = x + 4})));
   cr_expect(falls_back(kernel, ARGS({4}, {.p = x}, {.p = x + 1})));
@@ -125,5 +173,39 @@ Test(entry_tests, follow_no_value_that_the_kernel_overwrites) {
   float y[2] = {0}, z[2];
   falls_back(kernel, ARGS({2}, {.p = at}, {.p = y}, {.p = y}, {.p = z}));
   cr_expect(z[0] == 0 && z[1] == 1);
+  ft_context_free(ctx);
+}
+
+Test(entry_tests, a_flat_subscript_stays_undivided_beside_rows_of_computed_length) {
+  ft_context *ctx = ft_context_new();
+  const char *code = ft_emit(ft_parse(ctx, SOURCE(void f(int n, int parts, int *v, int *y) {
+    int length = n / parts;
+    for (int p = 0; p < parts; p++) for (int e = 0; e < length; e++) v[p * length + e] *= p;
+    for (int r = 0; r < n; r++) for (int c = 0; c < n; c++) y[r] += v[c];
+  }), NULL), FT_EMIT_C, NULL)->data;
+  cr_expect(strstr(code, "v[c]"), "%s", code);
+  ft_context_free(ctx);
+}
+
+Test(entry_tests, a_counter_may_be_tested_against_another) {
+  ft_context *ctx = ft_context_new();
+  ft_kernel *kernel = compiled(ctx, SOURCE(void f(long m, const int *x, int *y) {
+    L: for (long i = 0; i < 2; i++) y[i] += x[i];
+    for (long i = 1; i < m; i++)
+      for (long j = 0; j < i; j++) { if (y[j]++ > 99) return; }
+  }), (ft_options){.script = "reverse(L)"});
+  int y[8] = {0};
+  cr_expect_not(falls_back(kernel, ARGS({5}, {.p = y + 4}, {.p = y})));
+  cr_expect(falls_back(kernel, ARGS({5}, {.p = y + 3}, {.p = y})));
+  // The inner loop raises its own limit past what the outer one has tested.
+  kernel = compiled(ctx, SOURCE(void f(long m, long far, const int *x, int *y) {
+    long top = 1;
+    while (top < m) {
+      long j = 0;
+      while (j < top) { y[j] += 1; top = far; j++; }
+    }
+    L: for (long i = 0; i < 2; i++) y[i] += x[i];
+  }), (ft_options){.script = "reverse(L)"});
+  cr_expect(falls_back(kernel, ARGS({2}, {6}, {.p = y + 4}, {.p = y})));
   ft_context_free(ctx);
 }

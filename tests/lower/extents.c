@@ -84,13 +84,16 @@ Test(extents, a_counter_of_each_row_counts_one_row) {
   ft_context_free(ctx);
 }
 
-Test(extents, streaming_reads_no_row_pointer_for_an_empty_row) {
+Test(extents, aligning_stores_reads_no_row_pointer_for_an_empty_row) {
   ft_context *ctx = ft_context_new();
-  ft_kernel *kernel = compiled(ctx, SOURCE(void f(int n, int m, const double *x, double **rows) {
-    for (int i = 0; i < n; i++) L: for (int j = 0; j < m; j++) rows[i][j] = x[j];
-  }), SCRIPT("vectorize(L)\nstream_stores(L)"));
-  cr_expect_not(outcome_of(kernel, ARGS({3}, {0}, {.p = before_guard(0)}, {.p = before_guard(0)}))
-                    .used_fallback);
+  const char *scripts[] = {"vectorize(L)", "vectorize(L)\nstream_stores(L)"};
+  for (int i = 0; i < 2; i++) {
+    ft_kernel *kernel = compiled(ctx, SOURCE(void f(int n, int m, const double *x, double **rows) {
+      for (int i = 0; i < n; i++) L: for (int j = 0; j < m; j++) rows[i][j] = x[j];
+    }), SCRIPT(scripts[i]));
+    cr_expect_not(outcome_of(kernel, ARGS({3}, {0}, {.p = before_guard(0)}, {.p = before_guard(0)}))
+                      .used_fallback);
+  }
   ft_context_free(ctx);
 }
 

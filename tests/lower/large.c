@@ -61,3 +61,22 @@ Test(large, the_limit_on_unrolling_counts_the_remainders) {
   free(script);
   free(source);
 }
+
+Test(large, locals_whose_uses_do_not_overlap_share_an_array) {
+  const char *source = SOURCE(void f(int n, const int x[n], int y[n]) {
+    int first[n + 1], second[n + 1], third[n + 1], fourth[n + 1];
+    L: for (int i = 0; i <= n; i++) first[i] = i < n ? x[i] / 2 : 0;
+    for (int i = 0; i <= n; i++) second[i] = first[n - i] ^ 1;
+    for (int i = 0; i <= n; i++) third[i] = second[n - i] ^ 2;
+    for (int i = 0; i <= n; i++) fourth[i] = third[n - i] ^ second[i];
+    for (int i = 0; i < n; i++) y[i] = fourth[i + 1];
+  });
+  CHECK(source, "vectorize(L)");
+  ft_context *ctx = ft_context_new();
+  ft_options options = {.script = "vectorize(L)"};
+  const char *code = ft_emit(ft_parse(ctx, source, NULL), FT_EMIT_C, &options)->data;
+  const char *plain = strstr(code, "f_plain(");
+  cr_expect(strstr(code, "third_block") > plain && strstr(code, "fourth_block") < plain, "%s",
+            code);
+  ft_context_free(ctx);
+}

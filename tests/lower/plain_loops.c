@@ -20,7 +20,7 @@ TestSuite(plain_loops, .init = start, .fini = stop);
 
 static const char *ir_of(const char *source, ft_options options) {
   options.triple = "x86_64";
-  options.cpu = "x86-64-v3";
+  options.cpu = options.cpu ? options.cpu : "x86-64-v3";
   ft_output *output = ft_emit(ft_parse(ctx, source, NULL), FT_EMIT_LLVM, &options);
   cr_assert(output, "%s", ft_error_message(ctx));
   return output->data;
@@ -82,6 +82,58 @@ Test(plain_loops, reorder_only_sums) {
   CHECK(sum, .sizes = "n=1000");
 }
 
+Test(plain_loops, use_reciprocals_only_on_request) {
+  const char *source = SOURCE(void f(int n, float d, float x[restrict n], float y[restrict n]) {
+    for (int i = 0; i < n; i++)
+      x[i] = x[i] / d + y[i] / 3;
+  });
+  const char *product = "fmul <8 x float>", *quotient = "fdiv <8 x float>";
+  for (int i = 0; i < 2; i++) {
+    ft_options options = {.script = i ? "vectorize(@i, 8)" : NULL, .fp = FT_FP_NO_FMA};
+    cr_expect(!strstr(ir_of(source, options), product));
+    options.fp |= FT_FP_RECIPROCALS;
+    cr_expect(strstr(ir_of(source, options), product));
+    cr_expect(i || !strstr(ir_of(source, options), quotient));
+    options.fp |= FT_FP_STRICT;
+    cr_expect(!strstr(ir_of(source, options), product));
+  }
+  CHECK(SOURCE(void f(int m, int n, double x[m][n]) {
+    for (int i = 0; i < m; i++)
+      for (int j = 0; j < n; j++) x[i][j] = x[i][j] / (1 << i % 4) + 8 / (double)(1 << j % 3);
+  }), "vectorize(@j)", .fp = FT_FP_RECIPROCALS);
+}
+
+Test(plain_loops, reorder_sums_in_a_small_array) {
+  const char *source = SOURCE(void f(int n, const float x[n][2], float y[2]) {
+    float sums[2] = {0};
+    for (int i = 0; i < n; i++)
+      for (int c = 0; c < 2; c++)
+        sums[c] += x[i][c];
+    y[0] = sums[0], y[1] = sums[1];
+  });
+  cr_expect(strstr(ir_of(source, (ft_options){0}), "fadd reassoc <8 x float>"));
+  CHECK(source, .sizes = "n=1000");
+}
+
+Test(plain_loops, get_vectors_with_a_step_and_a_second_counter) {
+  const char *source = SOURCE(void f(int n, const int x[restrict n], int y[restrict n]) {
+    int j = 0;
+    for (int i = 0; i + 1 < n; i += 2)
+      y[j++] = x[i] ^ x[i + 1];
+  });
+  cr_expect(strstr(ir_of(source, (ft_options){0}), "xor <8 x i32>"));
+  CHECK(source, .sizes = "n=1000; n=1001");
+}
+
+Test(plain_loops, divide_by_zero_only_where_the_source_does) {
+  CHECK(SOURCE(void f(int n, int k, int d, int y[n]) {
+    for (int i = 0; i < n; i++) {
+      if (i >= d) continue;
+      y[i] += k / d;
+    }
+  }), .sizes = "n=9 k=7 d=0; n=9 k=7 d=3");
+}
+
 Test(plain_loops, know_that_a_float_changes_no_integer) {
   const char *source = SOURCE(struct row { int length; };
   void f(const struct row *row, float *x) {
@@ -96,6 +148,18 @@ Test(plain_loops, know_that_a_float_changes_no_integer) {
 }
 
 // LLVM's vectorizer would divide only if the first lane met the condition.
+Test(plain_loops, keep_a_row_of_bytes_that_the_source_keeps) {
+  const char *held = SOURCE(void f(int m, int n, unsigned char **rows) {
+    for (int i = 0; i < m; i++) { unsigned char *row = rows[i]; for (int j = 0; j < n; j++) row[j] ^= 5; }
+  });
+  cr_expect(strstr(ir_of(held, (ft_options){0}), "xor <32 x i8>"));
+  // Here a store may change the table, and the next access must see that.
+  const char *looked_up = SOURCE(void f(int m, int n, unsigned char **rows) {
+    for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) rows[i][j] ^= 5;
+  });
+  cr_expect(!strstr(ir_of(looked_up, (ft_options){0}), "alias.scope"));
+}
+
 Test(plain_loops, divide_under_a_condition) {
   CHECK(SOURCE(void f(int n, const int d[restrict 1], const int x[restrict n], int y[restrict n]) {
     for (int i = 0; i < n; i++)
@@ -111,6 +175,34 @@ Test(plain_loops, keep_a_dependence_between_two_branches) {
       if (!(b[i] < 0)) a[i] = c[i] + d[i] * e[i];
       else c[i + 1] = a[i] + d[i] * d[i];
   }), .sizes = "n=200");
+}
+
+Test(plain_loops, a_search_for_the_best_keeps_its_branch) {
+  const char *source = SOURCE(int f(int n, const float x[n], const float y[n]) {
+    float top = 0, bottom = 1;
+    int best = -1;
+    for (int i = 0; i < n; i++)
+      if (bottom * x[i] > y[i] * top) { top = x[i]; bottom = y[i]; best = i; }
+    return best;
+  });
+  CHECK(source, .sizes = "n=200");
+  cr_expect(strstr(ir_of(source, (ft_options){0}), "branch_weights"));
+}
+
+Test(plain_loops, put_no_records_on_lanes_only_to_store_them_apart) {
+  const char *source = SOURCE(void f(int n, float p[n][6]) {
+    for (int i = 0; i < n; i++) { p[i][0] += p[i][3]; p[i][1] += p[i][4]; p[i][2] += p[i][5]; }
+  });
+  CHECK(source, .sizes = "n=200");
+  cr_expect(!strstr(ir_of(source, (ft_options){.cpu = "znver4"}), "<8 x float>"));
+}
+
+Test(plain_loops, get_no_gathers_where_those_are_slow) {
+  const char *source = SOURCE(void f(int n, const int at[n], const float *restrict x, float y[restrict n]) {
+    for (int i = 0; i < n; i++) y[i] = x[at[i]] * 3;
+  });
+  cr_expect(strstr(ir_of(source, (ft_options){.cpu = "skylake-avx512"}), "masked.gather"));
+  cr_expect(!strstr(ir_of(source, (ft_options){.cpu = "znver4"}), "masked.gather"));
 }
 
 Test(plain_loops, add_the_carried_term_of_a_recurrence_last) {

@@ -211,6 +211,39 @@ Test(tiles, are_transposed_in_registers) {
   ft_context_free(ctx);
 }
 
+Test(tiles, are_transposed_whatever_the_type) {
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  const char *types[] = {"unsigned char", "short", "int", "double"};
+  for (int i = 0; i < COUNT_OF(types); i++)
+    for (int lanes = 4; lanes <= 16; lanes *= 2)
+      CHECK(format(a,
+                   "void f(long m, long n, const %s a[n][m], %s y[m][n]) { I: for (long i = 0; "
+                   "i < m; i++) J: for (long j = 0; j < n; j++) y[i][j] = a[j][i]; }",
+                   types[i], types[i]),
+            format(a,
+                   "io, ii = split(I, %d)\njo, ji = split(J, %d)\nreorder(jo, ii)\nunroll(ii)\n"
+                   "vectorize(ji, %d)",
+                   lanes, lanes, lanes),
+            .sizes = "m=37 n=35");
+  ft_context_free(ctx);
+}
+
+Test(tiles, keep_their_full_version_in_merged_loops) {
+  const char *source = SOURCE(void f(long l, long m, long n, const float a[l][m][n], float y[l][m][n]) {
+    H: for (long h = 0; h < l; h++) I: for (long i = 0; i < m; i++) J: for (long j = 0; j < n; j++)
+      y[h][i][j] = 2 * a[h][i][j];
+  });
+  const char *script = "io, ii = split(I, 4)\njo, ji = split(J, 16)\nreorder(jo, ii)\nunroll(ii)\n"
+                       "vectorize(ji, 8)\nunroll(ji)\nrows = merge(H, io)\nmerge(rows, jo)";
+  CHECK(source, script, .sizes = "l=2 m=9 n=35; l=3 m=0 n=5; l=3 m=5 n=0");
+  ft_context *ctx = ft_context_new();
+  // Without one, each of the 8 vectors has a version of its own, and each row a guard.
+  EACH (loop, loops_of(arena_new(ctx), source, script))
+    cr_expect_eq(loop.stores, 2 * 8, "%d", loop.stores);
+  ft_context_free(ctx);
+}
+
 Test(tiles, unrolled_gathers_become_rows) {
   const char *source = SOURCE(void f(long m, long n, const float a[2 * n][m + 1], float y[m][n]) {
     I: for (long i = 0; i < m; i++) J: for (long j = 0; j < n; j++) y[i][j] = a[2 * j][i + 1] - a[j][i];

@@ -1,5 +1,7 @@
 #include "harness/check.h"
 
+#include <string.h>
+
 // Each way in which a loop L is cut into vectors.
 static void check_vectorized(const char *source) {
   CHECK(source, "vectorize(L)");
@@ -161,6 +163,47 @@ Test(vectors, fields_of_records) {
   }));
 }
 
+Test(vectors, whole_records_are_unzipped) {
+  CHECK(SOURCE(void f(long n, const float a[n][4], const double b[2 * n], const uint8_t c[n][2],
+                      const short d[4 * n], float y[restrict n]) {
+    F: for (long i = 0; i < n; i++) y[i] = a[i][0] - 2 * a[i][1] + 3 * a[i][2] - 4 * a[i][3];
+    D: for (long i = 0; i < n; i++) y[i] += b[2 * i] - 2 * b[2 * i + 1];
+    B: for (long i = 0; i < n; i++) y[i] += c[i][1];
+    S: for (long i = 0; i < n; i++) y[i] += d[4 * i + 3] * d[4 * i] - d[4 * i + 2];
+  }), "vectorize(F, 8)\nvectorize(D, 4)\nvectorize(B, 32)\nvectorize(S, 16)", .sizes = "n=67");
+}
+
+Test(vectors, long_records_are_transposed) {
+  const char *source = SOURCE(void f(long n, const short a[n][8], short y[restrict 8 * n], float z[restrict n][16]) {
+    L: for (long i = 0; i < n; i++) {
+      y[8 * i + 7] = a[i][0]; y[8 * i + 1] = a[i][1] + a[i][6]; y[8 * i + 2] = i; y[8 * i + 3] = a[i][3];
+      y[8 * i + 4] = a[i][7]; y[8 * i + 5] = a[i][5] - a[i][2]; y[8 * i + 6] = 6; y[8 * i] = a[i][4];
+      K: for (int k = 0; k < 16; k++) z[i][k] = z[i][k] * k + i;
+    }
+  });
+  CHECK(source, "unroll(K, immediate=true)\nvectorize(L, 4)");
+  CHECK(source, "unroll(K, immediate=true)\nvectorize(L, 8)");
+  CHECK(source, "unroll(K, immediate=true)\nvectorize(L, 16)", .sizes = "n=35");
+}
+
+Test(vectors, fields_of_structs_are_records_too) {
+  const char *butterfly = SOURCE(typedef struct { float r, i; } Complex;
+                                 void f(long n, Complex z[restrict 2 * n], const Complex w[restrict n]) {
+    L: for (long k = 0; k < n; k++) {
+      float r = z[n + k].r * w[k].r, i = z[n + k].i * w[k].i;
+      z[n + k].r = z[k].r - r;
+      z[n + k].i = z[k].i - i;
+      z[k].r += r;
+      z[k].i += i;
+    }
+  });
+  check_vectorized(butterfly);
+  CHECK(butterfly, "o, i = split(L, 8)\nvectorize(i)\nparallelize(o)");
+  check_vectorized(SOURCE(typedef struct { float x, y, z; } Point; void f(long n, Point p[n + 1]) {
+    L: for (long k = 0; k < n; k++) { p[k].z = p[k].x; p[k].y = p[k].z + 1; p[k].x = p[k].y * 2; }
+  }));
+}
+
 Test(vectors, a_tail_runs_trips_again_only_if_that_changes_nothing) {
   check_vectorized(SOURCE(void f(long n, const uint8_t a[n + 1], uint8_t y[n], short z[n]) {
     L: for (long i = 0; i < n; i++) { int sum = a[i] + a[i + 1]; y[i] = sum / 2; z[n - 1 - i] = sum; }
@@ -216,4 +259,40 @@ Test(vectors, branches_that_store_to_one_cell) {
       else if (x[i] > 0) w[i] = 2;
     }
   }), "vectorize(@i)", "n=100");
+}
+
+// `y` is loaded again after the branches, and `w` only under a condition.
+Test(vectors, a_cell_that_some_branches_write_and_all_read) {
+  CHECK(SOURCE(void f(int n, const int x[n], int y[n], int z[n], int w[n]) {
+    for (int i = 0; i < n; i++) {
+      if (x[i] > 2) { y[i] = -y[i]; if (y[i] > x[i]) y[i] += 2; }
+      else if (x[i] == 1) y[i] = 7;
+      if (x[i] > 1 && i % 2) w[i] = 3;
+      z[i] = y[i] + (x[i] > 0 ? w[i] : 0);
+    }
+  }), "vectorize(@i)", "n=100");
+}
+
+// The arrays end at a page, so these sizes start them at many alignments.
+Test(vectors, long_loops_start_at_an_aligned_store) {
+  const char *sizes = "n=127; n=128; n=131; n=511; n=512; n=517; n=1031";
+  const char *stencil = SOURCE(void f(long n, const float x[n + 2], float y[n + 2]) {
+    L: for (long i = 1; i <= n; i++) y[i] = x[i - 1] - x[i + 1];
+  });
+  const char *update = SOURCE(void f(long n, const short x[n], short y[n + 8]) {
+    L: for (long i = 0; i < n; i++) y[i + 8] += x[i] ^ y[i];
+  });
+  CHECK(stencil, "vectorize(L, 8)\nunroll(L, 3)", .sizes = sizes);
+  CHECK(update, "vectorize(L, 8)", .sizes = sizes);
+  ft_context *ctx = ft_context_new();
+  ft_options options = {.script = "vectorize(L, 8)"};
+  cr_expect(strstr(ft_emit(ft_parse(ctx, stencil, NULL), FT_EMIT_C, &options)->data, " head = "));
+  // The rounding of a sum must not depend on where the arrays lie.
+  const char *summed = SOURCE(float f(long n, const float x[n], float y[n]) {
+    float sum = 0;
+    L: for (long i = 0; i < n; i++) { y[i] = 2 * x[i]; sum += x[i]; }
+    return sum;
+  });
+  cr_expect(!strstr(ft_emit(ft_parse(ctx, summed, NULL), FT_EMIT_C, &options)->data, " head = "));
+  ft_context_free(ctx);
 }

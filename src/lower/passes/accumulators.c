@@ -1,12 +1,13 @@
 // Reductions across the lanes of a vector loop. Their terms go into vectors of partial results,
 // which are combined once, as far out as the cell stays the same. That reorders the terms, so it is
 // done only where they commute and nothing else looks at the cell in between.
+#include "lower/low_build.h"
 #include "lower/passes/passes.h"
 #include "support/number.h"
 #include "support/text.h"
 
 // Partial results of one cell, so that unrolled copies do not wait for each other.
-enum { MOST_COPIES = 8 };
+enum { MOST_COPIES = 8, FEWEST_ROWS = 4 };
 
 typedef struct {
   Stmt *reduce; // the first into this cell
@@ -113,7 +114,7 @@ static Expr *combine_copies(Arena *a, const Accumulator *accumulator, Var *lane,
 
 typedef struct {
   Pass *pass;
-  Map own; // the scalars that no other thread sees
+  Map own; // the locals that no other thread sees
 } Thread;
 
 static void finish_accumulator(Thread *thread, const Accumulator *accumulator, StmtList *out) {
@@ -129,8 +130,46 @@ static void finish_accumulator(Thread *thread, const Accumulator *accumulator, S
   PUSH(a, *out,
        across_lanes(a, accumulator, lane,
                     STMTS(stmt_reduce(a, reduce->tag, reduce->op, total, scalar, lanes))));
-  Stmt *flush = flush_partial(p, reduce, reduce->index, expr_load(a, total, scalar));
-  PUSH(a, *out, map_get(&thread->own, reduce->var) ? flush->body.at[0] : flush);
+  Stmt *flush = reduction_flush(&p->tags, reduce, reduce->index, expr_load(a, total, scalar));
+  PUSH(a, *out,
+       !reduce->var->rank && map_get(&thread->own, reduce->var) ? flush->body.at[0] : flush);
+}
+
+// Whether the accumulators are sums for the cells of one local, from the first on. Then their lanes
+// are added up together, with a third of the shuffles.
+static bool are_rows(const Scope *scope) {
+  const Accumulator *first = scope->all.at;
+  int rows = scope->all.count;
+  if (rows < FEWEST_ROWS || rows != lanes_for(rows) || rows > first->width ||
+      first->width != lanes_for(first->width))
+    return false;
+  for (int row = 0; row < rows; row++) {
+    Stmt *s = first[row].reduce;
+    if (s->var != first->reduce->var || s->op != FT_OP_ADD || s->marks.reduce != REDUCE_AUTO ||
+        s->value->type != s->var->type || s->index.count != 1 || !expr_is(s->index.at[0], row) ||
+        first[row].width != first->width)
+      return false;
+  }
+  return true;
+}
+
+static void finish_rows(Arena *a, const Scope *scope, StmtList *out) {
+  const Accumulator *first = scope->all.at;
+  Tag *tag = first->reduce->tag;
+  Var *var = first->reduce->var, *lane = var_iterator(a, "lane"), *row = var_iterator(a, "row");
+  Var *sums = var_new(a, VAR_LOCAL, "sums", var->type, 1);
+  struct ft_expr call = {EXPR_CALL, var->type, .callee = &sums_of_lanes};
+  PUSH(a, call.args, expr_int(a, 1));
+  EACH (accumulator, scope->all)
+    PUSH(a, call.args, combine_copies(a, &accumulator, lane, 0, accumulator.copies));
+  Stmt *add_up = stmt_store(a, tag, sums, EXPRS(expr_symbol(a, lane)), expr_new(a, call));
+  Stmt *flush = stmt_reduce(a, tag, FT_OP_ADD, var, EXPRS(expr_symbol(a, row)),
+                            expr_load(a, sums, EXPRS(expr_symbol(a, row))));
+  PUSH(a, *out, stmt_var_def(a, tag, sums, EXPRS(expr_int(a, first->width))));
+  PUSH(a, *out, across_lanes(a, first, lane, STMTS(add_up)));
+  PUSH(a, *out,
+       stmt_counted(a, tag, row, expr_int(a, scope->all.count),
+                    (LoopMarks){.vector_width = scope->all.count}, STMTS(flush)));
 }
 
 // Accumulators belong to one thread, and must be flushed on every way out.
@@ -154,7 +193,7 @@ static void accumulate(const Rewriter *r, Stmt *s, StmtList *out) {
     PUSH(a, *out, stmt_with_body(a, s, add_accumulators(p, s->body)));
     return;
   }
-  if (s->kind == FT_STMT_VAR_DEF && !s->var->rank)
+  if (s->kind == FT_STMT_VAR_DEF)
     map_put(a, &thread->own, s->var, s);
   Scope scope = {p, s, .most_copies = MOST_COPIES};
   if (can_hold_accumulators(a, s)) {
@@ -172,8 +211,11 @@ static void accumulate(const Rewriter *r, Stmt *s, StmtList *out) {
   EACH (accumulator, scope.all)
     start_accumulator(a, &accumulator, out);
   PUSH(a, *out, s->marks.vector_width ? s : rewrite_parts(r, s));
-  EACH (accumulator, scope.all)
-    finish_accumulator(thread, &accumulator, out);
+  if (are_rows(&scope) && map_get(&thread->own, scope.all.at[0].reduce->var))
+    finish_rows(a, &scope, out);
+  else
+    EACH (accumulator, scope.all)
+      finish_accumulator(thread, &accumulator, out);
 }
 
 StmtList add_accumulators(Pass *p, StmtList list) {

@@ -1,6 +1,7 @@
 // In a vector loop each branch stores under its own mask, and the next must wait to load the cell
-// again. Where every path through some statements writes one cell, this keeps the cell in a scalar
-// and stores it once, without a mask. No cell is touched that the statements would not write.
+// again. This keeps the cell in a scalar through those statements, and stores it once: without a
+// mask if every path writes it, and else where a flag says that one did. No cell is read or written
+// that the statements would not.
 #include "lower/passes/passes.h"
 
 typedef struct {
@@ -11,11 +12,11 @@ typedef struct {
   bool is_read_first; // on some path
   bool is_written;    // on every path to this point
   bool may_be_written;
+  bool is_reloaded; // on every path, after it may have been written
 } Cell;
 
 static bool may_meet(const Cell *c, Var *var) {
-  return var != c->store->var && CONTAINS(c->pass->aliased, var) &&
-         CONTAINS(c->pass->aliased, c->store->var);
+  return var != c->store->var && may_share_cells(c->pass, var, c->store->var);
 }
 
 static bool note_read(void *data, Expr *e) {
@@ -47,6 +48,9 @@ static void follow_branches(Cell *c, Stmt *s) {
 static void follow(Cell *c, StmtList list, bool in_branch) {
   EACH (s, list) {
     walk_own_exprs(&(Walker){.expr = note_read, .data = c}, s);
+    if (!in_branch && c->may_be_written)
+      EACH (load, certain_loads(c->pass->arena, STMTS(s)))
+        c->is_reloaded |= load->var == c->store->var;
     if (s->kind == FT_STMT_IF) {
       follow_branches(c, s);
     } else if (s->kind == FT_STMT_BLOCK) {
@@ -62,9 +66,28 @@ static void follow(Cell *c, StmtList list, bool in_branch) {
   }
 }
 
-static ExprList no_subscripts(Arena *a, ExprList index, void *data) {
-  (void)a, (void)index, (void)data;
-  return (ExprList){0};
+typedef struct {
+  Var *held, *flag;
+} Flagging;
+
+static void flag_write(const Rewriter *r, Stmt *s, StmtList *out) {
+  const Flagging *f = r->data;
+  PUSH(r->arena, *out, rewrite_parts(r, s));
+  if (stmt_is_write(s) && s->var == f->held)
+    PUSH(r->arena, *out,
+         stmt_store(r->arena, s->tag, f->flag, (ExprList){0}, expr_bool(r->arena, true)));
+}
+
+// The run, and then `store` if the run has written `held`.
+static StmtList store_if_written(Arena *a, StmtList run, Var *held, Stmt *store) {
+  ExprList scalar = {0};
+  Var *flag = var_new(a, VAR_LOCAL, "is_written", FT_BOOL, 0);
+  StmtList out = {0};
+  PUSH(a, out, stmt_var_def(a, store->tag, flag, scalar));
+  PUSH(a, out, stmt_store(a, store->tag, flag, scalar, expr_bool(a, false)));
+  APPEND(a, out, rewrite_stmts(&(Rewriter){a, &(Flagging){held, flag}, .stmt = flag_write}, run));
+  PUSH(a, out, stmt_if(a, store->tag, expr_load(a, flag, scalar), STMTS(store), (StmtList){0}));
+  return out;
 }
 
 // The statements from `first` to `end` with the cell in a scalar; or the list as it is.
@@ -73,7 +96,7 @@ static StmtList merge_run(Pass *p, StmtList list, int first, int end, Stmt *stor
   Cell c = {p, store, true};
   StmtList run = SLICE(list, first, end);
   follow(&c, run, false);
-  if (!c.is_kept_apart || !c.has_branch || !c.is_written)
+  if (!c.is_kept_apart || !c.has_branch || !(c.is_written || c.is_reloaded))
     return list;
   ExprList scalar = {0};
   Var *var = store->var, *held = var_new(a, VAR_LOCAL, var->name, var->type, 0);
@@ -81,8 +104,11 @@ static StmtList merge_run(Pass *p, StmtList list, int first, int end, Stmt *stor
   PUSH(a, out, stmt_var_def(a, store->tag, held, scalar));
   if (c.is_read_first)
     PUSH(a, out, stmt_store(a, store->tag, held, scalar, expr_load(a, var, store->index)));
-  APPEND(a, out, stmts_redirect(a, run, var, held, no_subscripts, NULL));
-  PUSH(a, out, stmt_store(a, store->tag, var, store->index, expr_load(a, held, scalar)));
+  run = stmts_redirect(a, run, var, held, no_subscripts, NULL);
+  store = stmt_store(a, store->tag, var, store->index, expr_load(a, held, scalar));
+  APPEND(a, out, c.is_written ? run : store_if_written(a, run, held, store));
+  if (c.is_written)
+    PUSH(a, out, store);
   APPEND(a, out, SLICE(list, end, list.count));
   return out;
 }
@@ -120,7 +146,12 @@ static StmtList merge_in_list(Pass *p, StmtList list, Stmt *vector) {
       first++;
     while (!first_write(SLICE(list, end - 1, end), var))
       end--;
-    list = merge_run(p, list, first, end, store);
+    StmtList merged = merge_run(p, list, first, end, store);
+    // A later statement that loads the cell may show that it is there.
+    while (merged.at == list.at && end < list.count)
+      if (stmts_read(STMTS(list.at[end++]), var))
+        merged = merge_run(p, list, first, end, store);
+    list = merged;
   }
   return list;
 }

@@ -5,12 +5,9 @@
 #include "lower/passes/passes.h"
 #include "support/text.h"
 
-// Only a buffer that is among the aliased ones can be changed through another.
 static bool is_only_write(const Pass *p, Stmt *loop, Stmt *store) {
   EACH (s, stmts_flatten(p->arena, loop->body))
-    if (stmt_is_write(s) && s != store &&
-        (s->var == store->var ||
-         (CONTAINS(p->aliased, s->var) && CONTAINS(p->aliased, store->var))))
+    if (stmt_is_write(s) && s != store && may_share_cells(p, s->var, store->var))
       return false;
   return true;
 }

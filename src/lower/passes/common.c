@@ -1,4 +1,5 @@
 // What several passes share.
+#include "analysis/entry.h"
 #include "lower/passes/passes.h"
 
 StmtList rewrite_knowing(Pass *p, Facts *known, StmtList list, KnowingHook *hook) {
@@ -35,59 +36,6 @@ int stmts_size(StmtList list) {
   return size;
 }
 
-typedef struct {
-  Var *var;
-  unsigned fp;
-  Stmt *first;
-  bool is_mixed;
-} Reductions;
-
-static bool note_reduction(void *data, Stmt *s) {
-  Reductions *r = data;
-  if (s->var != r->var)
-    return !r->is_mixed;
-  if (!r->first)
-    r->first = s;
-  r->is_mixed |= s->kind != FT_STMT_REDUCE_TO || !reduction_commutes(s, r->fp) ||
-                 s->op != r->first->op || s->value->type != r->first->value->type;
-  return !r->is_mixed;
-}
-
-static bool note_other_use(void *data, Expr *e) {
-  Reductions *r = data;
-  r->is_mixed |= expr_uses(e, r->var);
-  return false;
-}
-
-Stmt *sole_reduction(StmtList list, Var *var, unsigned fp) {
-  Reductions r = {var, fp};
-  walk_stmts(&(Walker){note_reduction, note_other_use, .data = &r}, list);
-  return r.is_mixed ? NULL : r.first;
-}
-
-Expr *reduction_neutral(Arena *a, Stmt *reduce) {
-  return expr_const(a, reduce->value->type, op_neutral(reduce->op, reduce->value->type));
-}
-
-static Expr *is_not_neutral(Arena *a, Stmt *reduce, Expr *x) {
-  if (reduce->op == FT_OP_FMIN || reduce->op == FT_OP_FMAX)
-    return expr_not(a, expr_unary(a, FT_OP_ISNAN, x));
-  Expr *differs = expr_binary(a, FT_OP_NE, x, reduction_neutral(a, reduce));
-  if (reduce->op != FT_OP_ADD || !type_is_float(x->type))
-    return differs;
-  return expr_or(a, differs, expr_not(a, expr_unary(a, FT_OP_SIGNBIT, x)));
-}
-
-Stmt *flush_partial(Pass *p, Stmt *reduce, ExprList index, Expr *partial) {
-  Arena *a = p->arena;
-  struct ft_stmt update = *reduce;
-  update.tag = tag_hidden(&p->tags, reduce->tag);
-  update.index = index;
-  update.value = partial;
-  return stmt_if(a, tag_hidden(&p->tags, reduce->tag), is_not_neutral(a, reduce, partial),
-                 stmt_list(a, stmt_new(a, update)), (StmtList){0});
-}
-
 bool reduces_into_fixed_cell(Pass *p, Stmt *s, const Map *changing) {
   return s->kind == FT_STMT_REDUCE_TO && reduction_commutes(s, p->fp) &&
          !exprs_use_any(s->index, changing);
@@ -97,23 +45,34 @@ static void add_certain_loads(Arena *a, Expr *e, ExprList *loads) {
   bool is_lazy = expr_is_op(e, FT_OP_SELECT) || expr_is_op(e, FT_OP_AND) || expr_is_op(e, FT_OP_OR);
   for (int i = 0; i < (is_lazy ? 1 : e->args.count); i++)
     add_certain_loads(a, e->args.at[i], loads);
-  if (e->kind != EXPR_LOAD)
-    return;
-  EACH (load, *loads)
-    if (expr_equal(load, e))
-      return;
-  PUSH(a, *loads, e);
+  if (e->kind == EXPR_LOAD && !exprs_have(*loads, e))
+    PUSH(a, *loads, e);
+}
+
+// Returns whether what follows the list is as certain to run.
+static bool add_loads_of_list(Arena *a, StmtList list, ExprList *loads) {
+  EACH (s, list) {
+    if (stmt_is_write(s))
+      add_certain_loads(a, s->value, loads);
+    else if (s->kind == FT_STMT_BLOCK ? !add_loads_of_list(a, s->body, loads)
+                                      : s->kind != FT_STMT_VAR_DEF)
+      return false;
+  }
+  return true;
 }
 
 ExprList certain_loads(Arena *a, StmtList list) {
   ExprList loads = {0};
-  EACH (s, list) {
-    if (stmt_is_write(s))
-      add_certain_loads(a, s->value, &loads);
-    else if (s->kind != FT_STMT_VAR_DEF)
-      break;
-  }
+  add_loads_of_list(a, list, &loads);
   return loads;
+}
+
+// An outside call may reach any buffer, but it does not make two of them one.
+bool may_share_cells(const Pass *p, Var *x, Var *y) {
+  if (x == y || !CONTAINS(p->aliased, x) || !CONTAINS(p->aliased, y))
+    return x == y;
+  const Buffer *first = func_buffer(p->func, x), *second = func_buffer(p->func, y);
+  return !first || !second || buffers_may_overlap(first, second);
 }
 
 bool load_is_unchanged(Pass *p, Expr *load, Stmt *loop) {
@@ -121,7 +80,7 @@ bool load_is_unchanged(Pass *p, Expr *load, Stmt *loop) {
     if (!expr_is_speculable(subscript))
       return false;
   EACH (var, vars_written(p->arena, loop->body))
-    if (var == load->var || (CONTAINS(p->aliased, var) && CONTAINS(p->aliased, load->var)))
+    if (may_share_cells(p, var, load->var))
       return false;
   return !stmt_find_def(loop, load->var) && !stmts_have_effects(loop->body);
 }

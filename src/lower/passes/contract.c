@@ -16,17 +16,12 @@ static Stmt *loop_around(Arena *a, Stmt *root, UseList uses) {
 
 static bool name_one_cell(Arena *a, Stmt *loop, UseList uses) {
   EACH (use, uses)
-    if ((use.load && use.load->kind != EXPR_LOAD) || !exprs_equal(use.index, uses.at[0].index))
+    if (!exprs_equal(use.index, uses.at[0].index))
       return false;
   EACH (subscript, uses.at[0].index)
     if (!expr_is_speculable(subscript) || !is_invariant_in(a, loop->body, subscript))
       return false;
   return true;
-}
-
-static ExprList no_subscripts(Arena *a, ExprList index, void *data) {
-  (void)a, (void)index, (void)data;
-  return (ExprList){0};
 }
 
 static Func *contract(Pass *p, Func *f, Stmt *def) {
@@ -35,15 +30,17 @@ static Func *contract(Pass *p, Func *f, Stmt *def) {
   bool may_be_one = uses.count && exprs_equal(uses.at[0].index, LAST(uses).index);
   Stmt *loop = may_be_one ? loop_around(a, f->root, uses) : NULL;
   if (!loop || stmt_find(loop, def->tag->id) || !name_one_cell(a, loop, uses) ||
-      !reads_are_covered(a, f, loop->body, def->var))
+      address_taken(f->root->body, def->var) || !reads_are_covered(a, f, loop->body, def->var))
     return f;
   Var *scalar = var_new(a, VAR_LOCAL, def->var->name, def->var->type, 0);
   StmtList body = stmt_list(a, stmt_var_def(a, def->tag, scalar, (ExprList){0}));
-  StmtList inner = stmts_drop_prefetches(a, stmts_drop_promises(a, loop->body, def->var), def->var);
-  APPEND(a, body, stmts_redirect(a, inner, def->var, scalar, no_subscripts, NULL));
-  Stmt *root = stmt_replace(a, f->root, def->tag->id, (StmtList){0});
+  // Prefetches and promises are no uses, so they may stand outside the loop too.
+  StmtList all =
+      stmts_drop_prefetches(a, stmts_drop_promises(a, f->root->body, def->var), def->var);
+  Stmt *root = stmt_replace(a, stmt_with_body(a, f->root, all), def->tag->id, (StmtList){0});
+  loop = stmt_find(root, loop->tag->id);
+  APPEND(a, body, stmts_redirect(a, loop->body, def->var, scalar, no_subscripts, NULL));
   root = stmt_replace(a, root, loop->tag->id, STMTS(stmt_with_body(a, loop, body)));
-  root = stmt_with_body(a, root, stmts_drop_prefetches(a, root->body, def->var));
   return func_with_root(a, f, root, f->next_id);
 }
 

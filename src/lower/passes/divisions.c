@@ -3,6 +3,7 @@
 //
 // LLVM does not move such a division. Worse, LLVM 19's vectorizer runs it only if the first lane
 // meets the condition, and so computes a wild address for the others.
+#include "arith/digits.h"
 #include "lower/passes/passes.h"
 
 typedef struct {
@@ -42,17 +43,30 @@ static bool note_division(void *data, Expr *e) {
   return false;
 }
 
+// The length of a row is computed whichever way its guard goes. It stays as it is, so that a row
+// and a column that were cut from one subscript can be joined again.
 static bool search_lazy_operands(void *data, Expr *e) {
+  if (divisor_without_guard(((Search *)data)->arena, e) != e)
+    return false;
   if (!expr_is_op(e, FT_OP_SELECT) && !expr_is_op(e, FT_OP_AND) && !expr_is_op(e, FT_OP_OR))
     return true;
   walk_expr(&(Walker){.expr = note_division, .data = data}, e);
   return false;
 }
 
-static bool search_branches(void *data, Stmt *s) {
-  if (s->kind == FT_STMT_IF)
-    walk_stmt(&(Walker){.expr = note_division, .data = data}, s);
-  return s->kind != FT_STMT_IF;
+// What follows a jump is as good as under a condition.
+static void search_list(Search *s, StmtList list) {
+  bool may_be_skipped = false;
+  EACH (stmt, list) {
+    if (may_be_skipped || stmt->kind == FT_STMT_IF) {
+      walk_stmt(&(Walker){.expr = note_division, .data = s}, stmt);
+    } else {
+      walk_own_exprs(&(Walker){.expr = search_lazy_operands, .data = s}, stmt);
+      search_list(s, stmt->body);
+      search_list(s, stmt->orelse);
+    }
+    may_be_skipped = may_be_skipped || stmts_jump_out(STMTS(stmt));
+  }
 }
 
 static Expr *without_fault(const Rewriter *r, Expr *e) {
@@ -78,7 +92,7 @@ static void hoist_from(const Rewriter *r, Stmt *loop, StmtList *out) {
   }
   Search s = {a};
   note_changing(a, &s.changing, STMTS(loop));
-  walk_stmts(&(Walker){search_branches, search_lazy_operands, .data = &s}, loop->body);
+  search_list(&s, loop->body);
   StmtList list = {0};
   EACH (e, s.divisions) {
     Var *quotient = var_new(a, VAR_LOCAL, "quotient", e->type, 0);

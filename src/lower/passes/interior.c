@@ -19,10 +19,6 @@ static bool uses_lane(Visit *v, Expr *e) {
   return v->region.vector && expr_uses(e, v->region.vector->var);
 }
 
-static bool is_extremum(Expr *e) {
-  return expr_is_op(e, FT_OP_MIN) || expr_is_op(e, FT_OP_MAX);
-}
-
 static ThresholdList add_tests(Visit *v, Expr *margin) {
   Parts parts;
   if (!split_margin(&v->region, margin, &parts))
@@ -84,7 +80,7 @@ static bool collect_in_expr(void *data, Expr *e) {
   if (expr_is_op(e, FT_OP_SELECT))
     expect_heavier(v, e->args.at[0], weight_of(v, (StmtList){0}, e->args.at[1]),
                    weight_of(v, (StmtList){0}, e->args.at[2]));
-  else if (is_extremum(e) && uses_lane(v, e->args.at[0]) != uses_lane(v, e->args.at[1]))
+  else if (expr_is_extremum(e) && uses_lane(v, e->args.at[0]) != uses_lane(v, e->args.at[1]))
     add_tests(v, margin_to_choose(v->region.arena, e, uses_lane(v, e->args.at[1])));
   return true;
 }
@@ -150,18 +146,18 @@ static Truth margin_holds(Visit *v, Expr *margin) {
 
 static Expr *decide_in_expr(const Rewriter *rewriter, Expr *e) {
   Visit *v = rewriter->data;
-  bool is_bound = e->type == FT_I64 && is_extremum(e) && !expr_reads_memory(e);
+  bool is_bound = e->type == FT_I64 && expr_is_extremum(e) && !expr_reads_memory(e);
   if (e->kind != EXPR_OP)
     return e;
   if (op_info(e->op)->op_class == CLASS_LOGIC || e->op == FT_OP_SELECT)
     return expr_fold(v->region.arena, e->op, e->args);
-  if (e->type != FT_BOOL && !is_bound && !(is_extremum(e) && uses_lane(v, e)))
+  if (e->type != FT_BOOL && !is_bound && !(expr_is_extremum(e) && uses_lane(v, e)))
     return e;
   for (int k = 0; k < 2; k++) {
     Expr *margin =
-        is_extremum(e) ? margin_to_choose(v->region.arena, e, k) : margin_of(&v->region, e, k);
+        expr_is_extremum(e) ? margin_to_choose(v->region.arena, e, k) : margin_of(&v->region, e, k);
     if (margin_holds(v, margin) == TRUTH_TRUE)
-      return is_extremum(e) ? e->args.at[k] : expr_bool(v->region.arena, k);
+      return expr_is_extremum(e) ? e->args.at[k] : expr_bool(v->region.arena, k);
   }
   return e;
 }

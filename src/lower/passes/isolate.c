@@ -39,7 +39,7 @@ static Stmt *reduce_into_scalar(Pass *p, Frame *frame, Stmt *s, const char *role
 static StmtList isolate_sum(Pass *p, Frame *frame, Stmt *s) {
   Stmt *term = reduce_into_scalar(p, frame, s, "part", s->op, s->value);
   PUSH(p->arena, frame->after,
-       flush_partial(p, s, s->index, expr_load(p->arena, term->var, term->index)));
+       reduction_flush(&p->tags, s, s->index, expr_load(p->arena, term->var, term->index)));
   return stmt_list(p->arena, term);
 }
 
@@ -58,14 +58,8 @@ static StmtList isolate_extremum(Pass *p, Frame *frame, Stmt *s) {
   return LIST_COPY(a, STMTS(low, high));
 }
 
-static bool find_call(void *data, Expr *e) {
-  *(bool *)data |= e->kind == EXPR_CALL;
-  return true;
-}
-
 static bool is_slow_extremum(Stmt *s) {
-  bool calls = false;
-  walk_expr(&(Walker){.expr = find_call, .data = &calls}, s->value);
+  bool calls = s->value && expr_has_call(s->value);
   return (s->op == FT_OP_FMIN || s->op == FT_OP_FMAX) && !calls;
 }
 

@@ -37,7 +37,7 @@ Func *honor_pragmas(Pass *p, Func *f) {
 
 // The marks of the loops around.
 typedef struct {
-  bool is_serial; // no threads may start at all
+  ScopeSet offered; // those that may be used at all
   ScopeSet scopes;
   bool in_vector;
 } Surroundings;
@@ -46,7 +46,8 @@ static void settle(const Rewriter *r, Stmt *s, StmtList *out) {
   Surroundings around = *(Surroundings *)r->data;
   if (s->kind == FT_STMT_FOR) {
     LoopMarks marks = s->marks;
-    if (around.is_serial || around.in_vector || !scope_may_nest(marks.parallel, around.scopes))
+    if (!scope_is_in(marks.parallel, around.offered) || around.in_vector ||
+        !scope_may_nest(marks.parallel, around.scopes))
       marks.parallel = 0;
     if (marks.vector_width &&
         (around.in_vector || marks.vector_width == 1 || lane_obstacle(r->arena, s).why))
@@ -62,6 +63,9 @@ static void settle(const Rewriter *r, Stmt *s, StmtList *out) {
 // Of nested vector loops, and of parallel loops whose scopes do not nest, the outermost keeps its
 // mark.
 Func *settle_marks(Pass *p, Func *f) {
-  Rewriter rewriter = {p->arena, &(Surroundings){.is_serial = p->options.serial}, .stmt = settle};
+  ScopeSet offered = p->target->card     ? DEVICE_SCOPES
+                     : p->options.serial ? NO_SCOPES
+                                         : SCOPE_BIT(FT_OPENMP);
+  Rewriter rewriter = {p->arena, &(Surroundings){offered}, .stmt = settle};
   return func_with_root(p->arena, f, rewrite_parts(&rewriter, f->root), f->next_id);
 }

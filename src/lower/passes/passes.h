@@ -7,6 +7,7 @@
 #include "arith/simplify.h"
 #include "ast/invariant.h"
 #include "ast/lowered.h"
+#include "ast/partials.h"
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "lower/lower.h"
@@ -25,6 +26,7 @@ typedef struct {
   LowerOptions options;
   bool may_regroup; // any sum of floats: the flags allow it, and nothing is decided by a float
   VarList aliased;  // buffers that may share memory when the scheduled loops run
+  Func *func;       // as the last pass left it
   // The tags of the <If>s that guard the copies of an unrolled loop, scalar and vector.
   Tag *copy_guard, *vector_guard;
   ScratchSizes scratch; // set by size_scratch
@@ -33,19 +35,24 @@ typedef struct {
 
 // Runs the passes of the target, and returns the body that they leave.
 StmtList run_passes(Pass *p, Func *f);
+// The same for the loops as they were written, which run on one thread where an entry test fails.
+StmtList run_plain_passes(Pass *p, Func *f);
 
 Func *honor_pragmas(Pass *p, Func *f);
 Func *settle_marks(Pass *p, Func *f);
 Func *isolate_sums(Pass *p, Func *f);
 Func *start_teams(Pass *p, Func *f);
 Func *contract_arrays(Pass *p, Func *f);
+Func *share_locals(Pass *p, Func *f);
 Func *size_scratch(Pass *p, Func *f);
 StmtList expand_library_calls(Pass *p, StmtList list);
 StmtList remove_continues(Pass *p, StmtList list);
 StmtList use_instructions(Pass *p, StmtList list);
-// A call that that pass leaves: lane i of the result is the sum of the lanes of argument i.
+// A call that that pass leaves. Its first argument is the number of equal parts of each other one,
+// which are vectors. Lane i of the result is the sum of part i / count of vector i % count.
 extern Outside sums_of_lanes;
 StmtList carry_recurrences(Pass *p, StmtList list);
+StmtList find_clamps(Pass *p, StmtList list);
 StmtList merge_branch_stores(Pass *p, StmtList list);
 StmtList hoist_conditions(Pass *p, StmtList list);
 StmtList unroll_loops(Pass *p, StmtList list);
@@ -53,6 +60,10 @@ StmtList separate_edges(Pass *p, StmtList list);
 // A tail that it has made scalar has an `unroll` of 1, and is not worth optimizing further.
 StmtList make_tails_scalar(Pass *p, StmtList list);
 StmtList add_accumulators(Pass *p, StmtList list);
+StmtList name_quotients(Pass *p, StmtList list);
+StmtList name_long_integers(Pass *p, StmtList list);
+StmtList use_reciprocals(Pass *p, StmtList list);
+StmtList renumber_loops(Pass *p, StmtList list);
 StmtList hoist_divisions(Pass *p, StmtList list);
 
 // For the `trips` trips of a loop from `first`, which are about to become `copies` copies. Returns
@@ -60,11 +71,17 @@ StmtList hoist_divisions(Pass *p, StmtList list);
 Stmt *transpose_loads(Pass *p, Facts *known, Stmt *row, Expr *first, Expr *trips, int64_t copies,
                       StmtList *fills);
 
-// Cuts a loop that counts from 0 by 1 into vectors with `cut`. If it has streaming stores, it is
-// first divided where their cache lines start.
+// For a loop that counts from 0 by 1: cuts all of it into vectors, or makes one of `count` trips.
 typedef Stmt *LoopHook(Pass *p, Facts *known, Stmt *loop);
-Stmt *stream_whole_lines(Pass *p, Facts *known, Stmt *loop, LoopHook *cut);
+typedef struct {
+  LoopHook *cut;
+  Stmt *(*one_vector)(Pass *p, Facts *known, Stmt *loop, Expr *first, Expr *count, bool in_row);
+} LoopCutter;
+// Cuts such a loop into vectors, after dividing it where its stores are aligned if that pays.
+Stmt *cut_at_alignment(Pass *p, Facts *known, Stmt *loop, LoopCutter cutter);
 
+// Whether running some trips of the loop twice changes nothing.
+bool trips_may_repeat(const Pass *p, Stmt *loop);
 // Whether the last vector of a loop should overlap the one before, rather than run under a mask.
 bool tail_may_step_back(const Pass *p, Stmt *loop);
 
@@ -83,16 +100,11 @@ int stmts_size(StmtList list);
 
 // Some of the loads that are made whenever the list is run, each once.
 ExprList certain_loads(Arena *a, StmtList list);
+// Whether two variables may have a cell in common when the scheduled loops run.
+bool may_share_cells(const Pass *p, Var *x, Var *y);
 // Whether the loop leaves the cells of a load alone, and its subscripts use only symbols.
 bool load_is_unchanged(Pass *p, Expr *load, Stmt *loop);
 StmtList stmts_replace_exprs(Arena *a, StmtList list, ExprList from, ExprList to);
 
-// If all that the list does to `var` is to reduce into it, in any order, with one operator and one
-// type of value: the first such statement. Otherwise null.
-Stmt *sole_reduction(StmtList list, Var *var, unsigned fp);
 // Whether `s` reduces, in any order, into a cell whose subscripts use none of those variables.
 bool reduces_into_fixed_cell(Pass *p, Stmt *s, const Map *changing);
-Expr *reduction_neutral(Arena *a, Stmt *reduce);
-// Reduces `partial` into the cell as `reduce` would, unless it is neutral. So a cell that nothing
-// was reduced into is not touched, and need not exist.
-Stmt *flush_partial(Pass *p, Stmt *reduce, ExprList index, Expr *partial);

@@ -1,14 +1,8 @@
 // Finds how large each local array of the scheduled loops can become, in terms that the entry can
 // evaluate. Its memory can then be reserved while the plain loops are still free to run instead.
 #include "analysis/scan.h"
+#include "analysis/stale.h"
 #include "lower/passes/passes.h"
-
-static bool follows_from_params(Expr *e) {
-  EACH (arg, e->args)
-    if (!follows_from_params(arg))
-      return false;
-  return expr_is_speculable(e) && (e->kind != EXPR_SYMBOL || e->var->kind == VAR_PARAM);
-}
 
 static bool has_varying_extents(Stmt *s) {
   EACH (extent, s->kind == FT_STMT_VAR_DEF ? s->index : (ExprList){0})
@@ -21,7 +15,7 @@ static ExprList largest_at(Pass *p, const Survey *survey, Site *site, StmtList *
   Arena *a = p->arena;
   ExprList largest = {0};
   EACH (extent, site->stmt->index) {
-    if (!follows_from_params(extent)) {
+    if (!expr_is_known_at_entry(extent)) {
       Scanned ends = scan_value(&p->tags, survey, site, extent, scans);
       if (!ends.greatest)
         return (ExprList){0};
@@ -39,10 +33,13 @@ static ExprList largest_at(Pass *p, const Survey *survey, Site *site, StmtList *
 Func *size_scratch(Pass *p, Func *f) {
   Arena *a = p->arena;
   ScratchSizes sizes = {0};
-  const Survey *survey = NULL;
+  Survey *survey = NULL;
+  Caution caution = {a, f};
   EACH (s, stmts_flatten(a, f->root->body))
     if (!survey && has_varying_extents(s))
       survey = survey_new(a, f, STMTS(f->root));
+  if (survey)
+    take_caution(survey, &caution);
   EACH (site, survey ? survey->statements : (SiteList){0}) {
     if (!has_varying_extents(site->stmt))
       continue;

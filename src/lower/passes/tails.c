@@ -1,7 +1,7 @@
-// Where the target has no masks for a type, a tail's loads and stores go a lane at a time, and can
-// take as long as all the whole vectors before it. The last vector can instead step back to be
-// whole, if the trips that it then runs again change nothing. Any other such tail becomes a scalar
-// loop, which is less code and no slower.
+// Where the target's masks are slow or missing, a tail can take as long as all the whole vectors
+// before it. The last vector can instead step back to be whole, if the trips that it then runs
+// again change nothing. Any other tail without masks becomes a scalar loop, which is less code and
+// no slower.
 #include "lower/passes/passes.h"
 
 static bool lacks_masks(const Pass *p, Var *var) {
@@ -15,26 +15,22 @@ static bool is_only_stored(const Pass *p, Stmt *loop, Var *var, VarList read) {
     if (s->kind == FT_STMT_REDUCE_TO && s->var == var)
       return false;
   EACH (other, read)
-    if (other == var || (CONTAINS(p->aliased, var) && CONTAINS(p->aliased, other)))
+    if (may_share_cells(p, var, other))
       return false;
   return true;
 }
 
-bool tail_may_step_back(const Pass *p, Stmt *loop) {
-  if (stmts_have_effects(loop->body) || stmts_jump_out(loop->body))
-    return false;
+bool trips_may_repeat(const Pass *p, Stmt *loop) {
   VarList read = vars_read(p->arena, loop->body);
-  bool pays = false;
-  EACH (var, read)
-    pays |= var->rank && lacks_masks(p, var);
-  EACH (var, vars_written(p->arena, loop->body)) {
-    if (stmt_find_def(loop, var))
-      continue;
-    if (!var->rank || !is_only_stored(p, loop, var, read))
+  EACH (var, vars_written(p->arena, loop->body))
+    if (!stmt_find_def(loop, var) && (!var->rank || !is_only_stored(p, loop, var, read)))
       return false;
-    pays |= lacks_masks(p, var);
-  }
-  return pays;
+  return !stmts_have_effects(loop->body) && !stmts_jump_out(loop->body);
+}
+
+// Only AVX-512 stores under a mask as quickly as without.
+bool tail_may_step_back(const Pass *p, Stmt *loop) {
+  return !target_has(p->target, "avx512") && !p->target->card && trips_may_repeat(p, loop);
 }
 
 // A local array that the lanes index may be a tile in registers, which a scalar loop would spill.

@@ -38,16 +38,6 @@ typedef struct {
 } Shared;
 typedef LIST(Shared) SharedList;
 
-static void mark_atomic(const Rewriter *r, Stmt *s, StmtList *out) {
-  if (s->kind == FT_STMT_REDUCE_TO && s->var == r->data)
-    s = stmt_with_marks(r->arena, s, (LoopMarks){.reduce = REDUCE_ATOMIC});
-  PUSH(r->arena, *out, rewrite_parts(r, s));
-}
-
-static StmtList make_atomic(Arena *a, StmtList list, Var *var) {
-  return rewrite_stmts(&(Rewriter){a, (void *)var, .stmt = mark_atomic}, list);
-}
-
 static ExprList from_origin(Arena *a, ExprList index, void *data) {
   const Footprint *box = data;
   ExprList moved = {0};
@@ -169,7 +159,7 @@ static void add_private_copy(Pass *p, Team *team, Shared *shared) {
                    ? rewrite_stmts(&guarded, team->loop)
                    : stmts_redirect(a, team->loop, var, copy, from_origin, &shared->box);
 
-  Stmt *flush = flush_partial(p, reduce, target, expr_load(a, copy, cell));
+  Stmt *flush = reduction_flush(&p->tags, reduce, target, expr_load(a, copy, cell));
   if (is_few || !scope_has_critical(team->scope))
     APPEND(a, team->after,
            make_atomic(a, stmt_list(a, over_box(p, cell, extents, width, flush)), var));
@@ -242,21 +232,13 @@ static Shared plan_sharing(Teams *t, Stmt *loop, Var *var) {
 // The variables in whose cells two trips may meet.
 static SharedList find_shared(Teams *t, Stmt *loop) {
   Arena *a = t->pass->arena;
-  VarList seen = {0};
   SharedList all = {0};
-  EACH (s, stmts_flatten(a, loop->body)) {
-    if (s->kind != FT_STMT_VAR_DEF && s->kind != FT_STMT_REDUCE_TO)
-      continue;
-    if (CONTAINS(seen, s->var))
-      continue;
-    PUSH(a, seen, s->var);
-    if (s->kind == FT_STMT_VAR_DEF)
-      continue;
+  EACH (var, vars_reduced(a, loop->body)) {
     DependenceQuery query = carried_by(a, t->func, loop, t->pass->fp);
-    query.only = s->var;
+    query.only = var;
     query.ignore_reductions = false;
     if (dependence_may_exist(a, &query))
-      PUSH(a, all, plan_sharing(t, loop, s->var));
+      PUSH(a, all, plan_sharing(t, loop, var));
   }
   return all;
 }

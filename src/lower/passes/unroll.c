@@ -236,7 +236,7 @@ static void unroll(Pass *p, Facts *known, Stmt *s, StmtList *out) {
   s = stmt_counted(a, s->tag, s->var, trips, loop.marks, body);
 
   s = becomes_a_row(s, most) ? unrolled_row(p, known, s, s->begin, trips, most)
-                             : stream_whole_lines(p, known, s, long_loop);
+                             : cut_at_alignment(p, known, s, (LoopCutter){long_loop, one_vector});
   while (bindings.count)
     s = stmt_with_body(a, bindings.at[--bindings.count], STMTS(s));
   PUSH(a, *out, s);

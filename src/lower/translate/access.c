@@ -1,5 +1,6 @@
 // Loads and stores. Cells that lie close together are moved as whole vectors and shuffled; only the
 // rest are gathered or scattered. No byte is touched outside the span of the records that are used.
+#include "lower/device/hooks.h"
 #include "lower/translate/translate.h"
 #include "support/number.h"
 
@@ -127,21 +128,44 @@ static LowExpr *load_each_lane(Lowerer *t, const Cells *cells, LowExpr *indices,
   return result;
 }
 
+// The cells between those of the lanes may be another thread's to write. On a GPU, to load them too
+// would be a race.
+static bool gaps_may_race(Lowerer *t, const Cells *cells) {
+  const Binding *binding = cells->binding;
+  return t->kernel && !t->lanes.mask && !(binding->is_const && binding->is_restrict) &&
+         extent_of(t, cells->pattern).length > t->lanes.width;
+}
+
 static LowExpr *load_memory(Lowerer *t, const Cells *cells) {
   Arena *a = t->arena;
   LowType type = {memory_type(cells->type), t->lanes.count};
+  const Buffer *buffer = cells->binding->buffer;
+  if (drives_device(t) && !(buffer && buffer->data))
+    return read_from_device(t, type.scalar, cells->binding->value, cells->offset);
   if (!cells_vary(cells)) {
     t->lanes.needs_one = true;
     return low_load(a, (LowType){type.scalar, 1}, cells->binding->value, cells->offset, NULL);
   }
-  if (is_consecutive(t, cells))
-    return low_load(a, type, cells->binding->value, cells->offset, t->lanes.mask);
-  if (is_dense(t, cells) && (!t->lanes.mask || cells_are_distinct(t, cells)))
+  if (is_consecutive(t, cells)) {
+    struct LowExpr load = *low_load(a, type, cells->binding->value, cells->offset, t->lanes.mask);
+    load.alignment = device_alignment(t, cells);
+    return low_new(a, load);
+  }
+  LowExpr *field = load_field(t, cells);
+  if (field)
+    return field;
+  if (is_dense(t, cells) && !gaps_may_race(t, cells) &&
+      (!t->lanes.mask || cells_are_distinct(t, cells)))
     return load_dense(t, cells, type);
+  LowExpr *picked = look_up_in_row(t, cells);
+  if (picked)
+    return picked;
   if (index_load(cells) && !t->lanes.mask && type.lanes <= MOST_SEPARATE_LANES &&
       !target_has(t->target, "avx512"))
     return load_each_lane(t, cells, index_load(cells), type);
-  return low_load(a, type, gather_base(t, cells), cell_offsets(t, cells), t->lanes.mask);
+  LowExpr *runs = load_in_runs(t, cells);
+  return runs ? runs
+              : low_load(a, type, gather_base(t, cells), cell_offsets(t, cells), t->lanes.mask);
 }
 
 LowExpr *read_cells(Lowerer *t, const Cells *cells) {
@@ -191,19 +215,27 @@ static void store_dense(Lowerer *t, const Cells *cells, LowExpr *value) {
   Extent span = extent_of(t, cells->pattern);
   bool is_full;
   value = let_value(t, "stored", value);
-  for (int64_t first = span.first; first < span.first + span.length; first += t->lanes.count)
+  // The last piece ends with the last cell. A load of the next vector would wait for a longer one,
+  // even where its mask is off.
+  int64_t last = span.first + max64(span.length - t->lanes.count, 0);
+  for (int64_t at = span.first; at < span.first + span.length; at += t->lanes.count) {
+    int64_t first = min64(at, last);
     put_store(t, cells->binding->value, offset_by(t, cells, first),
               to_memory_order(t, cells->pattern, first, value, &is_full),
               memory_mask(t, cells->pattern, first));
+  }
 }
 
-// Without AVX-512 a store under a mask takes up to twenty times as long as a plain one, even if no
-// lane is on. A condition on data often holds for all lanes or for none.
+// A condition on data often holds for no lane, and the statements are then skipped; or for all.
+// Without AVX-512 a store under a mask takes up to twenty times as long as a plain one.
 static void store_consecutive(Lowerer *t, const Cells *cells, LowExpr *value) {
   Arena *a = t->arena;
   LowExpr *pointer = cells->binding->value, *mask = t->lanes.mask;
-  if (!t->lanes.follows_data || target_has(t->target, "avx512")) {
-    put_store(t, pointer, cells->offset, value, mask);
+  t->lanes.needs_one |= t->lanes.follows_data && !t->kernel;
+  if (!t->lanes.follows_data || t->kernel || target_has(t->target, "avx512")) {
+    put_stmt(t, (struct LowStmt){LOW_STORE, .value = value,
+                                 .args = LOWS(pointer, low_index(a, cells->offset), mask),
+                                 .alignment = device_alignment(t, cells)});
     return;
   }
   value = let_value(t, "stored", value);
@@ -212,7 +244,6 @@ static void store_consecutive(Lowerer *t, const Cells *cells, LowExpr *value) {
   LowStmtList masked = close_list(t, (LowStmtList){0});
   put_store(t, pointer, cells->offset, value, NULL);
   put_if(t, low_any(a, low_not(a, mask)), masked, close_list(t, outer));
-  t->lanes.needs_one = true;
 }
 
 // A scatter would compute each address in a vector, and then take that apart too.

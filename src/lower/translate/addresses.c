@@ -1,18 +1,12 @@
 #include "lower/translate/addresses.h"
 #include "ast/walk.h"
 
-static bool find_iterator(void *found, Expr *e) {
-  *(bool *)found |= e->kind == EXPR_SYMBOL && e->var->kind == VAR_ITERATOR;
-  return true;
-}
-
 // LLVM cannot follow arithmetic through a conversion to a pointer. So the terms that count
 // elements, which are those that loops move, become the offset.
 static Expr *split_address(Arena *a, Expr *address, int64_t size, Expr **offset) {
   Linear form = linear_of(a, address), start = {0}, rest = {0};
   EACH (term, form.terms) {
-    bool moves = false;
-    walk_expr(&(Walker){.expr = find_iterator, .data = &moves}, term.atom);
+    bool moves = expr_uses_iterator(term.atom);
     if (term.coefficient % size || (size == 1 && (!moves || expr_reads_memory(term.atom))))
       PUSH(a, start.terms, term);
     else
@@ -24,11 +18,16 @@ static Expr *split_address(Arena *a, Expr *address, int64_t size, Expr **offset)
   return start.terms.count ? linear_expr(a, start) : address;
 }
 
-static LowExpr *read_table(Lowerer *t, Var *table, ExprList index) {
-  Cells cells = locate_cells(t, table, index);
+static LowExpr *read_table(Lowerer *t, const Buffer *rows, ExprList index) {
+  Cells cells = locate_cells(t, rows->table, index);
   if (cells_vary(&cells)) // there are no vectors of pointers
     cells.type = FT_I64;
-  return read_cells(t, &cells);
+  LowExpr *address = read_cells(t, &cells);
+  if (address->kind != LOW_LOAD || !rows->rows_are_held)
+    return address;
+  struct LowExpr *held = arena_copy(t->arena, address, 1, sizeof *address);
+  held->is_held = true;
+  return held;
 }
 
 LowExpr *find_row(Lowerer *t, Cells *cells, ExprList *index) {
@@ -40,7 +39,7 @@ LowExpr *find_row(Lowerer *t, Cells *cells, ExprList *index) {
   *index = LIST_COPY(a, *index);
   LowExpr *address;
   if (buffer->table) {
-    address = read_table(t, buffer->table, SLICE(*index, 0, buffer->table->rank));
+    address = read_table(t, buffer, SLICE(*index, 0, buffer->table->rank));
     for (int d = 0; d < buffer->table->rank; d++)
       index->at[d] = expr_int(a, 0);
   } else {

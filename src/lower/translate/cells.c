@@ -1,5 +1,6 @@
 // Turns subscripts into a flat offset, in 64 bits, and finds how it varies over the lanes.
 #include "arith/digits.h"
+#include "lower/device/hooks.h"
 #include "lower/translate/addresses.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -47,12 +48,13 @@ static Expr *stride_here(Lowerer *t, const Binding *binding, int d) {
 // Terms that change least often come first, so that their sum can leave the loops.
 Linear flat_offset(Lowerer *t, const Binding *binding, ExprList index) {
   Arena *a = t->arena;
-  Expr *flat = expr_int(a, 0);
+  Expr *flat = expr_int(a, binding->field);
   index = join_digits(a, index, binding->buffer ? binding->buffer->strides : binding->strides);
   if (t->lanes.count > 1)
     index = rewrite_exprs(&(Rewriter){a, t, lift_lane_from_division}, index);
   for (int d = 0; d < index.count; d++)
-    flat = expr_add(a, flat, expr_mul(a, index.at[d], stride_here(t, binding, d)));
+    flat = expr_add(
+        a, flat, (t->kernel ? multiply_out : expr_mul)(a, index.at[d], stride_here(t, binding, d)));
   Linear form = linear_of(a, flat);
   form.terms = LIST_COPY(a, form.terms);
   int *depths = NEW_ARRAY(a, int, form.terms.count);
@@ -157,13 +159,14 @@ int64_t record_length(ExprList extents, ExprList strides) {
 
 Cells locate_cells(Lowerer *t, Var *var, ExprList index) {
   Arena *a = t->arena;
-  Cells cells = {binding_of(t, var), var->type};
+  Cells cells = {binding_of(t, var), var->type, .var = var, .index = index};
   const Placement *placement = cells.binding->placement;
   if (placement && placement->kind == IN_REGISTERS)
     cells.held = register_cell(a, placement, index);
   if (placement && placement->kind != IN_MEMORY)
     return cells;
   const Buffer *buffer = cells.binding->buffer;
+  ExprList written = index;
   LowExpr *rows =
       buffer && buffer_is_indirect(buffer) ? find_row(t, &cells, &index) : low_int(a, 0);
   Linear form = flat_offset(t, cells.binding, index);
@@ -186,8 +189,8 @@ Cells locate_cells(Lowerer *t, Var *var, ExprList index) {
   if (record && expr_is_int(LAST(index), &field) && field >= 0 && field < record) {
     cells.before = field;
     cells.after = record - 1 - field;
-  } else if (cells.pattern && !(buffer && buffer_is_indirect(buffer))) {
-    widen_to_record(t, var, index, &cells);
+  } else if (cells.pattern && !(buffer && buffer->is_memory)) {
+    widen_to_record(t, var, written, &cells);
   }
   return cells;
 }

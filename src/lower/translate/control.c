@@ -1,4 +1,5 @@
 // Statements, loops and jumps.
+#include "lower/device/hooks.h"
 #include "lower/translate/plain_loops.h"
 #include "support/text.h"
 
@@ -61,10 +62,13 @@ static void translate_body(Lowerer *t, Stmt *s, bool orelse) {
   Facts *known = t->known;
   int tails = t->tails.count;
   t->known = facts_inside(t->arena, known, s, orelse);
+  Stmt *outer = t->innermost;
+  t->innermost = stmt_is_loop(s) ? s : outer;
   if (stmt_is_loop(s) && !orelse)
     translate_until(t, s->body, FT_STMT_CONTINUE, NULL);
   else
     translate_stmts(t, orelse ? s->orelse : s->body);
+  t->innermost = outer;
   t->tails.count = tails;
   t->known = known;
 }
@@ -85,7 +89,8 @@ void translate_range(Lowerer *t, Stmt *loop, LowExpr *begin, LowExpr *end) {
   LowStmtList body = close_list(t, outer);
   put_stmt(t,
            (struct LowStmt){LOW_FOR, iterator, .args = LOWS(low_index(a, begin), end), .body = body,
-                            .count = loop->step, .is_plain = is_plain_loop(t, loop)});
+                            .count = loop->step, .is_plain = is_plain_loop(t, loop),
+                            .stays_scalar = is_best_left_scalar(t, loop)});
   t->lanes.needs_one = true;
 }
 
@@ -150,6 +155,10 @@ static void translate_vector(Lowerer *t, Stmt *loop) {
 }
 
 static void translate_for(Lowerer *t, Stmt *loop) {
+  if (loop->marks.parallel && t->kernel) {
+    translate_trip(t, loop, place_in_grid(t, loop));
+    return;
+  }
   if (loop->marks.parallel) {
     translate_shared_loop(t, loop);
     return;
@@ -234,7 +243,11 @@ static void translate_if(Lowerer *t, Stmt *s) {
     translate_body(t, s, false);
     LowStmtList body = close_list(t, (LowStmtList){0});
     translate_body(t, s, true);
-    put_if(t, cond, body, close_list(t, outer));
+    LowStmtList orelse = close_list(t, outer);
+    if (keeps_the_best(t, t->innermost, s))
+      put_stmt(t, (struct LowStmt){LOW_IF, .value = cond, .body = body, .unlikely = true});
+    else
+      put_if(t, cond, body, orelse);
   }
   t->safe.count = safe;
 }
@@ -262,6 +275,8 @@ static void translate_stmt(Lowerer *t, Stmt *s) {
   switch ((int)s->kind) {
   case STMT_TEAM: translate_team(t, s); break;
   case STMT_CRITICAL: translate_locked(t, s); break;
+  case STMT_LAUNCH: translate_launch(t, s); break;
+  case STMT_DEVICE: translate_device_op(t, s); break;
   case STMT_LET: translate_let(t, s); break;
   case FT_STMT_MATMUL: // of the plain loops, which call no library
   case FT_STMT_BLOCK:
@@ -271,7 +286,7 @@ static void translate_stmt(Lowerer *t, Stmt *s) {
       translate_stmts(t, s->body);
     break;
   case FT_STMT_VAR_DEF: declare_local(t, s); break;
-  case FT_STMT_STORE: translate_store(t, s); break;
+  case FT_STMT_STORE: (s->marks.stages ? translate_staged_copy : translate_store)(t, s); break;
   case FT_STMT_REDUCE_TO: translate_reduce(t, s); break;
   case FT_STMT_FOR: translate_for(t, mark_free_sums(t, s)); break;
   case FT_STMT_WHILE: translate_while(t, mark_free_sums(t, s)); break;

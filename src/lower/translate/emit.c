@@ -1,4 +1,5 @@
 // Puts low statements into the list that is being written.
+#include "lower/device/hooks.h"
 #include "lower/translate/translate.h"
 #include "support/text.h"
 
@@ -102,6 +103,8 @@ void put_store(Lowerer *t, LowExpr *pointer, LowExpr *offset, LowExpr *value, Lo
 }
 
 LowExpr *call_outside(Lowerer *t, Outside *callee, LowExprList args) {
+  if (t->kernel)
+    return call_on_device(t, callee, args);
   Outside *listed = NULL;
   EACH (other, t->module->callees)
     if (!strcmp(other->name, callee->name))

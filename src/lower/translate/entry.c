@@ -36,12 +36,20 @@ static LowExpr *evaluate_early(Lowerer *t, Func *f, Expr *e) {
   return lower_expr(t, rewrite_expr(&(Rewriter){t->arena, (void *)f, guard_load}, e));
 }
 
-// What describes a buffer is read once.
+static bool is_costly(Expr *e) {
+  EACH (arg, e->args)
+    if (is_costly(arg))
+      return true;
+  return e->kind == EXPR_LOAD ||
+         (e->kind == EXPR_OP && op_divides(e->op) && LAST(e->args)->kind != EXPR_CONST);
+}
+
+// What describes a buffer is read once, and divided once.
 static ExprList fix_shape(Lowerer *t, Func *f, Var *var, ExprList shape) {
   Arena *a = t->arena;
   ExprList fixed = {0};
   EACH (e, shape) {
-    if (e && expr_reads_memory(e)) {
+    if (e && is_costly(e)) {
       Var *symbol = var_iterator(a, format(a, "%s_size", var->name));
       bind_var(t, symbol, (Binding){.value = let_value(t, symbol->name, evaluate_early(t, f, e))});
       e = expr_symbol(a, symbol);
@@ -66,7 +74,11 @@ static bool has_whole_rows(const Buffer *buffer) {
   return rank > 1 && !buffer->recovered && buffer_promised_extent(buffer, rank - 1);
 }
 
-static void bind_buffers(Lowerer *t, Func *f, bool with_extents) {
+LowExpr *buffer_base(Lowerer *t, Func *f, const Buffer *buffer) {
+  return buffer->base ? evaluate_early(t, f, buffer->base) : global_address(t, buffer);
+}
+
+void bind_buffers(Lowerer *t, Func *f, bool with_extents, bool on_device) {
   Arena *a = t->arena;
   VarList written = vars_written(a, f->root->body);
   for (int i = 0; i < f->buffers.count; i++) {
@@ -81,7 +93,8 @@ static void bind_buffers(Lowerer *t, Func *f, bool with_extents) {
                          .buffer = buffer});
       continue;
     }
-    LowExpr *base = buffer->base ? evaluate_early(t, f, buffer->base) : global_address(t, buffer);
+    LowExpr *base = buffer_base(t, f, buffer);
+    base = on_device && !buffer->data ? address_on_device(t, base) : base;
     LowExpr *offset = buffer->offset ? evaluate_early(t, f, buffer->offset) : low_int(a, 0);
     Type type = memory_type(var->type);
     Binding binding = {.value = let_pointer(t, var->name, type, !CONTAINS(written, var),
@@ -113,11 +126,14 @@ static LowExpr *call_version(Lowerer *t, const Version *version, const char *nam
   LowStmtList outer = open_routine(t);
   t->scheduled = has_fallback ? t->routine : NULL;
   t->largest_extents = &version->scratch.largest;
+  t->fields = t->options.check_bounds ? (Map){0} : join_fields(t->arena, version);
+  t->steady_loads = t->options.check_bounds ? (ExprList){0} : steady_loads(t->arena, version);
+  load_steady_fields(t, version->body);
   translate_stmts(t, place_locals(t->arena, version->body, &t->placements));
   return let_value(t, "status", close_routine(t, outer, name, is_cold));
 }
 
-static void put_return(Lowerer *t, LowExpr *status) {
+void put_return(Lowerer *t, LowExpr *status) {
   put_stmt(t, (struct LowStmt){LOW_RETURN, .value = status});
 }
 
@@ -134,7 +150,7 @@ static LowerOptions suspend_checks(Lowerer *t) {
 
 static void find_buffers(Lowerer *t, Func *f) {
   LowerOptions options = suspend_checks(t);
-  bind_buffers(t, f, options.check_bounds);
+  bind_buffers(t, f, options.check_bounds, t->target->card);
   t->options = options;
 }
 
@@ -157,10 +173,14 @@ static bool try_scheduled(Lowerer *t, Func *original, const Version *fast,
   find_buffers(t, original);
   find_buffers(t, fast->func);
   LowerOptions options = suspend_checks(t);
-  LowExpr *may_scan = translate_tests_before_scans(t, original, tests);
-  LowStmtList before_scans = open_list(t);
-  LowExpr *passed = translate_entry_tests(t, original, tests);
-  LowStmtList before_body = open_list(t);
+  LowExpr *passed[PHASES];
+  LowStmtList outer[PHASES];
+  bool may_fail = premise;
+  for (int phase = 0; phase < PHASES; phase++) {
+    passed[phase] = translate_entry_tests(t, original, tests, phase);
+    outer[phase] = open_list(t);
+    may_fail |= passed[phase] != NULL;
+  }
   translate_scans(t, fast->scratch.scans);
   t->options = options;
   LowExpr *status = call_version(t, fast, "body", false, true);
@@ -168,41 +188,67 @@ static bool try_scheduled(Lowerer *t, Func *original, const Version *fast,
   put_return(t, status);
   close_under(t, before_return,
               t->may_give_way ? low_not(a, is_status(a, status, LOW_NEEDS_PLAIN)) : NULL);
-  close_under(t, before_body, passed);
-  close_under(t, before_scans, may_scan);
+  for (int phase = PHASES - 1; phase >= 0; phase--)
+    close_under(t, outer[phase], passed[phase]);
   close_under(t, before_tests, premise);
-  return premise || may_scan || passed || t->may_give_way;
+  return may_fail || t->may_give_way;
+}
+
+LowExpr *constant_text(Lowerer *t, const char *text) {
+  Arena *a = t->arena;
+  int64_t size = (int64_t)strlen(text) + 1;
+  Buffer *buffer = MAKE(a, Buffer, var_new(a, VAR_BUFFER, "text", FT_U8, 1), .global = "text",
+                        .data = text, .data_size = size);
+  buffer->extents = LIST_COPY(a, EXPRS(expr_int(a, size)));
+  buffer->strides = dense_strides(a, buffer->extents);
+  return global_address(t, buffer);
 }
 
 // By one `write`, which needs no stream and keeps the lines of several threads apart.
-static void report_plain(Lowerer *t, Func *f) {
+static void report_fallback(Lowerer *t, Func *f) {
   static Outside write = {"write", "long write(int file, const void *bytes, size_t count)", FT_I64};
   Arena *a = t->arena;
   const char *line = format(a,
                             "%s: the plain loops ran, since the arguments failed a test at entry "
                             "or there was no memory for scratch\n",
                             f->name);
-  int64_t length = (int64_t)strlen(line);
-  Buffer *text = MAKE(a, Buffer, var_new(a, VAR_BUFFER, "report", FT_U8, 1), .global = "report",
-                      .data = line, .data_size = length);
-  text->extents = LIST_COPY(a, EXPRS(expr_int(a, length)));
-  text->strides = dense_strides(a, text->extents);
   call_outside(t, &write,
-               LOWS(low_number(a, FT_I32, STDERR_FILENO), global_address(t, text),
-                    low_number(a, FT_U64, length)));
+               LOWS(low_number(a, FT_I32, STDERR_FILENO), constant_text(t, line),
+                    low_number(a, FT_U64, (int64_t)strlen(line))));
+}
+
+static void return_from_fallback(Lowerer *t, LowExpr *status) {
+  Arena *a = t->arena;
+  put_return(t, low_select(a, is_status(a, status, LOW_DONE), low_number(a, FT_I32, LOW_FELL_BACK),
+                           status));
 }
 
 static void run_plain(Lowerer *t, const Version *fallback) {
   Arena *a = t->arena;
-  if (t->options.report_plain)
-    report_plain(t, fallback->func);
+  if (t->options.report_fallback)
+    report_fallback(t, fallback->func);
   if (t->options.declines) {
     put_return(t, low_number(a, FT_I32, LOW_FELL_BACK));
     return;
   }
-  LowExpr *status = call_version(t, fallback, "plain", true, false);
-  put_return(t, low_select(a, is_status(a, status, LOW_DONE), low_number(a, FT_I32, LOW_FELL_BACK),
-                           status));
+  return_from_fallback(t, call_version(t, fallback, "plain", true, false));
+}
+
+static void copy_or_run_on_cpu(Lowerer *t, Func *f, const HostCopies *copies) {
+  Arena *a = t->arena;
+  LowerOptions options = suspend_checks(t);
+  LowExpr *stays = copy_host_arrays(t, f, copies);
+  t->options = options;
+  if (!stays)
+    return;
+  LowStmtList outer = open_list(t);
+  if (options.report_fallback)
+    report_fallback(t, f);
+  struct LowExpr run = {LOW_INVOKE, {FT_I32, 1}, .func = copies->on_cpu};
+  EACH (param, t->routine->params)
+    PUSH(a, run.args, low_reg(a, param));
+  return_from_fallback(t, let_value(t, "status", low_new(a, run)));
+  close_under(t, outer, stays);
 }
 
 static void bind_params(Lowerer *t, Func *f, const Version *fast, const Version *fallback) {
@@ -221,14 +267,22 @@ static void bind_params(Lowerer *t, Func *f, const Version *fast, const Version 
 }
 
 void translate_entry(Lowerer *t, Func *original, const Version *fast, const Version *fallback,
-                     const EntryTests *tests) {
+                     const EntryTests *tests, const HostCopies *copies) {
   Arena *a = t->arena;
   Routine *routine = t->routine = NEW(a, Routine);
   const Version *plain = fallback ? fallback : fast;
   t->stmt = original->root;
   t->nullable = locals_tested_for_null(a, plain->body);
   bind_params(t, original, fast, fallback);
+  if (copies)
+    copy_or_run_on_cpu(t, original, copies);
   find_buffers(t, plain->func);
+  translate_required_tests(t, plain->func, tests);
+  if (!t->target->card) {
+    LowerOptions options = suspend_checks(t);
+    translate_pointer_tests(t, plain->func);
+    t->options = options;
+  }
   if (!fallback)
     put_return(t, call_version(t, fast, "body", false, false));
   else if (try_scheduled(t, original, fast, tests))

@@ -1,6 +1,9 @@
 // The tests at entry. Steps took different buffers to have no cell in common, and inner
 // subscripts to lie within their extents; here that is checked for each call.
+#include "lower/device/hooks.h"
 #include "lower/translate/entry.h"
+#include "support/number.h"
+#include "support/text.h"
 
 // Ranges are clamped to this many elements either way, so that addresses do not wrap.
 #define FARTHEST ((int64_t)1 << 57)
@@ -23,7 +26,8 @@ static bool buffers_escape(Func *f) {
 
 typedef struct {
   bool is_used, is_written;
-  bool is_wild; // some of its subscripts may leave their extents, and so its range
+  bool is_wild;     // some of its subscripts may leave their extents, and so its range
+  bool is_untested; // it may overlap another, although the tests pass
 } Usage;
 
 static Usage *usage_of(Arena *a, Func *f) {
@@ -41,6 +45,12 @@ static bool may_clash(Func *f, const Usage *usage, int i, int k) {
          buffers_may_overlap(&f->buffers.at[i], &f->buffers.at[k]);
 }
 
+// LLVM traces an address back to the buffer that it was taken from, which must then promise
+// nothing.
+static bool is_reached_by_address(const Buffer *buffer) {
+  return buffer->is_memory || buffer->gives_address;
+}
+
 static void note_aliased(Arena *a, VarList *aliased, Func *f, int i) {
   if (!CONTAINS(*aliased, f->buffers.at[i].var))
     PUSH(a, *aliased, f->buffers.at[i].var);
@@ -52,9 +62,18 @@ VarList buffers_aliased(Arena *a, Func *f) {
   bool escape = buffers_escape(f);
   for (int i = 0; i < f->buffers.count; i++)
     for (int k = 0; k < f->buffers.count; k++)
-      if (escape || buffer_is_indirect(&f->buffers.at[i]) || (k != i && may_clash(f, usage, i, k)))
+      if (escape || f->buffers.at[i].table || is_reached_by_address(&f->buffers.at[i]) ||
+          (k != i && may_clash(f, usage, i, k)))
         note_aliased(a, &aliased, f, i);
   return aliased;
+}
+
+static Phase phase_for(StmtList scan, bool follows) {
+  return follows ? PHASE_FOLLOWING : scan.count ? PHASE_SCANS : PHASE_FORMULAS;
+}
+
+Phase range_phase(const BufferRange *range) {
+  return phase_for(range->scan, range->follows);
 }
 
 static Reach *find_reach(Pass *p, Func *f, const Buffer *buffer, bool is_written) {
@@ -64,7 +83,8 @@ static Reach *find_reach(Pass *p, Func *f, const Buffer *buffer, bool is_written
     reach->written = reach->all;
     if (stmts_read(f->root->body, buffer->var)) {
       BufferRange written = buffer_range(&p->tags, f, buffer, ACCESS_WRITES, false);
-      reach->written = written.is_known ? written : reach->all;
+      if (written.is_known && (!written.follows || reach->all.follows))
+        reach->written = written;
     }
   }
   return reach;
@@ -78,8 +98,9 @@ static void plan_subscript_tests(Pass *p, Func *f, Usage *usage, EntryTests *tes
     EntryTest test = subscripts_within_extents(&p->tags, f, &f->buffers.at[i]);
     usage[i].is_wild = test.strays.count;
     if (test.holds->kind != EXPR_CONST) {
-      APPEND(p->arena, tests->scans, test.scan);
-      tests->subscripts_fit = expr_and(p->arena, tests->subscripts_fit, test.holds);
+      Phase phase = phase_for(test.scan, test.follows);
+      APPEND(p->arena, tests->scans[phase], test.scan);
+      tests->subscripts_fit[phase] = expr_and(p->arena, tests->subscripts_fit[phase], test.holds);
     }
   }
 }
@@ -90,7 +111,7 @@ static bool has_closed_form(const Reach *reach) {
 
 static void add_scan(Arena *a, EntryTests *tests, Reach *reach) {
   if (!reach->is_scanned)
-    APPEND(a, tests->scans, reach->all.scan);
+    APPEND(a, tests->scans[range_phase(&reach->all)], reach->all.scan);
   reach->is_scanned = true;
 }
 
@@ -115,7 +136,7 @@ static bool add_to_rows(Pass *p, Func *f, EntryTests *tests, Reach *reach) {
   if (!test && !CONTAINS(tests->beside_rows, reach))
     PUSH(a, tests->beside_rows, reach);
   if (test && !test->members.count) {
-    APPEND(a, tests->scans, test->cells.scan);
+    APPEND(a, tests->scans[PHASE_FOLLOWING], test->cells.scan);
     PUSH(a, tests->rows, test);
   }
   if (test && !CONTAINS(test->members, reach)) {
@@ -126,8 +147,8 @@ static bool add_to_rows(Pass *p, Func *f, EntryTests *tests, Reach *reach) {
 }
 
 // For the buffer at position `i`, whose rows a table leads to.
-static void plan_row_tests(Pass *p, Func *f, Func *scheduled, const Usage *usage, Reach **reach,
-                           int i, EntryTests *tests) {
+static void plan_row_tests(Pass *p, Func *f, Func *scheduled, Usage *usage, Reach **reach, int i,
+                           EntryTests *tests) {
   const Buffer *buffers = f->buffers.at;
   for (int k = 0; k < f->buffers.count; k++) {
     if (k == i ? !usage[i].is_written
@@ -140,6 +161,7 @@ static void plan_row_tests(Pass *p, Func *f, Func *scheduled, const Usage *usage
       is_whole &= add_to_rows(p, f, tests, reach[at]) && !usage[at].is_wild;
     }
     if (!is_whole) {
+      usage[i].is_untested = usage[k].is_untested = true;
       note_aliased(p->arena, &tests->aliased, scheduled, k);
       note_aliased(p->arena, &tests->aliased, scheduled, i);
     }
@@ -150,6 +172,24 @@ static bool allows_in_place(Arena *a, Func *original, Func *scheduled, int k, in
   Var *x = original->buffers.at[k].var, *y = original->buffers.at[i].var;
   return x->type == y->type && x->rank == y->rank && scheduled->buffers.at[k].var == x &&
          scheduled->buffers.at[i].var == y && may_run_in_place(a, original, scheduled, x, y);
+}
+
+// If so, the tests say nothing of the statements after the write, on which no step has relied.
+static bool may_read_stale_values(Func *f, const Usage *usage, Reach **reach,
+                                  const EntryTests *tests) {
+  bool reads = false;
+  for (int i = 0; i < f->buffers.count; i++) {
+    Var *var = f->buffers.at[i].var;
+    if (!usage[i].is_untested)
+      continue;
+    for (int k = 0; k < f->buffers.count; k++)
+      reads |= reach[k] && range_reads(&reach[k]->all, var);
+    for (int phase = 0; phase < PHASES; phase++)
+      reads |= stmts_read(tests->scans[phase], var) || expr_uses(tests->subscripts_fit[phase], var);
+    EACH (test, tests->rows)
+      reads |= table_cells_read(&test->cells, var);
+  }
+  return reads;
 }
 
 static void mark_innermost(const Rewriter *r, Stmt *s, StmtList *out) {
@@ -178,6 +218,8 @@ static StmtList in_vectors(Pass *p, Func *f, StmtList scans) {
   Arena *a = p->arena;
   if (!stmts_contain_kind(scans, FT_STMT_FOR))
     return scans;
+  if (p->target->card)
+    return launch_scans(p, f, scans);
   scans = rewrite_stmts(&(Rewriter){a, p, .stmt = mark_innermost}, declarations_first(a, scans));
   Pass own = *p;
   scans =
@@ -186,16 +228,16 @@ static StmtList in_vectors(Pass *p, Func *f, StmtList scans) {
   return scans;
 }
 
-EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
+EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled, bool may_coincide) {
   Arena *a = p->arena;
   EntryTests tests = {.aliased =
                           buffers_escape(original) ? buffers_aliased(a, scheduled) : (VarList){0}};
   Usage *usage = usage_of(a, original);
   const Buffer *buffers = original->buffers.at;
   Reach **reach = NEW_ARRAY(a, Reach *, original->buffers.count);
-  tests.subscripts_fit = extents_are_sizes(a, original);
+  tests.subscripts_fit[PHASE_FORMULAS] = extents_are_sizes(a, original);
   for (int i = 0; i < scheduled->buffers.count; i++)
-    if (scheduled->buffers.at[i].is_memory)
+    if (is_reached_by_address(&scheduled->buffers.at[i]))
       note_aliased(a, &tests.aliased, scheduled, i);
   plan_subscript_tests(p, original, usage, &tests);
   for (int i = 0; i < original->buffers.count; i++) {
@@ -213,17 +255,43 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled) {
       bool is_testable = reach[i]->all.is_known && reach[k]->all.is_known;
       bool is_whole = is_testable && !reach[i]->all.strays.count && !reach[k]->all.strays.count &&
                       !usage[i].is_wild && !usage[k].is_wild;
-      bool in_place = is_whole && allows_in_place(a, original, scheduled, k, i);
+      bool in_place = is_whole && may_coincide && allows_in_place(a, original, scheduled, k, i);
       if (is_testable)
         add_pair(a, &tests, reach[k], reach[i], in_place);
+      if (!is_whole)
+        usage[i].is_untested = usage[k].is_untested = true;
       if (!is_whole || in_place) {
         note_aliased(a, &tests.aliased, scheduled, k);
         note_aliased(a, &tests.aliased, scheduled, i);
       }
     }
   }
-  tests.scans = in_vectors(p, original, tests.scans);
+  if (may_read_stale_values(original, usage, reach, &tests))
+    tests.aliased = buffers_aliased(a, scheduled);
+  for (int phase = 0; phase < PHASES; phase++)
+    tests.scans[phase] = in_vectors(p, original, tests.scans[phase]);
   return tests;
+}
+
+// Only for ranges that are exact, since a doubt is no reason to refuse a call.
+void plan_required_tests(Pass *p, Func *f, EntryTests *tests) {
+  Usage *usage = usage_of(p->arena, f);
+  LIST(const Reach *) earlier = {0};
+  for (int i = 0; i < f->buffers.count; i++) {
+    const Buffer *buffer = &f->buffers.at[i];
+    if (!usage[i].is_used || buffer->is_field || buffer_param(f, buffer) < 0)
+      continue;
+    BufferRange all = buffer_range(&p->tags, f, buffer, ACCESS_ALL, false);
+    if (!all.is_known || !all.is_exact)
+      continue;
+    Reach *reach = MAKE(p->arena, Reach, buffer->var, all);
+    if (usage[i].is_written)
+      reach->written = all;
+    EACH (other, earlier)
+      if (reach->written.is_known || other->written.is_known)
+        PUSH(p->arena, tests->required, (Pair){other, reach});
+    PUSH(p->arena, earlier, reach);
+  }
 }
 
 static LowExpr *address_of(Lowerer *t, Var *var) {
@@ -292,11 +360,7 @@ void translate_scans(Lowerer *t, StmtList scans) {
       bind_var(t, binding_of(t, s->var)->placement->source, *binding_of(t, s->var));
 }
 
-static bool precedes_scans(const EntryTests *tests, Pair pair) {
-  return tests->scans.count && !pair.x->all.scan.count && !pair.y->all.scan.count;
-}
-
-static LowExpr *are_apart(Lowerer *t, Func *f, Pair pair, Map *done) {
+LowExpr *pair_is_apart(Lowerer *t, Func *f, Pair pair, Map *done) {
   Arena *a = t->arena;
   LowExpr *apart = writes_miss(t, f, pair.x, pair.y, done);
   apart = low_and(a, apart, writes_miss(t, f, pair.y, pair.x, done));
@@ -305,35 +369,47 @@ static LowExpr *are_apart(Lowerer *t, Func *f, Pair pair, Map *done) {
   return let_value(t, "apart", apart);
 }
 
-// A scan follows the values that are in memory now. If the kernel will overwrite them through
-// another argument, they may lead it to cells that the kernel never reads.
-LowExpr *translate_tests_before_scans(Lowerer *t, Func *original, const EntryTests *tests) {
-  Map done = {0};
-  LowExpr *passed = NULL;
-  EACH (pair, tests->pairs)
-    if (precedes_scans(tests, pair))
-      passed = low_and(t->arena, passed, are_apart(t, original, pair, &done));
-  return passed;
+static bool declares_extents(Func *f, Var *var) {
+  ExprList extents = f->params.at[buffer_param(f, func_buffer(f, var))].extents;
+  return extents.count && extents.at[0];
 }
 
-LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests) {
+// The elements of bare pointers may interleave, as those of two blocks of a matrix do. So such a
+// pair is refused only if it is one pointer.
+void translate_required_tests(Lowerer *t, Func *f, const EntryTests *tests) {
   Arena *a = t->arena;
-  if (!tests->pairs.count && !tests->subscripts_fit && !tests->rows.count)
-    return NULL;
   Map done = {0};
-  translate_scans(t, tests->scans);
-  LowExpr *passed = tests->subscripts_fit
-                        ? let_value(t, "subscripts_fit", lower_expr(t, tests->subscripts_fit))
-                        : NULL;
-  EACH (pair, tests->pairs)
-    if (!precedes_scans(tests, pair))
-      passed = low_and(a, passed, are_apart(t, original, pair, &done));
+  EACH (pair, tests->required) {
+    Var *x = pair.x->var, *y = pair.y->var;
+    LowExpr *overlap = low_not(a, pair_is_apart(t, f, pair, &done));
+    if (!declares_extents(f, x) || !declares_extents(f, y))
+      overlap = low_and(a, overlap, low_binary(a, FT_OP_EQ, address_of(t, x), address_of(t, y)));
+    fail_if(t, overlap, FT_ASSERTION,
+            format(a, "`%s` overlaps `%s`, which a derivative forbids", y->name, x->name));
+  }
+}
+
+static LowExpr *rows_are_apart(Lowerer *t, Func *f, const EntryTests *tests, Map *done) {
+  Arena *a = t->arena;
   StretchList others = {0};
   EACH (reach, tests->beside_rows) {
-    PUSH(a, others, (Stretch){*bytes_of(t, original, reach->var, &reach->all, &done)});
+    PUSH(a, others, (Stretch){*bytes_of(t, f, reach->var, &reach->all, done)});
     if (reach->written.is_known)
-      PUSH(a, others, (Stretch){*bytes_of(t, original, reach->var, &reach->written, &done), true});
+      PUSH(a, others, (Stretch){*bytes_of(t, f, reach->var, &reach->written, done), true});
   }
-  return tests->rows.count ? low_and(a, passed, translate_row_tests(t, tests->rows, others))
-                           : passed;
+  return translate_row_tests(t, tests->rows, others);
+}
+
+LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests, Phase phase) {
+  Arena *a = t->arena;
+  Map done = {0};
+  translate_scans(t, tests->scans[phase]);
+  Expr *fit = tests->subscripts_fit[phase];
+  LowExpr *passed = fit ? let_value(t, "subscripts_fit", lower_expr(t, fit)) : NULL;
+  EACH (pair, tests->pairs)
+    if (max64(range_phase(&pair.x->all), range_phase(&pair.y->all)) == phase)
+      passed = low_and(a, passed, pair_is_apart(t, original, pair, &done));
+  if (phase == PHASE_FOLLOWING && tests->rows.count)
+    passed = low_and(a, passed, rows_are_apart(t, original, tests, &done));
+  return passed;
 }

@@ -3,6 +3,7 @@
 // The scheduled loops reserve their blocks before they write anything, with a slice for each thread
 // where a team needs one. If that fails, the plain loops can still run. Those take a block at the
 // start of their routine if its size is known by then, and otherwise grow it when they must.
+#include "lower/device/hooks.h"
 #include "lower/translate/translate.h"
 #include "support/text.h"
 
@@ -83,11 +84,22 @@ static void ask_for_huge_pages(Lowerer *t, LowExpr *block, LowExpr *bytes) {
 static void allocate_into(Lowerer *t, Reg *block, LowExpr *bytes) {
   Arena *a = t->arena;
   LowStmtList outer = open_list(t);
-  LowExpr *fresh = low_new(a, (struct LowExpr){LOW_ALLOCATE, block->type, .args = LOWS(bytes)});
-  set_reg(t, block, let_value(t, "fresh", fresh));
-  ask_for_huge_pages(t, low_reg(a, block), bytes);
+  if (drives_device(t)) {
+    set_reg(t, block, allocate_on_device(t, bytes));
+  } else {
+    LowExpr *fresh = low_new(a, (struct LowExpr){LOW_ALLOCATE, block->type, .args = LOWS(bytes)});
+    set_reg(t, block, let_value(t, "fresh", fresh));
+    ask_for_huge_pages(t, low_reg(a, block), bytes);
+  }
   put_if(t, low_binary(a, FT_OP_LT, bytes, low_int(a, INT64_MAX)), close_list(t, outer),
          (LowStmtList){0});
+}
+
+static void put_free(Lowerer *t, LowExpr *block) {
+  if (drives_device(t))
+    free_on_device(t, block);
+  else
+    put_stmt(t, (struct LowStmt){LOW_FREE, .value = block});
 }
 
 static LowExpr *is_null(Arena *a, LowExpr *pointer) {
@@ -126,7 +138,7 @@ static Reg *new_block(Lowerer *t, Var *var) {
   LowStmtList first = close_list(t, (LowStmtList){0});
   APPEND(a, first, routine->prologue);
   routine->prologue = first;
-  put_stmt(t, (struct LowStmt){LOW_FREE, .value = low_reg(a, block)});
+  put_free(t, low_reg(a, block));
   APPEND(a, routine->cleanup, close_list(t, outer));
   return block;
 }
@@ -141,6 +153,27 @@ static Var *share(Lowerer *t, const char *name, LowExpr *value) {
   Var *symbol = var_iterator(t->arena, name);
   bind_var(t, symbol, (Binding){.value = value, .is_restrict = value->type.scalar == FT_POINTER});
   return symbol;
+}
+
+// glibc keeps free memory only up to twice the largest block that it has seen freed. Several blocks
+// may be more than that, and would then be faulted in by every call. So it is shown a larger one.
+// The prefetch keeps a compiler from dropping the pair of calls.
+static void keep_between_calls(Lowerer *t, LowExpr *bytes) {
+  enum { ALWAYS_KEPT = 128 << 10, LARGEST_SEEN = 31 << 20 };
+  Arena *a = t->arena;
+  LowExpr *before = t->routine->reserved_bytes;
+  LowExpr *total = let_value(t, "reserved", before ? low_add(a, before, bytes) : bytes);
+  t->routine->reserved_bytes = total;
+  if (!before || drives_device(t))
+    return;
+  LowStmtList outer = open_list(t);
+  LowExpr *size = low_binary(a, FT_OP_MIN, low_add(a, total, total), low_int(a, LARGEST_SEEN));
+  LowExpr *block = let_value(
+      t, "larger", low_new(a, (struct LowExpr){LOW_ALLOCATE, {FT_POINTER, 1}, .args = LOWS(size)}));
+  put_stmt(t, (struct LowStmt){LOW_PREFETCH, .value = block});
+  put_free(t, block);
+  put_if(t, low_binary(a, FT_OP_GT, total, low_int(a, ALWAYS_KEPT)), close_list(t, outer),
+         (LowStmtList){0});
 }
 
 // Slices are whole cache lines apart, since each has room to be aligned to one.
@@ -158,6 +191,7 @@ static void reserve(Lowerer *t, Scratch *scratch, Var *var, ExprList largest, in
   scratch->block = new_block(t, var);
   allocate_into(t, scratch->block, bytes);
   give_way_if(t, is_null(a, low_reg(a, scratch->block)));
+  keep_between_calls(t, bytes);
   Var *limit = share(t, "limit", each);
   Var *block = share(t, scratch->block->name, low_reg(a, scratch->block));
   close_prologue(t, detour);
@@ -237,7 +271,7 @@ static void grow(Lowerer *t, const Scratch *scratch, LowExpr *bytes) {
   LowExpr *is_short = low_binary(a, FT_OP_GT, bytes, capacity);
   LowStmtList outer = open_list(t);
   finish_streaming(t);
-  put_stmt(t, (struct LowStmt){LOW_FREE, .value = block});
+  put_free(t, block);
   set_reg(t, scratch->block, low_number(a, FT_POINTER, 0));
   set_reg(t, scratch->capacity, low_binary(a, FT_OP_MAX, bytes, low_add(a, capacity, capacity)));
   allocate_into(t, scratch->block, capacity);

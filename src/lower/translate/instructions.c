@@ -100,35 +100,57 @@ LowExpr *lower_instruction(Lowerer *t, Expr *call, LowExpr *start) {
                                                .intrinsic = intrinsic_for(t, in)}));
 }
 
+// ---- Sums of the lanes of several rows ----
+
+// A vector, and for each lane the row of whose sum it is a part.
+typedef struct {
+  LowExpr *value;
+  int *rows;
+} Parts;
+
 // Adds the neighbouring runs of `unit` lanes. Within each `group` of lanes, the sums of x come
 // first and then those of y.
-static LowExpr *add_neighbours(Lowerer *t, LowExpr *x, LowExpr *y, int unit, int group) {
+static Parts add_neighbours(Lowerer *t, Parts x, Parts y, int unit, int group) {
   Arena *a = t->arena;
-  int lanes = x->type.lanes, *evens = NEW_ARRAY(a, int, lanes), *odds = NEW_ARRAY(a, int, lanes);
+  int lanes = x.value->type.lanes, *rows = NEW_ARRAY(a, int, lanes);
+  int *evens = NEW_ARRAY(a, int, lanes), *odds = NEW_ARRAY(a, int, lanes);
   for (int lane = 0; lane < lanes; lane++) {
-    int within = lane % (group / 2), source = lane % group < group / 2 ? 0 : lanes;
-    evens[lane] = source + lane / group * group + within / unit * 2 * unit + within % unit;
+    int within = lane % (group / 2);
+    int source = lane / group * group + within / unit * 2 * unit + within % unit;
+    bool is_of_x = lane % group < group / 2;
+    rows[lane] = (is_of_x ? x : y).rows[source];
+    evens[lane] = source + (is_of_x ? 0 : lanes);
     odds[lane] = evens[lane] + unit;
   }
-  return let_value(
-      t, "pairs",
-      low_add(a, low_shuffle(a, x, y, evens, lanes), low_shuffle(a, x, y, odds, lanes)));
+  LowExpr *sums = low_add(a, low_shuffle(a, x.value, y.value, evens, lanes),
+                          low_shuffle(a, x.value, y.value, odds, lanes));
+  return (Parts){let_value(t, "pairs", sums), rows};
+}
+
+static LowExpr *in_order_of_rows(Arena *a, Parts sums) {
+  int lanes = sums.value->type.lanes, *picks = NEW_ARRAY(a, int, lanes);
+  for (int lane = 0; lane < lanes; lane++)
+    picks[lane] = lane;
+  for (int lane = lanes - 1; lane >= 0; lane--)
+    picks[sums.rows[lane]] = lane;
+  return low_shuffle(a, sums.value, sums.value, picks, lanes);
 }
 
 // The first two rounds stay within 16 bytes, where shuffles are cheapest.
 LowExpr *lower_sums_of_lanes(Lowerer *t, Expr *call) {
-  LowExprList rows = {0};
-  EACH (arg, call->args)
-    PUSH(t->arena, rows, let_value(t, "row", lower_expr(t, arg)));
-  int lanes = rows.at[0]->type.lanes, near = lanes < 4 ? lanes : 4;
-  for (int summed = 1; summed < lanes; summed *= 2) {
-    int pairs = (rows.count + 1) / 2;
-    for (int i = 0; i < pairs; i++) {
-      LowExpr *x = rows.at[i + i], *y = rows.count > 1 ? rows.at[i + i + 1] : x;
-      rows.at[i] =
-          summed < near ? add_neighbours(t, x, y, 1, near) : add_neighbours(t, x, y, near, lanes);
-    }
-    rows.count = pairs;
+  Arena *a = t->arena;
+  int lanes = t->lanes.count, near = lanes < 4 ? lanes : 4, count = call->args.count - 1;
+  int share = lanes / (int)call->args.at[0]->value.i;
+  Parts *all = NEW_ARRAY(a, Parts, count);
+  for (int i = 0; i < count; i++) {
+    all[i] =
+        (Parts){let_value(t, "row", lower_expr(t, call->args.at[i + 1])), NEW_ARRAY(a, int, lanes)};
+    for (int lane = 0; lane < lanes; lane++)
+      all[i].rows[lane] = i + lane / share * count;
   }
-  return rows.at[0];
+  for (int summed = 1; summed < share; summed *= 2, count = (count + 1) / 2)
+    for (int i = 0; i < count; i += 2)
+      all[i / 2] = add_neighbours(t, all[i], all[count > 1 ? i + 1 : i], summed < near ? 1 : near,
+                                  summed < near ? near : lanes);
+  return in_order_of_rows(a, *all);
 }

@@ -1,4 +1,5 @@
 // Declarations of locals: in registers, on the stack or on the heap.
+#include "lower/device/hooks.h"
 #include "lower/translate/translate.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -74,6 +75,18 @@ static void declare_memory(Lowerer *t, Stmt *def, Binding *binding) {
   int64_t total = t->routine->stack_bytes + bytes;
   bool is_small = bytes <= LARGEST_ON_STACK && total <= STACK_BUDGET;
   bool on_stack = def->memory == FT_MEM_STACK ? total <= ASKED_STACK_BUDGET : is_small;
+  if (def->memory == FT_MEM_SHARED && t->kernel) {
+    binding->value = shared_memory(t, var, bytes);
+    return;
+  }
+  if (drives_device(t)) { // the entry has no exit at which to free the results of its scans
+    binding->value = t->routine->caller
+                         ? heap_memory(t, var, binding, alignment)
+                         : memory_for_call(t, var->name, memory_type(var->type),
+                                           product_of_extents(t, FT_I64, binding->extents));
+    return;
+  }
+  on_stack |= t->kernel != NULL;
   if (bytes >= 0 && on_stack && def->memory != FT_MEM_HEAP &&
       !CONTAINS(t->nullable, binding->placement->source))
     binding->value = stack_memory(t, var, bytes, alignment);

@@ -67,7 +67,8 @@ static void declare(Arena *a, Planner *p, struct ft_stmt *def) {
   local->nesting = p->nesting;
   local->serial = p->serial;
   local->in_team = p->in_team;
-  local->needs_memory = def->memory == FT_MEM_HEAP;
+  local->needs_memory =
+      def->memory == FT_MEM_HEAP || (def->memory == FT_MEM_SHARED && def->index.count);
   map_put(a, &p->current, source, local);
   PUSH(a, p->all, local);
 }

@@ -1,5 +1,6 @@
 // Functions of the module, and teams of threads. A routine has no list of parameters to begin with:
 // it gains one the first time that it looks up a variable of its caller.
+#include "lower/narrow_lanes.h"
 #include "lower/translate/translate.h"
 #include "support/number.h"
 #include "support/openmp.h"
@@ -51,9 +52,14 @@ static Binding *lookup_in(Lowerer *t, Routine *routine, Var *var) {
     binding->placement = MAKE(t->arena, Placement, AS_VALUE);
     binding->regs = (RegList){0};
   }
-  if (binding->value->kind != LOW_CONST)
+  const SharedPointer *shared = map_get(&t->fields, var);
+  if (shared && shared->leader != var) {
+    binding->value = lookup_in(t, routine, shared->leader)->value;
+    binding->field = shared->field;
+  } else if (binding->value->kind != LOW_CONST) {
     binding->value = add_param(t, routine, var->name, binding->value,
                                binding->is_restrict && !CONTAINS(routine->contended, var));
+  }
   map_put(t->arena, &routine->bindings, var, binding);
   return binding;
 }
@@ -113,7 +119,7 @@ static LowExpr *finish_routine(Lowerer *t, LowStmtList outer, struct LowFunc fun
   Routine *routine = t->routine;
   APPEND(a, routine->prologue, close_list(t, outer));
   func.params = routine->params;
-  func.body = prune_low(a, routine->prologue);
+  func.body = prune_low(a, narrow_lanes(a, routine->prologue));
   LowFunc *kept = arena_copy(a, &func, 1, sizeof func);
   PUSH(a, t->module->funcs, kept);
   t->routine = routine->caller;
@@ -133,8 +139,12 @@ LowExpr *close_routine(Lowerer *t, LowStmtList outer, const char *name, bool is_
 
 void leave_if(Lowerer *t, LowExpr *cond, LowExpr *status) {
   LowStmtList outer = open_list(t);
-  set_reg(t, t->routine->status, status);
-  put_stmt(t, (struct LowStmt){LOW_GOTO, .label = t->routine->exit});
+  if (t->routine->caller) {
+    set_reg(t, t->routine->status, status);
+    put_stmt(t, (struct LowStmt){LOW_GOTO, .label = t->routine->exit});
+  } else { // the entry has nothing to clean up
+    put_stmt(t, (struct LowStmt){LOW_RETURN, .value = status});
+  }
   LowStmtList body = close_list(t, outer);
   put_stmt(t, (struct LowStmt){LOW_IF, .value = cond, .body = body, .unlikely = true});
   t->routine->can_fail = true;
@@ -249,13 +259,17 @@ static void start_threads(Lowerer *t, LowExpr *call, LowExpr *is_alone, LowExpr 
 }
 
 // What is updated atomically or under the lock. `restrict` would promise that no other thread does.
-static VarList contended_in(Arena *a, Stmt *team) {
+static VarList contended_in(Lowerer *t, Stmt *team) {
+  Arena *a = t->arena;
   StmtList updates = {0};
   EACH (s, stmts_flatten(a, team->body))
     if (s->kind == STMT_CRITICAL ||
         (s->kind == FT_STMT_REDUCE_TO && s->marks.reduce == REDUCE_ATOMIC))
       PUSH(a, updates, s);
-  return vars_written(a, updates);
+  VarList contended = {0};
+  EACH (var, vars_written(a, updates))
+    PUSH(a, contended, leader_of(t, var));
+  return contended;
 }
 
 void translate_team(Lowerer *t, Stmt *team) {
@@ -264,9 +278,10 @@ void translate_team(Lowerer *t, Stmt *team) {
   __typeof__(t->tails) tails = t->tails;
   LowExpr *is_alone = is_worth_one_thread(t, team), *locks = declare_locks(t, team);
   LowStmtList outer = open_routine(t);
-  t->routine->contended = contended_in(a, team);
+  t->routine->contended = contended_in(t, team);
   t->routine->is_alone = add_param(t, t->routine, "alone", low_number(a, FT_BOOL, 0), false);
   t->routine->locks = locks ? add_param(t, t->routine, "locks", locks, false) : NULL;
+  load_steady_fields(t, team->body);
   translate_stmts(t, team->body);
   t->tails = tails;
   put_exit(t);

@@ -20,10 +20,23 @@ typedef struct {
   ExprList span;        // likewise the offset and the length of a buffer that was declared flat
   const Buffer *buffer; // null for a local
   int64_t record;       // the last extent, if it is a constant and its cells are adjacent; else 0
+  int64_t field;        // the cells from `value` to its first
   LowExpr *mask;        // the lanes that were on at its declaration
   bool is_restrict;     // whether memory is reached through no other variable
   bool is_const;
 } Binding;
+
+// How a field of an array of structs is reached from another; see fields.c.
+typedef struct {
+  Var *leader;
+  int64_t field;
+} SharedPointer;
+
+// An expression that has been evaluated, and that has the same value wherever it is met again.
+typedef struct {
+  Expr *expr;
+  LowExpr *value;
+} Evaluated;
 
 // A function of the module while it is being written.
 typedef struct Routine {
@@ -31,9 +44,11 @@ typedef struct Routine {
   RegList params;
   LowExprList args;
   Map bindings, scratch;
-  LowStmtList setup; // for the caller to run first
+  LIST(Evaluated) evaluated; // those whose registers are in scope
+  LowStmtList setup;         // for the caller to run first
   LowStmtList prologue, cleanup;
   int64_t stack_bytes;
+  LowExpr *reserved_bytes; // on the heap so far; null for none
   Reg *status;
   VarList contended; // of a team: the variables in whose cells its threads may meet
   LowExpr *is_alone; // of a team: whether it was called as a plain function
@@ -83,10 +98,14 @@ typedef struct {
   Lowered *module;
   Decisions decisions;
   Map placements;
-  Var *result; // a buffer for the kernel's result
+  Map fields;            // a SharedPointer for each buffer that has one
+  ExprList steady_loads; // see fields.c
+  bool shares_choices;   // see evaluate_choice
+  Var *result;           // a buffer for the kernel's result
   bool has_streaming;
   int labels, teams;
   Routine *routine;
+  struct KernelWriter *kernel; // null unless that routine runs on a GPU
   // While the scheduled loops are written, and plain ones stand behind them: their routine, and
   // the sizes that plan_scratch found.
   Routine *scheduled;
@@ -96,6 +115,7 @@ typedef struct {
   // Of the place that has been reached:
   LowStmtList out;
   Stmt *stmt;
+  Stmt *innermost; // the loop around it; may be null
   Facts *known;
   int depth;
   Lanes lanes;
@@ -191,6 +211,8 @@ typedef struct {
   const int64_t *pattern; // and a constant for each,
   LowExpr *offsets;       // or else a vector
   int64_t before, after;  // cells on either side of each that are known to exist
+  Var *var;               // the access as it was written
+  ExprList index;
 } Cells;
 
 Type memory_type(Type type);
@@ -210,14 +232,29 @@ void translate_prefetch(Lowerer *t, Expr *address);
 void translate_store(Lowerer *t, Stmt *s);
 void translate_reduce(Lowerer *t, Stmt *s);
 
+// lookups.c: null unless the cells lie in one row that a register or two hold.
+LowExpr *look_up_in_row(Lowerer *t, const Cells *cells);
+
+// runs.c: null unless the cells are best loaded row by row.
+LowExpr *load_in_runs(Lowerer *t, const Cells *cells);
+
 // shuffles.c
 LowExpr *read_across_registers(Lowerer *t, const Cells *cells);
 
+// fields.c
+// At the top of a routine: makes the `steady_loads` that its body needs.
+void load_steady_fields(Lowerer *t, StmtList body);
+// The variable through whose pointer this one is reached, which is mostly itself.
+Var *leader_of(const Lowerer *t, Var *var);
+
 // records.c
+enum { MOST_FIELDS = 16 };
 // Adds to `lanes.certain` for a list that is about to be translated.
 void note_certain_loads(Lowerer *t, StmtList list);
 // Counts the neighbours of strided cells that each lane loads anyway as `before` and `after`.
 void widen_to_record(Lowerer *t, Var *var, ExprList index, Cells *cells);
+// One field of whole records that lie side by side; null if the cells are not that.
+LowExpr *load_field(Lowerer *t, const Cells *cells);
 // If the list starts with stores that fill consecutive records, translates it up to the last of
 // them, and returns how many statements that was; else 0.
 int translate_interleaved(Lowerer *t, StmtList list);

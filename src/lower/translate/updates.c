@@ -33,33 +33,63 @@ static LowExpr *from_bits(Arena *a, Type type, LowExpr *bits) {
   return type_is_float(type) ? low_bitcast(a, type, bits) : low_cast(a, type, bits);
 }
 
-static void reduce_atomically(Lowerer *t, Stmt *s, const Cells *cells, LowExpr *value) {
+static void add_atomically(Lowerer *t, LowExpr *pointer, LowExpr *offset, LowExpr *term) {
+  LowExpr *add = low_new(
+      t->arena, (struct LowExpr){LOW_FETCH_ADD, term->type, .args = LOWS(pointer, offset, term)});
+  put_stmt(t, (struct LowStmt){LOW_EVAL, .value = add});
+}
+
+// Tries until the cell still holds what its update was computed from. With `may_stand`, it stops
+// at a value that the term does not change.
+static void update_by_swaps(Lowerer *t, Stmt *s, const Cells *cells, LowExpr *term, LowExpr *first,
+                            bool may_stand) {
   Arena *a = t->arena;
-  Type type = cells->type;
-  LowExpr *pointer = cells->binding->value, *offset = let_value(t, "offset", cells->offset);
-  t->lanes.needs_one = true;
-  if (s->op == FT_OP_ADD && type_is_integer(type) && type_is_integer(value->type.scalar)) {
-    LowExpr *add = low_new(
-        a, (struct LowExpr){
-               LOW_FETCH_ADD, {type, 1}, .args = LOWS(pointer, offset, low_cast(a, type, value))});
-    put_stmt(t, (struct LowStmt){LOW_EVAL, .value = add});
-    return;
-  }
-  value = let_value(t, "term", value);
-  Reg *guess = let_mutable(t, "guess", to_bits(a, read_cells(t, cells)));
+  Reg *guess = let_mutable(t, "guess", to_bits(a, first));
   LowStmtList outer = open_list(t);
   LowExpr *old = low_reg(a, guess),
-          *next = to_bits(a, reduced(t, s, from_bits(a, type, old), value));
-  if (s->op == FT_OP_MIN || s->op == FT_OP_MAX) {
+          *next = to_bits(a, reduced(t, s, from_bits(a, cells->type, old), term));
+  if (may_stand) {
     next = let_value(t, "next", next);
     put_break_if(t, low_binary(a, FT_OP_EQ, next, old));
   }
-  LowExpr *seen = let_value(t, "seen",
-                            low_new(a, (struct LowExpr){LOW_COMPARE_SWAP, old->type,
-                                                        .args = LOWS(pointer, offset, old, next)}));
+  LowExprList args = LOWS(cells->binding->value, cells->offset, old, next);
+  LowExpr *seen =
+      let_value(t, "seen", low_new(a, (struct LowExpr){LOW_COMPARE_SWAP, old->type, .args = args}));
   put_break_if(t, low_binary(a, FT_OP_EQ, seen, old));
   set_reg(t, guess, seen);
   put_stmt(t, (struct LowStmt){LOW_LOOP, .body = close_list(t, outer)});
+}
+
+// A card's atomic sum of floats takes subnormal numbers for 0. That is exact for a term of at least
+// 2^-100: a subnormal cell is far below its last place, and no sum with it is subnormal. Smaller
+// terms go by swaps, starting from -0, which every term but -0 changes.
+static void add_float_on_card(Lowerer *t, Stmt *s, const Cells *cells, LowExpr *term) {
+  Arena *a = t->arena;
+  LowExpr *is_tiny = low_binary(a, FT_OP_LT, low_op(a, FT_OP_ABS, LOWS(term)),
+                                low_const(a, FT_F32, (Value){.f = 0x1p-100}));
+  LowStmtList outer = open_list(t);
+  update_by_swaps(t, s, cells, term, low_const(a, FT_F32, op_neutral(FT_OP_ADD, FT_F32)), true);
+  LowStmtList by_swaps = close_list(t, outer);
+  outer = open_list(t);
+  add_atomically(t, cells->binding->value, cells->offset, term);
+  put_if(t, is_tiny, by_swaps, close_list(t, outer));
+}
+
+static void reduce_atomically(Lowerer *t, Stmt *s, Cells cells, LowExpr *value) {
+  Type type = cells.type, term_type = value->type.scalar;
+  cells.offset = let_value(t, "offset", cells.offset);
+  t->lanes.needs_one = true;
+  bool adds_floats = s->op == FT_OP_ADD && t->kernel && type == term_type && !type_is_half(type);
+  bool adds_integers = s->op == FT_OP_ADD && type_is_integer(type) && type_is_integer(term_type);
+  if (adds_floats && type == FT_F32) {
+    add_float_on_card(t, s, &cells, let_value(t, "term", value));
+  } else if (adds_floats || adds_integers) {
+    add_atomically(t, cells.binding->value, cells.offset, low_cast(t->arena, type, value));
+  } else {
+    value = let_value(t, "term", value);
+    update_by_swaps(t, s, &cells, value, read_cells(t, &cells),
+                    s->op == FT_OP_MIN || s->op == FT_OP_MAX);
+  }
 }
 
 static bool is_atomic(Stmt *s, const Cells *cells) {
@@ -102,7 +132,7 @@ static void update_cells(Lowerer *t, Stmt *s, Cells cells, LowExpr *value) {
   if (s->kind == FT_STMT_STORE) {
     write_update(t, s, cells, value);
   } else if (is_atomic(s, &cells)) {
-    reduce_atomically(t, s, &cells, value);
+    reduce_atomically(t, s, cells, value);
   } else {
     if (cells.offset)
       cells.offset = let_value(t, "at", cells.offset);

@@ -1,9 +1,9 @@
 // Expressions. An operand that C might not evaluate is computed under a branch or a mask, unless it
 // is harmless.
+#include "arith/narrow.h"
 #include "lower/translate/translate.h"
 #include "support/number.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 // x * y + z in one rounding, if the first operand is a product or its negation; else null.
@@ -96,45 +96,6 @@ static LowExpr *strip_constants(Arena *a, LowExpr *e, int64_t *constant) {
   return rest;
 }
 
-// Roughly the most that a sum of widened narrow integers can be, above or below 0.
-static double narrow_magnitude(LowExpr *e) {
-  int64_t value;
-  if (low_is_int(e, &value))
-    return fabs((double)value);
-  if (low_is_op(e, FT_OP_ADD) || low_is_op(e, FT_OP_SUB))
-    return narrow_magnitude(e->args.at[0]) + narrow_magnitude(e->args.at[1]);
-  if (low_is_op(e, FT_OP_MUL))
-    return narrow_magnitude(e->args.at[0]) * narrow_magnitude(e->args.at[1]);
-  Type type = low_is_op(e, FT_OP_CAST) ? e->args.at[0]->type.scalar : FT_I64;
-  return type_is_integer(type) && type_holds(FT_I32, type) ? (double)type_highest(type).i
-                                                           : INFINITY;
-}
-
-static bool fits_an_int(LowExpr *e) {
-  return narrow_magnitude(e) <= (low_is_op(e, FT_OP_CAST) ? INT32_MAX : INT32_MAX / 2);
-}
-
-static LowExpr *as_int(Arena *a, LowExpr *e) {
-  if (e->kind != LOW_OP || e->op == FT_OP_CAST)
-    return low_cast(a, FT_I32, e->kind == LOW_OP ? e->args.at[0] : e);
-  return low_binary(a, e->op, as_int(a, e->args.at[0]), as_int(a, e->args.at[1]));
-}
-
-// The front end widens comparisons for the analysis, which halves the lanes of a register. Since
-// `n - 1` may not fit an int where `n` does, `x > n - 1` is taken as `x >= n`.
-static LowExpr *compare_data(Arena *a, Op op, LowExpr *x, LowExpr *y) {
-  if (x->type.scalar != FT_I64 || (!low_is_vector(x) && !low_is_vector(y)) || !fits_an_int(x))
-    return low_binary(a, op, x, y);
-  if (fits_an_int(y))
-    return low_binary(a, op, as_int(a, x), as_int(a, y));
-  int64_t addend;
-  bool is_one_less = (low_is_op(y, FT_OP_ADD) || low_is_op(y, FT_OP_SUB)) &&
-                     low_is_int(y->args.at[1], &addend) && addend == (y->op == FT_OP_ADD ? -1 : 1);
-  if (is_one_less && (op == FT_OP_GT || op == FT_OP_LE))
-    return compare_data(a, op == FT_OP_GT ? FT_OP_GE : FT_OP_LT, x, y->args.at[0]);
-  return low_binary(a, op, x, y);
-}
-
 // An FT_I64 ramp fills several registers. Its comparison with a scalar needs only the lanes'
 // offsets, against the scalar's offset clamped to beyond them, and those fit a narrow type. Where
 // there is room, constants count as offsets too, so that the vectors of a row share the scalar's.
@@ -146,7 +107,7 @@ static LowExpr *compare_ramp(Lowerer *t, Op op, LowExpr *x, LowExpr *y) {
   if (x->type.scalar != FT_I64 || low_is_vector(x) == low_is_vector(y) ||
       !low_is_ramp(a, ramp, &base, &step) || !low_is_int(step, &stride) || stride < INT16_MIN ||
       stride > INT16_MAX)
-    return compare_data(a, op, x, y);
+    return low_binary(a, op, x, y);
   int64_t reach = max64(llabs(stride), 1) * lanes;
   Type type = lane_offset_type(t, lanes, reach);
   if (type == FT_I32) {
@@ -201,6 +162,14 @@ static bool is_lazy(Expr *e) {
   return expr_is_op(e, FT_OP_SELECT) || expr_is_op(e, FT_OP_AND) || expr_is_op(e, FT_OP_OR);
 }
 
+static LowExpr *earlier_value(Lowerer *t, Expr *e) {
+  if (e->kind == EXPR_LOAD || t->shares_choices)
+    EACH (earlier, t->routine->evaluated)
+      if (earlier.expr->depth == e->depth && expr_equal(earlier.expr, e))
+        return earlier.value;
+  return NULL;
+}
+
 void note_safe_loads(Lowerer *t, Expr *e) {
   bool has_fixed_cell = e->kind == EXPR_LOAD;
   for (int i = 0; i < (is_lazy(e) ? 1 : e->args.count); i++) {
@@ -213,6 +182,8 @@ void note_safe_loads(Lowerer *t, Expr *e) {
 
 // Whether it is safe and cheap to evaluate when its value is not wanted.
 static bool is_harmless(Lowerer *t, Expr *e) {
+  if (earlier_value(t, e))
+    return true;
   if (e->kind == EXPR_LOAD) {
     const Placement *placement = binding_of(t, e->var)->placement;
     return (placement && placement->kind != IN_MEMORY) || safe_load(t, e);
@@ -241,7 +212,9 @@ static LowExpr *evaluate_where(Lowerer *t, LowExpr *cond, Expr *e) {
     return lower_expr(t, e);
   bool is_masked = low_is_vector(cond);
   Masked masked = is_masked ? open_masked(t, cond) : (Masked){open_list(t)};
+  int evaluated = t->routine->evaluated.count;
   LowExpr *value = lower_expr(t, e);
+  t->routine->evaluated.count = evaluated;
   if (is_masked && !t->lanes.needs_one) {
     close_masked(t, masked);
     return value;
@@ -258,19 +231,44 @@ static LowExpr *evaluate_where(Lowerer *t, LowExpr *cond, Expr *e) {
   return low_reg(a, result);
 }
 
+static void note_as_true(Lowerer *t, Expr *cond) {
+  PUSH(t->arena, t->routine->evaluated, (Evaluated){cond, low_number(t->arena, FT_BOOL, 1)});
+  EACH (part, expr_is_op(cond, FT_OP_AND) ? cond->args : (ExprList){0})
+    note_as_true(t, part);
+}
+
+// The operand that counts where the first is true; or for `||`, where it is false.
+static LowExpr *evaluate_second(Lowerer *t, LowExpr *cond, Expr *e) {
+  if (e->op == FT_OP_OR)
+    return evaluate_where(t, low_not(t->arena, cond), e->args.at[1]);
+  int evaluated = t->routine->evaluated.count;
+  if (t->shares_choices && !is_harmless(t, e->args.at[1]))
+    note_as_true(t, e->args.at[0]);
+  LowExpr *value = evaluate_where(t, cond, e->args.at[1]);
+  t->routine->evaluated.count = evaluated;
+  return value;
+}
+
 static LowExpr *evaluate_lazy(Lowerer *t, Expr *e) {
   Arena *a = t->arena;
   LowExpr *cond = lower_expr(t, e->args.at[0]), *result;
+  int64_t truth;
+  if (low_is_int(cond, &truth) && truth == (e->op != FT_OP_OR))
+    return lower_expr(t, e->args.at[1]);
   int safe = t->safe.count;
   note_safe_loads(t, e->args.at[0]);
   if (!is_harmless(t, e->args.at[1]) || !is_harmless(t, LAST(e->args)))
     cond = let_value(t, "test", cond);
-  LowExpr *second = evaluate_where(t, e->op == FT_OP_OR ? low_not(a, cond) : cond, e->args.at[1]);
+  LowExpr *second = evaluate_second(t, cond, e);
   if (e->op == FT_OP_SELECT)
     result = low_select(a, cond, second, evaluate_where(t, low_not(a, cond), e->args.at[2]));
   else
     result = low_binary(a, e->op, cond, second);
   t->safe.count = safe;
+  if (t->shares_choices) {
+    result = let_value(t, "choice", result);
+    PUSH(a, t->routine->evaluated, (Evaluated){e, result});
+  }
   return result;
 }
 
@@ -337,21 +335,15 @@ static bool divides_naturals(Lowerer *t, Expr *e) {
          expr_interval(t->arena, t->known, e->args.at[1]).low >= 0;
 }
 
-static bool find_iterator(void *data, Expr *e) {
-  *(bool *)data |= e->kind == EXPR_SYMBOL && e->var->kind == VAR_ITERATOR;
-  return true;
-}
-
 // Whether it is arithmetic on iterators and sizes, which no step makes overflow.
 static bool counts_iterations(Expr *e) {
-  bool has_iterator = false;
-  if (e->type == FT_I64 && expr_is_speculable(e))
-    walk_expr(&(Walker){.expr = find_iterator, .data = &has_iterator}, e);
-  return has_iterator;
+  return e->type == FT_I64 && expr_is_speculable(e) && expr_uses_iterator(e);
 }
 
 static LowExpr *evaluate_op(Lowerer *t, Expr *e) {
   Arena *a = t->arena;
+  if (e->op == FT_OP_CAST && e->type == FT_BF16 && upper_half(e->args.at[0]))
+    return low_bitcast(a, FT_BF16, lower_expr(t, upper_half(e->args.at[0])));
   LowExprList args = {0};
   EACH (arg, e->args)
     PUSH(a, args, lower_expr(t, arg));
@@ -371,13 +363,27 @@ static LowExpr *evaluate_op(Lowerer *t, Expr *e) {
   return counts_iterations(e) ? low_index(a, value) : value;
 }
 
+// The entry's formulas repeat their conditions within one another, and have no effects. Written out
+// in full, they would double with each size that is behind a pointer.
+static LowExpr *evaluate_choice(Lowerer *t, Expr *e) {
+  if (t->routine->caller || t->lanes.count > 1 || t->shares_choices)
+    return evaluate_lazy(t, e);
+  t->shares_choices = true;
+  LowExpr *value = evaluate_lazy(t, e);
+  t->shares_choices = false;
+  t->routine->evaluated.count = 0;
+  return value;
+}
+
 LowExpr *lower_expr(Lowerer *t, Expr *e) {
+  if (earlier_value(t, e))
+    return earlier_value(t, e);
   switch (e->kind) {
   case EXPR_CONST: return low_const(t->arena, e->type, e->value);
   case EXPR_SYMBOL: return binding_of(t, e->var)->value;
   case EXPR_LOAD: return evaluate_load(t, e);
   case EXPR_CALL: return evaluate_call(t, e);
-  case EXPR_OP: return is_lazy(e) ? evaluate_lazy(t, e) : evaluate_op(t, e);
+  case EXPR_OP: return is_lazy(e) ? evaluate_choice(t, e) : evaluate_op(t, e);
   case EXPR_ADDRESS: break;
   }
   Cells cells = locate_cells(t, e->var, e->args);
