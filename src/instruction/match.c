@@ -90,28 +90,23 @@ static bool pair_loops(Search *s, Surroundings at, InstructionUse *use) {
   return true;
 }
 
-// The iterators that stand for a loop along which the operand stays the same.
-static VarList foreign_to(Arena *a, const InstructionUse *use, InstructionOperand operand) {
-  VarList iterators = {0};
-  for (int k = 0; k < use->loops.count; k++)
-    for (int l = use->firsts[k]; l < use->firsts[k + 1]; l++)
-      if (!operand.strides[l])
-        PUSH(a, iterators, use->loops.at[k]->var);
-  return iterators;
+static bool have_same_iterators(StmtList x, StmtList y) {
+  for (int i = 0; i < x.count && x.count == y.count; i++)
+    if (!x.at[i]->var || x.at[i]->var != y.at[i]->var)
+      return false;
+  return x.count == y.count;
 }
 
-static const char *action_of(Arena *a, Stmt *write) {
-  return write->kind == FT_STMT_STORE ? "stores"
-                                      : format(a, "reduces by `%s`", op_info(write->op)->spelling);
+static bool is_same_sum(const InstructionUse *x, const InstructionUse *y) {
+  return x->write->kind == FT_STMT_REDUCE_TO && x->write->var == y->write->var &&
+         x->write->value->type == y->write->value->type &&
+         exprs_equal(x->write->index, y->write->index) &&
+         have_same_iterators(x->around, y->around) && have_same_iterators(x->loops, y->loops);
 }
 
-static bool match_write(Search *s, Surroundings at, Stmt *write) {
+static bool add_use(Search *s, Surroundings at, Stmt *write) {
   Arena *a = s->arena;
   Instruction *in = s->instruction;
-  if (write->kind != in->write->kind || (instruction_reduces(in) && write->op != in->write->op))
-    return differ(
-        s, write,
-        format(a, "it %s, and the instruction %s", action_of(a, write), action_of(a, in->write)));
   if (at.loops.count > in->loop_count)
     return differ(
         s, LAST(at.loops),
@@ -119,19 +114,18 @@ static bool match_write(Search *s, Surroundings at, Stmt *write) {
   InstructionUse use = {write, LIST_COPY(a, at.around), LIST_COPY(a, at.loops)};
   if (!reads_only_inputs(s, write) || !pair_loops(s, at, &use))
     return false;
-  EACH (iterator, foreign_to(a, &use, in->result))
-    if (exprs_use(write->index, iterator))
-      return differ(s, write,
-                    format(a, "`%s` moves with `%s`, where the instruction reduces into one cell",
-                           print_access(a, write->var, write->index), iterator->name));
-  VarList foreign[MAX_INSTRUCTION_INPUTS];
-  for (int i = 0; i < in->inputs.count; i++)
-    foreign[i] = foreign_to(a, &use, in->inputs.at[i]);
+  StmtList along[MAX_INSTRUCTION_LOOPS] = {0};
+  for (int k = 0; k < use.loops.count; k++)
+    for (int l = use.firsts[k]; l < use.firsts[k + 1]; l++)
+      along[l] = SLICE(use.loops, k, k + 1);
   const char *difference = NULL;
-  use.terms = match_value(a, write, in, foreign, &difference);
+  use.terms = match_write(a, write, in, along, &difference);
   if (!use.terms.count)
     return differ(s, write, difference);
-  PUSH(a, s->match.uses, use);
+  if (s->match.uses.count && is_same_sum(&LAST(s->match.uses), &use))
+    LAST(s->match.uses).terms = terms_joined(a, LAST(s->match.uses).terms, use.terms);
+  else
+    PUSH(a, s->match.uses, use);
   return true;
 }
 
@@ -161,7 +155,7 @@ static bool match_list(Search *s, Surroundings at, StmtList list) {
              !map_get(&s->scalars, stmt->var))
       map_put(s->arena, &s->scalars, stmt->var, stmt->value);
     else if (stmt_is_write(stmt) && !stmt_find_def(s->nest, stmt->var))
-      matches = match_write(s, at, stmt);
+      matches = add_use(s, at, stmt);
     else if (stmt->kind == FT_STMT_BLOCK && !stmts_jump_out(stmt->body))
       matches = match_list(s, at, stmt->body);
     else if (stmt->kind == FT_STMT_FOR || (stmt->kind == FT_STMT_IF && !stmt->orelse.count))
@@ -187,4 +181,29 @@ NestMatch match_nest(Arena *a, Facts *known, Stmt *loop, Instruction *instructio
            (s.match.uses.count > 1 || s.match.uses.at[0].around.count))
     differ(&s, LAST(s.match.uses).write, "it has more than one store, or one that may not run");
   return s.match;
+}
+
+bool sums_groups(Instruction *in) {
+  EACH (input, in->inputs)
+    if (!input.strides[0])
+      return false;
+  return instruction_reduces(in) && in->write->op == FT_OP_ADD && in->loop_count == 2 &&
+         in->result.strides[0] == 1 && !in->result.strides[1];
+}
+
+static bool lies_along(Instruction *in, InstructionOperand operand, int outer, int inner) {
+  return operand.strides[inner] == 1 && operand.strides[outer] == in->trips[inner] &&
+         operand.lanes == in->trips[outer] * in->trips[inner];
+}
+
+bool sums_tiles(Instruction *in) {
+  return instruction_reduces(in) && in->write->op == FT_OP_ADD && in->loop_count == 3 &&
+         in->inputs.count == 2 && lies_along(in, in->result, 0, 1) &&
+         lies_along(in, in->inputs.at[0], 0, 2) && lies_along(in, in->inputs.at[1], 1, 2);
+}
+
+int rows_in_block(Instruction *in, int64_t terms, int rows) {
+  int block = instruction_trips(in, 0, in->loop_count);
+  bool fits = sums_groups(in) && terms >= in->trips[1] && block % terms == 0;
+  return fits && block / terms <= rows ? (int)(block / terms) : 1;
 }

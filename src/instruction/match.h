@@ -10,10 +10,11 @@
 
 typedef struct {
   Expr *at[MAX_INSTRUCTION_INPUTS];
+  bool is_subtracted; // from the sum
 } Inputs;
 typedef LIST(Inputs) InputsList;
 
-// One write of the nest.
+// One write of the nest, or several in a row that reduce into one cell.
 typedef struct {
   Stmt *write;     // with the values of the nest's own scalars in place of their loads
   StmtList around; // the unrolled loops and the branches that it lies in, outermost first
@@ -33,7 +34,17 @@ typedef struct {
 // `known` holds just before the loop. Dependences are left to the caller.
 NestMatch match_nest(Arena *a, Facts *known, Stmt *loop, Instruction *instruction);
 
-// values.c: the terms that the instruction makes of what a write stores or reduces. Input i must
-// not use the iterators of `foreign[i]`. If there are no terms, `difference` says why.
-InputsList match_value(Arena *a, Stmt *write, Instruction *instruction, const VarList *foreign,
+// Whether the instruction sums a group of terms into each lane, with inputs of that lane's own.
+bool sums_groups(Instruction *instruction);
+// Whether it is a small matrix product, r[i][j] += f(a[i][k], b[j][k]).
+bool sums_tiles(Instruction *instruction);
+// How many of `rows` sums, of so many terms each, can share a block of it; 1 if they cannot.
+int rows_in_block(Instruction *instruction, int64_t terms, int rows);
+
+// values.c. Those that are subtracted come first, so that sums which share them start alike, and
+// compute them once.
+InputsList terms_joined(Arena *a, InputsList x, InputsList y);
+// The terms that the instruction makes of one write, where the loops of `along[l]` stand for its
+// loop l, whatever their trips. If there are none, `difference` says why. Either may be null.
+InputsList match_write(Arena *a, Stmt *write, Instruction *instruction, const StmtList *along,
                        const char **difference);

@@ -10,6 +10,7 @@ static const struct {
 } rows[] = {
 #define ROW(name, features, cycles, meaning, llvm, c) {#name, features, #cycles, meaning, llvm, c},
 #include "instruction/shipped.def"
+#include "instruction/warps.def"
 };
 
 // The rows go through the front end, as a user's do.
@@ -44,13 +45,23 @@ InstructionList instructions_for(Arena *a, Func *f) {
   return all;
 }
 
-// Null if it has them all. Every x86-64 has SSE2.
+// Users name a feature as its manual does, and targets list only a later one that includes it.
+static bool has_feature(Target *target, const char *name) {
+  static const char *const within[][2] = {
+      {"sse3", "sse4.2"},     {"ssse3", "sse4.2"},    {"sse4.1", "sse4.2"},  {"avx512f", "avx512"},
+      {"avx512vl", "avx512"}, {"avx512bw", "avx512"}, {"avx512dq", "avx512"}};
+  for (int i = 0; i < COUNT_OF(within); i++)
+    name = strcmp(name, within[i][0]) ? name : within[i][1];
+  return strcmp(name, "sse2") ? target_has(target, name) : target->arch == FT_ARCH_X86_64;
+}
+
+// Null if it has them all.
 static const char *missing_feature(Instruction *instruction, Target *target, char name[static 32]) {
   for (const char *at = instruction->facts.features; *(at += strspn(at, " ,"));) {
     size_t length = strcspn(at, " ,");
     memset(name, 0, 32);
     memcpy(name, at, length < 31 ? length : 31);
-    if (!target_has(target, name) && (strcmp(name, "sse2") != 0 || target->arch != FT_ARCH_X86_64))
+    if (!has_feature(target, name))
       return name;
     at += length;
   }
@@ -68,8 +79,16 @@ static Var *oversized_operand(Instruction *instruction, Target *target) {
   return fits_register(instruction->result, target) ? NULL : instruction->result.var;
 }
 
+static bool is_for_warps(Instruction *instruction) {
+  return !strcmp(instruction->facts.features, "mma");
+}
+
 const char *instruction_obstacle(Arena *a, Instruction *instruction, Target *target) {
   char feature[32];
+  if (target->card || is_for_warps(instruction))
+    return !target->card               ? "is an instruction of a GPU"
+           : is_for_warps(instruction) ? NULL
+                                       : "is an instruction of a CPU";
   if (missing_feature(instruction, target, feature))
     return format(a, "needs %s, and the CPU %s has only \"%s\"", feature, target->cpu,
                   target->features);
@@ -104,6 +123,8 @@ const ft_instruction_facts *ft_instruction_describe(const ft_instruction *instru
 }
 
 bool ft_instruction_suits(const ft_instruction *instruction, const ft_target *target) {
+  if (instruction && target && target->card)
+    return is_for_warps(instruction);
   return instruction && target && !missing_feature(instruction, target, (char[32]){0}) &&
          !oversized_operand(instruction, target);
 }

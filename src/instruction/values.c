@@ -1,4 +1,4 @@
-// Matches a kernel's value with that of an instruction's meaning. Usually their operators agree.
+// Matches a kernel's write with that of an instruction's meaning. Usually their operators agree.
 // Where they do not and the inputs are one or two bytes, all values are tried, so that a clamp or
 // an absolute difference may be spelled in any way.
 #include "arith/narrow.h"
@@ -11,7 +11,7 @@
 typedef struct {
   Arena *arena;
   Instruction *instruction;
-  const VarList *foreign;
+  const StmtList *along;
   const char *difference;
 } Matcher;
 
@@ -35,12 +35,28 @@ static Expr *as_input(Expr *pattern) {
   return inner->kind == EXPR_LOAD && keeps ? inner : NULL;
 }
 
-// An iterator that `e` uses though the input stays the same along it; or null.
-static Var *foreign_iterator(const Matcher *m, Expr *load, Expr *e) {
-  EACH (iterator, m->foreign[instruction_input(m->instruction, load)])
-    if (expr_uses(e, iterator))
-      return iterator;
+// The load in `load & 127` or the like, if such a mask would leave `e` as it is; or null.
+static Expr *as_masked_input(Expr *pattern, Expr *e) {
+  int64_t mask;
+  if (!expr_is_op(pattern, FT_OP_BIT_AND) || !expr_is_int(pattern->args.at[1], &mask) || mask < 0 ||
+      ((uint64_t)mask & ((uint64_t)mask + 1)))
+    return NULL;
+  Interval range = data_range(e);
+  return range.low >= 0 && range.high <= mask ? as_input(pattern->args.at[0]) : NULL;
+}
+
+// An iterator that `e` uses though the operand stays the same along it; or null.
+static Var *iterator_foreign_to(const Matcher *m, InstructionOperand operand, Expr *e) {
+  for (int l = 0; m->along && l < m->instruction->loop_count; l++)
+    EACH (loop, m->along[l])
+      if (loop && !operand.strides[l] && expr_uses(e, loop->var))
+        return loop->var;
   return NULL;
+}
+
+static Var *foreign_iterator(const Matcher *m, Expr *load, Expr *e) {
+  return iterator_foreign_to(m, m->instruction->inputs.at[instruction_input(m->instruction, load)],
+                             e);
 }
 
 static bool bind(Matcher *m, Inputs *inputs, Expr *load, Expr *e) {
@@ -49,7 +65,8 @@ static bool bind(Matcher *m, Inputs *inputs, Expr *load, Expr *e) {
   if (type_is_integer(load->type) &&
       (e->type == load->type || range_fits(data_range(e), load->type)))
     value = expr_narrow(a, load->type, e);
-  else if (expr_equal(expr_cast(a, e->type, expr_cast(a, load->type, e)), e))
+  else if (expr_equal(expr_cast(a, e->type, expr_cast(a, load->type, e)), e) ||
+           (load->type == FT_BF16 && upper_half(e)))
     value = expr_cast(a, load->type, e);
   if (!value)
     return differ(m, load, e, format(a, ", which is %s", ft_type_name(load->type)));
@@ -85,8 +102,9 @@ static void match_operands(Matcher *m, ExprList patterns, ExprList args, Inputs 
 
 static void match(Matcher *m, Expr *pattern, Expr *e, Inputs inputs, InputsList *out) {
   enum { MOST_WAYS = 16 };
-  if (e->type == pattern->type && as_input(pattern)) {
-    if (bind(m, &inputs, as_input(pattern), e))
+  Expr *load = as_input(pattern) ? as_input(pattern) : as_masked_input(pattern, e);
+  if (e->type == pattern->type && load) {
+    if (bind(m, &inputs, load, e))
       PUSH(m->arena, *out, inputs);
   } else if (pattern->kind == EXPR_CONST && expr_equal(pattern, e)) {
     PUSH(m->arena, *out, inputs);
@@ -179,26 +197,76 @@ static void match_by_trying(Matcher *m, Expr *pattern, Expr *e, InputsList *out)
 
 // ---- Sums ----
 
-// A term of an integer sum, in the instruction's type. A sum of that width or less wants only the
-// low bits. For a wider one, what the instruction adds to 0 must not wrap.
-static Expr *as_summand(const Matcher *m, Expr *term) {
-  Instruction *in = m->instruction;
-  Type type = in->write->value->type;
-  if (term->type == type || !type_is_integer(term->type) || !type_is_integer(type))
-    return term;
+// Whether a lane of the instruction cannot wrap when it adds such terms to 0.
+static bool stays_in_range(Instruction *in, Expr *term) {
   Interval range = data_range(term);
   int64_t count = instruction_trips(in, 0, in->loop_count) / in->result.lanes;
-  bool is_safe = ft_type_size(term->type) <= ft_type_size(type) ||
-                 (range_fits(range, FT_I32) &&
-                  range_fits((Interval){range.low * count, range.high * count}, type));
-  if (!is_safe)
+  return range_fits(range, FT_I32) &&
+         range_fits((Interval){range.low * count, range.high * count}, in->write->value->type);
+}
+
+// A term of an integer sum, in the instruction's type. A sum of that width or less wants only the
+// low bits. For a wider one, the instruction must not wrap.
+static Expr *as_summand(const Matcher *m, Expr *term) {
+  Type type = m->instruction->write->value->type;
+  if (term->type == type || !type_is_integer(term->type) || !type_is_integer(type) ||
+      (ft_type_size(term->type) > ft_type_size(type) && !stays_in_range(m->instruction, term)))
     return term;
   bool was_narrowed = is_conversion(term) && ft_type_size(term->type) < ft_type_size(type) &&
                       term->args.at[0]->type == type;
   return was_narrowed ? term->args.at[0] : expr_narrow(m->arena, type, term);
 }
 
-// If the whole of a sum's term does not match, its parts may.
+// Without the conversions to a narrower type and back, where those keep the value.
+static Expr *without_round_trip(Expr *e) {
+  Expr *narrow = is_conversion(e) ? e->args.at[0] : e;
+  Expr *wide = is_conversion(narrow) ? narrow->args.at[0] : e;
+  return wide->type == e->type && range_fits(data_range(wide), narrow->type) ? wide : e;
+}
+
+InputsList terms_joined(Arena *a, InputsList x, InputsList y) {
+  InputsList all = {0};
+  for (int turn = 0; turn < 4; turn++)
+    EACH (term, turn % 2 ? y : x)
+      if (term.is_subtracted == (turn < 2))
+        PUSH(a, all, term);
+  return all;
+}
+
+// Of (u - c) * v, part 0 is u * v and part 1 is c * v. Of a sum of such products, it is the sum of
+// theirs. `side` has u - c. Null for anything else.
+static Expr *part_of_offset_product(Arena *a, Expr *e, int side, int part) {
+  if (expr_is_op(e, FT_OP_ADD)) {
+    Expr *x = part_of_offset_product(a, e->args.at[0], side, part);
+    Expr *y = part_of_offset_product(a, e->args.at[1], side, part);
+    return x && y ? expr_binary(a, FT_OP_ADD, x, y) : NULL;
+  }
+  Expr *factor = expr_is_op(e, FT_OP_MUL) ? without_round_trip(e->args.at[side]) : e;
+  if (factor == e || !expr_is_op(factor, FT_OP_SUB) || factor->args.at[1]->kind != EXPR_CONST)
+    return NULL;
+  return expr_binary(a, FT_OP_MUL, factor->args.at[part], e->args.at[!side]);
+}
+
+// (u - c) * v is u * v less c * v, and those factors may fit inputs that have no sign.
+static bool match_offset_product(Matcher *m, Expr *e, InputsList *terms) {
+  Arena *a = m->arena;
+  for (int side = 0; side < 2 && type_is_integer(e->type); side++) {
+    InputsList ways[2] = {0};
+    for (int i = 0; i < 2; i++) {
+      Expr *part = part_of_offset_product(a, e, side, i);
+      if (part && stays_in_range(m->instruction, part))
+        match(m, m->instruction->write->value, part, (Inputs){0}, &ways[i]);
+    }
+    if (!ways[0].count || !ways[1].count)
+      continue;
+    ways[1].at[0].is_subtracted = true;
+    *terms = terms_joined(a, *terms, (InputsList){(Inputs[]){*ways[0].at, *ways[1].at}, 2});
+    return true;
+  }
+  return false;
+}
+
+// If the whole of a sum's term does not match, its parts may. A load alone is its product with 1.
 static bool match_terms(Matcher *m, Expr *e, bool is_sum, InputsList *terms) {
   Expr *pattern = m->instruction->write->value;
   InputsList ways = {0};
@@ -207,20 +275,36 @@ static bool match_terms(Matcher *m, Expr *e, bool is_sum, InputsList *terms) {
   match(m, pattern, e, (Inputs){0}, &ways);
   if (!ways.count)
     match_by_trying(m, pattern, e, &ways);
+  if (!ways.count && is_sum && type_is_integer(e->type) && as_input(e))
+    match(m, pattern, expr_binary(m->arena, FT_OP_MUL, expr_number(m->arena, e->type, 1), e),
+          (Inputs){0}, &ways);
   if (ways.count)
     PUSH(m->arena, *terms, ways.at[0]);
-  return ways.count ||
+  return ways.count || (is_sum && match_offset_product(m, e, terms)) ||
          (is_sum && expr_is_op(e, FT_OP_ADD) && match_terms(m, e->args.at[0], true, terms) &&
           match_terms(m, e->args.at[1], true, terms));
 }
 
-InputsList match_value(Arena *a, Stmt *write, Instruction *instruction, const VarList *foreign,
+static const char *action_of(Arena *a, Stmt *write) {
+  return write->kind == FT_STMT_STORE ? "stores"
+                                      : format(a, "reduces by `%s`", op_info(write->op)->spelling);
+}
+
+InputsList match_write(Arena *a, Stmt *write, Instruction *in, const StmtList *along,
                        const char **difference) {
-  Matcher m = {a, instruction, foreign};
+  Matcher m = {a, in, along};
   InputsList terms = {0};
-  bool is_sum = write->kind == FT_STMT_REDUCE_TO && write->op == FT_OP_ADD;
-  if (match_terms(&m, write->value, is_sum, &terms))
+  Expr *cell = expr_load(a, write->var, write->index);
+  Var *moving = iterator_foreign_to(&m, in->result, cell);
+  if (write->kind != in->write->kind || (instruction_reduces(in) && write->op != in->write->op))
+    m.difference =
+        format(a, "it %s, and the instruction %s", action_of(a, write), action_of(a, in->write));
+  else if (moving)
+    m.difference = format(a, "`%s` moves with `%s`, where the instruction reduces into one cell",
+                          print_expr(a, cell), moving->name);
+  else if (match_terms(&m, write->value, instruction_reduces(in) && write->op == FT_OP_ADD, &terms))
     return terms;
-  *difference = m.difference;
+  if (difference)
+    *difference = m.difference;
   return (InputsList){0};
 }

@@ -1,5 +1,6 @@
 // The instructions that are shipped. Those that this machine has are run. For the others the
-// assembly must have the instruction, and the C must compile; tests/codegen/aarch64.c runs NEON's.
+// assembly must have the instruction, and the C must compile; simulated.c runs those for x86, and
+// tests/codegen/aarch64.c NEON's.
 #include "harness/check.h"
 #include "harness/emitted.h"
 #include "program/interpret.h"
@@ -27,6 +28,8 @@ static const char *const mnemonics[][2] = {{"vnni_dot_i16", "vpdpwssd"},
                                            {"vnni_dot", "vpdpbusd"},
                                            {"avx512_dot_bf16", "vdpbf16ps"},
                                            {"neon_dot_i16", "addp"},
+                                           {"dot_u7_i8", "vpmaddubsw"},
+                                           {"dots_u4_i8", "vpmaddubsw"},
                                            {"dot_i16", "vpmaddwd|vpdpwssd"},
                                            {"f16c_widen", "vcvtph2ps"},
                                            {"f16c_narrow", "vcvtps2ph"},
@@ -64,9 +67,12 @@ Test(shipped, become_their_machine_instructions) {
   const ft_instruction *in;
   for (int i = 0; (in = ft_shipped_instruction(ctx, i)); i++) {
     const char *name = ft_instruction_describe(in)->name;
+    if (ft_instruction_suits(in, ft_target_with_gpu(ctx, x86, NULL)))
+      continue;
     Target *target = ft_instruction_suits(in, x86) ? x86 : arm;
     ft_options options = {.triple = target->triple, .cpu = target->cpu};
-    ft_output *code = ft_emit(ft_instruction_program(ctx, in, target), FT_EMIT_ASSEMBLY, &options);
+    ft_output *code =
+        ft_emit(ft_instruction_as_program(ctx, in, target), FT_EMIT_ASSEMBLY, &options);
     cr_assert(code, "%s: %s", name, ft_error_message(ctx));
     cr_expect(has_mnemonic(a, name, code->data), "%s", code->data);
   }
@@ -80,7 +86,7 @@ static void check_in_c(Arena *a, const char *cpu, const char *compiler, bool run
   const ft_instruction *in;
   for (int i = 0; (in = ft_shipped_instruction(ctx, i)); i++)
     if (ft_instruction_suits(in, target))
-      PUSH(a, programs, ft_instruction_program(ctx, in, target));
+      PUSH(a, programs, ft_instruction_as_program(ctx, in, target));
   void *library = emitted_load(a, programs, FT_EMIT_C, &(ft_options){.cpu = cpu}, compiler);
   Random random = {3};
   EACH (program, SLICE(programs, 0, runs ? programs.count : 0)) {

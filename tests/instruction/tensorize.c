@@ -123,3 +123,36 @@ Test(tensorize, declarations_are_checked) {
   }
   ft_context_free(ctx);
 }
+
+static const char *outcome_for(Arena *a, const char *features, const char *llvm, const char *cpu) {
+  ft_context *ctx = arena_context(a);
+  const char *source =
+      format(a,
+             "static void g(short r[8], const short a[8], const short b[8]) {\n"
+             "  for (int i = 0; i < 8; i++) r[i] = (a[i] * b[i] + 16384) >> 15; }\n"
+             "FT_INSTRUCTION(g, \"%s\", 1, \"%s\", \"\");\n"
+             "void f(int n, short x[n], const short y[n]) {\n"
+             "  L: for (int i = 0; i < n; i++) x[i] = (y[i] * y[i] + 16384) >> 15; }",
+             features, llvm);
+  ft_options options = {.script = "tensorize(L, g)", .triple = "x86_64", .cpu = cpu};
+  ft_program *program = ft_parse(ctx, source, &(ft_source_options){.triple = options.triple});
+  return ft_emit(program, FT_EMIT_OBJECT, &options) ? "it compiles" : ft_error_message(ctx);
+}
+
+Test(tensorize, a_feature_that_the_declaration_leaves_out) {
+  static const char ssse3[] = "llvm.x86.ssse3.pmul.hr.sw.128";
+  static const char *const cases[][4] = {
+      {"ssse3", ssse3, "haswell", "it compiles"},
+      {"ssse3", ssse3, "x86-64", "needs ssse3"},
+      {"", ssse3, "haswell", "it compiles"},
+      {"", ssse3, "x86-64", "cannot compile the instruction `g` for the CPU x86-64"},
+      {"", ssse3, "haswell,x86-64", "cannot compile the instruction `g`"},
+      {"", "llvm.aarch64.neon.sqrdmulh.v8i16", "haswell", "cannot compile the instruction `g`"}};
+  ft_context *ctx = ft_context_new();
+  Arena *a = arena_new(ctx);
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    const char *message = outcome_for(a, cases[i][0], cases[i][1], cases[i][2]);
+    cr_expect(strstr(message, cases[i][3]), "case %d: %s", i, message);
+  }
+  ft_context_free(ctx);
+}
