@@ -12,6 +12,7 @@ execute_process(COMMAND ${FT_LLVM_CONFIG} --libdir
   OUTPUT_VARIABLE FT_LLVM_LIBRARY_DIR OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_library(FT_LLVM_LIBRARY NAMES LLVM-19 LLVM HINTS ${FT_LLVM_LIBRARY_DIR} REQUIRED)
 find_library(FT_CLANG_LIBRARY NAMES clang-19 clang HINTS ${FT_LLVM_LIBRARY_DIR} REQUIRED)
+find_program(FT_CLANG NAMES clang-19 REQUIRED) # it makes bitcode that the library carries
 
 # libLLVM exports Polly's copy of isl, which would replace a shared libisl in any application
 # that links LLVM first. A private static copy cannot be replaced.

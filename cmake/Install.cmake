@@ -14,6 +14,17 @@ install(DIRECTORY include/ft TYPE INCLUDE)
 install(FILES docs/ftc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY docs/ TYPE DOC PATTERN ftc.1 EXCLUDE)
 
+# The library has isl linked into it, and isl's licence asks that its notice go with every copy.
+find_file(FT_ISL_NOTICE NAMES doc/libisl-dev/copyright licenses/isl/LICENSE licenses/libisl/LICENSE
+          PATHS ${CMAKE_SYSTEM_PREFIX_PATH} PATH_SUFFIXES share DOC "The copyright notice of isl")
+if(FT_ISL_NOTICE)
+  file(REAL_PATH ${FT_ISL_NOTICE} isl_notice)
+  install(FILES ${isl_notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/third-party RENAME isl.copyright)
+else()
+  message(WARNING "isl's copyright notice was not found. Set FT_ISL_NOTICE to its path before you "
+                  "distribute what is installed.")
+endif()
+
 install(EXPORT FinetileTargets NAMESPACE Finetile:: DESTINATION ${package_folder})
 write_basic_package_version_file(FinetileConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/FinetileConfig.cmake cmake/FinetileKernel.cmake cmake/FinetileOptimize.cmake

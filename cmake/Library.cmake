@@ -27,3 +27,17 @@ add_custom_command(OUTPUT public_headers.c
 target_sources(finetile_objects PRIVATE ${PROJECT_BINARY_DIR}/public_headers.c)
 set_source_files_properties(src/frontend/unit.c PROPERTIES
   COMPILE_DEFINITIONS CLANG_RESOURCE_DIR="${FT_LLVM_LIBRARY_DIR}/clang/19")
+
+# It also carries the host's side of a GPU call as bitcode, for the objects that it emits.
+set(paths host.h driver.h host.c arrays.c reads.c stream.c driver.c cuda.c)
+list(TRANSFORM paths PREPEND ${PROJECT_SOURCE_DIR}/src/runtime/gpu/)
+list(TRANSFORM paths PREPEND --include= OUTPUT_VARIABLE includes)
+add_custom_command(OUTPUT gpu_host_bitcode.c
+  COMMAND ${FT_CLANG} -std=c11 -Os -fPIC -fcf-protection=none -D_GNU_SOURCE -DFT_IN_OBJECT
+          -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src ${includes}
+          -emit-llvm -c -xc /dev/null -o gpu_host.bc
+  COMMAND ${CMAKE_COMMAND} -DINPUT=gpu_host.bc -DOUTPUT=gpu_host_bitcode.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedBitcode.cmake
+  DEPENDS ${paths} ${PROJECT_SOURCE_DIR}/src/lower/device/array_uses.h
+          ${PROJECT_SOURCE_DIR}/cmake/EmbedBitcode.cmake)
+target_sources(finetile_objects PRIVATE ${PROJECT_BINARY_DIR}/gpu_host_bitcode.c)

@@ -71,6 +71,14 @@ static const char *buffer_name(Arena *a, Func *f, const Buffer *buffer) {
                 buffer->path ? dotted(a, buffer->path) : "");
 }
 
+static bool describes_others(const Func *f, Var *var) {
+  EACH (other, f->buffers)
+    if (exprs_use(EXPRS(other.base, other.offset, other.length), var) ||
+        exprs_use(other.extents, var) || exprs_use(other.strides, var))
+      return true;
+  return false;
+}
+
 static ft_call *make_call(ft_context *ctx, const ft_program *program) {
   GUARD(ctx, NULL);
   Arena *a = arena_new(ctx);
@@ -89,6 +97,7 @@ static ft_call *make_call(ft_context *ctx, const ft_program *program) {
                      stmts_read(f->root->body, buffer->var),
                      stmts_write(f->root->body, buffer->var), .length = -1};
     array->name = buffer_name(a, f, buffer);
+    array->describes_others = describes_others(f, buffer->var);
     // What is reached by address may be any of the caller's memory.
     bool is_exposed = !buffer->data && !buffer->is_restrict && !buffer_is_indirect(buffer) &&
                       buffer->var->type != FT_POINTER;
@@ -237,7 +246,9 @@ static void check_layout(ft_context *ctx, const Param *param, const DLTensor *te
 
 static void set_tensor(ft_call *call, int param, const DLTensor *tensor) {
   Argument *argument = &call->arguments[param];
-  argument->bytes = tensor_require_valid(call->ctx, tensor, argument->param->var->name);
+  argument->bytes = (tensor && tensor_is_on_card(tensor)
+                         ? tensor_require_shape
+                         : tensor_require_valid)(call->ctx, tensor, argument->param->var->name);
   check_layout(call->ctx, argument->param, tensor);
   argument->tensor = *tensor;
   for (int d = 0; d < tensor->ndim; d++)
@@ -399,7 +410,7 @@ static const char *input_sizes(Arena *a, const ft_call *call, const Value *value
 
 ft_outcome call_invoke(ft_call *call, const ft_kernel *kernel, const Value *values) {
   ft_outcome outcome;
-  ft_status status = ft_kernel_call(kernel, values, &outcome);
+  ft_status status = call_kernel(call, kernel, values, &outcome);
   if (!status)
     return outcome;
   SCRATCH(a, call->ctx);
@@ -414,7 +425,7 @@ ft_status ft_call_run(ft_call *call, const ft_kernel *kernel, ft_outcome *outcom
   if (!call)
     return FT_INVALID;
   GUARD(call->ctx, ft_error_status(call->ctx));
-  call_prepare(call);
+  call_prepare_for(call, kernel);
   call_require_kernel(call, kernel);
   ft_outcome made = call_invoke(call, kernel, call->values);
   if (outcome)

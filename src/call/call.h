@@ -39,7 +39,8 @@ typedef struct {
   const Buffer *buffer;
   int param; // that points straight at it; -1 for a global, or behind a pointer in a struct
   bool is_read, is_written;
-  const char *name; // for people: "x", or for a field "w.scale"
+  bool describes_others; // the entry reads it, before any subscript is checked
+  const char *name;      // for people: "x", or for a field "w.scale"
   // Made on first use: its range, the buffers that must be there to find that, and the compiled
   // scan of index arrays, if it takes one.
   const BufferRange *range;
@@ -64,6 +65,7 @@ struct ft_call {
   const struct Roles *roles;
   int64_t *rehearsed; // the scalars and lengths with which the kernel last stayed inside
   ft_status refusal;  // of an argument
+  bool is_for_card;   // in this run
 };
 
 // call.c
@@ -82,6 +84,16 @@ void call_begin(ft_call *call);
 void call_require_kernel(const ft_call *call, const ft_kernel *kernel);
 // Runs any kernel on `values`, and fails if it does.
 ft_outcome call_invoke(ft_call *call, const ft_kernel *kernel, const Value *values);
+
+// cards.c
+
+// Whether the host may read the array. In a run on a card, that is only known of tensors.
+bool call_can_read(const ft_call *call, const Array *array);
+// Fails if some tensor is on a card.
+void call_require_host(const ft_call *call);
+// As ft_kernel_call, and a kernel for a GPU is told the tensors' sizes.
+ft_status call_kernel(const ft_call *call, const ft_kernel *kernel, const Value *values,
+                      ft_outcome *outcome);
 
 // sizes.c
 
@@ -117,6 +129,8 @@ bool call_stays_inside(ft_call *call);
 // checks.c
 
 // All that ft_call_run does before it runs.
+void call_prepare_for(ft_call *call, const ft_kernel *kernel);
+// Likewise, for work that reads the tensors on the host.
 void call_prepare(ft_call *call);
 // Fails unless the tensors given have the declared ranks, without which they tell no sizes.
 void call_check_ranks(const ft_call *call);

@@ -4,6 +4,7 @@
 #include "ast/rewrite.h"
 #include "call/call.h"
 #include "program/print.h"
+#include "runtime/kernel.h"
 #include "support/number.h"
 
 #include <inttypes.h>
@@ -60,14 +61,6 @@ static _Noreturn void refuse_shape(const ft_call *call, const Argument *argument
 static bool is_array_of_one(const Param *param) {
   return param->element != FT_VOID && param->extents.count == 1 && !is_bare(param) &&
          expr_is(param->extents.at[0], 1);
-}
-
-// The builder's arrays of rank 0 are declared as arrays of one.
-static bool has_rank_zero(const ft_call *call, int param) {
-  for (int k = 0; k < call->func->buffers.count; k++)
-    if (call->arrays[k].param == param && !call->arrays[k].buffer->var->rank)
-      return is_array_of_one(call->arguments[param].param);
-  return false;
 }
 
 static void check_rank(const ft_call *call, const Argument *argument) {
@@ -153,15 +146,6 @@ static void check_reach(ft_call *call, Array *array) {
          name_of(call, array->param), argument->bytes / size, ceil_div(needed, size));
 }
 
-// The entry reads such an array before any subscript is checked.
-static bool describes_others(const ft_call *call, Var *var) {
-  EACH (other, call->func->buffers)
-    if (exprs_use(EXPRS(other.base, other.offset, other.length), var) ||
-        exprs_use(other.extents, var) || exprs_use(other.strides, var))
-      return true;
-  return false;
-}
-
 static ft_status try_reaches(ft_call *call) {
   GUARD(call->ctx, ft_error_status(call->ctx));
   for (int k = 0; k < call->func->buffers.count; k++)
@@ -173,7 +157,7 @@ static ft_status try_reaches(ft_call *call) {
 // call is refused only if the unscheduled loops do leave a tensor, or cannot be tried out.
 static void check_reaches(ft_call *call) {
   for (int k = 0; k < call->func->buffers.count; k++)
-    if (describes_others(call, call->arrays[k].buffer->var))
+    if (call->arrays[k].describes_others)
       check_reach(call, &call->arrays[k]);
   ft_status status = try_reaches(call);
   if (!status)
@@ -229,7 +213,7 @@ int call_shape_for(ft_call *call, int param, int64_t *shape) {
     shape[rank++] = (int64_t)param_element_size(p);
   if (shape_bytes(p->element == FT_VOID ? 1 : param_element_size(p), rank, shape) < 0)
     fail(call->ctx, FT_NO_MEMORY, "`%s` would be larger than any memory", p->var->name);
-  return has_rank_zero(call, param) ? 0 : rank;
+  return ft_program_param_is_single(call->program, param) ? 0 : rank;
 }
 
 static void check_presence(const ft_call *call) {
@@ -250,22 +234,34 @@ static bool is_in_use(const Argument *argument) {
   return argument->origin && argument->bytes > 0 && (argument->is_read || argument->is_written);
 }
 
-static void check_restrict(const ft_call *call, int written) {
+static void check_overlap(const ft_call *call, int written) {
   const Argument *x = &call->arguments[written];
   for (int i = 0; i < call->func->params.count; i++) {
     const Argument *y = &call->arguments[i];
     uint64_t x_start = call->values[written].u, y_start = call->values[i].u;
-    if (i != written && is_in_use(y) && (x->param->is_restrict || y->param->is_restrict) &&
-        x_start < y_start + y->bytes && y_start < x_start + x->bytes)
+    if (i == written || !is_in_use(y) || x_start >= y_start + y->bytes ||
+        y_start >= x_start + x->bytes)
+      continue;
+    if (x->param->is_restrict || y->param->is_restrict)
       fail(call->ctx, FT_INVALID, "`%s` is written and overlaps `%s`, but `%s` is `restrict`",
            name_of(call, written), name_of(call, i),
            name_of(call, x->param->is_restrict ? written : i));
+    if (call->func->is_derivative)
+      fail(call->ctx, FT_INVALID, "`%s` is written and overlaps `%s`, which a derivative forbids",
+           name_of(call, written), name_of(call, i));
   }
 }
 
 void call_prepare(ft_call *call) {
+  call_prepare_for(call, NULL);
+}
+
+void call_prepare_for(ft_call *call, const ft_kernel *kernel) {
   int count = call->func->params.count;
+  call->is_for_card = kernel && kernel_runs_on_card(kernel);
   call_begin(call);
+  if (!call->is_for_card)
+    call_require_host(call);
   call_check_ranks(call);
   check_presence(call);
   for (int i = 0; i < count; i++)
@@ -281,5 +277,5 @@ void call_prepare(ft_call *call) {
   check_reaches(call);
   for (int i = 0; i < count; i++)
     if (call->arguments[i].is_written && is_in_use(&call->arguments[i]))
-      check_restrict(call, i);
+      check_overlap(call, i);
 }

@@ -7,28 +7,13 @@
 
 #include <string.h>
 
-static void share_symbol(const ft_call *call, const char *name) {
-  OutsideSymbol symbol = outside_symbol(ft_program_context(call->program), name);
-  if (symbol.registered &&
-      ft_register_function(call->ctx, name, (void (*)(void))symbol.address, symbol.pure))
-    fail_again(call->ctx);
-}
-
-static bool share_callee(void *call, Expr *e) {
-  if (e->kind == EXPR_CALL)
-    share_symbol(call, e->callee->name);
-  return true;
-}
-
 static void free_kernel(void *kernel) {
   ft_kernel_free(kernel);
 }
 
 ft_kernel *variant_compile(ft_call *call, Arena *a, ft_program variant, const ft_options *options) {
-  walk_stmt(&(Walker){.expr = share_callee, .data = call}, variant.func->root);
-  EACH (buffer, variant.func->buffers)
-    if (buffer.global)
-      share_symbol(call, buffer.global);
+  if (share_symbols(ft_program_context(call->program), call->ctx, variant.func))
+    fail_again(call->ctx);
   // The kernel holds the program's arena, so that must not be the one that holds the kernel.
   SCRATCH(shell, call->ctx);
   variant.arena = shell;
@@ -54,11 +39,7 @@ void variant_run(ft_call *call, const ft_kernel *kernel, int64_t *output) {
 }
 
 static ExprList flat_index(Arena *a, ExprList index, void *data) {
-  const Buffer *buffer = data;
-  Expr *cell = buffer->offset ? buffer->offset : expr_int(a, 0);
-  for (int d = 0; d < index.count; d++)
-    cell = expr_add(a, cell, expr_mul(a, index.at[d], buffer->strides.at[d]));
-  return LIST_COPY(a, EXPRS(cell));
+  return LIST_COPY(a, EXPRS(buffer_position(a, data, index)));
 }
 
 // Where the declaration gives a bounds check nothing to go by, the size of the tensor does. The old

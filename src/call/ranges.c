@@ -13,25 +13,12 @@ static StmtList range_stmts(Tags *tags, const BufferRange *range, Var *output) {
   return body;
 }
 
-// The entry may take recovered subscripts to stay in their rows, since it tests that. A call must
-// also be safe where they do not.
-static BufferRange whole_range(Tags *tags, Func *f, const Buffer *buffer) {
-  BufferRange range = {0};
-  if (buffer->recovered) {
-    struct Func *unbounded = func_copy(tags->arena, f);
-    Buffer *copy = &unbounded->buffers.at[buffer - f->buffers.at];
-    copy->extents.at = NEW_ARRAY(tags->arena, Expr *, copy->extents.count);
-    range = buffer_range(tags, unbounded, copy, ACCESS_ALL, true);
-  }
-  return range.is_known ? range : buffer_range(tags, f, buffer, ACCESS_ALL, true);
-}
-
 void call_analyze_range(ft_call *call, Array *array) {
   if (array->range)
     return;
   Arena *a = call->arena;
   Tags tags = {a, call->func->next_id};
-  BufferRange range = whole_range(&tags, call->func, array->buffer);
+  BufferRange range = buffer_whole_range(&tags, call->func, array->buffer);
   IntList needs = {0};
   if (range.is_known) {
     Var *output;
@@ -56,7 +43,8 @@ Reach call_reach(ft_call *call, Array *array) {
   if (!range->is_known)
     return (Reach){0};
   EACH (needed, array->range_needs)
-    if (call->arrays[needed].param >= 0 && call->arguments[call->arrays[needed].param].is_blank)
+    if (!call_can_read(call, &call->arrays[needed]) ||
+        (call->arrays[needed].param >= 0 && call->arguments[call->arrays[needed].param].is_blank))
       return (Reach){0};
   if (array->scanner) {
     variant_run(call, array->scanner, ends);

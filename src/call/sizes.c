@@ -49,7 +49,7 @@ Memory call_memory(const ft_call *call, const Array *array) {
 
 void *call_address(const ft_call *call, Expr *load) {
   const Array *array = call_array(call, load->var);
-  if (!array || buffer_is_indirect(array->buffer))
+  if (!array || buffer_is_indirect(array->buffer) || !call_can_read(call, array))
     return NULL;
   Value cell = {0}, index, stride;
   if (array->buffer->offset && !call_evaluate(call, array->buffer->offset, &cell))
@@ -172,18 +172,12 @@ static bool solve(const Equation *q, bool is_plain) {
   return solved;
 }
 
-static bool is_plain_size(Expr *e) {
-  while (expr_is_op(e, FT_OP_CAST) || expr_is_op(e, FT_OP_FIT))
-    e = e->args.at[0];
-  return e->kind == EXPR_SYMBOL;
-}
-
 static bool infer_from(ft_call *call, int param, bool plain) {
   const Argument *argument = &call->arguments[param];
   bool found = false;
   for (int d = 0; d < argument->param->extents.count; d++) {
     Equation q = {call, argument->param->extents.at[d], argument_extent(argument, d)};
-    if (!q.extent || q.wanted < 0 || is_plain_size(q.extent) != plain)
+    if (!q.extent || q.wanted < 0 || (expr_without_casts(q.extent)->kind == EXPR_SYMBOL) != plain)
       continue;
     if ((q.unknown = find_unknown(call, q.extent)) >= 0 && solve(&q, plain)) {
       call->arguments[q.unknown].inferred_from = param;

@@ -62,6 +62,9 @@ bool call_stays_inside(ft_call *call) {
     return true;
   if (has_impure_call(call->func->root->body))
     return false;
+  for (int k = 0; k < call->func->buffers.count; k++)
+    if (!call_can_read(call, &call->arrays[k]))
+      return false;
   variant_rehearse(call, 0);
   if (data_steers(call->func))
     return true;

@@ -34,6 +34,9 @@ typedef LIST(FileKernel) FileKernelList;
 Bytes llvm_compile(Arena *a, const Lowered *lowered, LlvmOptions options);
 // Of the options, only `format` and `print_ir` count.
 Bytes llvm_compile_file(Arena *a, FileKernelList kernels, LlvmOptions options);
+// The module's device code as PTX text, which ends in a NUL. Of the options, only `print_ir`
+// counts.
+Bytes llvm_compile_ptx(Arena *a, const Lowered *lowered, LlvmOptions options);
 // An object for the JIT whose typed entry has the signature of `f`, and only calls JIT_FORWARD.
 Bytes llvm_compile_forwarder(Arena *a, Func *f, Target *target);
 // The target's CPU, with "native" spelled out.

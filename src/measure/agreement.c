@@ -48,7 +48,7 @@ static Outputs run_rounding(void *verifier, bool reference, int mode) {
   int usual = fegetround(), threads = openmp_max_threads();
   openmp_set_threads(1);
   fesetround(mode);
-  ft_status status = ft_kernel_call(kernel, v->call->values, &outcome);
+  ft_status status = call_kernel(v->call, kernel, v->call->values, &outcome);
   fesetround(usual);
   openmp_set_threads(threads);
   Outputs outputs = collect(v, outcome.result);

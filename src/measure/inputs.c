@@ -245,6 +245,7 @@ static ft_status attempt(Generator *g) {
   SCRATCH(a, call->ctx);
   g->filler.arena = a;
   g->is_begun = NEW_ARRAY(a, bool, call->func->buffers.count);
+  call_require_host(call);
   require_no_addresses(g);
   make_blank(g);
   for (int k = 0; k < call->func->buffers.count; k++)

@@ -13,8 +13,8 @@
 enum { OPERAND_BYTES = 8 * MAX_INSTRUCTION_LANES };
 
 // The meaning declares the instruction, so that the step finds it before one that is shipped.
-ft_program *ft_instruction_program(ft_context *ctx, const ft_instruction *instruction,
-                                   const ft_target *target) {
+ft_program *ft_instruction_as_program(ft_context *ctx, const ft_instruction *instruction,
+                                      const ft_target *target) {
   if (!ctx)
     return NULL;
   GUARD(ctx, NULL);
@@ -104,7 +104,7 @@ ft_status ft_instruction_verify(ft_context *ctx, const ft_instruction *instructi
     return FT_INVALID;
   GUARD(ctx, ft_error_status(ctx));
   SCRATCH(a, ctx);
-  ft_program *program = ft_instruction_program(ctx, instruction, NULL);
+  ft_program *program = ft_instruction_as_program(ctx, instruction, NULL);
   ft_kernel *kernel = ft_compile(program, NULL);
   ft_program_free(program);
   if (!kernel)

@@ -5,6 +5,7 @@
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "call/snapshot.h"
+#include "runtime/kernel.h"
 #include "support/clock.h"
 #include "support/map.h"
 
@@ -117,6 +118,8 @@ int ft_call_profile(ft_call *call, ft_kernel *kernel, const ft_options *options,
   GUARD(call->ctx, -1);
   call_prepare(call);
   call_require_kernel(call, kernel);
+  if (kernel->gpu)
+    fail(call->ctx, FT_UNSUPPORTED, "the loops of a kernel on a GPU cannot be timed one by one");
   if (capacity > 0)
     REQUIRE(call->ctx, loops);
   if (ft_register_function(call->ctx, clock_function.name, (void (*)(void))read_clock, false))

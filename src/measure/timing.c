@@ -1,8 +1,11 @@
 // Times kernels against each other. They take turns, a sample each, until each has had its time. A
 // sample is as many calls as fill its part of that time, so the clock's grain does not show.
 #include "call/snapshot.h"
+#include "measure/card_copy.h"
 #include "measure/stopwatch.h"
+#include "runtime/kernel.h"
 #include "support/clock.h"
+#include "support/number.h"
 
 #include <math.h>
 
@@ -24,17 +27,49 @@ typedef struct {
   ft_timing *timing;
   double samples[MOST_SAMPLES];
   double spent;
+  CardCopy *card; // with the tensors, if the kernel runs there
+  Value *values;
 } Runner;
 
 static bool call_once(void *runner) {
   Runner *r = runner;
   ft_call *call = r->watch->call;
-  r->timing->used_fallback |= call_invoke(call, r->kernel, call->values).used_fallback;
+  r->timing->used_fallback |= call_invoke(call, r->kernel, r->values).used_fallback;
+  if (r->card)
+    card_copy_wait(r->card);
   return true;
+}
+
+static void send_tensors(const Runner *r, bool all) {
+  const ft_call *call = r->watch->call;
+  for (int i = 0; r->card && i < call->func->params.count; i++) {
+    const Argument *argument = &call->arguments[i];
+    if (r->values[i].u != call->values[i].u && (all || (argument->is_read && argument->is_written)))
+      card_copy_put(r->card, (int64_t)(r->values[i].u - r->card->base), call->values[i].p,
+                    argument->bytes);
+  }
+}
+
+static void move_to_card(Arena *a, Runner *r) {
+  enum { ALIGNMENT = 256 };
+  const ft_call *call = r->watch->call;
+  int count = call->func->params.count;
+  int64_t *starts = NEW_ARRAY(a, int64_t, count + 1);
+  for (int i = 0; i < count; i++)
+    starts[i + 1] =
+        starts[i] +
+        (ft_call_tensor(call, i) ? ceil_div(call->arguments[i].bytes, ALIGNMENT) * ALIGNMENT : 0);
+  r->card = card_copy_new(a, starts[count]);
+  r->values = arena_copy(a, call->values, count + 1, sizeof(Value));
+  for (int i = 0; i < count; i++)
+    if (starts[i + 1] > starts[i])
+      r->values[i].u = r->card->base + starts[i];
+  send_tensors(r, true);
 }
 
 static void restore_inputs(void *runner) {
   snapshot_restore_inputs(((Runner *)runner)->watch->inputs);
+  send_tensors(runner, false);
 }
 
 static double mean_seconds(Runner *r, int64_t calls) {
@@ -97,7 +132,11 @@ ft_status ft_call_time(ft_call *call, ft_kernel *const *kernels, int count,
   Runner *runners = NEW_ARRAY(a, Runner, count);
   for (int k = 0; k < count; k++) {
     call_require_kernel(call, kernels[k]);
-    runners[k] = (Runner){&w, kernels[k], &timings[k]};
+    runners[k] = (Runner){&w, kernels[k], &timings[k], .values = call->values};
+    if (kernels[k]->options.device == FT_DEVICE_EMULATOR)
+      fail(call->ctx, FT_UNSUPPORTED, "the emulator's times say nothing of a card's");
+    if (kernel_runs_on_card(kernels[k]))
+      move_to_card(a, &runners[k]);
     warm_up(&w, &runners[k]);
   }
   for (double least_done = 0; least_done < 1;) {

@@ -8,6 +8,7 @@
 #include "runtime/options.h"
 #include "support/map.h"
 #include "support/text.h"
+#include "target/cards.h"
 
 #include <string.h>
 
@@ -54,6 +55,7 @@ static bool add_stmt(void *data, Stmt *s) {
               (long long)marks.chunk, (long long)marks.min_trips, (long long)marks.min_work,
               marks.reduce, marks.vector_width, marks.unroll, s->alignment, s->memory, s->streaming,
               s->wants_threads);
+  text_printf(key, " stages %d", marks.stages);
   EACH (promise, s->promises) {
     text_printf(key, " promise %d %s", promise.key, promise.var->name);
     add_exprs(key, promise.iteration);
@@ -70,7 +72,7 @@ static bool add_callee(void *data, Expr *e) {
 static void add_buffer(Text *key, const Buffer *b) {
   text_printf(key, "\n%s %d %d %d %d", b->var->name, b->var->type, b->is_restrict, b->is_field,
               b->recovered);
-  text_printf(key, " %d %d", b->is_punned, b->is_memory);
+  text_printf(key, " %d %d %d %d", b->is_punned, b->is_memory, b->gives_address, b->rows_are_held);
   add_string(key, b->table ? b->table->name : NULL);
   add_expr(key, b->base);
   add_expr(key, b->offset);
@@ -84,7 +86,7 @@ static void add_buffer(Text *key, const Buffer *b) {
 
 static void add_func(Text *key, Func *f) {
   add_string(key, print_func(key->arena, f));
-  text_printf(key, " %d", f->has_wrapping_indices);
+  text_printf(key, " %d%d", f->has_wrapping_indices, f->is_derivative);
   EACH (instruction, f->instructions) {
     ft_instruction_facts facts = instruction->facts;
     text_printf(key, " %a", facts.cycles);
@@ -111,6 +113,8 @@ CacheEntry disk_cache_entry(Arena *a, const ft_program *program, const char *scr
   text_printf(&key, "%u %u %d %d %d %d\n", program->fp, options->fp, options->effort,
               options->check_bounds, options->poison, options->threads);
   text_add(&key, options->line_tables ? "with lines\n" : "");
+  if (t->card)
+    text_printf(&key, "on %d %s\n", options->device, t->card->name);
   add_string(&key, program->script);
   add_string(&key, script);
   add_func(&key, program->func);

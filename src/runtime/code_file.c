@@ -1,6 +1,7 @@
 // Lowers the kernels of a file, and checks that they can stand in one.
 #include "runtime/code_file.h"
 #include "codegen/codegen.h"
+#include "runtime/gpu/binding.h"
 #include "runtime/options.h"
 
 #include <string.h>
@@ -64,7 +65,14 @@ static FileKernelList gather_kernels(Arena *a, ScheduledItemList items, ft_forma
     const Lowered *lowered = format == FT_EMIT_HEADER
                                  ? plan_lower(a, item.program, &item.options)
                                  : lower_for_linking(a, item.program, &item.options);
-    KernelVersion version = {lowered, options_target(arena_context(a), &item.options)};
+    if (item.options.device == FT_DEVICE_EMULATOR)
+      fail(arena_context(a), FT_UNSUPPORTED,
+           "the emulator only runs kernels; emit code for the device `cuda`");
+    if (lowered->device && format == FT_EMIT_C)
+      fail(arena_context(a), FT_UNSUPPORTED,
+           "a kernel for a GPU has no form as C; emit an object, or PTX");
+    KernelVersion version = {gpu_complete(a, lowered, &item.options),
+                             options_target(arena_context(a), &item.options)};
     if (kernels.count && version.target->arch != kernels.at[0].versions.at[0].target->arch)
       fail(arena_context(a), FT_INVALID, "the kernels of one file must be for one architecture");
     int i = 0;

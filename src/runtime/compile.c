@@ -1,6 +1,7 @@
 // From a program to a kernel: schedule, lower, translate and link, or take the code from the disk.
 #include "program/print.h"
 #include "runtime/disk_cache.h"
+#include "runtime/gpu/binding.h"
 #include "runtime/kernel.h"
 #include "runtime/options.h"
 #include "script/script.h"
@@ -23,7 +24,10 @@ static void build_image(ft_kernel *k, Target *target) {
   SCRATCH(scratch, ctx);
   if (k->options.verbose > 0)
     print_verbose(ctx, print_func(scratch, k->scheduled->func));
-  const Lowered *lowered = plan_lower(scratch, k->scheduled, &k->options);
+  const Lowered *lowered =
+      gpu_complete(scratch, plan_lower(scratch, k->scheduled, &k->options), &k->options);
+  if (k->options.device == FT_DEVICE_EMULATOR)
+    k->gpu = gpu_kernel_new(k->arena, lowered);
   LlvmOptions options = {.target = target,
                          .effort = k->options.effort,
                          .for_jit = true,
@@ -77,7 +81,7 @@ ft_kernel *ft_compile(ft_program *program, const ft_options *options) {
   Target *target = runnable_target(arena_context(k->arena), &k->options);
   if (k->options.specialize) {
     build_forwarder(k, target);
-  } else if (k->options.cache_folder) {
+  } else if (k->options.cache_folder && k->options.device != FT_DEVICE_EMULATOR) {
     build_through_cache(k, target);
   } else {
     k->scheduled = plan_schedule(k->arena, k->given, &k->options);

@@ -1,4 +1,5 @@
 // Programs as files: the table of formats, and what makes each.
+#include "codegen/codegen.h"
 #include "dataflow/graph.h"
 #include "program/print.h"
 #include "runtime/code_file.h"
@@ -33,6 +34,13 @@ static Bytes emit_sdfg(Arena *a, ft_program *scheduled, const ft_options *option
   return as_bytes(dataflow_sdfg(a, scheduled, (ft_dataflow_options){.fp = options->fp}));
 }
 
+static Bytes emit_ptx(Arena *a, ft_program *scheduled, const ft_options *options) {
+  if (options->device == FT_DEVICE_CPU)
+    fail(arena_context(a), FT_INVALID, "PTX is code for a GPU, and the device is the CPU");
+  return llvm_compile_ptx(a, plan_lower(a, scheduled, options),
+                          (LlvmOptions){.print_ir = options->verbose > 0});
+}
+
 static const struct {
   const char *name;
   Emitter *emit; // null for code
@@ -46,6 +54,7 @@ static const struct {
     [FT_EMIT_SCRIPT] = {"sched", emit_script},
     [FT_EMIT_DOT] = {"dot", emit_dot},
     [FT_EMIT_SDFG] = {"sdfg", emit_sdfg},
+    [FT_EMIT_PTX] = {"ptx", emit_ptx},
 };
 
 const char *ft_format_name(ft_format format) {

@@ -1,6 +1,7 @@
 // Kernels: loading their code, and calling it.
 #include "runtime/kernel.h"
 #include "codegen/llvm/jit.h"
+#include "runtime/gpu/binding.h"
 #include "runtime/options.h"
 
 #include <stdio.h>
@@ -10,6 +11,8 @@ ft_kernel *kernel_new(ft_program *program, const ft_options *options) {
   Arena *a = arena_new(arena_context(program->arena));
   ft_kernel *k = MAKE(a, ft_kernel, a);
   k->options = options_copy(a, options);
+  if (k->options.device == FT_DEVICE_CUDA && !k->options.gpu)
+    k->options.gpu = gpu_at_hand();
   k->given = program_share(a, program);
   return k;
 }
@@ -20,6 +23,8 @@ void ft_kernel_free(ft_kernel *kernel) {
 }
 
 static ft_status report(Failure failure, ft_outcome *outcome) {
+  if (failure.status == FT_GPU_FAILED)
+    failure = gpu_failure();
   if (outcome)
     *outcome = (ft_outcome){.place = failure.place, .reason = failure.reason};
   return failure.status;
@@ -106,6 +111,10 @@ static void add_globals(Arena *a, Func *f, JitSymbolList *symbols) {
   }
 }
 
+static bool runs_on_gpu(const Image *image) {
+  return image->failures.count && LAST(image->failures).status == FT_GPU_FAILED;
+}
+
 void kernel_link(ft_kernel *k) {
   JitSymbol given[] = {{JIT_SELF, (uintptr_t)k},
                        {JIT_FAILED, (uintptr_t)typed_call_failed},
@@ -113,11 +122,20 @@ void kernel_link(ft_kernel *k) {
   JitSymbolList symbols = {given, COUNT_OF(given)};
   add_globals(k->arena, k->given->original, &symbols);
   add_globals(k->arena, func_exact(k->given->original), &symbols);
+  if (!k->gpu && runs_on_gpu(&k->image))
+    k->gpu = gpu_kernel_new(k->arena, NULL);
+  if (k->gpu)
+    APPEND(k->arena, symbols, gpu_symbols(k->arena, k->gpu));
   JitSymbol entries[] = {{JIT_TYPED}, {JIT_INNER}};
   jit_load(k->arena, k->image.object, symbols, (JitSymbolList){entries, k->versions ? 1 : 2});
   k->typed = (void (*)(void))entries[0].address;
   k->inner = (InnerEntry *)entries[1].address;
   k->takes_halves = func_takes_halves(k->given->func);
+}
+
+bool kernel_runs_on_card(const ft_kernel *k) {
+  return k->gpu ? k->gpu->device == &cuda_device
+                : k->versions && k->options.device == FT_DEVICE_CUDA;
 }
 
 void (*ft_kernel_entry(const ft_kernel *kernel))(void) {
@@ -160,6 +178,8 @@ const void *ft_kernel_image(ft_kernel *kernel, size_t *size) {
   if (kernel->versions)
     fail(ctx, FT_UNSUPPORTED,
          "a kernel that specializes has no one image; bind its parameters with ft_program_bind");
+  if (kernel->options.device == FT_DEVICE_EMULATOR)
+    fail(ctx, FT_UNSUPPORTED, "an emulated kernel has no image");
   if (!kernel->packed.at)
     kernel->packed = image_pack(kernel->arena, &kernel->image, kernel->given->func);
   *size = kernel->packed.size;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/codegen.h"
+#include "runtime/gpu/host.h"
 #include "runtime/image.h"
 
 struct ft_kernel {
@@ -15,6 +16,7 @@ struct ft_kernel {
   bool takes_halves;
   InnerEntry *inner;
   void (*typed)(void);
+  GpuKernel *gpu;            // null for the CPU
   struct Versions *versions; // of a kernel that specializes, which has no inner entry of its own
 };
 
@@ -22,6 +24,7 @@ struct ft_kernel {
 ft_kernel *kernel_new(ft_program *program, const ft_options *options);
 // Loads its image's object, and finds the entries.
 void kernel_link(ft_kernel *k);
+bool kernel_runs_on_card(const ft_kernel *k);
 
 // specialize.c
 struct Versions *versions_new(ft_kernel *k);

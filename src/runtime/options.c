@@ -12,12 +12,19 @@ static const char *copy_unless_empty(Arena *a, const char *text) {
 
 ft_options options_copy(Arena *a, const ft_options *options) {
   ft_options copy = options ? *options : (ft_options){0};
-  if (copy.fp & ~(unsigned)FT_FP_STRICT)
+  if (copy.fp & ~(unsigned)(FT_FP_STRICT | FT_FP_RECIPROCALS))
     fail(arena_context(a), FT_INVALID, "the option `fp` is %u, which is no sum of FT_FP flags",
          copy.fp);
   if ((unsigned)copy.effort > FT_EFFORT_BASELINE)
     fail(arena_context(a), FT_INVALID, "the option `effort` is %d, which is no ft_effort",
          (int)copy.effort);
+  if ((unsigned)copy.device > FT_DEVICE_EMULATOR)
+    fail(arena_context(a), FT_INVALID, "the option `device` is %d, which is no ft_device",
+         (int)copy.device);
+  copy.gpu = copy_unless_empty(a, copy.gpu);
+  if (copy.gpu && copy.device == FT_DEVICE_CPU)
+    fail(arena_context(a), FT_INVALID, "the option `gpu` is '%s', but the device is the CPU",
+         copy.gpu);
   copy.script = arena_string(a, copy.script);
   copy.script_name = arena_string(a, copy.script_name);
   copy.cpu = copy_unless_empty(a, copy.cpu);
@@ -28,8 +35,9 @@ ft_options options_copy(Arena *a, const ft_options *options) {
 }
 
 Target *options_target(ft_context *ctx, const ft_options *options) {
-  return target_for_threads(ctx, target_named(ctx, options->triple, options->cpu),
-                            options->threads);
+  Target *host =
+      target_for_threads(ctx, target_named(ctx, options->triple, options->cpu), options->threads);
+  return options->device == FT_DEVICE_CPU ? host : target_with_gpu(ctx, host, options->gpu);
 }
 
 static void free_program(void *program) {
@@ -113,7 +121,8 @@ ft_program *plan_schedule(Arena *a, ft_program *program, const ft_options *optio
          "'%s' was scheduled under looser floating-point rules than these; give the FT_FP flags to "
          "ft_schedule_new too",
          program->func->name);
-  bool follows_pragmas = options->threads != 1 && !is_scheduled(program);
+  bool follows_pragmas =
+      options->threads != 1 && options->device == FT_DEVICE_CPU && !is_scheduled(program);
   bool has_steps = options->script || options->schedule ||
                    (follows_pragmas && has_pragmas(program->func->root->body));
   if (has_steps && !is_baseline)
@@ -129,7 +138,7 @@ const Lowered *plan_lower(Arena *a, const ft_program *scheduled, const ft_option
   return lower_program(a, scheduled, options_target(arena_context(a), options),
                        (LowerOptions){.check_bounds = options->check_bounds,
                                       .poison = options->poison,
-                                      .report_plain = options->report_plain,
+                                      .report_fallback = options->report_fallback,
                                       .verify = options->poison,
                                       .declines = options->declines,
                                       .serial = options->threads == 1,

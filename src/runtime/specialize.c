@@ -50,27 +50,6 @@ static IntList chosen_params(Arena *a, Func *f, const char *names) {
   return chosen;
 }
 
-static void share_symbol(Versions *v, const char *name) {
-  ft_context *ctx = arena_context(v->owner->arena);
-  OutsideSymbol symbol = outside_symbol(ctx, name);
-  if (symbol.registered &&
-      ft_register_function(v->ctx, name, (void (*)(void))symbol.address, symbol.pure) != FT_OK)
-    fail(ctx, ft_error_status(v->ctx), "%s", ft_error_reason(v->ctx));
-}
-
-static bool share_callee(void *v, Expr *e) {
-  if (e->kind == EXPR_CALL)
-    share_symbol(v, e->callee->name);
-  return true;
-}
-
-static void share_symbols(Versions *v, Func *f) {
-  walk_stmt(&(Walker){.expr = share_callee, .data = v}, f->root);
-  EACH (buffer, f->buffers)
-    if (buffer.global)
-      share_symbol(v, buffer.global);
-}
-
 static void free_versions(void *data) {
   Versions *v = data;
   ft_context_free(v->ctx);
@@ -94,7 +73,8 @@ Versions *versions_new(ft_kernel *k) {
     fail(ctx, FT_NO_MEMORY, "out of memory");
   v->ctx->verbose = ctx->verbose;
   v->ctx->warning = ctx->warning;
-  share_symbols(v, k->given->original);
+  if (share_symbols(ctx, v->ctx, k->given->original))
+    fail(ctx, ft_error_status(v->ctx), "%s", ft_error_reason(v->ctx));
   return v;
 }
 

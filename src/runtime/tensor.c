@@ -64,13 +64,21 @@ char *tensor_data(const DLTensor *tensor) {
   return (char *)((uintptr_t)tensor->data + tensor->byte_offset);
 }
 
+bool tensor_is_on_card(const DLTensor *tensor) {
+  return tensor->device.device_type == kDLCUDA || tensor->device.device_type == kDLCUDAManaged;
+}
+
 int64_t tensor_require_valid(ft_context *ctx, const DLTensor *tensor, const char *name) {
-  if (!tensor)
-    fail(ctx, FT_INVALID, "the tensor for `%s` is null", name);
-  DLDeviceType device = tensor->device.device_type;
+  DLDeviceType device = tensor ? tensor->device.device_type : kDLCPU;
   if (device != kDLCPU && device != kDLCUDAHost && device != kDLROCMHost)
     fail(ctx, FT_INVALID, "`%s` is on a device of DLPack type %d, and must be in the CPU's memory",
          name, (int)device);
+  return tensor_require_shape(ctx, tensor, name);
+}
+
+int64_t tensor_require_shape(ft_context *ctx, const DLTensor *tensor, const char *name) {
+  if (!tensor)
+    fail(ctx, FT_INVALID, "the tensor for `%s` is null", name);
   if (tensor->ndim < 0 || tensor->ndim > MAX_TENSOR_RANK)
     fail(ctx, FT_INVALID, "`%s` has rank %d, and a tensor's is from 0 to %d", name, tensor->ndim,
          MAX_TENSOR_RANK);

@@ -21,6 +21,9 @@ const char *dlpack_type_name(Arena *a, DLDataType type);
 
 // Fails unless it is well formed and in main memory, calling it `name`. Returns its bytes.
 int64_t tensor_require_valid(ft_context *ctx, const DLTensor *tensor, const char *name);
+// Likewise, wherever it is.
+int64_t tensor_require_shape(ft_context *ctx, const DLTensor *tensor, const char *name);
+bool tensor_is_on_card(const DLTensor *tensor);
 bool tensor_is_contiguous(const DLTensor *tensor);
 char *tensor_data(const DLTensor *tensor);
 // Copies the elements to `out` in row-major order.

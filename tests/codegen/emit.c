@@ -25,14 +25,21 @@ Test(emit, same_input_same_bytes) {
                          [FT_EMIT_LLVM] = "<8 x float>",
                          [FT_EMIT_ASSEMBLY] = "GOMP_parallel",
                          [FT_EMIT_IR] = "void scale(",
-                         [FT_EMIT_SCRIPT] = "split(L, 64)"};
+                         [FT_EMIT_SCRIPT] = "split(L, 64)",
+                         [FT_EMIT_PTX] = ".entry"};
   for (ft_format format = 0; ft_format_name(format); format++) {
     ft_options options = {.script = script};
-    ft_output *x = ft_emit(ft_parse(first, source, NULL), format, &options);
-    ft_output *y = ft_emit(ft_parse(second, source, NULL), format, &options);
+    const char *text = source;
+    if (format == FT_EMIT_PTX) { // a GPU has its own steps, and cannot call `shape`
+      text = "void clear(int n, float *y) { L: for (int i = 0; i < n; i++) y[i] = 0; }";
+      options = (ft_options){.script = "parallelize(L, scope=block.x)", .device = FT_DEVICE_CUDA};
+    }
+    ft_output *x = ft_emit(ft_parse(first, text, NULL), format, &options);
+    ft_output *y = ft_emit(ft_parse(second, text, NULL), format, &options);
     cr_assert(x && y, "%s", ft_error_message(first));
     cr_assert(x->size == y->size && memcmp(x->data, y->data, x->size) == 0);
-    cr_assert(format >= COUNT_OF(marks) || strstr(x->data, marks[format]), "%s", x->data);
+    cr_assert(format >= COUNT_OF(marks) || !marks[format] || strstr(x->data, marks[format]), "%s",
+              x->data);
     ft_output_free(x);
   }
   cr_assert_null(ft_emit(ft_parse(first, source, NULL), 99, NULL));

@@ -1,4 +1,5 @@
 #include "harness/check.h"
+#include "harness/ptxas.h"
 #include "harness/trial.h"
 #include "program/interpret.h"
 #include "support/text.h"
@@ -64,17 +65,21 @@ static bool run_trial(Checker *c, const char *sizes, int64_t largest) {
   return true;
 }
 
-static void run_trials(ft_program *program, const char *sizes, unsigned fp, const char *where) {
+static void run_trials(ft_program *program, Case given, const char *where) {
   Checker c = {ft_program_context(program), program, .where = where};
   GUARD(c.ctx, criterion_abort_test());
-  c.kernel = ft_compile(program, &(ft_options){.fp = fp, .poison = true});
+  c.kernel =
+      ft_compile(program, &(ft_options){.fp = given.fp,
+                                        .poison = true,
+                                        .device = given.gpu ? FT_DEVICE_EMULATOR : FT_DEVICE_CPU,
+                                        .gpu = given.gpu});
   cr_assert(c.kernel, "%s: %s", where, ft_error_message(c.ctx));
   int ran = 0;
-  for (const char *at = sizes; at; at = strchr(at, ';'), at = at ? at + 1 : NULL, ran++)
+  for (const char *at = given.sizes; at; at = strchr(at, ';'), at = at ? at + 1 : NULL, ran++)
     cr_assert(run_trial(&c, at, 9), "%s: the original fails at %s: %s", where, at,
               ft_error_message(c.ctx));
   static const int64_t largest[] = {67, 9, 37, 17, 3};
-  for (int attempt = 0; attempt < MAX_ATTEMPTS && ran < AWKWARD_TRIALS; attempt++)
+  for (int attempt = 0; attempt < MAX_ATTEMPTS && ran < AWKWARD_TRIALS && !given.is_slow; attempt++)
     ran += run_trial(&c, NULL, largest[attempt % COUNT_OF(largest)]);
   cr_assert(ran, "%s: the original never ran: %s", where, ft_error_message(c.ctx));
   ft_error_clear(c.ctx);
@@ -83,12 +88,19 @@ static void run_trials(ft_program *program, const char *sizes, unsigned fp, cons
 
 void check_program(ft_program *program, const char *sizes) {
   cr_assert(program);
-  run_trials(program, sizes, program->fp, ft_program_name(program));
+  run_trials(program, (Case){.sizes = sizes, .fp = program->fp}, ft_program_name(program));
+}
+
+void check_program_on(const char *gpu, ft_program *program, const char *sizes) {
+  assemble_ptx(program, (ft_options){.gpu = gpu});
+  run_trials(program, (Case){.sizes = sizes, .fp = program->fp, .gpu = gpu},
+             ft_program_name(program));
 }
 
 static ft_schedule *open_schedule(ft_context *ctx, Case c, const char *where) {
-  ft_schedule *s =
-      ft_schedule_new(ft_parse(ctx, c.source, NULL), &(ft_schedule_options){.fp = c.fp});
+  const ft_target *target = c.gpu ? ft_target_with_gpu(ctx, ft_target_host(ctx), c.gpu) : NULL;
+  ft_schedule *s = ft_schedule_new(ft_parse(ctx, c.source, NULL),
+                                   &(ft_schedule_options){.fp = c.fp, .target = target});
   cr_assert(s, "%s: %s", where, ft_error_message(ctx));
   return s;
 }
@@ -109,7 +121,10 @@ void check_case(Case c, const char *file, int line) {
   cr_assert(program, "%s: %s", where, ft_error_message(ctx));
   const char *text = ft_program_text(program);
   cr_assert(!c.shows || strstr(text, c.shows), "%s: no `%s` in\n%s", where, c.shows, text);
-  run_trials(program, c.sizes, c.fp, where);
+  const char *ptx = c.gpu ? assemble_ptx(program, (ft_options){.fp = c.fp, .gpu = c.gpu}) : "";
+  cr_assert(!c.ptx || strstr(ptx, c.ptx), "%s: no `%s` in\n%s", where, c.ptx, ptx);
+  cr_assert(!c.lacks || !strstr(ptx, c.lacks), "%s: `%s` in\n%s", where, c.lacks, ptx);
+  run_trials(program, c, where);
   ft_context_free(ctx);
 }
 

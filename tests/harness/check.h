@@ -16,6 +16,10 @@ typedef struct {
   const char *sizes;           // such as "n=5 m=33; n=64 m=1", run as well as the awkward ones
   unsigned fp;
   const char *shows; // text that the scheduled program must contain
+  // With a card, such as "sm_80", the kernel runs in the emulator, and ptxas assembles it.
+  const char *gpu;
+  const char *ptx, *lacks; // text that its PTX must contain, and must not
+  bool is_slow;            // so only `sizes` are run
 } Case;
 
 // CHECK(source, script, .fp = FT_FP_STRICT)
@@ -29,3 +33,4 @@ void check_case(Case c, const char *file, int line);
 void check_refused(ft_status status, const char *words, Case c, const char *file, int line);
 // Runs any program, scheduled or not, as CHECK does.
 void check_program(ft_program *program, const char *sizes);
+void check_program_on(const char *gpu, ft_program *program, const char *sizes);

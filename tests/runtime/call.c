@@ -71,7 +71,7 @@ Test(call, refusals_name_the_argument) {
       {"x", ft_arg_int(1), "`x` is an array"},
       {"x", ft_arg_length(3), "`x` is missing"},
       {"a", ft_arg_tensor(&transposed), "`a` has the strides (1, 2)"},
-      {"a", ft_arg_tensor(&on_gpu), "`a` is on a device"},
+      {"a", ft_arg_tensor(&on_gpu), "`a` is on a card"},
       {"a", ft_arg_tensor(&askew), "`a` is not aligned"},
       {"y", ft_arg_read_only(TENSOR(FT_F32, numbers + 6, 2)), "`y` is read-only"},
       {"y", ft_arg_tensor(TENSOR(FT_F32, numbers + 5, 2)), "`y` is written and overlaps `a`"},

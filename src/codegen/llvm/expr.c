@@ -1,6 +1,7 @@
 // Low expressions as LLVM values.
 #include "codegen/llvm/abi.h"
 #include "codegen/llvm/deferred.h"
+#include "codegen/llvm/device/ptx.h"
 #include "codegen/llvm/instructions.h"
 
 #include <string.h>
@@ -87,6 +88,8 @@ static LLVMValueRef load(IrWriter *t, LowExpr *e) {
   LLVMValueRef value = LLVMBuildLoad2(t->builder, type, address, "");
   LLVMSetAlignment(value, alignment);
   llvm_note_type(t, value, e->type);
+  if (e->is_held)
+    llvm_note_held(t, value);
   return value;
 }
 
@@ -120,7 +123,9 @@ static LLVMValueRef atomic(IrWriter *t, LowExpr *e) {
   LLVMValueRef address = llvm_address(t, e->type.scalar, e->args);
   LLVMValueRef *args = llvm_exprs(t, SLICE(e->args, 2, e->args.count));
   if (e->kind == LOW_FETCH_ADD)
-    return LLVMBuildAtomicRMW(t->builder, LLVMAtomicRMWBinOpAdd, address, args[0], relaxed, false);
+    return LLVMBuildAtomicRMW(
+        t->builder, type_is_float(e->type.scalar) ? LLVMAtomicRMWBinOpFAdd : LLVMAtomicRMWBinOpAdd,
+        address, args[0], relaxed, false);
   LLVMValueRef pair =
       LLVMBuildAtomicCmpXchg(t->builder, address, args[0], args[1], relaxed, relaxed, false);
   return LLVMBuildExtractValue(t->builder, pair, 0, "");
@@ -165,13 +170,29 @@ static LLVMValueRef count_lanes(IrWriter *t, LowExpr *e) {
                       iota(t, e->type, (uint32_t)first), "");
 }
 
+// A few narrow lanes that repeat are one wider lane in all. For NEON, LLVM would widen each of
+// them.
+static LLVMValueRef shuffle(IrWriter *t, LowExpr *e, LLVMValueRef x, LLVMValueRef y) {
+  int count = e->args.at[0]->type.lanes, lanes = e->type.lanes;
+  size_t bytes = count * ft_type_size(e->type.scalar);
+  bool repeats = lanes > count && count > 1 && bytes <= 4 && e->type.scalar != FT_BOOL;
+  for (int lane = 0; lane < lanes; lane++)
+    repeats &= e->picks[lane] == lane % count;
+  if (!repeats)
+    return llvm_shuffle(t, x, y, e->picks, lanes);
+  LowType word = {type_of_size(FT_KIND_UNSIGNED, bytes), 1}, words = {word.scalar, lanes / count};
+  LLVMValueRef all =
+      llvm_broadcast(t, words, LLVMBuildBitCast(t->builder, x, llvm_type(t, word), ""));
+  return LLVMBuildBitCast(t->builder, all, llvm_type(t, e->type), "");
+}
+
 // The kinds that need only the values of their operands.
 static LLVMValueRef combine(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   switch (e->kind) {
   case LOW_OP: return llvm_op(t, e, args);
   case LOW_BITCAST: return reinterpret(t, e, args[0]);
   case LOW_BROADCAST: return llvm_broadcast(t, e->type, args[0]);
-  case LOW_SHUFFLE: return llvm_shuffle(t, args[0], args[1], e->picks, e->type.lanes);
+  case LOW_SHUFFLE: return shuffle(t, e, args[0], args[1]);
   case LOW_EXTRACT: return LLVMBuildExtractElement(t->builder, args[0], args[1], "");
   case LOW_INSERT: return LLVMBuildInsertElement(t->builder, args[0], args[2], args[1], "");
   case LOW_ANY:
@@ -179,6 +200,7 @@ static LLVMValueRef combine(IrWriter *t, LowExpr *e, LLVMValueRef *args) {
   case LOW_CALL: return llvm_call_callee(t, e, args);
   case LOW_INSTRUCTION: return llvm_call(t, llvm_instruction(t, e->intrinsic), args, e->args.count);
   case LOW_INVOKE: return invoke(t, e, args);
+  case LOW_DEVICE: return llvm_device_op(t, e, args);
   case LOW_ALLOCATE: return allocate(t, args[0]);
   default: fail(arena_context(t->arena), FT_INTERNAL, "no code for low expression %d", e->kind);
   }

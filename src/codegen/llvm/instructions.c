@@ -2,6 +2,7 @@
 // takes those. It is parsed, linked into the module, and always inlined.
 #include "codegen/llvm/instructions.h"
 #include "ast/instruction.h"
+#include "codegen/llvm/probe.h"
 #include "support/text.h"
 
 #include <llvm-c/Analysis.h>
@@ -84,4 +85,18 @@ LLVMValueRef llvm_instruction(IrWriter *t, Intrinsic *intrinsic) {
     LLVMContextSetDiscardValueNames(t->context, discards);
   }
   return map_get(&t->values, intrinsic);
+}
+
+void llvm_check_instructions(IrWriter *t, LLVMTargetMachineRef machine) {
+  EACH (intrinsic, t->lowered->intrinsics) {
+    Instruction *in = intrinsic->instruction;
+    LLVMValueRef f = map_get(&t->values, intrinsic);
+    bool is_declared = CONTAINS(t->lowered->source->instructions, in);
+    const char *reason = f && is_declared ? llvm_probe(t, machine, f) : NULL;
+    if (reason)
+      fail_at(arena_context(t->arena), FT_UNSUPPORTED, in->meaning->root->tag->place,
+              "LLVM cannot compile the instruction `%s` for the CPU %s: %s\n"
+              "note: it probably needs a feature that the CPU lacks; its declaration names \"%s\"",
+              in->facts.name, t->cpu, reason, in->facts.features);
+  }
 }

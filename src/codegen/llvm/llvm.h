@@ -29,12 +29,15 @@ typedef struct {
   Map routines; // see vector_math
   LLVMValueRef function;
   LLVMBasicBlockRef loop_exit;
+  LLVMMetadataRef held_rows; // the scope that llvm_hold_rows has opened; or null
+  int scopes;                // how many it has opened
   StringList quick;     // the functions whose speed does not matter, by name, which passes keep
   LowFunc *deferred;    // the fallback, if it is optimized when it is first called
   Bytes bitcode;        // of that
   bool wants_o3;        // the current function does
   bool has_plain_loops; // some function does
   bool types_are_apart;
+  const int *block_threads; // of the GPU's kernel that is being written
   bool has_lines;
   Map line_marks; // see lines.c
 } IrWriter;
@@ -90,6 +93,9 @@ void llvm_note_quick(IrWriter *t, LLVMValueRef function);
 // long_blocks.c
 void llvm_cut_long_blocks(IrWriter *t);
 
+// quick_code.c
+void llvm_prepare_quick_code(IrWriter *t, LLVMValueRef function);
+
 // plain_loops.c
 extern const char llvm_plain_pipeline[];
 void llvm_ask_for_o3(IrWriter *t, LLVMValueRef function);
@@ -99,6 +105,10 @@ void llvm_note_loop(IrWriter *t, LowStmt *loop, LLVMValueRef latch);
 // another such type. If so, the second tells -O3 the type of an access.
 bool keeps_types_apart(Func *f);
 void llvm_note_type(IrWriter *t, LLVMValueRef access, LowType type);
+// Before an innermost loop: declares that its stores leave alone the row addresses that it loads,
+// if it has any that are `is_held`. The second marks such a load, or a store.
+void llvm_hold_rows(IrWriter *t, LowStmt *loop);
+void llvm_note_held(IrWriter *t, LLVMValueRef access);
 // Hides from the passes, or shows again, the functions that have not asked for -O3.
 void llvm_hide_scheduled(IrWriter *t, bool hidden);
 
@@ -119,6 +129,9 @@ typedef LIST(CpuVersion) CpuVersionList;
 void llvm_keep_to_tested_features(IrWriter *t);
 // The symbol that stands for the last of the versions that the CPU can run.
 LLVMValueRef llvm_define_dispatch(IrWriter *t, const char *name, CpuVersionList versions);
+
+// gpu_host.c
+void llvm_link_gpu_host(IrWriter *t);
 
 // combine.c
 void llvm_link_kernels(IrWriter *t, FileKernelList kernels, LlvmOptions options);

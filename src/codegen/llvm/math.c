@@ -46,13 +46,15 @@ static LLVMValueRef extremum(IrWriter *t, Op op, LLVMValueRef x, LLVMValueRef y)
   return LLVMBuildSelect(b, LLVMBuildFCmp(b, LLVMRealUNO, y, y, ""), x, winner, "");
 }
 
-// Kernels do not see errno, so the call may be moved or dropped. For exact results LLVM must not
-// evaluate it in its own way.
+// Kernels do not see errno, so the call may be dropped, or moved even out of a branch. For exact
+// results LLVM must not evaluate it in its own way.
 static LLVMValueRef call_pure(IrWriter *t, const char *name, LLVMValueRef *args, int count) {
   LLVMValueRef call = llvm_call_named(t, name, LLVMTypeOf(args[0]), args, count, false);
   const char *traits[] = {"memory", "nounwind", "willreturn", "nobuiltin"};
   for (int i = 0; i < COUNT_OF(traits) - !(t->lowered->fp & FT_FP_EXACT_MATH); i++)
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, llvm_attribute(t, traits[i], 0));
+  LLVMAddAttributeAtIndex(LLVMGetCalledValue(call), LLVMAttributeFunctionIndex,
+                          llvm_attribute(t, "speculatable", 0));
   return call;
 }
 

@@ -2,8 +2,10 @@
 //
 // LLVM prints or exits when it meets an unknown CPU, a bad pipeline, broken IR or an error without
 // a handler. So CPUs come from our table, pipelines are constants, every module is verified first,
-// and diagnostics are caught.
+// diagnostics are caught, and users' instructions are tried out in another process.
 #include "codegen/llvm/deferred.h"
+#include "codegen/llvm/device/ptx.h"
+#include "codegen/llvm/instructions.h"
 #include "codegen/llvm/llvm.h"
 #include "support/context.h"
 #include "support/startup.h"
@@ -42,6 +44,9 @@ static void register_targets(void) {
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
   startup_unlock();
 }
 
@@ -109,6 +114,8 @@ static Generator describe_machine(Machines *all, LlvmOptions options) {
   bool is_native = target_is_native(options.target);
   m.cpu = is_native ? all->host_cpu : options.target->cpu;
   m.features = is_native ? all->host_features : options.for_jit ? all->host_lacks : "";
+  if (!options.target->arch) // a GPU, whose features are as LLVM spells them
+    m.features = options.target->features;
   return m;
 }
 
@@ -212,27 +219,6 @@ static void verify(IrWriter *t) {
          t->kernel_name, message);
 }
 
-// LLVM's quick code generator for AVX2 folds a load into the blend that selects between two
-// scalars. That reads 16 bytes, and faults at the end of an array. It folds nothing through a
-// `freeze`.
-static void keep_loads_out_of_blends(LLVMBuilderRef builder, LLVMBasicBlockRef block) {
-  for (LLVMValueRef i = LLVMGetFirstInstruction(block); i; i = LLVMGetNextInstruction(i)) {
-    LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(i));
-    if (!LLVMIsASelectInst(i) || (kind != LLVMFloatTypeKind && kind != LLVMDoubleTypeKind))
-      continue;
-    LLVMPositionBuilderBefore(builder, i);
-    for (unsigned k = 1; k <= 2; k++)
-      if (LLVMIsALoadInst(LLVMGetOperand(i, k)))
-        LLVMSetOperand(i, k, LLVMBuildFreeze(builder, LLVMGetOperand(i, k), ""));
-  }
-}
-
-static void prepare_quick_code(IrWriter *t, LLVMValueRef f) {
-  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block;
-       block = LLVMGetNextBasicBlock(block))
-    keep_loads_out_of_blends(t->builder, block);
-}
-
 static void run_pipeline(Module *m, const char *pipeline) {
   LLVMPassBuilderOptionsRef tuning = LLVMCreatePassBuilderOptions();
   LLVMPassBuilderOptionsSetLoopVectorization(tuning, true);
@@ -254,7 +240,7 @@ static void optimize(Module *m) {
   }
   if (m->options.effort == FT_EFFORT_LOW)
     for (LLVMValueRef f = LLVMGetFirstFunction(t->module); f; f = LLVMGetNextFunction(f))
-      prepare_quick_code(t, f);
+      llvm_prepare_quick_code(t, f);
   // From here on `optnone` only selects the quick code generator. It pays where someone waits.
   if (!t->for_jit || t->is_baseline)
     return;
@@ -262,7 +248,7 @@ static void optimize(Module *m) {
     LLVMValueRef f = LLVMGetNamedFunction(t->module, name);
     if (!f)
       continue;
-    prepare_quick_code(t, f);
+    llvm_prepare_quick_code(t, f);
     LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, llvm_attribute(t, "noinline", 0));
     LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, llvm_attribute(t, "optnone", 0));
   }
@@ -328,6 +314,8 @@ static Bytes module_finish(Module *m, Arena *out) {
   if (m->options.is_one_version)
     llvm_keep_to_tested_features(t);
   verify(t);
+  if (t->lowered)
+    llvm_check_instructions(t, m->machine.handle);
   optimize(m);
   return module_output(m, out);
 }
@@ -384,7 +372,19 @@ Bytes llvm_compile(Arena *a, const Lowered *lowered, LlvmOptions options) {
   EACH (f, lowered->funcs)
     llvm_define(&m->translator, f);
   llvm_define_entries(&m->translator, lowered);
+  if (lowered->device && !options.for_jit)
+    llvm_link_gpu_host(&m->translator);
   return module_finish(m, a);
+}
+
+Bytes llvm_compile_with(Arena *a, const Lowered *lowered, LlvmOptions options,
+                        void (*define)(IrWriter *t), const char *pipeline) {
+  SCRATCH(scratch, arena_context(a));
+  Module *m = module_for(scratch, lowered, options);
+  define(&m->translator);
+  verify(&m->translator);
+  run_pipeline(m, pipeline);
+  return module_output(m, a);
 }
 
 Bytes llvm_compile_file(Arena *a, FileKernelList kernels, LlvmOptions options) {

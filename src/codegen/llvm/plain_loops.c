@@ -95,7 +95,7 @@ void llvm_note_loop(IrWriter *t, LowStmt *loop, LLVMValueRef latch) {
     return;
   if (!loop->is_plain && !t->is_baseline)
     ban = NODE(t, text_note(t, "llvm.loop.disable_nonforced"));
-  else if (divides_under_guard(loop->body, jumps_forward(loop->body)))
+  else if (loop->stays_scalar || divides_under_guard(loop->body, jumps_forward(loop->body)))
     ban = NODE(t, text_note(t, "llvm.loop.isvectorized"),
                LLVMValueAsMetadata(llvm_int(t, FT_I32, 1)));
   else
@@ -135,6 +135,50 @@ void llvm_note_type(IrWriter *t, LLVMValueRef access, LowType type) {
   attach(t, access, "tbaa", NODE(t, scalar, scalar, zero));
 }
 
+static bool loads_held_row(LowExpr *e) {
+  EACH (arg, e->args)
+    if (loads_held_row(arg))
+      return true;
+  return e->is_held;
+}
+
+static bool holds_rows(LowStmtList list) {
+  EACH (s, list)
+    if ((s->value && loads_held_row(s->value)) || holds_rows(s->body) || holds_rows(s->orelse))
+      return true;
+  return false;
+}
+
+// A store of a byte may change anything, so without this LLVM would load the address again after
+// each. The scope lasts for one run of the loop.
+void llvm_hold_rows(IrWriter *t, LowStmt *loop) {
+  if (!holds_rows(loop->body))
+    return;
+  const char *name = format(t->arena, "held rows %d", t->scopes++);
+  LLVMMetadataRef scope = NODE(t, text_note(t, name), NODE(t, text_note(t, "rows")));
+  t->held_rows = NODE(t, scope);
+  llvm_intrinsic(t, "llvm.experimental.noalias.scope.decl", NULL, 0,
+                 VALUES(LLVMMetadataAsValue(t->context, t->held_rows)));
+}
+
+void llvm_note_held(IrWriter *t, LLVMValueRef access) {
+  if (t->held_rows)
+    attach(t, access, LLVMIsALoadInst(access) ? "alias.scope" : "noalias", t->held_rows);
+}
+
+// LLVM 19 prices Zen's gathers and scatters like Intel's, and then makes loops that are slower than
+// scalar ones. The ban is lifted afterwards, since it would also take apart our own under a mask.
+static void ban_gathers(IrWriter *t, LLVMValueRef function, bool is_banned) {
+  static const char key[] = "target-features", ban[] = "+prefer-no-gather,+prefer-no-scatter,";
+  LLVMAttributeRef features =
+      LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, strlen(key));
+  unsigned length = 0;
+  const char *text = features ? LLVMGetStringAttributeValue(features, &length) : "";
+  text = arena_substring(t->arena, text, length);
+  LLVMAddTargetDependentFunctionAttr(
+      function, key, is_banned ? format(t->arena, "%s%s", ban, text) : text + strlen(ban));
+}
+
 // Function passes skip what is `optnone`, which must also be `noinline`.
 void llvm_hide_scheduled(IrWriter *t, bool hidden) {
   LLVMAttributeRef optnone = llvm_attribute(t, "optnone", 0);
@@ -143,6 +187,8 @@ void llvm_hide_scheduled(IrWriter *t, bool hidden) {
     if (LLVMIsDeclaration(f))
       continue;
     LLVMAddAttributeAtIndex(f, whole, llvm_attribute(t, "noinline", 0));
+    if (!strncmp(t->cpu, "znver", strlen("znver")))
+      ban_gathers(t, f, hidden);
     if (!hidden)
       LLVMRemoveEnumAttributeAtIndex(f, whole, LLVMGetEnumAttributeKind(optnone));
     else if (!LLVMGetStringAttributeAtIndex(f, whole, PLAIN_ATTRIBUTE, strlen(PLAIN_ATTRIBUTE)))

@@ -1,6 +1,6 @@
 // Low statements and functions as LLVM blocks. Mutable registers are stack slots, which SROA turns
 // into values.
-#include "codegen/llvm/llvm.h"
+#include "codegen/llvm/device/ptx.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -52,6 +52,7 @@ static void store(IrWriter *t, LowStmt *s) {
   LLVMValueRef instruction = LLVMBuildStore(t->builder, value, address);
   LLVMSetAlignment(instruction, alignment);
   llvm_note_type(t, instruction, type);
+  llvm_note_held(t, instruction);
   if (s->streaming)
     annotate(t, instruction, "nontemporal", (LLVMMetadataRef[]){number_note(t, 1)}, 1);
 }
@@ -117,6 +118,8 @@ static void counted_loop(IrWriter *t, LowStmt *s) {
   LLVMIntPredicate goes_on = s->count > 0 ? LLVMIntSLT : LLVMIntSGT;
   LLVMValueRef begin = llvm_expr(t, s->args.at[0]);
   LLVMValueRef end = llvm_expr(t, s->args.at[1]);
+  if (!has_loop(s->body))
+    llvm_hold_rows(t, s);
   LLVMBasicBlockRef before = LLVMGetInsertBlock(b);
   LLVMBasicBlockRef body = llvm_new_block(t, format(t->arena, "for.%s", s->reg->name));
   LLVMBasicBlockRef after = llvm_new_block(t, format(t->arena, "end.%s", s->reg->name));
@@ -124,8 +127,10 @@ static void counted_loop(IrWriter *t, LowStmt *s) {
 
   llvm_enter_block(t, body);
   LLVMValueRef iterator = LLVMBuildPhi(b, llvm_scalar(t, FT_I64), s->reg->name);
-  declare(t, s->reg, has_loop(s->body) ? opaque(t, iterator) : iterator);
+  declare(t, s->reg,
+          (t->block_threads ? starts_copies : has_loop)(s->body) ? opaque(t, iterator) : iterator);
   translate_stmts(t, s->body);
+  t->held_rows = NULL;
   llvm_mark_line(t, s->place);
   LLVMValueRef next = LLVMBuildNSWAdd(b, iterator, llvm_int(t, FT_I64, s->count), "");
   LLVMAddIncoming(iterator, (LLVMValueRef[]){begin, next},
