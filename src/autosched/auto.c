@@ -96,9 +96,17 @@ int selector_id(const char *selector) {
   return selector ? (int)strtol(selector + 1, NULL, 10) : -1;
 }
 
+StmtList auto_nests(const Auto *au) {
+  StmtList nests = {0};
+  EACH (loop, outermost_loops(au->arena, auto_func(au)->root->body))
+    if (!CONTAINS(au->view->foreign, loop->tag->id))
+      PUSH(au->arena, nests, loop);
+  return nests;
+}
+
 IntList auto_loop_ids(const Auto *au) {
   IntList ids = {0};
-  EACH (s, stmts_flatten(au->arena, auto_func(au)->root->body))
+  EACH (s, stmts_flatten(au->arena, auto_nests(au)))
     if (s->kind == FT_STMT_FOR && !s->tag->hidden)
       PUSH(au->arena, ids, s->tag->id);
   return ids;
@@ -117,5 +125,5 @@ bool auto_is_settled(const Auto *au, int id) {
   EACH (s, path)
     if (s->marks.vector_width || s->kind == FT_STMT_MATMUL)
       return true;
-  return !path.count || is_for_other_sizes(au, path);
+  return !path.count;
 }

@@ -14,14 +14,10 @@
 typedef struct {
   Func *written;
   Scenario scenario;
+  const char *hints;     // that the scenario was made from; may be null
+  IntList foreign;       // outermost loops that are planned for another scenario
   double argument_bytes; // that the kernel touches, which steps do not change; 0 until needed
 } View;
-
-typedef struct {
-  IntList tests; // the <If>s whose first branches they are
-  VarList sizes; // the parameters that those test
-  bool are_planned_now;
-} SmallVersions;
 
 typedef struct {
   ft_schedule *s;
@@ -34,7 +30,6 @@ typedef struct {
   View *view;
   bool use_libraries;
   struct Route *route; // through the forks; null outside a search
-  SmallVersions small;
 } Auto;
 
 // The rules, a file each.
@@ -45,26 +40,29 @@ void rule_privatize(Auto *au);
 void rule_inline(Auto *au);
 void rule_use_lib(Auto *au);
 void rule_recurrences(Auto *au);
+void rule_pivots(Auto *au);
 void rule_swap(Auto *au);
 void rule_compute_at(Auto *au);
 void rule_fission_fuse(Auto *au);
+void rule_strips(Auto *au);
+void rule_diagonals(Auto *au);
 void rule_time_tile(Auto *au);
 void rule_untangle(Auto *au);
 void rule_vectorize_serial(Auto *au);
 void rule_peel(Auto *au);
+void rule_terms(Auto *au);
 void rule_tensorize(Auto *au);
+void rule_block_transposes(Auto *au);
+void rule_small_versions(Auto *au);
 void rule_tile(Auto *au);
+void rule_lanewise(Auto *au);
 void rule_stream(Auto *au);
 void rule_prefetch(Auto *au);
 void rule_parallelize(Auto *au);
 void rule_unroll(Auto *au);
+void rule_pipeline(Auto *au);
 void rule_pluto(Auto *au);
 void rule_reorder(Auto *au);
-
-// Makes versions of deep nests for small sizes, and plans them. It keeps its own budgets.
-void plan_small_versions(Auto *au);
-// Whether the path leads into a version for other sizes than those that are being planned for.
-bool is_for_other_sizes(const Auto *au, StmtList path);
 
 // Opens a transaction, with the reason for it as a comment.
 void auto_try(Auto *au, const char *why, ...) PRINTF(2, 3);
@@ -72,6 +70,8 @@ void auto_begin(Auto *au); // with no comment
 // Closes it, and returns whether its steps were accepted. If not, they are undone.
 bool auto_keep(Auto *au);
 void auto_undo(Auto *au);
+// Whether a tuner is there to choose. Without one, a rule need not look for alternatives.
+bool auto_is_tuned(const Auto *au);
 // One of `count` alternatives: the first, unless a tuner has chosen another.
 int auto_choose(Auto *au, const char *name, int count);
 // The same for a choice that shapes what later rules can do. The search tries each alternative, and
@@ -88,10 +88,11 @@ Stmt *auto_find(const Auto *au, int id);
 StmtList auto_path(const Auto *au, int id);
 const char *auto_selector(const Auto *au, int id);
 int selector_id(const char *selector); // of a step's result; -1 for null
-// Of all <For>s, outer ones first.
+// The outermost loops that are this scenario's to plan.
+StmtList auto_nests(const Auto *au);
+// Of all <For>s in those, outer ones first.
 IntList auto_loop_ids(const Auto *au);
 
 bool stmts_have_marks(StmtList list);
-// Whether the statement is inside a vector loop or a library call, where no rule has business, or
-// in a version for other sizes.
+// Whether the statement is inside a vector loop or a library call, where no rule has business.
 bool auto_is_settled(const Auto *au, int id);

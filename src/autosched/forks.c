@@ -23,13 +23,15 @@ typedef struct Route {
   Arena *arena;
   ForkList given, met;
   bool asks_tuner;
-  double cycles; // of where it ends; NaN if that was too much work to find
+  bool was_cut_short; // some rule has spent its budget
+  double cycles;      // of where it ends; NaN if that was too much work to find
 } Route;
 
 typedef struct {
   Version *version;
   ForkList forks;
   double cycles;
+  bool was_cut_short;
 } Outcome;
 
 static const Fork *fork_named(ForkList forks, const char *name) {
@@ -39,13 +41,16 @@ static const Fork *fork_named(ForkList forks, const char *name) {
   return NULL;
 }
 
+bool auto_is_tuned(const Auto *au) {
+  return au->s->lineage->choose && (!au->route || au->route->asks_tuner);
+}
+
 int auto_choose(Auto *au, const char *name, int count) {
-  bool asks = count > 1 && !au->small.are_planned_now && (!au->route || au->route->asks_tuner);
-  return asks ? schedule_choose(au->s, name, count) : 0;
+  return count > 1 && auto_is_tuned(au) ? schedule_choose(au->s, name, count) : 0;
 }
 
 int auto_fork(Auto *au, const char *name, int count) {
-  Route *route = au->small.are_planned_now ? NULL : au->route;
+  Route *route = au->route;
   const Fork *given = route ? fork_named(route->given, name) : NULL;
   int taken = ((given ? given->taken : 0) + auto_choose(au, name, count)) % count;
   if (route && !fork_named(route->met, name))
@@ -74,6 +79,8 @@ void auto_run(Auto *au, Rule *rule, int share) {
     auto_undo(au);
   au->view->written = NULL;
   ft_error_clear(au->ctx);
+  if (au->route)
+    au->route->was_cut_short |= is_spent;
   if (is_spent)
     ft_schedule_comment(au->s, "the kernel is large, so a pass has stopped here at its limit");
 }
@@ -105,7 +112,8 @@ static void find_price(Auto *au) {
 static Outcome explore(Auto *outer, Rule *rules, ForkList given, bool asks_tuner) {
   SCRATCH(a, outer->ctx);
   Route route = {outer->arena, given, .asks_tuner = asks_tuner, .cycles = NAN};
-  View view = {.scenario = outer->view->scenario};
+  View view = *outer->view;
+  view.written = NULL;
   view.scenario.arena = a;
   Auto au = *outer;
   au.open = 0;
@@ -119,7 +127,18 @@ static Outcome explore(Auto *outer, Rule *rules, ForkList given, bool asks_tuner
   arena_hold(outer->arena, version->arena);
   auto_run(&au, find_price, 2);
   auto_undo(outer);
-  return (Outcome){version, route.met, route.cycles};
+  return (Outcome){version, route.met, route.cycles, route.was_cut_short};
+}
+
+static void adopt(Auto *au, Outcome outcome) {
+  arena_retain(outcome.version->arena);
+  schedule_set_version(au->s, outcome.version);
+}
+
+void auto_run_apart(Auto *au, Rule *rules, View view) {
+  Auto apart = *au;
+  apart.view = &view;
+  adopt(au, explore(&apart, rules, (ForkList){0}, false));
 }
 
 // The first fork of the best outcome that has not been tried, or null.
@@ -150,15 +169,52 @@ static Outcome cheapest(Auto *au, Rule *rules) {
   return best;
 }
 
-void auto_search(Auto *au, Rule *rules) {
+// What the search has settled on, for some options.
+typedef const struct Verdict {
+  const char *options;
+  ForkList forks;
+  bool keeps_plain_loops;
+} Verdict;
+
+// A program that has got no marks is left to LLVM in any case, and would only pay for entry tests.
+// So it is then the steps that must show a clear gain. If the kernel was too hard to analyse, its
+// entry tests are likely to be scans, which cost more than their price.
+static bool is_better_untouched(Auto *au, Outcome best) {
+  if (best.version->func == schedule_func(au->s))
+    return false;
+  double plain = explore(au, NULL, (ForkList){0}, false).cycles;
+  return stmts_have_marks(best.version->func->root->body)
+             ? plain < clear_gain_of_nothing * best.cycles
+             : best.was_cut_short || !(best.cycles < clear_gain * plain);
+}
+
+// A tuner runs the rules on one program again and again, and needs the search only once.
+static Verdict *verdict_for_tuner(Auto *au, Rule *rules) {
+  Lineage *lineage = au->s->lineage;
+  bool is_first = !au->s->version->previous;
+  const char *options = format(au->arena, "%d %d %s", au->threads, au->use_libraries,
+                               au->view->hints ? au->view->hints : "");
+  if (is_first && lineage->verdict && !strcmp(lineage->verdict->options, options))
+    return lineage->verdict;
   Outcome best = cheapest(au, rules);
-  if (au->s->lineage->choose) {
-    best = explore(au, rules, best.forks, true);
-  } else if (best.version->func != schedule_func(au->s)) {
-    Outcome untouched = explore(au, NULL, (ForkList){0}, false);
-    if (untouched.cycles < clear_gain_of_nothing * best.cycles)
-      return;
+  Arena *a = is_first ? lineage->arena : au->arena;
+  ForkList forks = LIST_COPY(a, best.forks);
+  for (int i = 0; i < forks.count; i++)
+    forks.at[i].name = arena_string(a, forks.at[i].name);
+  Verdict *verdict =
+      MAKE(a, struct Verdict, arena_string(a, options), forks, is_better_untouched(au, best));
+  lineage->verdict = is_first ? verdict : lineage->verdict;
+  return verdict;
+}
+
+void auto_search(Auto *au, Rule *rules) {
+  if (!auto_is_tuned(au)) {
+    Outcome best = cheapest(au, rules);
+    if (!is_better_untouched(au, best))
+      adopt(au, best);
+    return;
   }
-  arena_retain(best.version->arena);
-  schedule_set_version(au->s, best.version);
+  Verdict *verdict = verdict_for_tuner(au, rules);
+  if (verdict->keeps_plain_loops == auto_choose(au, "plain loops", 2))
+    adopt(au, explore(au, rules, verdict->forks, true));
 }

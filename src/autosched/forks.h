@@ -10,6 +10,9 @@ typedef void Rule(Auto *au);
 void auto_run(Auto *au, Rule *rule, int share);
 // Likewise for a rule that may do more harm than good. The search also tries leaving it out.
 void auto_run_optional(Auto *au, Rule *rule, const char *name);
+// Applies `rules` for another scenario. They take the first alternative wherever they have a
+// choice.
+void auto_run_apart(Auto *au, Rule *rules, View view);
 
 // Applies `rules` for the alternatives at their forks, one change at a time, and keeps the cheapest
 // program. That may be the one that it started from.

@@ -49,6 +49,11 @@ bool arguments_overflow_caches(const Auto *au) {
   return exceeds_last_cache(au, *bytes);
 }
 
+bool is_large_argument(const Auto *au, Var *var) {
+  return var->kind == VAR_BUFFER && estimate_footprint(auto_scenario(au), auto_func(au)->root,
+                                                       var) >= (double)au->target->l3_bytes / 4;
+}
+
 Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second) {
   if (stmts_have_marks(STMTS(first, second)))
     return NULL;

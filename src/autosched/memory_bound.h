@@ -15,10 +15,9 @@ bool stays_memory_bound(const Auto *au, Stmt *s);
 bool overflows_caches(const Auto *au);
 // Whether its arguments alone are too much for the last cache, however its locals end up.
 bool arguments_overflow_caches(const Auto *au);
+// Whether the kernel touches enough of this argument to matter to the last cache.
+bool is_large_argument(const Auto *au, Var *var);
 // Whether its rows overlap, and are worth unrolling together for that.
 bool nest_shares_rows(const Auto *au, const Nest *nest);
 // A large array that both loops use, if both are bound by memory and unmarked; or null.
 Var *shared_large_array(const Auto *au, Stmt *first, Stmt *second);
-
-// slices.c: the part of rule_compute_at that needs no recomputation.
-void fuse_slices(Auto *au);

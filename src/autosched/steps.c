@@ -1,5 +1,7 @@
 // The automatic steps: their rows, their public functions, and the order of the rules.
 #include "autosched/forks.h"
+#include "autosched/gpu/rules.h"
+#include "autosched/rules/stages.h"
 
 enum { SIZES, THREADS, USE_LIBRARIES };
 enum { SOLE_RULE_SHARE = 6 };
@@ -13,29 +15,38 @@ static void every_rule(Auto *au) {
   if (au->use_libraries)
     auto_run(au, rule_use_lib, 1);
   auto_run_optional(au, rule_recurrences, "no tiles of recurrences");
+  auto_run_optional(au, rule_pivots, "no blocks of pivots");
   auto_run(au, rule_swap, 1);
   auto_run_optional(au, rule_compute_at, "no stages");
   auto_run_optional(au, rule_fission_fuse, "no fusion");
   auto_run(au, rule_peel, 1);
+  auto_run(au, vectorize_sliding_stages, 2);
+  auto_run_optional(au, rule_strips, "no strips");
+  auto_run_optional(au, rule_diagonals, "no diagonals");
   auto_run_optional(au, rule_time_tile, "no time tiles");
+  auto_run_optional(au, rule_terms, "no separate terms");
   auto_run(au, rule_tensorize, 3);
-  plan_small_versions(au);
+  auto_run(au, rule_block_transposes, 1);
+  auto_run(au, rule_small_versions, 5);
   auto_run(au, rule_tile, 6);
   auto_run(au, rule_vectorize_serial, 1);
+  auto_run(au, rule_lanewise, 1);
   auto_run(au, rule_stream, 1);
   auto_run(au, rule_prefetch, 1);
   auto_run(au, rule_parallelize, 3);
   auto_run(au, rule_unroll, 1);
+  auto_run(au, rule_pipeline, 1);
 }
 
 static bool try_rule(Auto *au, const Operand *args, Rule *rule) {
   GUARD(au->ctx, false);
   auto_func(au);
-  scenario_read_sizes(&au->view->scenario, args[SIZES].text);
+  au->view->hints = args[SIZES].text;
+  scenario_read_sizes(&au->view->scenario, au->view->hints);
   if (rule)
-    auto_run(au, rule, SOLE_RULE_SHARE);
+    auto_run(au, au->target->card && rule == rule_parallelize ? rule_bind : rule, SOLE_RULE_SHARE);
   else
-    auto_search(au, every_rule);
+    auto_search(au, au->target->card ? every_gpu_rule : every_rule);
   return true;
 }
 
@@ -90,13 +101,21 @@ AUTOMATIC(auto_use_lib, rule_use_lib, "Makes matrix products calls of CBLAS.")
 AUTOMATIC(
     auto_recurrences, rule_recurrences,
     "Tiles factorisations and triangular solves, so that most of their work is matrix products.")
+AUTOMATIC(auto_pivots, rule_pivots,
+          "Takes pivots in blocks, so that other rows get all their updates while in cache.")
 AUTOMATIC(auto_swap, rule_swap, "Brings nests that share a large array together.")
 AUTOMATIC(auto_compute_at, rule_compute_at, "Computes large temporaries strip by strip.")
 AUTOMATIC(auto_fission_fuse, rule_fission_fuse,
           "Cuts loops to free vectors, and fuses nests for reuse.")
+AUTOMATIC(auto_transpose, rule_strips,
+          "Gives lanes to independent recurrences, in transposed copies of their rows.")
+AUTOMATIC(auto_diagonals, rule_diagonals,
+          "Keeps the arrays of repeated in-place sweeps by diagonals, which then fill vectors.")
 AUTOMATIC(auto_time_tile, rule_time_tile, "Skews and tiles repeated sweeps.")
 AUTOMATIC(auto_peel, rule_peel,
           "Gives the trips at a clamped or periodic border loops of their own.")
+AUTOMATIC(auto_split_sum, rule_terms,
+          "Gives each matrix product in a sum of several a nest of its own.")
 AUTOMATIC(auto_tensorize, rule_tensorize, "Puts sums of narrow products onto instructions.")
 AUTOMATIC(auto_tile, rule_tile, "Chooses loop order, tiles, packing and vector loops.")
 AUTOMATIC(auto_vectorize_serial, rule_vectorize_serial,

@@ -1,6 +1,7 @@
 // What one register tile takes with its data at hand: the longest of its arithmetic, its loads and
 // stores, and the latency of its sums.
 #include "cost/core.h"
+#include "support/number.h"
 
 #include <math.h>
 
@@ -11,7 +12,6 @@ enum { LONG_CHAIN = 16, LONG_STRAIGHT_CHAIN = 48 };
 // Registers are scarce, so arithmetic that could be moved out of a loop is still repeated this
 // often.
 enum { HOISTED_TRIPS = 4 };
-enum { DIVERGENCE_SLOWDOWN = 8 };
 
 static double copies(const Plan *plan, LoopSet varies) {
   return (has_loop(varies, plan->unrolled) ? plan->rows : 1) *
@@ -41,9 +41,21 @@ double access_weight(const Plan *plan, const Stream *stream, bool is_store) {
     return last->low || last->high ? core_costs.straddling_access : 1;
   if (fabs(stride) <= WIDEST_SHUFFLE)
     return 2 * fabs(stride);
+  if ((stride == 8 || stride == 16) && stride == (is_store ? stream->stores : stream->loads))
+    return 1 + log2(stride); // whole records are transposed
   if (!is_store && plan_transposes(plan, stream))
     return 1 + log2(plan->lanes);
   return (is_store ? core_costs.scattered_lane : core_costs.gathered_lane) * plan->lanes;
+}
+
+static bool is_gathered(const Plan *plan, const Stream *stream) {
+  return access_weight(plan, stream, false) >= core_costs.gathered_lane * plan->lanes;
+}
+
+// For how many tiles in a row the stream stays in registers. LLVM moves no gather out of a loop.
+static double register_life(const Nest *nest, const Plan *plan, const Stream *stream) {
+  bool is_kept = stream->reduces || (stream->is_read_only && !is_gathered(plan, stream));
+  return is_kept ? lifetime(nest, plan, stream->varies) : 1;
 }
 
 // A sum into cells that two lanes may share is done lane by lane.
@@ -52,13 +64,23 @@ static bool lanes_collide(const Plan *plan, const Stream *stream) {
          isnan(stream_stride(stream, plan->vector));
 }
 
-// Under a mask, narrow cells that are apart take a branch for each lane.
+// Under a mask, cells that are not moved as whole vectors take a branch for each lane.
+static bool branches_for_each_lane(const Nest *nest, const Plan *plan, const Stream *stream) {
+  int widest = stream->stores && ft_type_size(stream->var->type) < 4 ? 1 : WIDEST_SHUFFLE;
+  return has_loop((nest->guards | stream->masked) & stream->varies, plan->vector) &&
+         !(fabs(stream_stride(stream, plan->vector)) <= widest);
+}
+
+static double load_weight(const Nest *nest, const Plan *plan, const Stream *stream) {
+  return branches_for_each_lane(nest, plan, stream)
+             ? core_costs.masked_lane * core_costs.gathered_lane * plan->lanes
+             : access_weight(plan, stream, false);
+}
+
 static double store_weight(const Nest *nest, const Plan *plan, const Stream *stream) {
-  double weight = access_weight(plan, stream, true);
-  if (has_loop((nest->guards | stream->masked) & stream->varies, plan->vector) &&
-      ft_type_size(stream->var->type) < 4 && stream_stride(stream, plan->vector) != 1)
-    return 2 * core_costs.scattered_lane * plan->lanes;
-  return weight * (lanes_collide(plan, stream) ? 2 : 1);
+  return branches_for_each_lane(nest, plan, stream)
+             ? core_costs.masked_lane * core_costs.scattered_lane * plan->lanes
+             : access_weight(plan, stream, true) * (lanes_collide(plan, stream) ? 2 : 1);
 }
 
 // Sums that stay in registers are loaded before and stored after, with little to overlap that with.
@@ -84,11 +106,10 @@ static double memory_cycles(const Nest *nest, const Plan *plan, double *register
   double loads = 0, stores = 0;
   for (int i = 0; i < nest->streams.count; i++) {
     const Stream *stream = &nest->streams.at[i];
-    bool is_kept = stream->reduces || stream->is_read_only;
-    double count = copies(plan, stream->varies | stream->renewed) /
-                   (is_kept ? lifetime(nest, plan, stream->varies) : 1);
+    double count =
+        copies(plan, stream->varies | stream->renewed) / register_life(nest, plan, stream);
     loads += (count * stream->loads - followers(nest, plan) * stream->shared_loads) *
-             (plan_packs(plan, i) ? 1 : access_weight(plan, stream, false));
+             (plan_packs(plan, i) ? 1 : load_weight(nest, plan, stream));
     stores += count * stream->stores * store_weight(nest, plan, stream);
     if (plan->rows > 1 && has_loop(stream->varies, plan->vector) &&
         !has_loop(stream->varies, plan->unrolled))
@@ -124,17 +145,35 @@ static double by_lane_cycles(const Nest *nest, const Plan *plan) {
   double cycles = 0;
   EACH (stream, nest->streams) {
     double load = access_weight(plan, &stream, false), store = access_weight(plan, &stream, true);
-    if (load >= core_costs.gathered_lane * plan->lanes)
-      cycles += copies(plan, stream.varies) / lifetime(nest, plan, stream.varies) *
+    if (is_gathered(plan, &stream))
+      cycles += copies(plan, stream.varies) / register_life(nest, plan, &stream) *
                 (stream.loads * load / core_costs.loads_per_cycle + stream.stores * store);
   }
   return cycles;
+}
+
+// SSE has no load that fills all lanes with one number, so each such load needs a shuffle. Its
+// instructions also overwrite an operand, and a product is made apart from its sum.
+static bool has_only_sse(const Target *target) {
+  return target->arch == FT_ARCH_X86_64 && target->vector_bytes == 16;
+}
+
+static double broadcast_cycles(const Nest *nest, const Plan *plan) {
+  double count = 0;
+  EACH (stream, nest->streams)
+    if (plan->vector >= 0 && !has_loop(stream.varies, plan->vector))
+      count += stream.loads * copies(plan, stream.varies) / register_life(nest, plan, &stream);
+  return count * core_costs.simple.vector;
 }
 
 TileCost tile_cost(const Scenario *sc, const Nest *nest, const Plan *plan) {
   const CoreCosts *c = &core_costs;
   double chain = 0, arithmetic = arithmetic_cycles(nest, plan, &chain), latency = 1;
   double upkeep = c->trip, overhead = spill_cycles(nest, plan), registers = SPARE_REGISTERS;
+  if (has_only_sse(sc->target)) {
+    arithmetic += broadcast_cycles(nest, plan);
+    registers += SPARE_REGISTERS;
+  }
   EACH (sum, nest->sums) {
     double life = lifetime(nest, plan, sum.varies);
     if (plan->vector >= 0 && !has_loop(sum.varies, plan->vector))
@@ -165,20 +204,23 @@ TileCost tile_cost(const Scenario *sc, const Nest *nest, const Plan *plan) {
                     by_lane_cycles(nest, plan), spilled > 0};
 }
 
-// Tiles that touch a border keep their tests and masks, and the larger they are, the more do.
+// Tiles that touch a border keep their tests and masks, and the larger they are, the more do. Of
+// a row of vectors, only the outermost is slow, unless the rows have tests of their own.
 double border_factor(const Nest *nest, const Plan *plan) {
   double inside = 1;
   for (int l = 0; l < nest->count; l++)
-    if (has_loop(nest->borders, l) && nest->loops[l].most_trips > UNROLLED_TRIPS)
+    if (has_loop(nest->borders, l) &&
+        nest->loops[l].most_trips > max64(UNROLLED_TRIPS, plan_tile(plan, l)))
       inside *= fmax(1 - 2 * plan_tile(plan, l) / nest->loops[l].trips, 0);
-  return inside + core_costs.border_slowdown * (1 - inside);
+  double slow_part = has_loop(nest->borders, plan->unrolled) ? 1 : 1.0 / plan->vectors;
+  return 1 + (core_costs.border_slowdown - 1) * (1 - inside) * slow_part;
 }
 
 double divergence_factor(const Nest *nest, int vector) {
-  double factor = 1;
   for (int inner = vector + 1; inner < nest->count; inner++)
-    factor *= has_loop(nest->loops[inner].bounds, vector) ? DIVERGENCE_SLOWDOWN : 1;
-  return factor;
+    if (has_loop(nest->loops[inner].bounds, vector))
+      return core_costs.divergence_slowdown;
+  return 1;
 }
 
 double with_traffic(double core, double traffic) {

@@ -3,6 +3,7 @@
 #include "arith/trips.h"
 #include "ast/walk.h"
 #include "cost/core.h"
+#include "cost/gpu/gpu.h"
 #include "cost/summary.h"
 
 #include <math.h>
@@ -29,7 +30,7 @@ static double fault_cycles(const Scenario *sc, const Summary *loop) {
     total += isfinite(bytes) ? bytes : 0;
     largest = isfinite(bytes) ? fmax(largest, bytes) : largest;
   }
-  bool is_trimmed = total > 2.1 * largest && total > memory_costs.largest_kept_block;
+  bool is_trimmed = total > 1.99 * largest && total > memory_costs.largest_kept_block;
   return is_trimmed || largest > memory_costs.largest_kept_block
              ? total / memory_costs.page_bytes * memory_costs.page_fault
              : 0;
@@ -135,6 +136,8 @@ const Cost *cost_in_kernel(const Scenario *sc, Stmt *s) {
 }
 
 double kernel_cycles(const Scenario *sc) {
+  if (sc->target->card)
+    return gpu_seconds(sc, sc->func->root) * core_costs.hertz;
   if (!sc->threads_are_guessed)
     return cost_of(sc, sc->func->root)->cycles + core_costs.call_entry;
   const int teams[] = {2, 16, most_threads(sc)};
@@ -149,10 +152,20 @@ double kernel_cycles(const Scenario *sc) {
   return pow(product, 1.0 / COUNT_OF(teams));
 }
 
+// How many rows of its table a stream reaches.
+static double rows_reached(const Nest *nest, const Stream *stream, Var *table) {
+  double rows = 1;
+  for (int l = 0; l < nest->count; l++)
+    if (exprs_use(SLICE(stream->index, 0, table->rank), nest->loops[l].stmt->var))
+      rows *= nest->loops[l].trips;
+  return rows;
+}
+
 // The entry compares the range of each written array with that of every other, unless one of the
-// two is `restrict`. Where a subscript is data, it finds the range by a scan.
+// two is `restrict`. Where a subscript is data, it finds the range by a scan. Each row of a table
+// has a range of its own.
 double entry_cycles(const Scenario *sc) {
-  double unsure = 0, written = 0, scanned = 0;
+  double unsure = 0, written = 0, scanned = 0, rows = 0;
   VarList seen = {0};
   EACH (use, summarize(sc, sc->func->root)->root->uses) {
     const Stream *stream = use->flow.stream;
@@ -162,6 +175,7 @@ double entry_cycles(const Scenario *sc) {
     if (!CONTAINS(seen, stream->var)) {
       PUSH(sc->arena, seen, stream->var);
       unsure++;
+      rows += buffer->table ? rows_reached(use->owner->nest, stream, buffer->table) : 0;
     }
     written += stream->stores > 0 && use->in_run[0].clean > 0;
     double indexes = 1;
@@ -171,9 +185,10 @@ double entry_cycles(const Scenario *sc) {
                      : 1;
     scanned += indexes - 1;
   }
-  return written && unsure > 1
-             ? core_costs.range_test * written * unsure + core_costs.scanned_index * scanned
-             : 0;
+  if (!written || (unsure < 2 && !rows))
+    return 0;
+  return core_costs.range_test * written * unsure + core_costs.scanned_index * scanned +
+         core_costs.tested_row * rows;
 }
 
 Cost cost_if_shared(const Scenario *sc, Stmt *loop, SharedLoop how) {
@@ -189,6 +204,8 @@ Cost cost_if_shared(const Scenario *sc, Stmt *loop, SharedLoop how) {
 }
 
 double busy_part(const Scenario *sc, const Cost *cost) {
+  if (sc->target->card) // its price has counted what is idle
+    return 1;
   return (cost->span > 0 ? cost->serial / cost->span : 1) / sc->threads;
 }
 

@@ -94,9 +94,15 @@ static void count_loop(TripCounter *c, Stmt *s, ListVisit visit) {
                    samples > 1 && moment > 0});
 }
 
-// A branch on data counts as taken, and each side of an `if`-`else` as half.
+static bool tests_for_finite(Expr *cond) {
+  Expr *limit = expr_is_op(cond, FT_OP_LT) ? cond->args.at[1] : NULL;
+  return limit && limit->kind == EXPR_CONST && type_is_float(limit->type) &&
+         limit->value.f == INFINITY;
+}
+
+// A branch on data counts as taken, and each side of an `if`-`else` as half. Data is finite.
 static Stmt *count_branch(TripCounter *c, Stmt *s, ListVisit visit) {
-  double truth = trip_value(&c->trip, s->cond);
+  double truth = tests_for_finite(s->cond) ? 1 : trip_value(&c->trip, s->cond);
   EACH (flag, c->sc->flags)
     truth = expr_uses(s->cond, flag) ? NAN : truth;
   if (!isnan(truth))

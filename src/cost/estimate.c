@@ -6,7 +6,7 @@
 #include <string.h>
 
 // For a loop whose bounds come from memory: a row of a sparse matrix, or a size kept in a struct.
-enum { TYPICAL_ROW = 24, TYPICAL_SIZE = 256, TYPICAL_PART = 64 };
+enum { TYPICAL_ROW = 24, TYPICAL_LONGEST_ROW = 40, TYPICAL_SIZE = 256, TYPICAL_PART = 64 };
 
 // Deeper minima and maxima are left to the evaluator, which needs both operands.
 enum { SHALLOW = 8 };
@@ -161,6 +161,17 @@ static double row_length(const Scenario *sc, StmtList path, int rows) {
   return count > 1 ? fmax(round(shortest.cells / count), 1) : TYPICAL_ROW;
 }
 
+// A loop that has left the loop over some rows runs as far as the longest does, which the statement
+// before it finds. Returns the length that this takes the maximum of, or null.
+static Expr *scanned_length(const Scenario *sc, StmtList path, Expr *span) {
+  StmtList siblings = stmt_siblings(path.at[path.count - 2], LAST(path));
+  int at = INDEX_OF(siblings, LAST(path));
+  EACH (s, stmts_flatten(sc->arena, SLICE(siblings, at > 0 ? at - 1 : 0, at)))
+    if (s->kind == FT_STMT_REDUCE_TO && s->op == FT_OP_MAX && expr_uses(span, s->var))
+      return s->value;
+  return NULL;
+}
+
 static bool looks_ahead(Stmt *s) {
   return s->tag->derivation && !strcmp(s->tag->derivation, "look_ahead");
 }
@@ -205,6 +216,9 @@ double estimate_trips(const Scenario *sc, StmtList path) {
   // A quotient of two guesses, such as channels over heads, could come out as anything.
   if (!isnan(trips))
     return fmax(trips, is_guessed_quotient(sc, span) ? TYPICAL_PART : 1);
+  Expr *length = path.count > 1 ? scanned_length(sc, path, span) : NULL;
+  if (length)
+    return ceil(TYPICAL_LONGEST_ROW / tile_size(length) / tile_size(span));
   for (int depth = path.count - 2; depth > 0; depth--) {
     Stmt *outer = path.at[depth];
     if (outer->kind == FT_STMT_FOR &&

@@ -93,9 +93,7 @@ static double trip_cycles(const Scenario *sc, const Nest *nest, const Plan *plan
     return tile.cycles * factor;
   const NestLoop *loop = &nest->loops[plan->vector];
   double width = fmax(loop->stmt->marks.vector_width, plan->lanes);
-  double masked = loop->trips == (double)loop->most_trips && loop->trips >= width
-                      ? 0
-                      : fmod(loop->trips, width);
+  double masked = loop->trips == (double)loop->most_trips ? 0 : fmod(loop->trips, width);
   double cycles =
       fmax(tile.cycles - tile.by_lane, 0) * ceil(loop->trips / plan->lanes) +
       tile.by_lane / plan->lanes * (loop->trips + masked * (core_costs.masked_lane - 1));
@@ -192,12 +190,15 @@ static double exit_cycles(const Summary *summary) {
 }
 
 // For each trip of the innermost loop of a tensorized nest; else 0. Its inputs and the addition
-// that may follow it take about half as long again as the instruction.
+// that may follow it take about half as long again as the instruction. One that does not reduce
+// keeps nothing in registers, so each operand also costs a load or a store.
 static double instruction_cycles(const Summary *summary) {
   for (const Summary *loop = summary; loop; loop = loop->outer) {
     Instruction *in = loop->stmt->marks.instruction;
-    if (in)
-      return 1.5 * in->facts.cycles / instruction_trips(in, 0, in->loop_count);
+    if (!in)
+      continue;
+    double accesses = instruction_reduces(in) ? 0 : 0.5 * (in->inputs.count + 1);
+    return (1.5 * in->facts.cycles + accesses) / instruction_trips(in, 0, in->loop_count);
   }
   return 0;
 }

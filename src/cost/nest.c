@@ -45,13 +45,6 @@ static void note_type(Nest *nest, Type type) {
     nest->type = type;
 }
 
-static bool is_among(ExprList list, Expr *e) {
-  EACH (old, list)
-    if (expr_equal(old, e))
-      return true;
-  return false;
-}
-
 // The divisions that give a flat subscript its row and column are never made.
 static ExprList as_computed(const NestReader *r, Var *var, ExprList index) {
   const Buffer *buffer = func_buffer(r->sc->func, var);
@@ -59,7 +52,7 @@ static ExprList as_computed(const NestReader *r, Var *var, ExprList index) {
 }
 
 static void read_expr(NestReader *r, Expr *e, bool in_subscript) {
-  if (!e || !e->args.count || is_among(r->seen, e))
+  if (!e || !e->args.count || exprs_have(r->seen, e))
     return;
   if (r->seen.count < 256)
     PUSH(r->sc->arena, r->seen, e);
@@ -133,11 +126,13 @@ static bool tests_borders(const NestReader *r, Expr *test) {
   return !is_irregular(test);
 }
 
-static void note_masked_stores(NestReader *r, Stmt *branch) {
+static void note_masked_streams(NestReader *r, Stmt *branch) {
   for (int i = 0; i < r->nest->streams.count; i++) {
     Stream *stream = &r->nest->streams.at[i];
-    if (stream->var->kind == VAR_BUFFER &&
-        stmts_write(branch->body, stream->var) != stmts_write(branch->orelse, stream->var))
+    Var *var = stream->var;
+    if (var->kind == VAR_BUFFER &&
+        (stream->stores ? stmts_write(branch->body, var) != stmts_write(branch->orelse, var)
+                        : stmts_read(STMTS(branch), var) && !expr_uses(branch->cond, var)))
       stream->masked |= varies_with(r, branch->cond);
   }
 }
@@ -163,7 +158,7 @@ static void read_stmts(NestReader *r, StmtList list) {
     read_stmts(r, s->body);
     read_stmts(r, s->orelse);
     if (s->kind == FT_STMT_IF && is_irregular(s->cond))
-      note_masked_stores(r, s);
+      note_masked_streams(r, s);
   }
 }
 
@@ -187,7 +182,7 @@ static void note_overlap_of_rows(NestReader *r) {
       PUSH(a, values, simplify_expr(a, NULL, e));
   Expr *next = expr_add(a, expr_symbol(a, row->var), expr_int(a, row->step));
   EACH (e, values) {
-    if (!is_among(values, simplify_expr(a, NULL, expr_substitute(a, e, row->var, next))))
+    if (!exprs_have(values, simplify_expr(a, NULL, expr_substitute(a, e, row->var, next))))
       continue;
     nest->rows_overlap = true;
     if (e->kind == EXPR_LOAD)
@@ -219,21 +214,19 @@ static void add_loop(NestReader *r, StmtList path) {
   note_locals(r, s->body, (1U << r->nest->count) - 1);
 }
 
-// C promotes narrow integers, but LLVM narrows much of that work again.
+// C promotes narrow integers, but lowering narrows much of that work again. A sum of 64 bits may
+// take two registers.
 static Type integer_lane_type(const Nest *nest) {
-  size_t widest = nest->sums.count ? 1 : nest->streams.count ? 2 : 4;
+  size_t widest = nest->streams.count ? 1 : 4;
   EACH (stream, nest->streams)
     widest = max64(widest, ft_type_size(stream.var->type));
   EACH (sum, nest->sums)
-    widest = max64(widest, ft_type_size(sum.var->type));
+    widest = max64(widest, min64(ft_type_size(sum.var->type), 4));
   // Bytes are packed and interleaved best in whole 16-byte registers.
   EACH (stream, nest->streams)
-    if (widest == 4 && stream.stores && ft_type_size(stream.var->type) == 1)
+    if (widest < 8 && stream.stores && ft_type_size(stream.var->type) == 1 && widest > 1)
       return FT_I16;
-  return widest == 1                    ? FT_I8
-         : widest == 2                  ? FT_I16
-         : ft_type_size(nest->type) > 4 ? nest->type
-                                        : FT_I32;
+  return type_of_size(FT_KIND_SIGNED, widest);
 }
 
 Nest *nest_of(const Scenario *sc, Stmt *loop) {
@@ -253,6 +246,11 @@ Nest *nest_of(const Scenario *sc, Stmt *loop) {
     if (s->kind == FT_STMT_IF && is_irregular(s->cond))
       nest->guards |= varies_with(&r, s->cond);
   r.outermost = nest->count ? nest->loops[0].stmt : loop;
+  SCRATCH(scratch, arena_context(sc->arena)); // these grow with the loops beside this one
+  r.written = vars_written(scratch, STMTS(r.outermost));
+  for (int l = 0; l < nest->count; l++)
+    EACH (var, l ? vars_written(scratch, nest->loops[l].stmt->body) : r.written)
+      map_put_int(scratch, &r.writing_loops, var, l + 1);
   nest->executions = estimate_executions(sc, r.outermost->tag->id);
   nest->is_innermost = !stmts_contain_kind(loop->body, FT_STMT_FOR);
   if (loop->kind == FT_STMT_WHILE)
@@ -265,7 +263,27 @@ Nest *nest_of(const Scenario *sc, Stmt *loop) {
   return nest->stmts.count ? nest : NULL;
 }
 
+// In a factorisation, a product reads one part of the matrix and sums into another.
+static void find_unwritten_parts(const Scenario *sc, Nest *nest, Var *var) {
+  int writing = nest->count;
+  while (writing > 0 && loads_avoid_sums(sc, nest->loops[writing - 1].stmt, var))
+    writing--;
+  for (Stream *stream = nest->streams.at; stream < nest->streams.at + nest->streams.count; stream++)
+    if (stream->var == var && !stream->stores)
+      stream->writing_loops = writing;
+}
+
+static bool is_also_loaded(const Nest *nest, Var *var) {
+  EACH (stream, nest->streams)
+    if (stream.var == var && !stream.stores)
+      return true;
+  return false;
+}
+
 void nest_classify(const Scenario *sc, Nest *nest) {
+  EACH (sum, nest->sums)
+    if (nest->count > 2 && is_also_loaded(nest, sum.var))
+      find_unwritten_parts(sc, nest, sum.var);
   for (int l = 0; l < nest->count; l++) {
     NestLoop *loop = &nest->loops[l];
     // A recurrence through the loops beside this nest is as good as one through the nest itself.

@@ -55,10 +55,11 @@ typedef struct {
   int shared_loads;  // those that the next row makes too; see Nest
   bool reduces;      // it is only the target of <ReduceTo>s
   bool is_read_only; // in the whole kernel
-  int writing_loops; // how many of the nest's loops, from the outermost, write its variable
+  int writing_loops; // how many of the nest's loops, from the outermost, may write its cells
   bool is_streamed;  // written past the caches
   bool stays_put;    // a copy of it has been refused
-  LoopSet masked;    // loops along which data decides whether it is stored
+  bool is_scaled;    // a copy of it would take over the operation that its load gets
+  LoopSet masked;    // loops along which data decides whether it is accessed
 } Stream;
 
 typedef struct {
@@ -71,7 +72,8 @@ typedef struct {
 typedef struct {
   Var *var;
   LoopSet varies;
-  LoopSet dense; // for a scalar: the loops along which the array that it ends in is dense
+  LoopSet dense;    // for a scalar: the loops along which the array that it ends in is dense
+  bool stays_whole; // it is a scalar that could not be moved into an array, so it cannot be cut
 } Sum;
 
 typedef struct {

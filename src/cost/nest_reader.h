@@ -10,8 +10,11 @@ typedef struct {
   Facts *facts;
   Stmt *outermost;
   TripValues middle;
-  Map scalars;   // the LoopSet that each local scalar varies with
-  ExprList seen; // loads and operations, which count once however often they are written
+  Map scalars;           // the LoopSet that each local scalar varies with
+  VarList written;       // in the outermost loop
+  Map writing_loops;     // of each of those, as in Stream
+  LIST(uint64_t) shapes; // a hash for each stream
+  ExprList seen;         // loads and operations, which count once however often they are written
 } NestReader;
 
 LoopSet varies_with(const NestReader *r, Expr *e);

@@ -15,7 +15,8 @@ Scenario scenario_new(Arena *a, Func *f, Target *target, unsigned fp, int thread
                     fp,
                     threads ? threads : target->cores,
                     .threads_are_guessed = !threads && target->cores_are_guessed,
-                    .findings = NEW(a, Findings)};
+                    .findings = NEW(a, Findings),
+                    .loop_kinds = MAKE(a, LoopKinds, a)};
 }
 
 void scenario_set_func(Scenario *sc, Func *f) {

@@ -19,6 +19,7 @@ typedef struct {
   bool arrays_may_overlap;  // as they may for a C compiler, which has no tests at entry
   int64_t deadline;         // for the context's effort; 0 for none
   struct Findings *findings;
+  struct LoopKinds *loop_kinds; // which outlast a step, since it leaves most loops alone
 } Scenario;
 
 // What has been worked out about the present function.
@@ -29,6 +30,12 @@ typedef struct Findings {
   Map sizes, guessed; // as above, for integer locals that are set once, from other sizes
   Map summaries;      // by the statement that they cover
 } Findings;
+
+// One more than the LoopKind of each loop that has been analysed, by a hash of its statements.
+typedef struct LoopKinds {
+  Arena *arena;
+  Map known;
+} LoopKinds;
 
 // What each of these adds to the context's effort, beside the work of the solver.
 enum {

@@ -9,8 +9,9 @@
 
 enum {
   TYPICAL_ELEMENTS = 1 << 22,
-  TYPICAL_SIDE = 1536,
+  TYPICAL_SIDE = 2048, // a power of two, at which rows collide in the caches
   TYPICAL_PARTS = 8,
+  TYPICAL_GROUP = 32,
   TYPICAL_WINDOW = 5,
   TYPICAL_REPEATS = 50,
   TYPICAL_STRIDE = 1024,
@@ -57,28 +58,57 @@ static void read_hints(Scenario *sc, const char *text) {
   }
 }
 
+static bool stmts_count_up_to(StmtList list, Var *param) {
+  EACH (s, list)
+    if ((s->end && s->end->depth <= 2 && expr_uses(s->end, param)) ||
+        stmts_count_up_to(s->body, param) || stmts_count_up_to(s->orelse, param))
+      return true;
+  return false;
+}
+
+static bool divides_by(Expr *e, Var *param) {
+  EACH (arg, e->args)
+    if (divides_by(arg, param))
+      return true;
+  return e->kind == EXPR_OP && op_divides(e->op) && expr_uses(e->args.at[1], param);
+}
+
+// As in `for (g = 0; g < n / size; g++) for (k = 0; k < size; k++)`.
+static bool is_size_of_groups(StmtList list, Var *param) {
+  EACH (s, list)
+    if ((s->end && divides_by(s->end, param) && stmts_count_up_to(s->body, param)) ||
+        is_size_of_groups(s->body, param) || is_size_of_groups(s->orelse, param))
+      return true;
+  return false;
+}
+
 // What the subscripts of a kernel say of one parameter.
 typedef struct {
   const Scenario *sc;
   Var *param;
-  VarList bounded; // iterators whose end is that parameter
-  VarList iterators;
-  int rank;     // the highest of an array that they index
-  bool scales;  // it multiplies an iterator within one subscript, as a stride does
-  bool slides;  // one of them is added to an outer iterator, as over a window
-  bool shifts;  // it is itself added to an iterator, as padding is
-  double limit; // the least constant extent along which they move
-  bool fills;   // one of them is the whole subscript there
-  bool divides; // a loop's bound is divided by it
+  VarList bounded;              // iterators whose end is that parameter
+  VarList iterators, in_groups; // all, and those that run over a group
+  int rank;                     // the highest of an array that they index
+  bool in_layer;                // the statement being read is a sum with just one matrix
+  bool spans_matrix;            // they index that matrix
+  bool scales;                  // it multiplies an iterator within one subscript, as a stride does
+  bool slides;                  // one of them is added to an outer iterator, as over a window
+  bool shifts;                  // it is itself added to an iterator, as padding is
+  double limit;                 // the least constant extent along which they move
+  bool fills;                   // one of them is the whole subscript there
+  bool divides;                 // a loop's bound is divided by it
+  bool groups;                  // an iterator is divided by it, within a subscript
 } Evidence;
 
 static void note_subscript(Evidence *seen, int rank, Expr *subscript) {
   int outer = 0;
+  seen->groups |= divides_by(subscript, seen->param);
   EACH (iterator, seen->iterators) {
     if (!expr_uses(subscript, iterator))
       continue;
     if (CONTAINS(seen->bounded, iterator)) {
       seen->rank = rank > seen->rank ? rank : seen->rank;
+      seen->spans_matrix |= rank == 2 && seen->in_layer;
       seen->slides |= outer > 0;
     }
     int64_t coefficient;
@@ -105,11 +135,12 @@ static void note_extent(Evidence *seen, Expr *subscript, Expr *extent) {
   }
 }
 
-// A dimension with a constant subscript, such as a colour, is taken to be short.
+// A dimension with a constant subscript, such as a colour, is taken to be short. So is a group.
 static void note_index(Evidence *seen, Var *array, ExprList index) {
   int rank = 0;
   EACH (subscript, index)
-    rank += subscript->kind != EXPR_CONST;
+    rank += subscript->kind != EXPR_CONST &&
+            !(subscript->kind == EXPR_SYMBOL && CONTAINS(seen->in_groups, subscript->var));
   const Buffer *buffer = func_buffer(seen->sc->func, array);
   if (buffer && rank)
     seen->scales |= expr_uses(buffer->strides.at[last_moving_dimension(index)], seen->param);
@@ -135,10 +166,23 @@ static bool note_bound(void *data, Expr *e) {
   return true;
 }
 
+static int count_matrices(Expr *e) {
+  int count = e->kind == EXPR_LOAD && e->args.count == 2;
+  EACH (arg, e->args)
+    count += count_matrices(arg);
+  return count;
+}
+
 static bool note_stmt(void *data, Stmt *s) {
   Evidence *seen = data;
+  seen->in_layer =
+      s->kind == FT_STMT_REDUCE_TO && (s->index.count == 2) + count_matrices(s->value) == 1;
   if (s->kind == FT_STMT_FOR) {
     PUSH(seen->sc->arena, seen->iterators, s->var);
+    Expr *size = expr_is_op(s->end, FT_OP_CAST) ? s->end->args.at[0] : s->end;
+    if ((size->kind == EXPR_SYMBOL || size->kind == EXPR_LOAD) &&
+        is_size_of_groups(seen->sc->func->root->body, size->var))
+      PUSH(seen->sc->arena, seen->in_groups, s->var);
     walk_expr(&(Walker){.expr = note_bound, .data = seen}, s->end);
     if (expr_uses(s->begin, seen->param) || expr_uses(s->end, seen->param))
       PUSH(seen->sc->arena, seen->bounded, s->var);
@@ -148,28 +192,25 @@ static bool note_stmt(void *data, Stmt *s) {
   return true;
 }
 
-static bool stmts_count_up_to(StmtList list, Var *param) {
-  EACH (s, list)
-    if ((s->end && s->end->depth <= 2 && expr_uses(s->end, param)) ||
-        stmts_count_up_to(s->body, param) || stmts_count_up_to(s->orelse, param))
-      return true;
-  return false;
-}
-
 // Arrays of a few million elements, whatever their rank; in particular, loops worth optimizing.
 static double guess_from(Evidence seen) {
   Func *f = seen.sc->func;
   Var *param = seen.param;
+  if (is_size_of_groups(f->root->body, param))
+    return TYPICAL_GROUP;
   if (seen.divides)
     return stmts_count_up_to(f->root->body, param) ? TYPICAL_PARTS : 1;
   if (seen.slides)
     return seen.rank == 1 ? TYPICAL_REPEATS : TYPICAL_WINDOW;
-  if (seen.rank == 2)
+  // The weights of a layer are as large for a batch of inputs as for one.
+  if (seen.rank == 2 || (seen.rank == 3 && seen.spans_matrix))
     return TYPICAL_SIDE;
   if (seen.rank)
     return fmax(round(pow(TYPICAL_ELEMENTS, 1.0 / seen.rank) / 64) * 64, 64);
   if (seen.bounded.count)
     return TYPICAL_REPEATS;
+  if (seen.groups)
+    return TYPICAL_GROUP;
   return seen.scales || seen.shifts ? 1 : NAN;
 }
 

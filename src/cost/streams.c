@@ -136,10 +136,8 @@ static LoopSet follow_rows(const Nest *nest, StreamDim *dim) {
 
 static Stream new_stream(NestReader *r, Var *var, ExprList index) {
   Stream stream = {var, index, .reduces = true,
-                   .is_read_only = !stmts_write(STMTS(r->outermost), var)};
-  while (stream.writing_loops < r->nest->count &&
-         stmts_write(r->nest->loops[stream.writing_loops].stmt->body, var))
-    stream.writing_loops++;
+                   .writing_loops = (int)map_get_int(&r->writing_loops, var)};
+  stream.is_read_only = !CONTAINS(r->written, var);
   stream.renewed = (LoopSet)map_get_int(&r->scalars, var);
   const double *strides = estimate_strides(r->sc, var);
   const double *extents = estimate_extents(r->sc, var);
@@ -176,6 +174,15 @@ static bool differs_by_constants(Arena *a, ExprList x, ExprList y) {
   return true;
 }
 
+// The same for subscripts that differ by constants, and seldom for others.
+static uint64_t shape_hash(Arena *a, ExprList index) {
+  uint64_t hash = 0;
+  for (int d = 0; d < index.count; d++)
+    EACH (term, linear_of(a, index.at[d]).terms)
+      hash += hash_mix(hash_mix(d, (uint64_t)term.coefficient), term.atom->hash);
+  return hash;
+}
+
 Stream *stream_for(NestReader *r, Var *var, ExprList index) {
   Arena *a = r->sc->arena;
   scenario_spend(r->sc, EFFORT_OF_ACCESS);
@@ -184,12 +191,15 @@ Stream *stream_for(NestReader *r, Var *var, ExprList index) {
   for (int d = 0; d < index.count; d++)
     index.at[d] = simplify_expr(a, r->facts, index.at[d]); // as lowering will
   Nest *nest = r->nest;
+  uint64_t hash = shape_hash(a, index);
   int i = 0;
-  while (i < nest->streams.count && !(nest->streams.at[i].var == var &&
+  while (i < nest->streams.count && !(r->shapes.at[i] == hash && nest->streams.at[i].var == var &&
                                       differs_by_constants(a, nest->streams.at[i].index, index)))
     i++;
-  if (i == nest->streams.count)
+  if (i == nest->streams.count) {
     PUSH(a, nest->streams, new_stream(r, var, index));
+    PUSH(a, r->shapes, hash);
+  }
   Stream *stream = &nest->streams.at[i];
   for (int d = 0; d < var->rank; d++) {
     double constant = (double)linear_of(a, index.at[d]).constant;

@@ -24,6 +24,10 @@ double traffic_cycles(const Traffic *traffic) {
   return slowest + memory_costs.exposed_fill * (worst_traffic_cycles(traffic) - slowest);
 }
 
+bool rows_are_crowded(double stride) {
+  return stride && fmod(stride, memory_costs.page_bytes / 4) == 0;
+}
+
 double cache_capacity(const Scenario *sc, CacheLevel cache) {
   Target *t = sc->target;
   double siblings = threads_per_core(t, sc->threads);

@@ -34,6 +34,8 @@ double traffic_cycles(const Traffic *traffic);
 // The same if nothing overlaps.
 double worst_traffic_cycles(const Traffic *traffic);
 
+// Whether rows that are so many bytes apart use only a few sets of the caches.
+bool rows_are_crowded(double stride);
 // The bytes that the cache is sure to keep.
 double cache_capacity(const Scenario *sc, CacheLevel cache);
 // The room that it takes in one such cache during a run of the level.

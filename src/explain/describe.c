@@ -98,8 +98,9 @@ static Table facts_of(Arena *a, const ft_explanation *e, const ft_loop_report *l
                   bytes(a, moved[0]), bytes(a, moved[1]), bytes(a, moved[2]))));
   PUSH(a, facts,
        ROW(a, "operations",
-           format(a, "%s, or %s per byte between L3 and memory", quantity(a, loop->ops, ""),
-                  three_digits(a, loop->ops_per_byte))));
+           moved[2] ? format(a, "%s, or %s per byte between L3 and memory",
+                             quantity(a, loop->ops, ""), three_digits(a, loop->ops_per_byte))
+                    : quantity(a, loop->ops, "")));
   PUSH(a, facts, ROW(a, "limited by", limit_text(a, loop)));
   PUSH(a, facts, ROW(a, "modelled", quantity(a, loop->modelled_seconds, "s")));
   if (!isnan(loop->seconds))

@@ -2,6 +2,7 @@
 // arithmetic and traffic are set against the best rates of this machine, to show what limits a
 // loop.
 #include "explain/explain.h"
+#include "arith/evaluate.h"
 #include "ast/walk.h"
 #include "cost/cost.h"
 #include "measure/profile.h"
@@ -91,10 +92,31 @@ static bool is_detail(StmtList path) {
   return false;
 }
 
+static bool look_up_size(const void *scenario, Expr *e, Value *value) {
+  const Scenario *sc = scenario;
+  const double *size = e->kind == EXPR_SYMBOL ? map_get(&sc->sizes, e->var) : NULL;
+  if (!size || !(fabs(*size) < 0x1p53))
+    return false;
+  value->i = (int64_t)*size;
+  return true;
+}
+
+// Whether a test of the sizes alone leads away from the last statement of the path.
+static bool is_for_other_sizes(const Scenario *sc, StmtList path) {
+  for (int i = 0; i + 1 < path.count; i++) {
+    Stmt *s = path.at[i];
+    Value holds;
+    if (s->kind == FT_STMT_IF && evaluate((Evaluator){look_up_size, sc}, s->cond, &holds) &&
+        (holds.i != 0) != CONTAINS(s->body, path.at[i + 1]))
+      return true;
+  }
+  return false;
+}
+
 static void add_loop(ft_explanation *e, const Scenario *sc, const ft_traffic *traffic) {
   SCRATCH(a, arena_context(e->arena));
   StmtList path = stmt_path(a, e->program->func->root, traffic->stmt);
-  if (!path.count || is_detail(path))
+  if (!path.count || is_detail(path) || is_for_other_sizes(sc, path))
     return;
   Place place = LAST(path)->tag->place;
   ft_loop_report loop = {.name = loop_name(e, LAST(path)),
@@ -177,7 +199,11 @@ static StepGroups group_steps(Arena *a, const char *log) {
     length = strcspn(log, "\n");
     const char *line = arena_substring(a, log, length);
     if (!strncmp(line, comment, strlen(comment))) {
-      PUSH(a, groups, (StepGroup){line + strlen(comment)});
+      line += strlen(comment);
+      if (groups.count && !LAST(groups).steps.count) // a comment of several lines
+        LAST(groups).reason = format(a, "%s %s", LAST(groups).reason, line);
+      else
+        PUSH(a, groups, (StepGroup){line});
     } else if (length) {
       if (!groups.count)
         PUSH(a, groups, (StepGroup){0});
@@ -203,6 +229,10 @@ ft_explanation *ft_explain(ft_kernel *kernel, const ft_explain_options *options)
   ft_explain_options o = options ? *options : (ft_explain_options){0};
   if (kernel->versions)
     fail(ctx, FT_UNSUPPORTED, "a kernel that specializes has no one schedule to explain");
+  if (kernel->gpu)
+    fail(ctx, FT_UNSUPPORTED,
+         "only a kernel for the CPU can be explained; for a GPU, the emulator counts what accesses "
+         "waste");
   ft_program *program = ft_kernel_program(kernel);
   if (!program)
     fail_again(ctx);

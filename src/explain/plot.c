@@ -40,9 +40,9 @@ static double rate_of(const ft_loop_report *nest) {
   return nest->ops / (nest->seconds > 0 ? nest->seconds : least_seconds(nest));
 }
 
-static bool is_plotted(const ft_loop_report *loop) {
+static bool is_plotted(const ft_explanation *e, const ft_loop_report *loop) {
   return loop->traffic->depth == 1 && isnormal(rate_of(loop)) &&
-         isnormal(loop->moved_bytes[FT_LEVEL_L1]) && isnormal(loop->moved_bytes[FT_LEVEL_L3]);
+         isnormal(loop->moved_bytes[FT_LEVEL_L1]) && isnormal(loop->moved_bytes[mark_count(e) - 1]);
 }
 
 static void draw_roof(Plot *p, const ft_roof *roof, SvgPen pen) {
@@ -132,7 +132,7 @@ const char *explain_plot(Arena *a, const ft_explanation *e) {
     svg_include(&svg->x, serial->ops_per_second / serial->bytes_per_second[level]);
   }
   EACH (loop, e->loops) {
-    for (int cache = 0; cache < mark_count(e) && is_plotted(&loop); cache++) {
+    for (int cache = 0; cache < mark_count(e) && is_plotted(e, &loop); cache++) {
       svg_include(&svg->x, loop.ops / loop.moved_bytes[cache]);
       svg_include(&svg->y, rate_of(&loop) / 1e9);
       has_serial |= roof_over(e, &loop)->threads < roof->threads;
@@ -149,7 +149,7 @@ const char *explain_plot(Arena *a, const ft_explanation *e) {
   }
   draw_roof(&p, roof, (SvgPen){.width = 2});
   for (int position = 1, number = 1; position < e->loops.count; number++) {
-    if (is_plotted(&e->loops.at[position]))
+    if (is_plotted(e, &e->loops.at[position]))
       draw_nest(&p, &e->loops.at[position], number);
     position += nest_at(e, position).count;
   }

@@ -75,8 +75,10 @@ static void draw_bar(Arena *a, Svg *svg, const ChartBar *bar, int y) {
 const char *chart_svg(Arena *result, const Chart *chart) {
   SCRATCH(a, arena_context(result));
   Layout l = lay_out(a, chart);
-  int bottom = l.tops[chart->lanes.count],
-      right = WIDTH - (chart->legend.count ? LEGEND : 2 * MARGIN);
+  int bottom = l.tops[chart->lanes.count], right = WIDTH - 2 * MARGIN;
+  EACH (meaning, chart->legend)
+    right =
+        (int)min64(right, WIDTH - max64(LEGEND, 4 * MARGIN + SVG_LETTER * strnlen(meaning, 32)));
   int height = (int)max64(bottom + BOTTOM, TOP + SVG_ROW * (chart->legend.count + 3));
   Text t = {a};
   Svg svg = markup_picture(&t);

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_ITERATIONS = 8 };
+enum { MOST_ITERATIONS = 8, MOST_IN_LEGEND = 8 }; // as many as there are colours
 
 const char *ft_problem_svg(ft_problem *problem, const int64_t *times) {
   if (!problem)
@@ -22,6 +22,8 @@ const char *ft_problem_svg(ft_problem *problem, const int64_t *times) {
                  "A bar is a hold on a resource. Those of one operation have one colour.", "time"};
   EACH (resource, p->resources)
     PUSH(a, chart.lanes, format(a, "%s (%" PRId64 ")", resource.name, resource.capacity));
+  for (int i = 0; i < p->points.count && p->points.count <= MOST_IN_LEGEND; i++)
+    PUSH(a, chart.legend, p->points.at[i].name);
   EACH (hold, p->holds) {
     const char *name = p->points.at[hold.begin.point].name;
     if (hold.end.point != hold.begin.point)

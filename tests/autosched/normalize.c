@@ -16,7 +16,7 @@ Test(normalize, blocks_and_a_flat_counter) {
               for (int i = top; i < top + 4 && i < n; i++) z[i][j] = x[i] * x[j];
           for (int e = 0; e < m * n; e++) y[e] += x[e % n];
         }),
-        "auto_normalize()\nparallelize($unblock{@top})\nvectorize($decode.1{@e})");
+        "auto_normalize()\nparallelize($unblock{@top})\nvectorize($unflatten.1{@e})");
 }
 
 Test(normalize, channels_that_are_treated_alike_join_the_pixels) {

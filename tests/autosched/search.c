@@ -107,6 +107,25 @@ Test(search, past_its_budget_it_keeps_what_it_has) {
   cr_expect(ft_schedule_program(s), "%s", ft_error_message(ctx));
 }
 
+Test(search, a_loop_that_is_hard_to_analyse_leaves_budget_for_the_others) {
+  ft_schedule *s = scheduled(SOURCE(typedef struct { int width, parts, shared, layers; } Sizes;
+    void f(const Sizes *z, int at, const float *restrict w, float *restrict x, float *restrict y, float *restrict kept) {
+      int narrow = z->width * z->shared / z->parts, each = z->width / z->parts, ratio = z->parts / z->shared;
+      for (int l = 0; l < z->layers; l++) {
+        for (int i = 0; i < z->width; i += 2)
+          for (int v = 0; v < (i < narrow ? 2 : 1); v++) {
+            float *p = v ? kept + (l * 9 + at) * narrow : x;
+            p[i] = p[i + 1] * (i % each);
+          }
+        for (int h = 0; h < z->parts; h++) for (int t = 0; t < at; t++) for (int i = 0; i < each; i++)
+          x[h * each + i] += kept[(l * 9 + t) * narrow + h / ratio * each + i];
+        for (int i = 0; i < narrow; i++) for (int j = 0; j < z->width; j++) y[i] += w[(l * narrow + i) * z->width + j] * x[j];
+        for (int i = 0; i < z->width; i++) for (int j = 0; j < narrow; j++) x[i] += w[(l * z->width + i) * narrow + j] * y[j];
+      }
+    }), "auto_schedule(sizes=\"z.width=512 z.parts=8 z.shared=8 z.layers=6 at=8\", threads=1)");
+  cr_expect(!logs(s, "at its limit") && logs(s, "vectorize(@j.2"), "%s", ft_schedule_log(s));
+}
+
 Test(search, hints_reach_through_copies_of_structs_and_globals) {
   const char *copied = SOURCE(
     typedef struct { int rows, columns; } Shape;
@@ -147,7 +166,27 @@ Test(search, a_small_call_of_a_plan_for_large_ones_starts_no_threads) {
   cr_expect_gt(estimate_of(s, "m=4000 n=4000", 8).busy, 0.9);
   cr_expect_gt(estimate_of(s, "m=8 n=400000", 8).busy, 0.9);
   cr_expect_lt(estimate_of(s, "m=200 n=8", 8).busy, 0.13);
+  // This much would be worth threads if it came from memory, but it is in cache.
+  cr_expect_lt(estimate_of(s, "m=100 n=256", 8).busy, 0.13);
   check_program(ft_schedule_program(s), "m=3 n=5; m=301 n=997");
+}
+
+Test(search, short_rows_of_a_table_are_not_worth_their_tests) {
+  const char *twice = SOURCE(void f(int m, int n, float **x, float **y) {
+    for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) y[i][j] = 2 * x[i][j];
+  });
+  cr_expect(
+      !logs(scheduled(twice, "auto_schedule(sizes=\"m=1000 n=16\", threads=1)"), "vectorize"));
+  cr_expect(
+      logs(scheduled(twice, "auto_schedule(sizes=\"m=1000 n=4000\", threads=2)"), "vectorize"));
+}
+
+Test(search, a_pointer_that_is_tested_at_each_access_is_tested_once) {
+  ft_schedule *s = scheduled(SOURCE(typedef struct { int n; float *data; } Image;
+    static float get(Image im, int i) { return im.data ? im.data[i] : 0; }
+    void f(Image im, float *y) { for (int i = 0; i < im.n; i++) y[i] = get(im, i) * get(im, i + 1); }),
+    "auto_schedule(threads=1)");
+  cr_expect(logs(s, "unswitch(") && logs(s, "vectorize("), "%s", ft_schedule_log(s));
 }
 
 Test(search, a_stride_that_is_a_parameter_gets_a_version) {
@@ -177,6 +216,21 @@ Test(search, a_product_without_hints_has_a_version_for_small_sizes) {
   cr_expect(!logs(scheduled(product, "auto_schedule(sizes=\"m=500 n=500\")"), "specialize"));
 }
 
+Test(search, few_repeats_of_a_stencil_keep_the_threads_busy) {
+  const char *sweeps = SOURCE(void f(int steps, int n, double a[n][n], double b[n][n]) {
+    for (int t = 0; t < steps; t++) {
+      for (int i = 1; i < n - 1; i++) for (int j = 0; j < n; j++) b[i][j] = a[i - 1][j] + a[i + 1][j];
+      for (int i = 1; i < n - 1; i++) for (int j = 0; j < n; j++) a[i][j] = b[i - 1][j] - b[i + 1][j];
+    }
+  });
+  ft_schedule *s = scheduled(sweeps, "auto_schedule(sizes=\"n=3000\", threads=4)");
+  cr_expect(logs(s, "steps <=") && logs(s, "skew"), "%s", ft_schedule_log(s));
+  cr_expect_gt(estimate_of(s, "steps=5 n=3000", 4).busy, 0.9);
+  check_program(ft_schedule_program(s), "steps=0 n=5; steps=3 n=37; steps=71 n=37");
+  s = scheduled(sweeps, "auto_schedule(sizes=\"steps=500 n=3000\", threads=4)");
+  cr_expect(!logs(s, "specialize"));
+}
+
 Test(search, a_version_for_equal_sizes_uses_the_constant) {
   const char *source = SOURCE(void f(int n, signed char k, int x[n]) { for (int i = 0; i < n; i++) x[i] += k * i; });
   CHECK(source, "specialize(@i, \"k == 3 && n > 2\")", .sizes = "n=5 k=3; n=2 k=3; n=5 k=4",
@@ -192,4 +246,20 @@ Test(search, a_sum_outside_its_tiles_is_moved_inside_them) {
         c[i][j] -= a[i][p] * a[p][j];
   }), "auto_tile(sizes=\"n=960\", threads=1)");
   cr_expect(logs(s, "rows along") && logs(s, "stays in registers"), "%s", ft_schedule_log(s));
+}
+
+Test(search, a_length_in_memory_decides_whether_threads_start) {
+  const char *global = SOURCE(int count; void f(float *y) { for (int i = 0; i < count; i++) y[i] *= 2; });
+  cr_expect(
+      logs(scheduled(global, "auto_schedule(sizes=\"count=500000\", threads=2)"), "min_work"));
+  const char *member = SOURCE(
+    typedef struct { int n; float *y; } Row;
+    void f(const Row *r) { for (int i = 0; i < r->n; i++) r->y[i] *= 2; });
+  cr_expect(logs(scheduled(member, "auto_schedule(sizes=\"r.n=500000\", threads=2)"), "min_work"));
+}
+
+Test(search, a_long_loop_gets_threads_even_where_memory_seems_the_limit) {
+  const char *source = SOURCE(void f(int n, float *y) { for (int i = 0; i < n; i++) y[i] += 1; });
+  cr_expect(
+      logs(scheduled(source, "auto_schedule(sizes=\"n=500000000\", threads=2)"), "parallelize"));
 }

@@ -62,12 +62,19 @@ static ft_estimate estimate_at(const Kernel *k, ft_schedule *s, int threads) {
   return e;
 }
 
-// Each step of these waits for the one before, and is too short to share among so many threads.
-static bool is_chain_of_steps(const Kernel *k) {
-  return strstr("cholesky.c lu.c seidel.c", k->name);
-}
+// These are chains of steps, each of which waits for the one before. At the suite's sizes a step is
+// a few microseconds of work for 64 threads, and has fewer tiles than there are threads. So their
+// sizes grow with the team, and at the suite's own they are only held to gain from it.
+static const struct {
+  const char *name;
+  int side, steps; // for each thread
+  double busy;
+} chains[] = {{"lu.c", 500, 0, 0.9},
+              {"cholesky.c", 1000, 0, 0.9},
+              // Its rows are diagonals, of any length from one cell up, so its tiles are uneven.
+              {"seidel.c", 500, 300, 0.8}};
 
-// The first and last diagonals of tiles in time are short.
+// The first and last diagonals of tiles in time are short. With few repeats they are most of all.
 static bool runs_on_diagonals(ft_schedule *s) {
   return strstr(ft_schedule_log(s), "skew(");
 }
@@ -80,14 +87,34 @@ static double seconds_untiled(const Kernel *k, int threads) {
   return estimate_at(k, s, threads).seconds;
 }
 
-static void expect_busy_threads(const Kernel *k) {
-  for (int threads = 16; threads <= 64 && !is_chain_of_steps(k); threads *= 4) {
-    ft_schedule *s = planned(k, threads);
-    ft_estimate e = estimate_at(k, s, threads);
-    cr_expect(e.busy >= 0.9 ||
-                  (runs_on_diagonals(s) && 2 * e.seconds < seconds_untiled(k, threads)),
-              "%s keeps %.0f%% of %d threads busy", k->name, 100 * e.busy, threads);
+static void expect_busy_when_larger(Kernel k, int threads, int side, int steps, double least) {
+  snprintf(k.sizes, sizeof k.sizes, steps ? "n=%d steps=%d" : "n=%d", side * threads,
+           steps * threads);
+  double busy = estimate_at(&k, planned(&k, threads), threads).busy;
+  cr_expect_geq(busy, least, "%s at %s keeps %.0f%% of %d threads busy", k.name, k.sizes,
+                100 * busy, threads);
+}
+
+static void expect_busy_team(const Kernel *k, int threads) {
+  ft_schedule *s = planned(k, threads);
+  ft_estimate e = estimate_at(k, s, threads);
+  for (size_t i = 0; i < sizeof chains / sizeof *chains; i++) {
+    if (strcmp(chains[i].name, k->name) != 0)
+      continue;
+    cr_expect_geq(e.busy * threads, 7, "%s keeps %.1f threads busy", k->name, e.busy * threads);
+    expect_busy_when_larger(*k, threads, chains[i].side, chains[i].steps, chains[i].busy);
+    return;
   }
+  if (e.busy < 0.9 && runs_on_diagonals(s) && 2 * e.seconds < seconds_untiled(k, threads))
+    expect_busy_when_larger(*k, threads, strstr(k->name, "3d") ? 40 : 250, 200, 0.9);
+  else
+    cr_expect_geq(e.busy, 0.9, "%s keeps %.0f%% of %d threads busy", k->name, 100 * e.busy,
+                  threads);
+}
+
+static void expect_busy_threads(const Kernel *k) {
+  expect_busy_team(k, 16);
+  expect_busy_team(k, 64);
 }
 
 Test(suite, plans_keep_many_threads_busy) {

@@ -160,6 +160,15 @@ Test(explain, times_each_nest) {
   expect_words(e, FT_EXPLAIN_HTML, "as measured");
 }
 
+Test(explain, lists_only_the_version_that_runs) {
+  const char *script = "few, many = specialize(Lx, \"m <= 32\")";
+  for (int is_small = 0; is_small < 2; is_small++) {
+    ft_explanation *e = explain(two_nests, script, is_small ? "n=8 m=32" : "n=8 m=33");
+    cr_expect_str_eq(ft_explanation_loop(e, 4)->name, is_small ? "few" : "many");
+    cr_expect(!ft_explanation_loop(e, 5));
+  }
+}
+
 Test(explain, odd_kernels) {
   static const char *const sources[] = {
       "void f(void) {}", "float f(float x) { return x * x; }",
@@ -210,4 +219,14 @@ Test(explain, memory_may_run_out_anywhere) {
     cr_assert(worked || ft_error_status(ctx) == FT_NO_MEMORY, "%s", ft_error_message(ctx));
     ft_explanation_free(e);
   }
+}
+
+Test(explain, a_nest_that_finds_its_data_in_a_cache_is_plotted) {
+  const char *source = SOURCE(void twice(long n, float x[n]) {
+    First: for (long i = 0; i < n; i++)
+      x[i] += 1;
+    Second: for (long i = 0; i < n; i++)
+      x[i] *= x[0];
+  });
+  expect_words(explain(source, NULL, "n=20000"), FT_EXPLAIN_SVG, "<title>Second: ");
 }

@@ -1,8 +1,9 @@
-// A pipeline of stages that hand large local arrays to each other spends its time on memory. The
-// last stage is cut into strips, and the earlier ones compute for each strip just what it needs.
-// What neighbouring strips both need is computed twice, which keeps them independent.
+// A pipeline of stages that hand large local arrays to each other spends its time on memory. Most
+// are cut by stages.c. This takes those that are left, such as ones whose margins are parameters:
+// the last stage is cut into strips, and the earlier ones compute for each just what it needs.
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
+#include "autosched/rules/stages.h"
 #include "cost/cost.h"
 
 #include <math.h>
@@ -62,6 +63,24 @@ static int64_t even_height(const Auto *au, Stmt *loop, int64_t height) {
   return height;
 }
 
+// A nest with several results moves whole if it can, and takes the later ones along.
+static void move_stage(Auto *au, Stmt *def, const char *strips) {
+  if (ft_schedule_status(au->s) || stmt_find(auto_find(au, selector_id(strips)), def->tag->id))
+    return;
+  int results = 0;
+  EACH (nest, stmts_flatten(au->arena, auto_func(au)->root->body))
+    if (nest->kind == FT_STMT_FOR && stmts_write(STMTS(nest), def->var) && !results &&
+        !stmt_find(nest, selector_id(strips)))
+      EACH (var, vars_written(au->arena, STMTS(nest)))
+        results += var->rank && !stmt_find_def(nest, var);
+  const char *var = auto_selector(au, def->tag->id);
+  if (results > 1 &&
+      ft_compute_at_with(au->s, var, strips, &(ft_compute_at_options){.whole = true}))
+    return;
+  ft_schedule_clear(au->s);
+  ft_compute_at(au->s, var, strips);
+}
+
 // `most_work` is what the work may grow to, by what is computed twice.
 static bool try_strips(Auto *au, Stmt *loop, int64_t height, StmtList defs, double most_work) {
   height = even_height(au, loop, height);
@@ -72,7 +91,7 @@ static bool try_strips(Auto *au, Stmt *loop, int64_t height, StmtList defs, doub
   if (height > 1)
     strips = ft_split(au->s, strips, height).outer;
   EACH (def, defs)
-    ft_compute_at(au->s, auto_selector(au, def->tag->id), strips);
+    move_stage(au, def, strips);
   if (!ft_schedule_status(au->s) && total_cycles(au) > most_work * before) {
     auto_undo(au);
     return false;
@@ -123,7 +142,12 @@ static bool try_list(Auto *au, StmtList list) {
 }
 
 void rule_compute_at(Auto *au) {
+  unflatten_stages(au);
+  join_pointwise_stages(au);
+  if (!group_stages_with_borders(au))
+    group_stages(au);
   for (int round = 0; round < 16 && try_list(au, auto_func(au)->root->body); round++)
     ;
-  fuse_slices(au);
+  rescale_long_sums(au);
+  block_rows_of_products(au);
 }

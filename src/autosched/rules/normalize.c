@@ -54,12 +54,12 @@ static void renumber(Auto *au, Stmt *loop) {
 }
 
 // A division in an outer loop costs little, and that loop is the easier one to give to threads.
-static void decode(Auto *au, Stmt *loop) {
+static void unflatten(Auto *au, Stmt *loop) {
   Expr *length = is_innermost(loop) ? counter_divisor(au->arena, auto_func(au), loop, true) : NULL;
   if (!length || estimate(auto_scenario(au), auto_path(au, loop->tag->id), length) < SHORTEST_ROW)
     return;
   auto_try(au, "%s counts rows and columns at once", loop->var->name);
-  ft_decode(au->s, auto_selector(au, loop->tag->id));
+  ft_unflatten(au->s, auto_selector(au, loop->tag->id));
   auto_keep(au);
 }
 
@@ -108,6 +108,6 @@ void rule_normalize(Auto *au) {
   in_each_loop(au, reroll);
   in_each_loop(au, unblock);
   in_each_loop(au, renumber);
-  in_each_loop(au, decode);
+  in_each_loop(au, unflatten);
   rule_channels(au);
 }

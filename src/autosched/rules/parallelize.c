@@ -14,7 +14,7 @@ enum { CHUNK_CYCLES = 20000, FEW_GUESSED_TRIPS = 64 };
 static const double worth_threads = 0.85, worth_merging = 0.98;
 static const double worth_looking_inside = 0.95, worth_going_inside = 0.97;
 // Data must also pass between the cores, which the model does not see.
-static const double least_over_break_even = 2;
+static const double least_over_break_even = 2, long_over_break_even = 100;
 // The trips of a sum also contend for lines that the model does not see.
 static const double shared_sum_slowdown = 1.05;
 
@@ -22,6 +22,7 @@ typedef struct {
   Stmt *loop;
   double saved;         // cycles in a call
   double trips, cycles; // in a run
+  double core;          // the part of those cycles that remains with all data in cache
   int merges;           // loops directly inside that must join it to give enough trips
   ft_parallelize_options options;
   bool is_uneven, is_reversed;
@@ -123,7 +124,11 @@ static Candidate assess(const Auto *au, Stmt *loop) {
   if (kind == LOOP_SERIAL)
     return (Candidate){loop};
   double serial = cost_of(sc, loop)->serial, trips = loop_typical_trips(sc, loop);
-  Candidate best = {loop, 0, trips, serial / estimate_executions(sc, loop->tag->id),
+  Candidate best = {loop,
+                    0,
+                    trips,
+                    serial / estimate_executions(sc, loop->tag->id),
+                    estimate_cycles(sc, loop),
                     .is_uneven = is_uneven(au, loop)};
   price_sharing(au, &best, trips, kind);
   // A count that is only guessed may turn out to be 1, as that of a batch often does.
@@ -141,7 +146,9 @@ static Candidate assess(const Auto *au, Stmt *loop) {
     if (may_be_few || merged.score < worth_merging * best.score)
       best = merged;
   }
-  if (serial - best.saved > worth_threads * serial ||
+  // In a long loop threads cost nothing, and memory may well be less of a limit than it seems.
+  double worth = best.cycles > long_over_break_even * break_even_cycles(sc) ? 1 : worth_threads;
+  if (serial - best.saved > worth * serial ||
       best.cycles < least_over_break_even * break_even_cycles(sc))
     best.saved = 0;
   return best;
@@ -159,7 +166,7 @@ static bool has_threads(StmtList list) {
 static double choose(const Auto *au, StmtList list, const IntList *refused, Candidates *chosen) {
   double saved = 0;
   EACH (loop, outermost_loops(au->arena, list)) {
-    if (loop->marks.parallel || is_for_other_sizes(au, auto_path(au, loop->tag->id)))
+    if (loop->marks.parallel)
       continue;
     bool open = !has_threads(loop->body) && !CONTAINS(*refused, loop->tag->id);
     double serial = cost_of(auto_scenario(au), loop)->serial,
@@ -182,21 +189,34 @@ static double choose(const Auto *au, StmtList list, const IntList *refused, Cand
 }
 
 // A run may well be smaller than the typical one. Below this work, a team takes longer to start
-// than it saves. 0 if the work is always the same.
-static int64_t least_work(const Auto *au, Stmt *loop, double cycles) {
+// than it saves, since so small a run has its data in cache. 0 if the work is always the same.
+static int64_t least_work(const Auto *au, Stmt *loop, double core) {
   const Scenario *sc = auto_scenario(au);
   Expr *work = innermost_trips(au->arena, loop);
   StmtList path = auto_path(au, loop->tag->id);
   double least = estimate(sc, SLICE(path, 0, path.count - 1), work) *
-                 fmin(break_even_cycles(sc) / cycles, 0.5);
+                 fmin(least_over_break_even * break_even_cycles(sc) / core, 0.5);
   if (simplify_expr(au->arena, NULL, work)->kind == EXPR_CONST || !(least >= 2))
     return 0;
   double unit = pow(10, floor(log10(least))); // one digit is all that the model knows
   return (int64_t)fmin(round(least / unit) * unit, INT32_MAX);
 }
 
+static ft_parallelize_options other_sharing(const Auto *au, const Candidate *c) {
+  if (c->options.dynamic)
+    return (ft_parallelize_options){0};
+  return (ft_parallelize_options){.dynamic = true,
+                                  .chunk = (int64_t)ceil(c->trips / (16 * au->threads))};
+}
+
 static bool apply(Auto *au, Candidate c) {
   const char *loop = auto_selector(au, c.loop->tag->id);
+  enum { AS_PLANNED, OTHER_SHARING, NO_THREADS, WAYS };
+  int way = auto_choose(au, format(au->arena, "threads of %s", loop), WAYS);
+  if (way == NO_THREADS)
+    return false;
+  if (way == OTHER_SHARING)
+    c.options = other_sharing(au, &c);
   auto_try(au, "threads share %s: about %.0f trips%s, and %.2g cycles in all", c.loop->var->name,
            c.trips, c.is_uneven ? " of uneven length" : "", c.cycles);
   for (int i = 0; i < c.merges && loop; i++)
@@ -205,7 +225,7 @@ static bool apply(Auto *au, Candidate c) {
   if (c.is_reversed)
     ft_reverse(au->s, loop);
   if (!ft_schedule_status(au->s))
-    c.options.min_work = least_work(au, auto_find(au, selector_id(loop)), c.cycles);
+    c.options.min_work = least_work(au, auto_find(au, selector_id(loop)), c.core);
   ft_parallelize_with(au->s, loop, FT_OPENMP, &c.options);
   return auto_keep(au);
 }
@@ -215,7 +235,7 @@ void rule_parallelize(Auto *au) {
   for (int before = -1; au->threads > 1 && before < refused.count;) {
     before = refused.count;
     Candidates chosen = {0};
-    choose(au, auto_func(au)->root->body, &refused, &chosen);
+    choose(au, auto_nests(au), &refused, &chosen);
     EACH (c, chosen) {
       bool done = apply(au, c);
       if (!done && (c.merges || c.is_reversed)) {

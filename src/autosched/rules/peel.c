@@ -2,7 +2,7 @@
 // Once those trips have loops of their own, vectors in the rest load whole lines and need not
 // gather.
 #include "ast/walk.h"
-#include "autosched/auto.h"
+#include "autosched/rules/stages.h"
 
 enum { WIDEST_BORDER = 8, SMALL_BODY = 16, LARGEST_PEELED_LOOP = 120 };
 
@@ -105,6 +105,7 @@ static void peel_pivot(Auto *au, Stmt *loop) {
 
 void rule_peel(Auto *au) {
   peel_borders(au);
+  peel_padded_windows(au);
   IntList ids = auto_loop_ids(au);
   for (int i = ids.count - 1; i >= 0; i--)
     if (!auto_is_settled(au, ids.at[i]))

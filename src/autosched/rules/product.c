@@ -1,123 +1,22 @@
-// A product of narrow matrices, or a convolution, on an instruction that sums a group of terms into
-// each lane. The lanes go along a loop that only one factor follows, and the rows of a register
-// tile along one that only the other follows:
+// A product of narrow matrices, or a convolution:
 //
-//     for each panel of lanes: pack that factor, with the terms of a group side by side
-//       for each tile of rows:
-//         for each group of the sum: for rows: for lanes: for terms in the group: sum += x * y
+//     for each block of rows: make that factor ready
+//       for each panel of lanes: pack the other, with the terms of a group side by side
+//         for each tile of rows:
+//           for each step of the sum: for rows: for lanes: for terms in the group: sum += x * y
+//
+// If all the panels fit in cache, they are packed first, and each tile of rows passes over them.
+// An instruction that multiplies small matrices takes a few rows and a few lanes at once. Then the
+// rows' factor and the sums are laid out in such blocks too.
+#include "autosched/rules/product.h"
 #include "ast/walk.h"
-#include "autosched/rules/tensorize.h"
-#include "cost/estimate.h"
+#include "schedule/expression.h"
+#include "support/text.h"
 
 #include <math.h>
 
-enum { TILE_ROWS = 6, LEAST_USES = 16 }; // uses of a packed cell, for the copy to pay
-
-typedef struct {
-  Auto *au;
-  Instruction *instruction;
-  Stmt *write;
-  StmtList free, summed;    // the loops around the write, outermost first
-  Expr *by_lanes, *by_rows; // the factors' loads
-  Stmt *lanes, *rows, *terms;
-  int tile_lanes, tile_rows;
-} Product;
-
-static double trips_of(const Product *p, Stmt *loop) {
-  return loop_typical_trips(auto_scenario(p->au), loop);
-}
-
-static bool follows(Expr *load, Stmt *loop) {
-  return exprs_use(load->args, loop->var);
-}
-
-static Expr *load_in(Expr *input) {
-  while (expr_is_op(input, FT_OP_CAST))
-    input = input->args.at[0];
-  return input->kind == EXPR_LOAD ? input : NULL;
-}
-
-// Outward from the write, as far as the loops can be moved.
-static void find_loops(Product *p) {
-  Auto *au = p->au;
-  StmtList path = auto_path(au, p->write->tag->id);
-  int first = path.count - 1;
-  for (; first > 0 && path.at[first - 1]->kind != FT_STMT_FUNC; first--) {
-    Stmt *s = path.at[first - 1];
-    if (s->kind == FT_STMT_WHILE ||
-        (s->kind == FT_STMT_FOR && (loop_is_marked(s) || s->tag->hidden || s->step != 1)) ||
-        (s->kind == FT_STMT_FOR && loop_kind(auto_scenario(au), s, (StmtList){0}) == LOOP_SERIAL))
-      break;
-  }
-  EACH (s, SLICE(path, first, path.count - 1)) {
-    bool is_free = s->kind == FT_STMT_FOR &&
-                   (exprs_use(p->write->index, s->var) || stmt_find_def(s, p->write->var));
-    if (is_free)
-      PUSH(au->arena, p->free, s);
-    else if (s->kind == FT_STMT_FOR)
-      PUSH(au->arena, p->summed, s);
-  }
-}
-
-// The dimension whose subscript is the loop's iterator plus what no other loop of the nest changes.
-static int own_dimension(const Product *p, Expr *load, Stmt *loop) {
-  int found = -1;
-  for (int d = 0; d < load->args.count; d++) {
-    int64_t stride;
-    Expr *rest;
-    if (!expr_uses(load->args.at[d], loop->var))
-      continue;
-    if (found >= 0 ||
-        !expr_is_linear_in(p->au->arena, load->args.at[d], loop->var, &stride, &rest) ||
-        stride != 1)
-      return -1;
-    EACH (other, p->free)
-      if (expr_uses(rest, other->var))
-        return -1;
-    EACH (other, p->summed)
-      if (expr_uses(rest, other->var))
-        return -1;
-    found = d;
-  }
-  return found;
-}
-
-static Stmt *innermost_following(const Product *p, Expr *load, Expr *other, double least_trips) {
-  Stmt *found = NULL;
-  EACH (loop, p->free)
-    if (follows(load, loop) && !follows(other, loop) && trips_of(p, loop) >= least_trips)
-      found = loop;
-  return found;
-}
-
-// The lanes go to the loop along which the results lie side by side.
-static bool choose_loops(Product *p, Expr *x, Expr *y) {
-  int lanes = p->instruction->result.lanes;
-  Stmt *of_x = innermost_following(p, x, y, lanes), *of_y = innermost_following(p, y, x, lanes);
-  bool takes_x = of_x && (!of_y || (p->write->index.count
-                                        ? expr_uses(LAST(p->write->index), of_x->var)
-                                        : INDEX_OF(p->free, of_x) > INDEX_OF(p->free, of_y)));
-  p->by_lanes = takes_x ? x : y;
-  p->by_rows = takes_x ? y : x;
-  p->lanes = takes_x ? of_x : of_y;
-  p->rows = innermost_following(p, p->by_rows, p->by_lanes, 2);
-  EACH (loop, p->summed)
-    if (own_dimension(p, x, loop) >= 0 && own_dimension(p, y, loop) >= 0 &&
-        trips_of(p, loop) >= (p->terms ? trips_of(p, p->terms) : p->instruction->trips[1]))
-      p->terms = loop;
-  double uses = 1;
-  EACH (loop, p->free)
-    uses *= follows(p->by_lanes, loop) ? 1 : trips_of(p, loop);
-  return p->lanes && p->rows && p->terms && uses >= LEAST_USES;
-}
-
-// Four registers are left for the factors and a product.
-static void choose_tile(Product *p) {
-  int lanes = p->instruction->result.lanes, sums = p->au->target->vector_registers * 3 / 4;
-  int vectors = (int)fmin(floor((double)sums / TILE_ROWS), floor(trips_of(p, p->lanes) / lanes));
-  p->tile_lanes = vectors * lanes;
-  p->tile_rows = (int)fmin(fmin(floor((double)sums / vectors), 8), trips_of(p, p->rows));
-}
+// A block of rows stays in cache while the panels pass, and has enough to pay for packing them.
+enum { BLOCK_BYTES = 2 << 20, LEAST_BLOCK_ROWS = 192, STEP_COPIES = 2 };
 
 // Loops that are already in place are not named, so that what stands between them stays there.
 static void order_loops(Auto *au, int write, StringList wanted) {
@@ -135,45 +34,36 @@ static void order_loops(Auto *au, int write, StringList wanted) {
     ft_reorder(au->s, wanted.at + first, end - first);
 }
 
-static bool needs_widening(const Product *p, Expr *load) {
-  return ft_type_size(load->type) < ft_type_size(p->instruction->inputs.at[0].var->type);
-}
-
-// The copy ends in [lanes][group], after [panel] where the lanes have a dimension to themselves.
-static void pack(const Product *p, const char *around, Expr *load, bool has_lanes) {
-  ft_schedule *s = p->au->s;
-  const char *copy = ft_cache(s, around, load->var->name);
-  int terms = own_dimension(p, load, p->terms), lanes = -1, rank = load->args.count;
-  for (int d = 0; d < rank && has_lanes; d++)
-    lanes = expr_uses(load->args.at[d], p->lanes->var) ? d + (d > terms) : lanes;
-  if (has_lanes || terms != rank - 1) {
-    int order[MAX_RANK + 1], count = 0;
-    for (int d = 0; d <= rank; d++)
-      if (d != lanes && d != terms + 1)
-        order[count++] = d;
-    if (lanes >= 0)
-      order[count++] = lanes;
-    order[count++] = terms + 1;
-    ft_var_split(s, copy, terms, p->instruction->trips[1]);
-    ft_var_reorder(s, copy, order, count);
-  }
-  if (needs_widening(p, load))
-    ft_var_widen(s, copy);
-}
-
 static void mark_tile(const Product *p, const char *rows, const char *lanes, bool has_sums) {
   ft_schedule *s = p->au->s;
   ft_unroll(s, rows);
-  if (has_sums)
+  if (has_sums && p->instruction)
     ft_tensorize(s, lanes, p->instruction->facts.name);
   else
-    ft_vectorize_with(s, lanes, &(ft_vectorize_options){p->instruction->result.lanes});
+    ft_vectorize_with(s, lanes, &(ft_vectorize_options){p->width});
   ft_unroll(s, lanes);
 }
 
+// Null if there is no selector.
+static Stmt *loop_of(const Auto *au, const char *selector) {
+  return selector ? auto_find(au, selector_id(selector)) : NULL;
+}
+
+static bool comes_from(Tag *tag, int id) {
+  return tag->derivation && (tag->sources.at[0]->id == id || comes_from(tag->sources.at[0], id));
+}
+
 static bool is_copy_of(Stmt *s, const char *loop) {
-  return s->kind == FT_STMT_FOR && !s->tag->hidden && s->tag->derivation &&
-         s->tag->sources.at[0]->id == selector_id(loop);
+  return s->kind == FT_STMT_FOR && !s->tag->hidden && !loop_is_marked(s) &&
+         comes_from(s->tag, selector_id(loop));
+}
+
+// The loop, or what a step has made of it, inside a statement.
+static const char *copy_in(const Auto *au, Stmt *outer, const char *loop) {
+  EACH (s, stmts_flatten(au->arena, outer->body))
+    if (is_copy_of(s, loop))
+      return auto_selector(au, s->tag->id);
+  return loop;
 }
 
 // What starts the sums, and what scales and stores them, then works on the same registers.
@@ -188,62 +78,192 @@ static void mark_neighbours(const Product *p, const char *rows, const char *lane
   }
 }
 
-static bool apply_product(const Product *p) {
+// Selectors of the loops, each list outermost first.
+typedef struct {
+  StringList blocks, panels, tiles, groups, sum;
+  const char *rows, *lanes, *group; // the last is null if a lane takes one term at a time
+} Loops;
+
+static double rows_in_a_block(const Product *p) {
+  double bytes = (double)ft_type_size(p->row_type) * p->term_count * product_depth(p);
+  return fmax(BLOCK_BYTES / bytes, LEAST_BLOCK_ROWS);
+}
+
+// The loops that only the rows' factor follows. Outer ones make the blocks, if there are too many.
+static void cut_rows(const Product *p, Loops *loops) {
+  Auto *au = p->au;
+  double left = 1, wanted = rows_in_a_block(p);
+  EACH (loop, p->free)
+    left *= follows(p->by_lanes, loop) ? 1 : product_trips(p, loop);
+  EACH (loop, p->free) {
+    if (follows(p->by_lanes, loop))
+      continue;
+    const char *own = auto_selector(au, loop->tag->id);
+    bool is_too_many = !p->packs_whole && left > 2 * wanted && !loops->tiles.count;
+    left /= product_trips(p, loop);
+    if (is_too_many && left >= wanted && loop != p->rows) {
+      PUSH(au->arena, loops->blocks, own);
+      continue;
+    }
+    if (is_too_many) {
+      int unit = loop == p->rows ? p->tile_rows : 1;
+      ft_loop_pair parts = ft_split(au->s, own, (int64_t)ceil(wanted / left / unit) * unit);
+      PUSH(au->arena, loops->blocks, parts.outer);
+      own = parts.inner;
+    }
+    if (loop == p->rows && loop_max_trips(au->arena, NULL, loop) <= p->tile_rows &&
+        loops->tiles.count) {
+      loops->rows = own;
+      continue;
+    }
+    if (loop == p->rows) {
+      ft_loop_pair parts = ft_split(au->s, own, p->tile_rows);
+      own = parts.outer;
+      loops->rows = parts.inner;
+    }
+    PUSH(au->arena, loops->tiles, own);
+  }
+}
+
+static Loops cut_loops(const Product *p) {
   Auto *au = p->au;
   Arena *a = au->arena;
-  auto_try(
-      au,
-      "%s sums %d terms at a time into %d lanes along %s, for %d rows of %s; %s is packed for that",
-      p->terms->var->name, p->instruction->trips[1], p->tile_lanes, p->lanes->var->name,
-      p->tile_rows, p->rows->var->name, p->by_lanes->var->name);
-  ft_loop_pair terms =
-      ft_split(au->s, auto_selector(au, p->terms->tag->id), p->instruction->trips[1]);
-  ft_loop_pair lanes = ft_split(au->s, auto_selector(au, p->lanes->tag->id), p->tile_lanes);
-  ft_loop_pair rows = ft_split(au->s, auto_selector(au, p->rows->tag->id), p->tile_rows);
-  StringList order = {0}, sum = {0};
+  Loops loops = {0};
   EACH (loop, p->free)
     if (loop != p->lanes && follows(p->by_lanes, loop))
-      PUSH(a, order, auto_selector(au, loop->tag->id));
-  PUSH(a, order, lanes.outer);
-  int panel = order.count;
-  EACH (loop, p->free)
-    if (!follows(p->by_lanes, loop))
-      PUSH(a, order, loop == p->rows ? rows.outer : auto_selector(au, loop->tag->id));
+      PUSH(a, *(follows(p->by_rows, loop) ? &loops.blocks : &loops.panels),
+           auto_selector(au, loop->tag->id));
+  ft_loop_pair lanes = ft_split(au->s, auto_selector(au, p->lanes->tag->id), p->tile_lanes);
+  PUSH(a, loops.panels, lanes.outer);
+  loops.lanes = lanes.inner;
+  cut_rows(p, &loops);
+  EACH (loop, p->groups)
+    PUSH(a, loops.groups, auto_selector(au, loop->tag->id));
   EACH (loop, p->summed)
-    PUSH(a, sum, loop == p->terms ? terms.outer : auto_selector(au, loop->tag->id));
-  // In two steps, so that what stands before and after the sum stays inside the loops over tiles.
-  for (int is_inside = 0; is_inside < 2; is_inside++) {
-    StringList all = LIST_COPY(a, order), tile = {(const char *[]){rows.inner, lanes.inner}, 2};
-    APPEND(a, all, is_inside ? sum : tile);
-    APPEND(a, all, is_inside ? tile : sum);
-    PUSH(a, all, terms.inner);
-    order_loops(au, p->write->tag->id, all);
-  }
+    if (loop != p->terms)
+      PUSH(a, loops.sum, auto_selector(au, loop->tag->id));
+  PUSH(a, loops.sum, auto_selector(au, p->terms->tag->id));
+  return loops;
+}
+
+// The tile's loops go inward a level at a time, so that what stands before and after each sum stays
+// inside the loops over tiles.
+typedef enum { AROUND_GROUPS, AROUND_SUM, INSIDE_SUM } TilePlace;
+
+static void place_tile(const Product *p, const Loops *loops, TilePlace place) {
+  Arena *a = p->au->arena;
+  StringList all = LIST_COPY(a, loops->blocks);
+  StringList tile = {(const char *[]){loops->rows, loops->lanes}, 2}, none = {0};
+  const StringList parts[] = {p->packs_whole ? loops->tiles : loops->panels,
+                              p->packs_whole ? loops->panels : loops->tiles,
+                              place == AROUND_GROUPS ? tile : none,
+                              loops->groups,
+                              place == AROUND_SUM ? tile : none,
+                              loops->sum,
+                              place == INSIDE_SUM ? tile : none};
+  for (int i = 0; i < COUNT_OF(parts); i++)
+    APPEND(a, all, parts[i]);
+  if (loops->group)
+    PUSH(a, all, loops->group);
+  order_loops(p->au, p->write->tag->id, all);
+}
+
+static void cut_terms(const Product *p, Loops *loops) {
+  ft_loop_pair terms = ft_split(p->au->s, LAST(loops->sum), p->group);
+  LAST(loops->sum) = terms.outer;
+  loops->group = terms.inner;
+}
+
+// A last group that is short leaves the loop, whose sums would otherwise pass a test in each step.
+// Its terms go one at a time through the whole tile.
+static const char *whole_steps(const Product *p, const Loops *loops) {
+  Auto *au = p->au;
+  Arena *a = au->arena;
+  Expr *trips = simplify_expr(a, NULL, loop_trips(a, p->terms));
+  if (p->group == 1 || !expr_is_speculable(trips) ||
+      expr_is(simplify_expr(a, NULL, expr_floor_mod(a, trips, p->group)), 0))
+    return LAST(loops->sum);
+  ft_stmt_pair parts = ft_peel_until(au->s, LAST(loops->sum),
+                                     expression_text(a, expr_floor_div(a, trips, p->group)));
+  Stmt *rest = loop_of(au, parts.second);
+  if (rest)
+    ft_reorder(au->s, FT_LIST(copy_in(au, rest, loops->group), copy_in(au, rest, loops->rows),
+                              copy_in(au, rest, loops->lanes)));
+  return parts.first;
+}
+
+// The side of the instruction's first input is the tensorized loop, and the other is cut to fit.
+static void mark_matrices(const Product *p, const char *rows, const char *lanes) {
+  ft_schedule *s = p->au->s;
+  const char *first = p->lanes_come_first ? lanes : rows;
+  ft_loop_pair second = ft_split(s, p->lanes_come_first ? rows : lanes, p->instruction->trips[1]);
+  ft_reorder(s, FT_LIST(second.outer, first, second.inner));
+  ft_unroll(s, second.outer);
+  ft_tensorize(s, first, p->instruction->facts.name);
+  ft_unroll(s, first);
+}
+
+static void enter_sum(const Product *p, const Loops *loops) {
+  Auto *au = p->au;
+  place_tile(p, loops, INSIDE_SUM);
   if (p->write->var->rank)
-    ft_cache(au->s, sum.at[0], p->write->var->name);
-  pack(p, order.at[panel], p->by_lanes, true);
-  if (needs_widening(p, p->by_rows) ||
-      own_dimension(p, p->by_rows, p->terms) != p->by_rows->args.count - 1)
-    pack(p, order.at[0], p->by_rows, false);
-  mark_tile(p, rows.inner, lanes.inner, true);
+    ft_cache(au->s, loops->sum.at[0], p->write->var->name);
+  if (p->use_rows > 1 && !ft_schedule_status(au->s))
+    arrange_sums(p, loop_of(au, loops->rows), loop_of(au, loops->lanes));
+  const char *steps = whole_steps(p, loops);
+  if (ft_schedule_status(au->s))
+    return;
+  Stmt *loop = loop_of(au, steps);
+  const char *rows = copy_in(au, loop, loops->rows), *lanes = copy_in(au, loop, loops->lanes);
+  if (p->use_rows > 1)
+    mark_matrices(p, rows, lanes);
+  else
+    mark_tile(p, rows, lanes, true);
+  if (p->term_count == 1 && !p->instruction)
+    ft_unroll_with(au->s, steps, &(ft_unroll_options){.factor = STEP_COPIES});
+}
+
+static bool apply_product(const Product *p) {
+  Auto *au = p->au;
+  auto_try(au, "%s sums %d at a time into %d lanes along %s, for %d rows of %s, from packed copies",
+           p->terms->var->name, p->group, p->tile_lanes, p->lanes->var->name, p->tile_rows,
+           p->rows->var->name);
+  Loops loops = cut_loops(p);
+  order_loops(au, p->write->tag->id, loops.sum);
+  place_tile(p, &loops, AROUND_GROUPS);
+  place_tile(p, &loops, AROUND_SUM);
+  if (p->use_rows == 1)
+    pack_rows(p, loops.panels.at[0]);
+  if (p->group > 1)
+    cut_terms(p, &loops);
+  StringList interleaved = {0};
+  if (p->use_rows > 1 && !ft_schedule_status(au->s))
+    pack_row_blocks(p, loops.panels.at[0], loop_of(au, loops.rows), loop_of(au, loops.group),
+                    &interleaved);
   if (!ft_schedule_status(au->s))
-    mark_neighbours(p, rows.inner, lanes.inner);
-  return auto_keep(au);
+    pack_lanes(p, loops.tiles.at[0], loop_of(au, loops.lanes), loop_of(au, loops.group),
+               &interleaved);
+  enter_sum(p, &loops);
+  if (!ft_schedule_status(au->s))
+    mark_neighbours(p, loops.rows, loops.lanes);
+  if (!auto_keep(au))
+    return false;
+  EACH (copy, interleaved)
+    vectorize_interleaving(p, copy);
+  return true;
+}
+
+static bool try_with(Auto *au, Stmt *write, Pick pick) {
+  Product p;
+  return find_product(au, write, pick, &p) &&
+         !auto_choose(au, format(au->arena, "packing along %s", p.lanes->var->name), 2) &&
+         apply_product(&p);
 }
 
 bool try_packed_product(Auto *au, Stmt *write) {
-  InputsList inputs;
-  Product p = {au, best_instruction(au, write, INFINITY, &inputs), write};
-  if (!p.instruction || inputs.count != 1 || p.instruction->inputs.count != 2 ||
-      p.instruction->trips[1] > 4)
-    return false;
-  Expr *x = load_in(inputs.at[0].at[0]), *y = load_in(inputs.at[0].at[1]);
-  if (!x || !y || x->var == y->var)
-    return false;
-  find_loops(&p);
-  if (!choose_loops(&p, x, y) ||
-      auto_choose(au, format(au->arena, "packing of %s", y->var->name), 2))
-    return false;
-  choose_tile(&p);
-  return apply_product(&p);
+  Pick by_lanes = pick_for_packing(au, write), by_tiles = pick_for_tiles(au, write);
+  return (by_tiles.instruction != by_lanes.instruction &&
+          !auto_choose(au, format(au->arena, "no matrices for %s", write->var->name), 2) &&
+          try_with(au, write, by_tiles)) ||
+         try_with(au, write, by_lanes);
 }

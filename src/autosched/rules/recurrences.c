@@ -4,15 +4,19 @@
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "autosched/auto.h"
+#include "autosched/tile/wavefront.h"
 #include "cost/estimate.h"
+#include "cost/threads.h"
 #include "schedule/expression.h"
 
 #include <ft/recurrences.h>
+#include <math.h>
 
 // The work that stays in a tile grows with its size, and the products' share of loads shrinks. So
 // what stays is tiled once more, by about the size of a register tile.
-static const int64_t tile_sizes[] = {96, 48, 192};
-enum { SMALL_TILE = 8, FEWEST_TILES = 4, MOST_UPDATES = 4 };
+static const int64_t tile_sizes[] = {192, 96, 48, 24};
+enum { SMALL_TILE = 8, FEWEST_TILES = 4, TILES_FOR_A_THREAD = 8, MOST_UPDATES = 4 };
+enum { NARROWEST_STRIP = 16, WIDEST_STRIP = 320 };
 
 // `var[i][j] op= ...` in a loop over k, where the value reads `var` and bounds tie k to i or j.
 typedef struct {
@@ -87,7 +91,8 @@ typedef struct {
   int nest;
   UpdateList updates;
   int64_t size;
-  Var *tiles[2]; // null for a dimension that stays whole
+  Var *tiles[2];        // null for a dimension that stays whole
+  const char *loops[2]; // over those, outermost first
 } Tiling;
 
 // The least that `e` is over the cells of a tile; null if it is not linear in them.
@@ -146,15 +151,6 @@ static const char *text_of(Arena *a, Expr *e) {
   return e ? expression_text(a, simplify_expr(a, NULL, e)) : NULL;
 }
 
-// Lanes run along j. A factor that has j as its row must be transposed for that.
-static bool reads_down_a_column(Expr *e, const Update *u) {
-  EACH (arg, e->args)
-    if (reads_down_a_column(arg, u))
-      return true;
-  return e->kind == EXPR_LOAD && e->var == u->stmt->var &&
-         expr_uses(e->args.at[0], u->subscripts[1]->var);
-}
-
 // A register tile needs a rectangle, so the few tiles on an edge keep all their terms.
 static bool split_off(const Tiling *t, const Update *u, Product p, bool behind) {
   Auto *au = t->au;
@@ -162,17 +158,8 @@ static bool split_off(const Tiling *t, const Update *u, Product p, bool behind) 
   auto_begin(au);
   ft_split_off_options options = {auto_selector(au, u->sum->tag->id), text_of(a, p.begin),
                                   text_of(a, p.end), text_of(a, p.is_whole), behind};
-  const char *product = ft_split_off(au->s, auto_selector(au, u->stmt->tag->id),
-                                     auto_selector(au, t->nest), &options);
-  if (!auto_keep(au))
-    return false;
-  if (reads_down_a_column(u->stmt->value, u)) {
-    auto_try(au, "with its sums kept apart, the product only reads %s, and can pack it",
-             u->stmt->var->name);
-    ft_cache_reduction(au->s, product, u->stmt->var->name);
-    auto_keep(au);
-  }
-  return true;
+  ft_split_off(au->s, auto_selector(au, u->stmt->tag->id), auto_selector(au, t->nest), &options);
+  return auto_keep(au);
 }
 
 // What uses the finished sum, such as a scaling, must stay behind all of its terms.
@@ -219,25 +206,25 @@ static void specialize_whole_tiles(const Tiling *t) {
   }
 }
 
-static bool try_tiling(Tiling t, bool both_dimensions, bool by_columns) {
-  Auto *au = t.au;
-  const Update *first = &t.updates.at[0];
+static bool try_tiling(Tiling *t, bool both_dimensions, bool by_columns) {
+  Auto *au = t->au;
+  const Update *first = &t->updates.at[0];
   int64_t sizes[2];
   for (int d = 0; d < 2; d++)
-    sizes[d] = both_dimensions || is_tied(&t, d) ? t.size * first->subscripts[d]->step : 0;
-  const char *loops[2];
+    sizes[d] = both_dimensions || is_tied(t, d) ? t->size * first->subscripts[d]->step : 0;
   auto_try(au, "the terms that a tile of %s takes from other tiles are a matrix product",
            first->stmt->var->name);
-  ft_tile_by(au->s, auto_selector(au, t.nest), first->stmt->var->name, sizes, 2, by_columns, loops);
+  ft_tile_by(au->s, auto_selector(au, t->nest), first->stmt->var->name, sizes, 2, by_columns,
+             t->loops);
   bool succeeds = !ft_schedule_status(au->s);
   for (int k = 0, made = 0; k < 2 && succeeds; k++) {
     int d = by_columns ? 1 - k : k;
-    t.tiles[d] = sizes[d] ? auto_find(au, selector_id(loops[made++]))->var : NULL;
+    t->tiles[d] = sizes[d] ? auto_find(au, selector_id(t->loops[made++]))->var : NULL;
   }
-  for (int i = 0; i < t.updates.count && succeeds; i++)
-    succeeds = split_off_product(&t, &t.updates.at[i]);
-  if (succeeds && t.size == SMALL_TILE)
-    specialize_whole_tiles(&t);
+  for (int i = 0; i < t->updates.count && succeeds; i++)
+    succeeds = split_off_product(t, &t->updates.at[i]);
+  if (succeeds && t->size == SMALL_TILE)
+    specialize_whole_tiles(t);
   if (succeeds)
     return auto_keep(au);
   auto_undo(au);
@@ -259,11 +246,70 @@ static void keep_sums_in_cells(Auto *au, Stmt *nest) {
     ft_accumulate_in(au->s, sum->name);
 }
 
-static bool tile_some_way(Tiling t) {
-  for (int way = 0; way < 4; way++)
+static bool tile_some_way(Tiling *t, double side) {
+  for (int way = 0; way < 4 && side >= FEWEST_TILES * (double)t->size; way++)
     if (try_tiling(t, way % 2, way / 2))
       return true;
   return false;
+}
+
+// Threads share the tiles of a diagonal, so many of them need small ones. The smallest tiles wait
+// for memory, and are only for diagonals that would otherwise leave half of the threads idle.
+static int64_t choose_size(const Tiling *t, double side) {
+  int k = 1, count = COUNT_OF(tile_sizes);
+  bool is_triangle = t->updates.count == 1 && t->updates.at[0].edges.count;
+  double wanted = TILES_FOR_A_THREAD * (t->au->threads - 1) * (is_triangle ? 2 : 1);
+  while (k + 1 < count && is_tied(t, 0) && is_tied(t, 1) &&
+         side / (double)tile_sizes[k] < (k + 2 < count ? wanted : wanted / 4))
+    k++;
+  const char *choice = format(t->au->arena, "tiles of #%d", t->nest);
+  return tile_sizes[(k + auto_choose(t->au, choice, count)) % count];
+}
+
+// A tile needs only those that are before it in its row and in its column.
+static void share_tiles(const Tiling *t) {
+  if (t->au->threads == 1 || !t->tiles[0] || !t->tiles[1])
+    return;
+  auto_try(t->au, "threads share the tiles of each diagonal");
+  share_diagonals(t->au, t->loops[0], t->loops[1]);
+  auto_keep(t->au);
+}
+
+// Right-hand sides are independent of each other, so each thread takes whole strips of them.
+static void share_strips(const Tiling *t) {
+  Auto *au = t->au;
+  const Update *u = t->updates.at;
+  const Scenario *sc = auto_scenario(au);
+  int d = is_tied(t, 0), threads = most_threads(sc);
+  double length = loop_typical_trips(sc, u->subscripts[d]);
+  if (au->threads == 1 || is_tied(t, d) || !trips_are_known(sc, u->subscripts[d]) ||
+      length < NARROWEST_STRIP * threads)
+    return;
+  double strips = ceil(length / WIDEST_STRIP / threads) * threads;
+  int64_t sizes[2] = {0};
+  sizes[d] = (int64_t)ceil(length / strips / SMALL_TILE) * SMALL_TILE;
+  const char *loops[2];
+  auto_try(au, "threads take strips of %s, which do not depend on each other", u->stmt->var->name);
+  ft_tile_by(au->s, auto_selector(au, t->nest), u->stmt->var->name, sizes, 2, false, loops);
+  ft_parallelize(au->s, loops[0], FT_OPENMP);
+  auto_keep(au);
+}
+
+static bool tile_twice(Tiling large) {
+  // A sum typically runs over a quarter of the matrix or more.
+  const Scenario *sc = auto_scenario(large.au);
+  const Update *u = large.updates.at;
+  double side = fmin(4 * loop_typical_trips(sc, u->sum),
+                     estimate_extents(sc, u->stmt->var)[is_tied(&large, 1) ? 1 : 0]);
+  Tiling small = large;
+  large.size = choose_size(&large, side);
+  small.size = SMALL_TILE;
+  if (side >= FEWEST_TILES * (double)large.size)
+    share_strips(&large);
+  bool has_large = tile_some_way(&large, side), has_small = tile_some_way(&small, side);
+  if (has_large)
+    share_tiles(&large);
+  return has_large || has_small;
 }
 
 static void tile_recurrence(Auto *au, int id) {
@@ -272,16 +318,7 @@ static void tile_recurrence(Auto *au, int id) {
   Tiling t = {au, id};
   if (!ft_schedule_status(au->s))
     t.updates = find_updates(au, auto_find(au, id));
-  bool is_tiled = false;
-  if (t.updates.count && t.updates.count <= MOST_UPDATES) {
-    // A typical sum runs over about a quarter of the matrix.
-    double side = 4 * loop_typical_trips(auto_scenario(au), t.updates.at[0].sum);
-    t.size =
-        tile_sizes[auto_choose(au, format(au->arena, "tiles of #%d", id), COUNT_OF(tile_sizes))];
-    is_tiled = side >= FEWEST_TILES * (double)t.size && tile_some_way(t);
-    t.size = SMALL_TILE;
-    is_tiled |= side >= FEWEST_TILES * (double)t.size && tile_some_way(t);
-  }
+  bool is_tiled = t.updates.count && t.updates.count <= MOST_UPDATES && tile_twice(t);
   if (is_tiled)
     auto_keep(au);
   else

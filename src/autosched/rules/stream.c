@@ -28,16 +28,14 @@ static bool is_written_in_lines(const Auto *au, Stmt *loop, Var *var) {
 
 void rule_stream(Auto *au) {
   Func *f = auto_func(au);
-  double cache = (double)au->target->l3_bytes;
-  if (!overflows_caches(au))
+  bool pays = overflows_caches(au);
+  if (!pays && !auto_is_tuned(au))
     return;
   EACH (var, vars_written(au->arena, f->root->body)) {
-    double bytes = var->kind == VAR_BUFFER && !stmts_read(f->root->body, var)
-                       ? estimate_footprint(auto_scenario(au), f->root, var)
-                       : 0;
-    if (bytes < cache / 4 ||
-        auto_choose(au, format(au->arena, "cache the stores to %s", var->name), 2))
+    if (!is_large_argument(au, var) || stmts_read(f->root->body, var) ||
+        pays == auto_choose(au, format(au->arena, "streaming of %s", var->name), 2))
       continue;
+    double bytes = estimate_footprint(auto_scenario(au), f->root, var);
     EACH (id, auto_loop_ids(au)) {
       if (!is_written_in_lines(au, auto_find(au, id), var))
         continue;

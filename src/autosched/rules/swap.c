@@ -9,13 +9,17 @@ static bool try_swap(Auto *au, Stmt *earlier, Stmt *later, Var *shared) {
 }
 
 void rule_swap(Auto *au) {
+  IntList paired = {0}; // nests that already share an array with the one before
   EACH (id, auto_loop_ids(au)) {
     Stmt *first = auto_find(au, id), *between = next_neighbour(au, first);
+    bool is_paired = between && shared_large_array(au, first, between);
+    if (is_paired)
+      PUSH(au->arena, paired, between->tag->id);
     Stmt *last = between ? next_neighbour(au, between) : NULL;
     Var *shared = last ? shared_large_array(au, first, last) : NULL;
-    if (!shared || shared_large_array(au, first, between) || shared_large_array(au, between, last))
+    if (!shared || is_paired || shared_large_array(au, between, last))
       continue;
-    if (!try_swap(au, between, last, shared))
+    if (!try_swap(au, between, last, shared) && !CONTAINS(paired, id))
       try_swap(au, first, between, shared);
   }
 }

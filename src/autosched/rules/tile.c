@@ -16,14 +16,16 @@ enum { HEAVY_CYCLES = 12, LONGEST_BUFFER = 1 << 14 };
 // applied, and how much worse than the plain loops the model may find it.
 static const double least_gain = 0.95, kept_promise = 1.5, tolerated_loss = 1.25;
 static const double clearly_better = 0.8; // for a plan to displace one that promised more
+static const double worth_tuning = 0.08;  // of the busiest nest's time
 
-typedef enum { APPLIED, REFUSED, CANNOT_PACK } PlanFate;
+typedef enum { APPLIED, REFUSED, MET_OBSTACLE } PlanFate;
 
 typedef struct {
   Auto *au;
   IntList finished; // loops that have had their turn, and that no later plan may move
   int nests;
-  Map work; // of each loop, by its selector
+  double most_cycles; // that a nest has been planned to take; only for a tuner
+  Map work;           // of each loop, by its selector
 } Tiling;
 
 // The loops that a plan may touch are those inside every finished or marked one. A tile across a
@@ -167,10 +169,13 @@ static void keep_scalar_sums(Auto *au, const Nest *nest) {
   }
 }
 
-static int unpackable_streams(const Nest *nest) {
+// What plans have asked for in vain, and the next search will do without.
+static int known_obstacles(const Nest *nest) {
   int count = 0;
   EACH (stream, nest->streams)
     count += stream.stays_put;
+  EACH (sum, nest->sums)
+    count += sum.stays_whole;
   return count;
 }
 
@@ -197,7 +202,7 @@ static PlanFate apply_best(Tiling *t, const Nest *nest, PlanList plans) {
   Auto *au = t->au;
   double plain = cost_of(auto_scenario(au), nest->loops[nest->count - 1].stmt)->serial;
   double least = tolerated_loss * plain;
-  int finished = t->finished.count, unpackable = unpackable_streams(nest), best = -1, refusals = 0;
+  int finished = t->finished.count, obstacles = known_obstacles(nest), best = -1, refusals = 0;
   for (int i = 0; i < plans.count && i < MAX_PRICED && refusals < MAX_ATTEMPTS; i++) {
     if (best >= 0 && plans.at[i].serial_cycles > least)
       break;
@@ -206,8 +211,8 @@ static PlanFate apply_best(Tiling *t, const Nest *nest, PlanList plans) {
       return auto_keep(au) ? APPLIED : REFUSED;
     auto_undo(au);
     t->finished.count = finished;
-    if (unpackable_streams(nest) > unpackable)
-      return CANNOT_PACK;
+    if (known_obstacles(nest) > obstacles)
+      return MET_OBSTACLE;
     refusals += isinf(cycles);
     if (cycles <= least) {
       best = i;
@@ -215,6 +220,22 @@ static PlanFate apply_best(Tiling *t, const Nest *nest, PlanList plans) {
     }
   }
   return best >= 0 && plan_apply(au, nest, &plans.at[best], &t->finished) ? APPLIED : REFUSED;
+}
+
+// A tuner's choice is for the clock to judge. It has none in a nest with little of the work.
+static bool apply_tuned(Tiling *t, const Nest *nest, PlanList plans, int first) {
+  Auto *au = t->au;
+  if (!plans.count || !auto_is_tuned(au))
+    return false;
+  t->most_cycles = fmax(t->most_cycles, plans.at[0].serial_cycles);
+  if (plans.at[0].serial_cycles < worth_tuning * t->most_cycles)
+    return false;
+  const char *name = format(au->arena, "nest %d.%d", t->nests, first);
+  int chosen = auto_choose(au, format(au->arena, "plan of %s", name),
+                           plans.count < ALTERNATIVES ? plans.count : ALTERNATIVES);
+  Plan plan = plans.at[chosen];
+  bool is_varied = plan_vary(au, nest, &plan, name);
+  return (chosen || is_varied) && plan_apply(au, nest, &plan, &t->finished);
 }
 
 // Tries the best plans that touch no loop outside `*first`. If none is taken, moves that further
@@ -227,22 +248,20 @@ static bool try_plans(Tiling *t, const Nest *nest, int *first) {
   int worthy = 0;
   while (worthy < plans.count && is_gain(&plans.at[worthy], &as_is))
     worthy++;
-  int chosen = auto_choose(au, format(au->arena, "plan %d.%d", t->nests, *first),
-                           worthy < ALTERNATIVES ? worthy : ALTERNATIVES);
-  // A tuner's choice is for the clock to judge.
-  if (chosen && plan_apply(au, nest, &plans.at[chosen], &t->finished))
+  if (apply_tuned(t, nest, SLICE(plans, 0, worthy), *first))
     return true;
-  PlanFate fate = worthy ? apply_best(t, nest, SLICE(plans, chosen, worthy)) : REFUSED;
-  if (fate == CANNOT_PACK)
+  PlanFate fate = worthy ? apply_best(t, nest, SLICE(plans, 0, worthy)) : REFUSED;
+  if (fate == MET_OBSTACLE)
     return try_plans(t, nest, first);
   if (fate == REFUSED)
-    *first = worthy ? (int)fmax(*first, plans.at[chosen].first) + 1 : nest->count;
+    *first = worthy ? (int)fmax(*first, plans.at[0].first) + 1 : nest->count;
   return fate == APPLIED;
 }
 
 static void plan_nest(Tiling *t, Nest *nest) {
   int first = first_open_loop(t, nest);
   nest_classify(auto_scenario(t->au), nest);
+  note_scalings(t->au->arena, nest);
   if (try_wavefront(t->au, nest, first, &t->finished))
     return;
   while (first < nest->count)

@@ -3,6 +3,7 @@
 // of several repeats legal. Tiles along a diagonal are independent, and threads share them.
 #include "ast/walk.h"
 #include "autosched/memory_bound.h"
+#include "autosched/rules/small.h"
 #include "autosched/tile/wavefront.h"
 #include "cost/cost.h"
 
@@ -11,6 +12,8 @@
 #include <math.h>
 
 enum { MAX_RADIUS = 4, MAX_SWEEPS = 8, LEAST_REPEATS = 4, THINNEST_TILE = 16 };
+// Tiles that are short in time fill the diagonals better, while each still repeats enough.
+enum { AMPLE_TILES = 10, ENOUGH_REPEATS = 8 };
 
 typedef struct {
   Auto *au;
@@ -140,6 +143,8 @@ static bool choose_tile(Tiling *t, Stmt *time, Stmt *sweep) {
   t->size = (int64_t)fmax(fmin(size, rows / (4 * au->threads)) / 8, THINNEST_TILE / 8.0) * 8;
   // Diagonals across the repeats need several tiles for each thread.
   double most = t->depth == 2 ? 8 : fmin(16, repeats / (au->threads > 1 ? 3 * au->threads : 1));
+  if (t->depth == 1 && au->threads > 1)
+    most = fmin(most, fmax(repeats / (AMPLE_TILES * (au->threads - 1)), ENOUGH_REPEATS));
   t->repeats =
       (int64_t)fmax(most * (double[]){1, 0.5, 2}[auto_fork(au, "time tile repeats", 3)], 2);
   return true;
@@ -154,6 +159,28 @@ static bool sweeps_stay_put(Arena *a, Stmt *time) {
   return true;
 }
 
+// A diagonal across few repeats has fewer tiles than there are threads. Those calls do better to
+// share the rows of each sweep.
+static void spare_few_repeats(Tiling *t, Stmt *time, Stmt *sweep) {
+  Auto *au = t->au;
+  if (t->depth == 1 && au->threads > 1 &&
+      loop_kind(auto_scenario(au), sweep, (StmtList){0}) != LOOP_SERIAL)
+    t->time = version_for_few_trips(au, time, t->repeats * au->threads);
+}
+
+static bool try_tiles(Tiling *t, const char *name, int depth) {
+  Auto *au = t->au;
+  auto_try(au, "%d trips of %s run on each tile of %d rows while it is in cache", (int)t->repeats,
+           name, (int)t->size);
+  widen_borders(t, depth);
+  if (ft_schedule_status(au->s) || !fuse_and_skew(t)) {
+    auto_undo(au);
+    return false;
+  }
+  cut_tiles(t);
+  return auto_keep(au);
+}
+
 void rule_time_tile(Auto *au) {
   EACH (id, auto_loop_ids(au)) {
     Stmt *time = auto_is_settled(au, id) ? NULL : auto_find(au, id);
@@ -165,15 +192,16 @@ void rule_time_tile(Auto *au) {
         loop_kind(auto_scenario(au), time, (StmtList){0}) != LOOP_SERIAL ||
         !choose_tile(&t, time, sweep))
       continue;
-    auto_try(au, "%d trips of %s run on each tile of %d rows while it is in cache", (int)t.repeats,
-             time->var->name, (int)t.size);
-    widen_borders(&t, depth);
-    if (ft_schedule_status(au->s) || !fuse_and_skew(&t)) {
+    const char *name = time->var->name;
+    int foreign = au->view->foreign.count;
+    auto_begin(au);
+    spare_few_repeats(&t, time, sweep);
+    if (try_tiles(&t, name, depth)) {
+      auto_keep(au);
+    } else {
       auto_undo(au);
-      continue;
+      au->view->foreign.count = foreign;
     }
-    cut_tiles(&t);
-    auto_keep(au);
   }
   EACH (id, auto_loop_ids(au))
     if (!auto_is_settled(au, id))

@@ -1,9 +1,10 @@
 // Turns a plan into steps: cut the loops, order them, keep the sums in registers, pack, and mark.
 #include "ast/walk.h"
+#include "autosched/memory_bound.h"
 #include "autosched/tile/tile.h"
 #include "cost/cost.h"
 
-enum { LIGHT_CYCLES = 6, SUM_COPIES = 4 };
+enum { LIGHT_CYCLES = 6, SUM_COPIES = 4, LONG_SUM = 64, MOST_UNROLLED_VECTORS = 32 };
 
 typedef struct {
   Auto *au;
@@ -11,6 +12,7 @@ typedef struct {
   const Plan *plan;
   const char *levels[MAX_LEVELS];
   const char *rows, *lanes; // the loops of the register tile, or null
+  const char *tile;         // the <VarDef> of the sums, if they start in registers
   bool lanes_in_place;      // the innermost level is the vector loop's, which then needs no cut
 } Build;
 
@@ -111,10 +113,35 @@ static StringList order_with_tile_at(const Build *b, int position) {
   return order;
 }
 
+// Whether threads may want a loop outside that level, along which the sums stay the same.
+static bool sums_cross_threads(const Build *b, int level) {
+  const Level *outermost = &b->plan->levels[0];
+  return b->au->threads > 1 && level > 0 && b->nest->loops[outermost->loop].kind == LOOP_REDUCES;
+}
+
+// In `c[i][j] = 0; for p: c[i][j] += ...`, with the tile's loops still around both, one copy serves
+// the start and the sum. The array is then neither cleared nor read.
+static void start_sums_in_registers(Build *b) {
+  Auto *au = b->au;
+  Stmt *lanes = ft_schedule_status(au->s) ? NULL : auto_find(au, selector_id(b->lanes));
+  if (!lanes || lanes->body.count != 2 || b->nest->stmts.count != 1 || sums_cross_threads(b, 1))
+    return;
+  Stmt *start = lanes->body.at[0], *sum = lanes->body.at[1];
+  while (sum->kind == FT_STMT_FOR && sum->body.count == 1)
+    sum = sum->body.at[0];
+  if (start->kind != FT_STMT_STORE || !start->var->rank || start->value->kind != EXPR_CONST ||
+      sum->kind != FT_STMT_REDUCE_TO || sum->var != start->var ||
+      !exprs_equal(start->index, sum->index) || expr_uses(sum->value, sum->var))
+    return;
+  auto_try(au, "the tile of %s starts in registers, and stays there", start->var->name);
+  const char *tile = ft_cache(au->s, b->rows, start->var->name);
+  b->tile = auto_keep(au) ? tile : NULL;
+}
+
 // The levels that the register tile was written outside of are brought out in a second step. So the
 // statements before and after them, such as a sum's start and its use, stay within the tile's
 // loops.
-static void order_loops(const Build *b) {
+static void order_loops(Build *b) {
   const Plan *plan = b->plan;
   int count = plan->count - b->lanes_in_place, inner = count;
   int outer = plan->unrolled > plan->vector || b->lanes_in_place ? plan->unrolled : plan->vector;
@@ -124,18 +151,22 @@ static void order_loops(const Build *b) {
   for (int level = inner; level < count; level++)
     if (level == inner || b->nest->loops[plan->levels[level - 1].loop].has_others)
       reorder(b, order_with_tile_at(b, level));
+  if (inner < count && b->rows && b->lanes)
+    start_sums_in_registers(b);
   reorder(b, order_with_tile_at(b, count));
 }
 
 // A scalar sum that is cut along its reduction would grow into an array as large as the result.
 static void move_sums_into_results(const Build *b) {
-  EACH (sum, b->nest->sums) {
-    Stmt *def = sum.var->rank ? NULL : stmt_find_def(auto_func(b->au)->root, sum.var);
+  for (Sum *sum = b->nest->sums.at; sum < b->nest->sums.at + b->nest->sums.count; sum++) {
+    Stmt *def = sum->var->rank ? NULL : stmt_find_def(auto_func(b->au)->root, sum->var);
     bool is_cut = false;
     for (int l = 0; l < b->nest->count; l++)
-      is_cut |= b->plan->blocks[l] && !has_loop(sum.varies, l);
-    if (def && is_cut)
+      is_cut |= b->plan->blocks[l] && !has_loop(sum->varies, l);
+    if (def && is_cut) {
       ft_accumulate_in(b->au->s, auto_selector(b->au, def->tag->id));
+      sum->stays_whole = ft_schedule_status(b->au->s) != FT_OK;
+    }
   }
 }
 
@@ -153,17 +184,28 @@ static int stream_count(const Nest *nest, Var *var) {
   return count;
 }
 
-// Whether threads may want a loop outside that level, along which the sums stay the same.
-static bool sums_cross_threads(const Build *b, int level) {
-  const Level *outermost = &b->plan->levels[0];
-  return b->au->threads > 1 && level > 0 && b->nest->loops[outermost->loop].kind == LOOP_REDUCES;
+// With lanes along a sum, lowering keeps each row's lanes apart until the loop ends. But it cannot
+// where the loop also loads from the array that it sums into.
+static void keep_sums_apart(const Build *b) {
+  EACH (sum, b->nest->sums) {
+    if (!sum.var->rank || stream_count(b->nest, sum.var) <= 1 ||
+        has_loop(sum.varies, b->plan->vector))
+      continue;
+    auto_try(b->au, "the sums into %s stay in registers", sum.var->name);
+    ft_cache_reduction(b->au->s, b->lanes, sum.var->name);
+    auto_keep(b->au);
+  }
 }
 
 // Each step here only helps, so the plan stands without one that is refused.
 static void keep_sums_in_registers(const Build *b, IntList *finished) {
   Auto *au = b->au;
   const Plan *plan = b->plan;
-  if (b->lanes_in_place || !plan->count || (!b->rows && !b->lanes))
+  if (b->tile)
+    finish_copies(b, b->tile, finished);
+  if (b->lanes_in_place && b->rows)
+    keep_sums_apart(b);
+  if (b->tile || b->lanes_in_place || !plan->count || (!b->rows && !b->lanes))
     return;
   int first = plan->count;
   while (first > 0 && b->nest->loops[plan->levels[first - 1].loop].kind == LOOP_REDUCES &&
@@ -201,22 +243,36 @@ static int position_of_dimension(const Plan *plan, int from, const StreamDim *di
   return -1;
 }
 
-// The copy's dimensions are put in the order of the loops that read it, the lanes last.
+// The factor that gives a tile its rows is seldom packed. But if it is scaled, a copy of those rows
+// lets all the tiles beside each other share that work.
+static void scale_rows_once(const Build *b, const Stream *stream) {
+  int level = plan_sharing_level(b->nest, b->plan, stream);
+  if (level < 0)
+    return;
+  auto_try(b->au, "the arithmetic on %s alone is done once for a row of tiles", stream->var->name);
+  ft_var_absorb(b->au->s, ft_cache_with(b->au->s, b->levels[level], stream->var->name,
+                                        &(ft_cache_options){.along = b->rows}));
+  auto_keep(b->au);
+}
+
+// The copy's dimensions are put in the order of the loops that read it, the tile's last.
 static void pack(const Build *b, const Stream *stream, int from) {
   ft_schedule *s = b->au->s;
   const Plan *plan = b->plan;
-  bool has_others = stream->var->kind == VAR_BUFFER && stream_count(b->nest, stream->var) > 2;
+  int tiled = has_loop(stream->varies, plan->vector) ? plan->vector : plan->unrolled;
+  const char *along = tiled == plan->vector ? b->lanes : b->rows;
+  bool has_others = stream_count(b->nest, stream->var) > 2;
   const char *copy = ft_cache_with(s, b->levels[from], stream->var->name,
-                                   &(ft_cache_options){.along = has_others ? b->lanes : NULL});
+                                   &(ft_cache_options){.along = has_others ? along : NULL});
   int rank = 0, positions[MAX_RANK + 1], order[MAX_RANK + 1];
   for (int d = 0; d < stream->var->rank; d++) {
     int position = position_of_dimension(plan, from, &stream->dims[d]);
-    bool has_lanes = stream->dims[d].coefficients[plan->vector] != 0;
-    if (has_lanes && position >= 0 && position < plan->count - 1) {
-      ft_var_split(s, copy, rank, plan_tile(plan, plan->vector));
+    bool is_in_tile = stream->dims[d].coefficients[tiled] != 0;
+    if (is_in_tile && position >= 0 && position < plan->count - 1) {
+      ft_var_split(s, copy, rank, plan_tile(plan, tiled));
       positions[rank++] = position;
     }
-    positions[rank++] = has_lanes ? MAX_LEVELS : position;
+    positions[rank++] = is_in_tile ? MAX_LEVELS : position;
   }
   bool moved = false;
   for (int d = 0; d < rank; d++) {
@@ -230,6 +286,11 @@ static void pack(const Build *b, const Stream *stream, int from) {
     ft_var_reorder(s, copy, order, rank);
   if (type_is_half(stream->var->type))
     ft_var_widen(s, copy);
+  if (!ft_schedule_status(s) && stream->is_scaled) {
+    auto_try(b->au, "the arithmetic on %s alone is done while it is packed", stream->var->name);
+    ft_var_absorb(s, copy);
+    auto_keep(b->au);
+  }
 }
 
 static void mark(const Build *b) {
@@ -256,6 +317,36 @@ static void unroll_sum(const Build *b) {
   auto_try(b->au, "%d trips of %s share the upkeep of the tile's addresses", SUM_COPIES,
            loop_name(b, plan->levels[level].loop));
   ft_unroll_with(b->au->s, b->levels[level], &(ft_unroll_options){.factor = SUM_COPIES});
+  auto_keep(b->au);
+}
+
+// Where a long sum is cut, each tile starts by waiting for its partial sums, which have left the
+// caches since the last part. So the tile before asks for them.
+static void prefetch_sums(const Build *b) {
+  const Plan *plan = b->plan;
+  int level = plan->count - 2, cut = level >= 0 ? plan->levels[level + 1].loop : 0;
+  if (level < plan->first || b->nest->loops[cut].kind != LOOP_REDUCES ||
+      plan->blocks[cut] < LONG_SUM || plan->levels[level].loop != plan->vector)
+    return;
+  EACH (stream, b->nest->streams) {
+    if (!stream.reduces || stream_count(b->nest, stream.var) > 1 ||
+        !is_large_argument(b->au, stream.var))
+      continue;
+    auto_try(b->au, "the sums of the next tile of %s come from far", stream.var->name);
+    ft_prefetch(b->au->s, b->levels[level], stream.var->name, 1);
+    auto_keep(b->au);
+  }
+}
+
+// A sum that is cut into a few rows at a time needs no loop over them.
+static void unroll_short_sum(const Build *b) {
+  const Plan *plan = b->plan;
+  int level = plan->count - 1, l = plan->levels[level].loop;
+  if (b->nest->loops[l].kind != LOOP_REDUCES || !plan->blocks[l] ||
+      plan->blocks[l] * plan->vectors > MOST_UNROLLED_VECTORS || b->nest->streams.count > 3)
+    return;
+  auto_try(b->au, "%s makes at most %d trips at a time", loop_name(b, l), (int)plan->blocks[l]);
+  ft_unroll(b->au->s, b->levels[level]);
   auto_keep(b->au);
 }
 
@@ -323,6 +414,9 @@ bool plan_apply(Auto *au, const Nest *nest, const Plan *plan, IntList *finished)
       pack(&b, stream, plan->packs[i].level);
       stream->stays_put = ft_schedule_status(au->s) == FT_UNPROVED;
     }
+    for (int i = 0; i < nest->streams.count && b.rows && b.lanes && !ft_schedule_status(au->s); i++)
+      if (!plan_packs(plan, i) && nest->streams.at[i].is_scaled)
+        scale_rows_once(&b, &nest->streams.at[i]);
     mark(&b);
   }
   if (!auto_keep(au))
@@ -330,6 +424,9 @@ bool plan_apply(Auto *au, const Nest *nest, const Plan *plan, IntList *finished)
   if (b.rows && b.lanes && !b.lanes_in_place) {
     mark_like_tile(&b);
     unroll_sum(&b);
+    prefetch_sums(&b);
+  } else if (b.lanes && !b.lanes_in_place && plan->count) {
+    unroll_short_sum(&b);
   }
   APPEND(au->arena, *finished, made);
   for (int level = plan->first; level < plan->count; level++)

@@ -40,33 +40,11 @@ static bool is_free(const Nest *nest, int l) {
   return nest->loops[l].kind == LOOP_FREE;
 }
 
-static void add_level(const Nest *nest, Plan *plan, int l, double span, double step) {
-  // A loop that always fits in its tile needs no cut.
-  if (step == 1 || span < nest->loops[l].trips || nest->loops[l].most_trips > (int64_t)step)
-    plan->levels[plan->count++] = (Level){l, fmax(span, step), step};
-}
-
-// Cache tiles go outside the movable loops, those of free loops first.
 static void lay_out(const Search *search, Plan *plan, const Order *order, int hoist) {
-  const Nest *nest = search->nest;
-  plan->count = 0;
-  for (int i = 0; i < order->count; i++) {
-    for (int pass = 0; i == hoist && pass < 2; pass++)
-      for (int k = i; k < order->count; k++) {
-        int l = order->at[k];
-        if (plan->blocks[l] && is_free(nest, l) == (pass == 0))
-          plan->levels[plan->count++] = (Level){
-              l, fmax(nest->loops[l].trips, (double)plan->blocks[l]), (double)plan->blocks[l]};
-      }
-    int l = order->at[i];
-    if (!plan->blocks[l] || plan->blocks[l] > plan_tile(plan, l))
-      add_level(nest, plan, l, plan->blocks[l] ? (double)plan->blocks[l] : nest->loops[l].trips,
-                plan_tile(plan, l));
-  }
-  plan->first = 0;
-  while (plan->first < nest->count && plan->first < plan->count &&
-         plan->levels[plan->first].loop == plan->first && plan->levels[plan->first].step == 1)
-    plan->first++;
+  for (int i = 0; i < order->count; i++)
+    plan->order[i] = order->at[i];
+  plan->hoist = hoist;
+  plan_lay_out(search->nest, plan);
 }
 
 // Bounds that come from memory cannot be turned around.
@@ -104,6 +82,13 @@ static int64_t even_block(const Search *search, const Plan *plan, int l, double 
   if (is_free(search->nest, l) && l == plan->vector && pieces > 1)
     pieces = ceil(pieces / search->au->threads) * search->au->threads;
   return (int64_t)(ceil(loop->trips / pieces / tile) * tile);
+}
+
+static bool can_cut_sums(const Nest *nest) {
+  EACH (sum, nest->sums)
+    if (sum.stays_whole)
+      return false;
+  return true;
 }
 
 static int longest_reduction(const Search *search) {
@@ -174,7 +159,7 @@ static void consider_blocks(Search *search, Plan plan, const Order *order, int h
     return;
   consider_panels(search, plan, order, hoist);
   // A loop outside the cache tiles has no place for a cut of its own.
-  if (k >= hoist && !nest->loops[k].bounds_load) {
+  if (k >= hoist && !nest->loops[k].bounds_load && can_cut_sums(nest)) {
     int64_t depths[] = {even_block(search, &plan, k, 2048.0 / (double)ft_type_size(nest->type)),
                         ROWS_AT_ONCE};
     for (int i = 0; i < COUNT_OF(depths); i++) {
@@ -329,6 +314,23 @@ static double shape_cost(const Search *search, Plan plan) {
   return cycles;
 }
 
+static bool rows_share_loads(const Search *search, int l) {
+  const Nest *nest = search->nest;
+  bool shares = l == nest->count - 2 && nest_shares_rows(search->au, nest);
+  EACH (stream, nest->streams)
+    shares |= !has_loop(stream.varies, l);
+  return shares;
+}
+
+// Rows that share no load only hide the latency of the sums, and each needs addresses of its own.
+static int most_rows(const Search *search, const Plan *plan) {
+  if (plan->unrolled < 0)
+    return 0;
+  double chains = core_costs.sum_latency / core_costs.simple.vector;
+  return (int)fmin(fmin(search->nest->loops[plan->unrolled].trips, ROWS_AT_ONCE),
+                   rows_share_loads(search, plan->unrolled) ? INFINITY : chains / plan->vectors);
+}
+
 // For each number of vectors, the number of rows that suits it best.
 static void consider_shapes(Search *search, Plan plan) {
   static const int rows[] = {2, 3, 4, 5, 6, 7, 8}, vectors[] = {1, 2, 3, 4, 8};
@@ -341,9 +343,7 @@ static void consider_shapes(Search *search, Plan plan) {
       return;
     Plan best = plan;
     double least = INFINITY;
-    for (int k = 0;
-         k < COUNT_OF(rows) && plan.unrolled >= 0 && rows[k] <= nest->loops[plan.unrolled].trips;
-         k++) {
+    for (int k = 0, most = most_rows(search, &plan); k < COUNT_OF(rows) && rows[k] <= most; k++) {
       plan.rows = rows[k];
       double cycles = shape_cost(search, plan);
       if (cycles < least) {
@@ -356,8 +356,10 @@ static void consider_shapes(Search *search, Plan plan) {
   }
 }
 
+// The code of such a tile grows with the square of its side.
 static void consider_transposing(Search *search, Plan plan) {
-  plan.rows = plan.lanes;
+  enum { LONGEST_SIDE = 32 };
+  plan.rows = plan.lanes = (int)fmin(plan.lanes, LONGEST_SIDE);
   bool turns = false;
   EACH (stream, search->nest->streams)
     turns |= !stream.stores && plan_transposes(&plan, &stream);
