@@ -39,7 +39,11 @@ static void free_kernel(void *kernel) {
 
 ft_kernel *compile_candidate(const Tuner *t, Arena *a, ft_program *program, const char *script) {
   // An empty script keeps the source's OpenMP pragmas out, as a replay of the winner's does.
-  ft_options options = {.script = script, .fp = t->judge.fp, .cpu = t->options.compile.cpu};
+  ft_options options = {.script = script,
+                        .fp = t->judge.fp,
+                        .cpu = t->options.compile.cpu,
+                        .device = t->options.compile.device,
+                        .gpu = t->options.compile.gpu};
   ft_kernel *kernel = ft_compile(program, &options);
   if (kernel)
     arena_defer(a, free_kernel, kernel);
@@ -52,7 +56,7 @@ static bool try_advance(Tuner *t, Arena *a, Candidate *c, bool compiles) {
   if (compiles)
     c->kernel = compile_candidate(t, a, c->built.program, "");
   else
-    c->built = space_build(&t->space, a, c->built.point);
+    c->built = space_build(&t->space, a, c->built.point, c->is_priced);
   return true;
 }
 
@@ -73,8 +77,8 @@ static void advance(Tuner *t, Arena *a, Candidate *c, bool compiles) {
     fail_again(t->ctx);
 }
 
-Candidate candidate_schedule(Tuner *t, Arena *a, Point wanted) {
-  Candidate c = {{wanted}};
+Candidate candidate_schedule(Tuner *t, Arena *a, Point wanted, bool is_priced) {
+  Candidate c = {{wanted}, .is_priced = is_priced};
   advance(t, a, &c, false);
   if (c.took_too_long)
     c.built = (Built){wanted};

@@ -3,6 +3,7 @@
 #include "program/print.h"
 #include "runtime/options.h"
 #include "support/clock.h"
+#include "target/cards.h"
 #include "tuner/tuner.h"
 
 #include <inttypes.h>
@@ -60,13 +61,14 @@ static RecordKey make_key(const Tuner *t, const char *start_script) {
   const Workload *w = t->judge.worker->workload;
   Target *target = options_target(t->ctx, &t->options.compile);
   const char *text = print_func(a, t->plain->func);
-  return (RecordKey){
-      t->plain->func->name,
-      hash_text(a, hash_mix(hash_bytes(text, strlen(text)), t->judge.fp)),
-      w->description,
-      format(a, "%s; %s: %s", cpu_model(a), target->cpu, recorded_features(a, target)),
-      w->threads,
-      hash_text(a, steps_hash(start_script))};
+  return (RecordKey){t->plain->func->name,
+                     hash_text(a, hash_mix(hash_bytes(text, strlen(text)), t->judge.fp)),
+                     w->description,
+                     target->card ? target->card->name
+                                  : format(a, "%s; %s: %s", cpu_model(a), target->cpu,
+                                           recorded_features(a, target)),
+                     w->threads,
+                     hash_text(a, steps_hash(start_script))};
 }
 
 // Each rank times the start for itself, but it counts once.

@@ -41,16 +41,16 @@ Point point_copy(Arena *a, Point point) {
   return copy;
 }
 
+uint64_t decision_hash(Decision decision) {
+  uint64_t name = hash_bytes(decision.name, strlen(decision.name));
+  return decision.index ? hash_mix(hash_mix(name, decision.index), name) : 0;
+}
+
 uint64_t point_hash(Point point) {
   uint64_t sum = 0;
   EACH (decision, point)
-    if (decision.index)
-      sum += hash_mix(hash_bytes(decision.name, strlen(decision.name)), decision.index);
-  return hash_bytes(&sum, sizeof sum);
-}
-
-uint64_t decision_kind(Decision decision) {
-  return hash_bytes(decision.name, strcspn(decision.name, " "));
+    sum += decision_hash(decision);
+  return sum;
 }
 
 int decide(void *decider, const char *name, int count) {
@@ -62,9 +62,4 @@ int decide(void *decider, const char *name, int count) {
   else if (earlier && earlier->count < count)
     *earlier = (Decision){earlier->name, index, count};
   return index;
-}
-
-void decider_note(Decider *d, const char *name, int count) {
-  if (!find_decision(d->asked, name))
-    PUSH(d->arena, d->asked, (Decision){arena_string(d->arena, name), 0, count});
 }

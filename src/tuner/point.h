@@ -5,9 +5,9 @@
 #include "support/text.h"
 
 typedef struct {
-  const char *name; // its first word is its kind, which the model generalizes over
-  int index;        // 0 is the default
-  int count;        // of alternatives; 0 if that is not known, as in a record
+  const char *name;
+  int index; // 0 is the default
+  int count; // of alternatives; 0 if that is not known, as in a record
 } Decision;
 
 // A decision that it lacks has its default.
@@ -19,14 +19,10 @@ Point point_with(Arena *a, Point point, Decision decision);
 Point point_changes(Arena *a, Point point);
 // With copies of the names.
 Point point_copy(Arena *a, Point point);
-// Equal for points with the same changes, in any order.
+// 0 at its default.
+uint64_t decision_hash(Decision decision);
+// The sum of its decisions' hashes, so that of a neighbour is found without making it.
 uint64_t point_hash(Point point);
-uint64_t decision_kind(Decision decision);
-
-// For a Map.
-static inline const void *hash_as_key(uint64_t hash) {
-  return (const void *)(uintptr_t)(hash | 1);
-}
 
 // Answers questions as a point does, and notes them.
 typedef struct {
@@ -36,5 +32,3 @@ typedef struct {
 
 // Has the type of a Chooser, with a Decider as its data.
 int decide(void *decider, const char *name, int count);
-// Notes a decision that could be taken, at its default, unless it has been.
-void decider_note(Decider *d, const char *name, int count);

@@ -42,6 +42,7 @@ typedef struct {
   int64_t object_size; // if not 0, an object follows, to be loaded into the slot first
   // With 0, one call on fresh arguments, whose outputs are copied back. Else so many are timed.
   int64_t calls;
+  bool is_for_card;
   bool sets_rounding; // and runs on one thread
   int rounding;       // a mode of <fenv.h>
 } Request;

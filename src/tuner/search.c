@@ -1,161 +1,156 @@
-// Breeds a pool of points from the fastest so far, and proposes the one of which the model is most
-// hopeful. Random search, which is there to compare with, changes a few decisions of the start.
+// A best-first search. Each candidate is a timed point with one decision changed, and is expected
+// to take that point's time multiplied by the effect of the change. Until a change has been timed
+// its effect comes from the cost model, and from then on from the clock. So the changes that the
+// model likes are tried first, and one that has helped is tried again on each new best.
+//
+// Random search, which is there to compare with, changes a few decisions of the start.
 #include "tuner/search.h"
 
 #include <math.h>
 
-enum { PARENTS = 4, POOL = 64, ATTEMPTS = 2000, RANDOM_CHANGES = 3, DRAW_EVERY = 6, PATIENCE = 20 };
-static const double optimism = 1;      // in standard deviations
-static const double least_gain = 0.05; // anything less may be noise
+enum { PARENTS = 4, ATTEMPTS = 2000, MOST_RANDOM_CHANGES = 5 };
+// The model is often out by a third, so its ratios are damped, and an untimed change has the
+// benefit of the doubt. A timed one must have gained more than noise to be worth another trial.
+static const double trust_in_model = 0.25, hope = 0.95, noise = 1.04;
+static const double unpriced_ratio = 1.25;
+// Points that fail or change nothing come last, since a second change may yet make them count.
+static const double failure_cost = 100, twin_penalty = 2;
 
 static int random_below(Search *s, int count) {
   s->random++;
   return (int)((hash_mix(s->random, hash_bytes(&s->random, sizeof s->random)) >> 16) % count);
 }
 
-static double random_fraction(Search *s) {
-  return random_below(s, 1 << 30) / (double)(1 << 30);
+static double *known_effect(const Search *s, Decision change) {
+  return map_get(&s->effects, hash_as_key(decision_hash(change)));
 }
 
-static const void *seen_key(Point point) {
-  return hash_as_key(point_hash(point));
+static void set_effect(Search *s, Decision change, double factor) {
+  map_put(s->arena, &s->effects, hash_as_key(decision_hash(change)),
+          MAKE(s->arena, double, factor));
+}
+
+static double effect_of_price(double ratio) {
+  return hope * pow(ratio, trust_in_model);
+}
+
+void search_note_price(Search *s, Decision change, double ratio) {
+  set_effect(s, change, effect_of_price(ratio));
+}
+
+// Of going from one alternative of a decision to another.
+static double expected_effect(const Search *s, Decision from, Decision to) {
+  const double *undone = from.index ? known_effect(s, from) : NULL, *done = known_effect(s, to);
+  double factor = !to.index ? noise * noise : done ? *done : effect_of_price(unpriced_ratio);
+  return undone ? factor / *undone * noise : factor;
 }
 
 void search_observe(Search *s, Point point, double cost) {
-  PUSH(s->arena, s->observations, (Observation){point, cost});
-  map_put_int(s->arena, &s->seen, seen_key(point), 1);
-}
-
-static bool is_explored(Point point) {
-  return !point.count || point.at[0].count;
-}
-
-static bool is_open(const Search *s, Point point) {
-  return (int)((point_hash(point) >> 1) % s->sharers) == s->share &&
-         !map_get_int(&s->seen, seen_key(point));
-}
-
-// A parent, with the odds of changing each of its decisions: higher for one with many alternatives,
-// and lower for one of a common kind.
-typedef struct {
-  Point point;
-  double *odds; // running totals
-} Parent;
-typedef LIST(Parent) ParentList;
-
-static Parent parent_of(Arena *a, Point point) {
-  Parent parent = {point, NEW_ARRAY(a, double, point.count + 1)};
-  Map kinds = {0};
+  Observation *o = MAKE(s->arena, Observation, point, fmin(cost, failure_cost));
+  uint64_t hash = point_hash(point);
+  if (map_get(&s->observed, hash_as_key(hash)))
+    return;
+  map_put(s->arena, &s->observed, hash_as_key(hash), o);
   EACH (d, point) {
-    const void *kind = hash_as_key(decision_kind(d));
-    map_put_int(a, &kinds, kind, map_get_int(&kinds, kind) + 1);
+    const Observation *without = map_get(&s->observed, hash_as_key(hash - decision_hash(d)));
+    if (d.index && without && without->cost < failure_cost)
+      set_effect(s, d, noise * o->cost / without->cost);
   }
-  for (int i = 0; i < point.count; i++) {
-    double siblings = (double)map_get_int(&kinds, hash_as_key(decision_kind(point.at[i])));
-    parent.odds[i + 1] = parent.odds[i] + sqrt(fmax(point.at[i].count - 1, 0) / siblings);
+  PUSH(s->arena, s->ranking, o);
+  for (int i = s->ranking.count - 1; i > 0 && s->ranking.at[i - 1]->cost > o->cost; i--) {
+    s->ranking.at[i] = s->ranking.at[i - 1];
+    s->ranking.at[i - 1] = o;
   }
-  return parent;
 }
 
-// Changes one of the parent's decisions in the child.
-static Point mutate(Search *s, Arena *a, Parent parent, Point child) {
-  double drawn = random_fraction(s) * parent.odds[parent.point.count];
-  for (int i = 0; i < parent.point.count; i++) {
-    Decision d = parent.point.at[i];
-    if (drawn < parent.odds[i + 1]) {
-      d.index = (point_index(child, d.name) + 1 + random_below(s, d.count - 1)) % d.count;
-      return point_with(a, child, d);
+void search_observe_twin(Search *s, Point point, double cost) {
+  search_observe(s, point, twin_penalty * cost);
+}
+
+static Point decisions_of(Search *s, Observation *o) {
+  if (o->point.count && !o->point.at[0].count)
+    o->point = s->explore(s->data, o->point);
+  return o->point;
+}
+
+// Rules list their alternatives from the likeliest down, so every decision's first comes first.
+bool search_find_unpriced(Search *s, Point *parent, Decision *change) {
+  *parent = decisions_of(s, s->ranking.at[0]);
+  change->index = 0;
+  EACH (d, *parent) {
+    for (d.index = 1; d.index < d.count && known_effect(s, d);)
+      d.index++;
+    if (d.index < d.count && (!change->index || d.index < change->index))
+      *change = d;
+  }
+  return change->index > 0;
+}
+
+static bool owns(const Search *s, uint64_t hash) {
+  return (int)((hash_mix(0, hash) >> 1) % s->sharers) == s->share;
+}
+
+bool search_owns(const Search *s, Point point) {
+  return owns(s, point_hash(point));
+}
+
+static bool is_open(const Search *s, uint64_t hash) {
+  return owns(s, hash) && !map_get(&s->observed, hash_as_key(hash)) &&
+         !map_get_int(&s->proposed, hash_as_key(hash));
+}
+
+typedef struct {
+  Point parent;
+  Decision change;
+  double expected;
+} Prospect;
+
+// The jitter breaks ties, so that the seed matters.
+static Prospect best_change_of(Search *s, Observation *o) {
+  Prospect best = {decisions_of(s, o), .expected = INFINITY};
+  uint64_t hash = point_hash(best.parent);
+  EACH (from, best.parent)
+    for (Decision to = {from.name, 0, from.count}; to.index < to.count; to.index++) {
+      if (to.index == from.index || !is_open(s, hash - decision_hash(from) + decision_hash(to)))
+        continue;
+      double expected = o->cost * expected_effect(s, from, to) * (1 + 1e-4 * random_below(s, 100));
+      if (expected < best.expected)
+        best = (Prospect){best.parent, to, expected};
     }
-  }
-  return child;
+  return best;
 }
 
-// The fastest observations, best first.
-static ParentList choose_parents(Search *s, Arena *a) {
-  ParentList parents = {0};
-  for (double previous = 0; parents.count < PARENTS;) {
-    Observation *best = NULL;
-    for (Observation *o = s->observations.at; o <= &LAST(s->observations); o++)
-      if (o->cost > previous && o->cost < (best ? best->cost : INFINITY))
-        best = o;
-    if (!best)
-      break;
-    if (!is_explored(best->point))
-      best->point = s->explore(s->data, best->point);
-    PUSH(a, parents, parent_of(a, best->point));
-    previous = best->cost;
+static bool propose_best(Search *s, Arena *a, Point *point) {
+  Prospect best = {.expected = INFINITY};
+  for (int i = 0, parents = 0; i < s->ranking.count && parents < PARENTS; i++) {
+    Prospect own = best_change_of(s, s->ranking.at[i]);
+    parents += !isinf(own.expected);
+    best = own.expected < best.expected ? own : best;
   }
-  return parents;
-}
-
-// A change of a parent, or a cross of it with another point that beat the start.
-static Point breed(Search *s, Arena *a, ParentList parents) {
-  Parent parent = parents.at[random_below(s, 2) ? 0 : random_below(s, parents.count)];
-  Point child = point_changes(a, parent.point);
-  if (random_below(s, 4))
-    return mutate(s, a, parent, child);
-  Observation other = s->observations.at[random_below(s, s->observations.count)];
-  if (other.cost >= 1)
-    other.point = parents.at[random_below(s, parents.count)].point;
-  EACH (d, other.point)
-    if (d.index && random_below(s, 3))
-      child = point_with(a, child, d);
-  return child;
+  if (!isinf(best.expected))
+    *point = point_with(a, point_changes(a, best.parent), best.change);
+  return !isinf(best.expected);
 }
 
 // The decisions come from any point that has been built, so those that depend on others turn up.
-static Point draw(Search *s, Arena *a) {
-  Point known = s->observations.at[random_below(s, s->observations.count)].point, point = {0};
-  Parent parent = parent_of(a, is_explored(known) ? known : s->observations.at[0].point);
-  for (int changes = 1 + random_below(s, 2 * RANDOM_CHANGES - 1); changes > 0; changes--)
-    point = mutate(s, a, parent, point);
-  return point;
-}
-
-static bool propose_by_model(Search *s, Arena *a, Point *best) {
-  ParentList parents = choose_parents(s, a);
-  Predictor *predictor = predictor_fit(a, s->observations);
-  int pool = POOL;
-  double best_score = INFINITY;
-  for (int attempt = 0; attempt < 8 * POOL && pool > 0; attempt++) {
-    Point child = breed(s, a, parents);
-    if (!is_open(s, child))
-      continue;
-    pool--;
-    Prediction p = predictor_ask(predictor, child);
-    // Untried changes look alike to the model; the jitter breaks their ties.
-    double score = p.mean - optimism * p.deviation * (0.5 + random_fraction(s));
-    if (score < best_score) {
-      best_score = score;
-      *best = child;
+static bool propose_at_random(Search *s, Arena *a, Point *point) {
+  for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+    Point known = decisions_of(s, s->ranking.at[random_below(s, s->ranking.count)]);
+    *point = (Point){0};
+    for (int n = random_below(s, MOST_RANDOM_CHANGES); n >= 0 && known.count; n--) {
+      Decision d = known.at[random_below(s, known.count)];
+      d.index = 1 + random_below(s, d.count - 1);
+      *point = point_with(a, *point, d);
     }
+    if (is_open(s, point_hash(*point)))
+      return true;
   }
-  return isfinite(best_score);
-}
-
-static bool has_stalled(const Search *s) {
-  double best = INFINITY;
-  int idle = 0;
-  EACH (o, s->observations) {
-    bool gains = o.cost < best * (1 - least_gain);
-    best = gains ? o.cost : best;
-    idle = gains ? 0 : idle + 1;
-  }
-  return idle >= PATIENCE;
-}
-
-// Draws at random reach what the present best stands in the way of. Once breeding gains nothing,
-// the parents are merely the luckiest timings, and draws get most of the trials.
-static bool is_time_to_draw(const Search *s) {
-  int trial = s->observations.count;
-  return s->at_random || (has_stalled(s) ? trial % 4 != 0 : trial % DRAW_EVERY == 0);
+  return false;
 }
 
 bool search_propose(Search *s, Arena *a, Point *point) {
-  bool found = !is_time_to_draw(s) && propose_by_model(s, a, point);
-  for (int attempt = 0; !found && attempt < ATTEMPTS; attempt++)
-    found = is_open(s, *point = draw(s, a));
+  bool found = (s->at_random ? propose_at_random : propose_best)(s, a, point);
   if (found)
-    map_put_int(s->arena, &s->seen, seen_key(*point), 1);
+    map_put_int(s->arena, &s->proposed, hash_as_key(point_hash(*point)), 1);
   return found;
 }

@@ -6,32 +6,33 @@
 
 typedef struct {
   Point point;
-  double cost; // its time over the starting point's; infinite if it failed
+  double cost; // its time over the starting point's
 } Observation;
-typedef LIST(Observation) ObservationList;
 
 typedef struct {
   Arena *arena;
   uint64_t random;
   bool at_random;
   int share, sharers; // it proposes only the points whose hash is `share` modulo `sharers`
-  ObservationList observations; // the starting point is the first
-  Map seen;
   // Gives the point with all of its decisions and their counts, for one that came from a record.
   Point (*explore)(void *data, Point point);
   void *data;
+  LIST(Observation *) ranking; // the fastest first
+  Map observed, proposed;      // by the hash of a point
+  Map effects;                 // by the hash of a change: the factor expected of it
 } Search;
 
-// The point must last as long as the search.
+// The cost is infinite if the point failed. The point must last as long as the search.
 void search_observe(Search *s, Point point, double cost);
+// Of a point that has the same steps as an earlier one with that cost.
+void search_observe_twin(Search *s, Point point, double cost);
+
+// Finds a change of the fastest point of which nothing is known yet. False if there is none.
+bool search_find_unpriced(Search *s, Point *parent, Decision *change);
+// Takes the cost model's word for what the change multiplies the time by.
+void search_note_price(Search *s, Decision change, double ratio);
+
+// Whether the point is in this rank's share.
+bool search_owns(const Search *s, Point point);
 // False if it finds none that it has not proposed or observed. The point lasts as long as `a`.
 bool search_propose(Search *s, Arena *a, Point *point);
-
-// predictor.c: a model of the logarithm of the cost.
-typedef struct Predictor Predictor;
-typedef struct {
-  double mean, deviation;
-} Prediction;
-
-Predictor *predictor_fit(Arena *a, ObservationList observations);
-Prediction predictor_ask(Predictor *p, Point point);

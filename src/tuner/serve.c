@@ -1,7 +1,9 @@
 // The worker's side: runs objects on a private copy of the arguments, and times them.
 #include "codegen/codegen.h"
 #include "codegen/llvm/jit.h"
+#include "measure/card_copy.h"
 #include "measure/stopwatch.h"
+#include "runtime/gpu/binding.h"
 #include "support/clock.h"
 #include "support/openmp.h"
 #include "tuner/protocol.h"
@@ -24,7 +26,10 @@ typedef struct {
   const Relocation *relocations;
   const char *inputs;
   char *outputs, *data;
+  const PassedValue *passed;
   Value *values;
+  CardCopy *card; // null until a kernel needs it
+  bool uses_card; // the present request does
   bool restores;
   struct {
     Arena *arena;
@@ -52,18 +57,48 @@ static bool receive(void *bytes, size_t size) {
   return true;
 }
 
+// Where the present kernel finds the arguments' bytes.
+static char *data_seen(const Server *s) {
+  return s->uses_card ? (char *)s->card->base : s->data;
+}
+
 static void relocate(const Server *s) {
   for (int i = 0; i < s->layout->relocations; i++) {
-    char *target = s->data + s->relocations[i].target;
+    char *target = data_seen(s) + s->relocations[i].target;
     memcpy(s->data + s->relocations[i].at, &target, sizeof target);
   }
 }
 
 static void restore(const Server *s, bool everything) {
-  for (const WrittenSpan *span = s->spans; span < s->spans + s->layout->spans; span++)
+  const WrittenSpan *end = s->spans + s->layout->spans;
+  for (const WrittenSpan *span = s->spans; span < end; span++)
     if (everything || span->is_read)
       memcpy(s->data + span->at, s->inputs + span->at, span->size);
   relocate(s);
+  for (const WrittenSpan *span = s->spans; s->uses_card && span < end; span++)
+    if (everything || span->is_read)
+      card_copy_put(s->card, span->at, s->data + span->at, span->size);
+}
+
+static void place_arguments(Server *s, bool on_card) {
+  bool is_new = on_card && !s->card;
+  if (is_new)
+    s->card = card_copy_new(s->arena, s->layout->data_size);
+  s->uses_card = on_card;
+  relocate(s);
+  if (is_new)
+    card_copy_put(s->card, 0, s->data, s->layout->data_size);
+  for (int i = 0; i < s->layout->values; i++)
+    s->values[i] = s->passed[i].is_place ? (Value){.p = data_seen(s) + s->passed[i].value.i}
+                                         : s->passed[i].value;
+}
+
+static void call_entry(const Server *s, InnerEntry *entry, Reply *reply) {
+  reply->code = entry(s->values, &reply->result);
+  if (s->uses_card && reply->code > 0)
+    snprintf(reply->reason, sizeof reply->reason, "%.511s", gpu_failure().reason);
+  else if (s->uses_card)
+    card_copy_wait(s->card);
 }
 
 static void import(const Server *s, const Import *item) {
@@ -86,7 +121,7 @@ static void open_memory(Server *s) {
   const Layout *layout = s->layout = (const Layout *)shared;
   if (strcmp(layout->version, FT_VERSION) != 0)
     fail(ctx, FT_INVALID, "the worker belongs to Finetile " FT_VERSION);
-  const PassedValue *passed = (const PassedValue *)(layout + 1);
+  const PassedValue *passed = s->passed = (const PassedValue *)(layout + 1);
   s->spans = (const WrittenSpan *)(passed + layout->values);
   s->relocations = (const Relocation *)(s->spans + layout->spans);
   const Import *imports = (const Import *)(s->relocations + layout->relocations);
@@ -99,10 +134,7 @@ static void open_memory(Server *s) {
   if (s->data == MAP_FAILED)
     fail(ctx, FT_NO_MEMORY, "the worker cannot copy the arguments: %s", strerror(errno));
   memcpy(s->data, s->inputs, layout->data_size);
-  relocate(s);
   s->values = NEW_ARRAY(s->arena, Value, layout->values + 1);
-  for (int i = 0; i < layout->values; i++)
-    s->values[i] = passed[i].is_place ? (Value){.p = s->data + passed[i].value.i} : passed[i].value;
   for (int i = 0; i < layout->spans; i++)
     s->restores |= s->spans[i].is_read;
   for (int i = 0; i < layout->imports; i++)
@@ -120,9 +152,11 @@ static void load_object(Server *s, const Request *request) {
   // Only the typed entry uses these, and it is never called.
   JitSymbol unused[] = {
       {JIT_SELF, (uintptr_t)s}, {JIT_FAILED, (uintptr_t)s}, {JIT_FORWARD, (uintptr_t)s}};
+  JitSymbolList given = {unused, COUNT_OF(unused)};
+  if (request->is_for_card)
+    APPEND(a, given, gpu_symbols(a, gpu_kernel_new(a, NULL)));
   JitSymbol entry = {JIT_INNER};
-  jit_load(a, (Bytes){object, request->object_size}, (JitSymbolList){unused, COUNT_OF(unused)},
-           (JitSymbolList){&entry, 1});
+  jit_load(a, (Bytes){object, request->object_size}, given, (JitSymbolList){&entry, 1});
   s->slots[request->slot].entry = (InnerEntry *)entry.address;
 }
 
@@ -132,12 +166,15 @@ static Reply run_for_outputs(const Server *s, InnerEntry *entry, Request request
   openmp_set_threads(request.sets_rounding ? 1 : s->layout->threads);
   fesetround(request.sets_rounding ? request.rounding : FE_TONEAREST);
   double start = clock_seconds();
-  reply.code = entry(s->values, &reply.result);
+  call_entry(s, entry, &reply);
   reply.seconds = clock_seconds() - start;
   fesetround(FE_TONEAREST);
   openmp_set_threads(s->layout->threads);
-  for (const WrittenSpan *span = s->spans; span < s->spans + s->layout->spans; span++)
+  for (const WrittenSpan *span = s->spans; span < s->spans + s->layout->spans; span++) {
+    if (s->uses_card && reply.code <= 0)
+      card_copy_get(s->card, s->data + span->at, span->at, span->size);
     memcpy(s->outputs + span->at, s->data + span->at, span->size);
+  }
   return reply;
 }
 
@@ -149,7 +186,7 @@ typedef struct {
 
 static bool call_once(void *sample) {
   Sample *s = sample;
-  s->reply.code = s->entry(s->server->values, &s->reply.result);
+  call_entry(s->server, s->entry, &s->reply);
   return s->reply.code <= 0;
 }
 
@@ -187,6 +224,7 @@ ft_status ft_tune_serve(ft_context *ctx) {
        socket_send(WORKER_SOCKET, &reply, sizeof reply) && receive(&request, sizeof request);) {
     if (request.object_size)
       load_object(&s, &request);
+    place_arguments(&s, request.is_for_card);
     InnerEntry *entry = s.slots[request.slot].entry;
     reply = request.calls ? run_for_time(&s, entry, request.calls)
                           : run_for_outputs(&s, entry, request);

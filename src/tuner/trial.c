@@ -16,6 +16,8 @@ static const double duel_seconds = 0.25;
 static const double usual_spread = 1.1;
 // Timing beside a slow yardstick wastes the budget, but each change of it adds its error.
 static const double new_yardstick_ratio = 0.6;
+// The price of a change that is refused, or makes no difference to the steps.
+static const double useless_ratio = 1000;
 
 static _Noreturn void give_up_on(const Tuner *t, const char *what, const Run *run) {
   ft_status status = run->failure.status             ? run->failure.status
@@ -98,18 +100,55 @@ static void adopt_yardstick(Tuner *t, Arena *owner, ft_kernel *kernel, double co
   PUSH(t->arena, t->yardstick_seconds, seconds);
 }
 
+typedef struct {
+  double seconds; // 0 if a step was refused
+  uint64_t steps;
+} Priced;
+
+static Priced price_of(Tuner *t, Point point) {
+  const void *key = hash_as_key(point_hash(point));
+  if (!map_get(&t->prices, key)) {
+    SCRATCH(a, t->ctx);
+    Candidate c = candidate_schedule(t, a, point, true);
+    const char *script = c.built.program ? c.built.program->script : NULL;
+    t->pricing_seconds += c.seconds;
+    map_put(t->arena, &t->prices, key,
+            MAKE(t->arena, Priced, c.built.price, steps_hash(script ? script : "")));
+  }
+  return *(const Priced *)map_get(&t->prices, key);
+}
+
+bool price_a_change(Tuner *t) {
+  SCRATCH(a, t->ctx);
+  Point parent;
+  Decision change;
+  if (!search_find_unpriced(&t->search, &parent, &change))
+    return false;
+  Priced before = price_of(t, point_with(a, parent, (Decision){change.name})),
+         after = price_of(t, point_with(a, parent, change));
+  bool is_other = after.seconds > 0 && after.steps != before.steps;
+  search_note_price(&t->search, change,
+                    !is_other        ? useless_ratio
+                    : before.seconds ? after.seconds / before.seconds
+                                     : 1);
+  return true;
+}
+
 void run_trial(Tuner *t, Point wanted) {
   SCRATCH(a, t->ctx);
-  Candidate c = candidate_schedule(t, a, wanted);
+  Candidate c = candidate_schedule(t, a, wanted, false);
   ft_program *program = c.built.program;
   TuneTrial trial = {
       FT_TRIAL_REFUSED, .cost = INFINITY, .point = point_copy(t->arena, c.built.point),
       .script = program && program->script ? arena_string(t->arena, program->script) : ""};
   const double *known = program ? history_cost(t, trial.script) : NULL;
   if (known) {
-    search_observe(&t->search, trial.point, *known);
+    search_observe_twin(&t->search, trial.point, *known);
     return;
   }
+  // One decision may take others away, and leave a point that another rank is timing.
+  if (program && !search_owns(&t->search, trial.point))
+    return;
   if (program)
     candidate_compile(t, a, &c);
   if (c.kernel) {

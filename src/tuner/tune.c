@@ -1,4 +1,6 @@
 // ft_tune: the starting point, then trials until the budget is nearly spent, then the final.
+#include "runtime/gpu/binding.h"
+#include "runtime/gpu/driver.h"
 #include "runtime/options.h"
 #include "support/clock.h"
 #include "tuner/tuner.h"
@@ -8,6 +10,8 @@
 enum { DEFAULT_BUDGET = 60 };
 // In seconds: the most that the final takes, and what it takes after a stop.
 static const double longest_final = 6, hurried_final = 0.5;
+// Pricing may take this part of the budget at once, and this part of the time from then on.
+static const double first_pricing = 0.1, later_pricing = 0.2;
 
 struct ft_tuning {
   Arena *arena;
@@ -19,7 +23,7 @@ struct ft_tuning {
 static Point explore_point(void *tuner, Point point) {
   Tuner *t = tuner;
   SCRATCH(a, t->ctx);
-  return point_copy(t->arena, space_build(&t->space, a, point).point);
+  return point_copy(t->arena, space_build(&t->space, a, point, false).point);
 }
 
 static void read_options(Tuner *t, const ft_tune_options *options) {
@@ -29,6 +33,13 @@ static void read_options(Tuner *t, const ft_tune_options *options) {
     fail(t->ctx, FT_INVALID, "the options `budget` and `max_trials` must not be negative");
   o->budget = o->budget ? o->budget : DEFAULT_BUDGET;
   o->compile = options_copy(t->arena, &o->compile);
+  if (o->compile.device == FT_DEVICE_EMULATOR)
+    fail(t->ctx, FT_UNSUPPORTED,
+         "the emulator's times say nothing of a card's; tune for the device `cuda`");
+  if (o->compile.device == FT_DEVICE_CUDA && *cuda_driver()->flaw)
+    fail(t->ctx, FT_UNSUPPORTED, "%s", cuda_driver()->flaw);
+  if (o->compile.device == FT_DEVICE_CUDA && !o->compile.gpu)
+    o->compile.gpu = gpu_at_hand();
 }
 
 static void set_up(Tuner *t, ft_program *program, ft_call *call) {
@@ -59,8 +70,14 @@ static void set_up(Tuner *t, ft_program *program, ft_call *call) {
 }
 
 static double final_seconds(const Tuner *t) {
-  double wanted = fmax(fmin(0.12 * t->options.budget, longest_final), 9 * t->report.start_seconds);
+  double wanted = fmax(fmin(0.15 * t->options.budget, longest_final), 16 * t->report.start_seconds);
   return fmin(wanted, t->options.budget / 2);
+}
+
+static bool has_time_to_price(const Tuner *t) {
+  return !t->options.at_random &&
+         t->pricing_seconds <
+             first_pricing * t->options.budget + later_pricing * (clock_seconds() - t->began);
 }
 
 static void run_trials(Tuner *t) {
@@ -72,13 +89,15 @@ static void run_trials(Tuner *t) {
     if (worker_is_out_of_time(worker) || clock_seconds() + t->best_build_seconds > worker->deadline)
       return;
     SCRATCH(a, t->ctx);
+    cpus_take_turn(a, &t->cpus, worker->deadline);
+    if (has_time_to_price(t) && price_a_change(t))
+      continue;
     Point point;
     if (!search_propose(&t->search, a, &point)) {
       t->report.was_exhausted = true;
       return;
     }
     int before = t->trials.count;
-    cpus_take_turn(a, &t->cpus, worker->deadline);
     run_trial(t, point);
     made += t->trials.count - before;
   }
@@ -102,7 +121,7 @@ static const char *run_final(Tuner *t) {
 static const char *search_and_choose(Tuner *t) {
   Worker *worker = t->judge.worker;
   double began = clock_seconds();
-  Built start = space_build(&t->space, t->arena, (Point){0});
+  Built start = space_build(&t->space, t->arena, (Point){0}, false);
   if (!start.program || !(t->start = compile_candidate(t, t->arena, start.program, "")))
     fail_again(t->ctx);
   t->start_build_seconds = t->best_build_seconds = clock_seconds() - began;

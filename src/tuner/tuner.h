@@ -29,6 +29,8 @@ typedef struct {
   double yardstick_cost;
   LIST(double) yardstick_seconds;                 // in each of its duels
   double start_build_seconds, best_build_seconds; // what scheduling and compiling them took
+  double pricing_seconds;                         // spent so far
+  Map prices;                                     // by the hash of a point, as Priced
   ft_tune_report report;
 } Tuner;
 
@@ -51,11 +53,11 @@ typedef struct {
   Built built;
   ft_kernel *kernel; // null if it was refused; the context then has the reason
   double seconds;    // spent on it so far
-  bool took_too_long;
+  bool is_priced, took_too_long;
 } Candidate;
 
 // What these make lasts as long as `a`.
-Candidate candidate_schedule(Tuner *t, Arena *a, Point wanted);
+Candidate candidate_schedule(Tuner *t, Arena *a, Point wanted, bool is_priced);
 void candidate_compile(Tuner *t, Arena *a, Candidate *c);
 // With no time limit. Null if it does not compile.
 ft_kernel *compile_candidate(const Tuner *t, Arena *a, ft_program *program, const char *script);
@@ -64,6 +66,8 @@ ft_kernel *compile_candidate(const Tuner *t, Arena *a, ft_program *program, cons
 
 // Checks and times the starting point. False if there was no time to.
 bool run_start(Tuner *t, Point point);
+// Tells the search what the model makes of one more change. False if it knows of all.
+bool price_a_change(Tuner *t);
 // Builds, checks and times one point.
 void run_trial(Tuner *t, Point wanted);
 

@@ -35,6 +35,10 @@ static void end_worker(void *w) {
   end_process(w);
 }
 
+void worker_restart(Worker *w) {
+  end_process(w);
+}
+
 Worker *worker_new(Arena *a, const char *path, const Workload *workload) {
   Worker *w = MAKE(a, Worker, arena_context(a), path ? path : companion_path(a, "ft-tune-worker"),
                    workload, .deadline = INFINITY);
@@ -115,12 +119,17 @@ Run worker_run(Worker *w, const ft_kernel *kernel, Request request, double limit
   if (!w->process && !start_process(w))
     return (Run){.was_cut_short = true, .result = FT_TRIAL_TIMED_OUT};
   Reply reply;
+  request.is_for_card = kernel_runs_on_card(kernel);
   Wait wait =
       send_request(w, kernel->image.object, request) ? await_reply(w, &reply, limit) : WAIT_DIED;
   if (wait == WAIT_ANSWERED && !reply.status && reply.code <= 0)
     return (Run){.seconds = fmax(reply.seconds, 1e-10), .returned = reply.result};
   if (wait == WAIT_ANSWERED && !reply.status && reply.code <= kernel->image.failures.count) {
     Failure failure = kernel->image.failures.at[reply.code - 1];
+    if (failure.status == FT_GPU_FAILED) { // a card that has faulted serves its process no more
+      end_process(w);
+      return failed_run(FT_TRIAL_CRASHED, reply.reason);
+    }
     Run run = failed_run(FT_TRIAL_WRONG, failure.reason);
     run.failure = failure;
     return run;

@@ -38,6 +38,8 @@ typedef struct {
 Worker *worker_new(Arena *a, const char *path, const Workload *workload);
 // The request's slot and object are filled in. `limit` is in seconds.
 Run worker_run(Worker *w, const ft_kernel *kernel, Request request, double limit);
+// The next run gets a new process.
+void worker_restart(Worker *w);
 bool worker_must_stop(const Worker *w);
 // That, or the deadline has passed.
 bool worker_is_out_of_time(const Worker *w);

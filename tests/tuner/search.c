@@ -1,10 +1,8 @@
-// The search and the edits, with made-up costs in place of timings.
+// The search, with made-up costs in place of timings.
 #include "tuner/search.h"
-#include "tuner/space.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
-#include <string.h>
 
 enum { KNOBS = 12, SETTINGS = 4, TRIALS = 60, SEEDS = 5 };
 
@@ -17,10 +15,13 @@ static double made_up_cost(Point point) {
   return cost;
 }
 
+static Point all_knobs;
+
 static Search search_of(Arena *a, int knobs, uint64_t seed, bool at_random) {
   Point start = {0};
   for (int k = 0; k < knobs; k++)
     PUSH(a, start, (Decision){format(a, "knob %d", k), 0, SETTINGS});
+  all_knobs = start;
   Search s = {a, seed << 32, at_random, .sharers = 1};
   search_observe(&s, start, 1);
   return s;
@@ -28,7 +29,7 @@ static Search search_of(Arena *a, int knobs, uint64_t seed, bool at_random) {
 
 // As building a schedule does, this fills in the decisions that the point leaves out.
 static double observe(Search *s, Point changes) {
-  Point point = s->observations.at[0].point;
+  Point point = all_knobs;
   EACH (d, changes)
     point = point_with(s->arena, point, d);
   search_observe(s, point, made_up_cost(point));
@@ -44,7 +45,7 @@ static double best_found(Arena *a, uint64_t seed, bool at_random) {
   return best;
 }
 
-Test(search, the_model_beats_chance_and_a_small_space_is_exhausted) {
+Test(search, it_beats_chance_and_a_small_space_is_exhausted) {
   ft_context *ctx = ft_context_new();
   Arena *a = arena_new(ctx);
   double learned = 0, random = 0;
@@ -65,25 +66,23 @@ Test(search, the_model_beats_chance_and_a_small_space_is_exhausted) {
   ft_context_free(ctx);
 }
 
-Test(search, edits_keep_a_packed_copy_in_step_with_its_split) {
+Test(search, the_model_orders_what_is_tried_and_the_clock_overrules_it) {
   ft_context *ctx = ft_context_new();
   Arena *a = arena_new(ctx);
-  Decider d = {a};
-  PUSH(a, d.wanted, (Decision){"factor jo, ji = split(Lj, 64)", 2});
-  PUSH(a, d.wanted, (Decision){"order reorder(jo, Li, ji)", 1});
-  PUSH(a, d.wanted, (Decision){"drop-unroll unroll(ji)", 1});
-  PUSH(a, d.wanted, (Decision){"add-pipeline Li", 1});
-  PUSH(a, d.wanted, (Decision){"move 0 add-pipeline Li", 4});
-  EditedScript script = edit_script(
-      &d, ft_target_named(ctx, "x86_64", "x86-64-v3"),
-      "jo, ji = split(Lj, 64)\nreorder(jo, Li, ji)\nvar_split(b_c, 1, 64)\nunroll(ji)\n",
-      (StringList){0});
-  Addition pipeline = {"add-pipeline Li", {(const char *[]){"pipeline(Li, 2"}, 1}, true};
-  PUSH(a, script, (EditedLine){NULL, choose_addition(&d, pipeline)});
-  StringList lines = {0};
-  EACH (line, script)
-    PUSH(a, lines, line.after ? line.after : "-");
-  cr_expect_str_eq(join(a, lines, "; "), "jo, ji = split(Lj, 32); reorder(Li, jo, ji); "
-                                         "var_split(b_c, 1, 32); -; pipeline(Li, 2, moves=[3, 2])");
+  Search s = search_of(a, KNOBS, 0, false);
+  Point parent, point;
+  int priced = 0;
+  // It likes what helps, and best of all one change that hurts.
+  for (Decision change; search_find_unpriced(&s, &parent, &change); priced++) {
+    bool is_mistake = priced == 1;
+    search_note_price(&s, change, is_mistake ? 0.5 : made_up_cost(point_with(a, parent, change)));
+  }
+  cr_expect_eq(priced, KNOBS * (SETTINGS - 1));
+  cr_assert(search_propose(&s, a, &point));
+  cr_expect_gt(observe(&s, point), 1);
+  for (int gains = 1; gains <= KNOBS / 3; gains++) {
+    cr_assert(search_propose(&s, a, &point));
+    cr_expect_float_eq(observe(&s, point), pow(0.85, gains), 1e-9);
+  }
   ft_context_free(ctx);
 }

@@ -194,11 +194,12 @@ Test(tune, the_worker_sees_structs_pointers_tables_and_results) {
 Test(tune, ftc_tunes_is_interrupted_and_resumes) {
   save("k.c", "void sums(int n, const float a[restrict n][n], float y[restrict n]) {\n"
               "  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) y[j] += a[i][j]; }\n");
-  // The signal comes once the record has two trials.
-  json_t *report = shell_json(
-      "(until [ \"$(cat k.sched.jsonl | wc -l)\" -ge 2 ]; do sleep 0.05; done; kill -INT $(cat "
-      "id)) &"
-      "sh -c 'echo $$ >id; exec ftc tune k.c --arg n=100 --budget 500 -o k.sched --json'");
+  // The signal comes once the record has two trials. The wait ends with ftc, or after a minute.
+  json_t *report =
+      shell_json("sh -c '(for i in $(seq 1200); do kill -0 $$ || exit;"
+                 "  [ \"$(cat k.sched.jsonl | wc -l)\" -ge 2 ] && break; sleep 0.05; done;"
+                 "  kill -INT $$) >/dev/null 2>&1 &"
+                 "exec ftc tune k.c --arg n=100 --budget 500 -o k.sched --json'");
   json_int_t trials = json_integer_value(json_object_get(report, "trials"));
   cr_expect(json_is_true(json_object_get(report, "interrupted")) && trials >= 2);
   json_decref(report);
@@ -224,4 +225,14 @@ Test(tune, a_worker_finds_the_blas) {
   const char *script;
   tune(program, (ft_tune_options){.max_trials = 2, .compile = {.script = "as_matmul(M)"}}, &script);
   cr_expect(strstr(script, "as_matmul"), "%s", script);
+}
+
+Test(tune, uses_instructions_unasked) {
+  ft_program *program = prepare(SOURCE(void f(long n, const int8_t a[n][n], const int8_t b[n][n], int c[restrict n][n]) {
+    for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) for (long k = 0; k < n; k++)
+      c[i][j] += a[i][k] * b[k][j];
+  }), 192);
+  const char *script;
+  tune(program, (ft_tune_options){.max_trials = 2}, &script);
+  cr_expect(strstr(script, "tensorize("), "%s", script);
 }
