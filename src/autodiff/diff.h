@@ -37,7 +37,9 @@ typedef struct {
   Var *after;       // for a stand-in, the variable whose last value it stands for
   bool is_placed;   // whether it has a tape has been decided
   const Home *tape;
-  bool is_needed; // the backward program must recompute it
+  bool is_needed;   // the backward program must recompute it
+  bool decides;     // it is a sum that an untaped decision depends on,
+  bool keeps_order; // and is recomputed, so both programs must add it up in the order written
   struct Survey *survey;
 } Note;
 
@@ -218,6 +220,11 @@ Expr *saved_value(Diff *d, Stmt *s, Expr *load);
 void note_wishes(Diff *d);
 // Decides, on first use. Null for a local that is to be recomputed.
 const Home *tape_of(Diff *d, Var *var);
+// The same answer without making the tape, since tapes are parameters in the order of first use.
+bool would_be_taped(Diff *d, Var *var);
+// For a variable with these extents, declared where `s` is. Null if its size does not follow from
+// the scalar parameters.
+const Home *new_tape(Diff *d, Stmt *s, Var *var, ExprList shape);
 // Whether a recomputed value of the expression may differ from the first.
 bool depends_on_rounding(Diff *d, Expr *e);
 void tape_decisions(Diff *d);
@@ -227,6 +234,12 @@ bool prefers_recomputing(Diff *d, Var *buffer);
 Home shadow_of(Diff *d, Var *buffer, StmtList *out);
 // Leaves in `tapes` only those that `backward` reads, and returns the body that fills them.
 StmtList forward_body(Diff *d, StmtList backward);
+
+// sums.c: decisions that depend on the order of a sum.
+
+void settle_decisions_on_sums(Diff *d);
+// A term of a sum whose order is kept becomes a plain assignment, which no schedule reorders.
+Stmt *in_written_order(Diff *d, Stmt *s);
 
 // recall.c: forward values in the backward program.
 

@@ -92,6 +92,8 @@ static Expr *recall(const Recall *rc, Expr *e) {
 // they were.
 static void recall_stmt(const Rewriter *r, Stmt *s, StmtList *out) {
   Recall rc = *(const Recall *)r->data;
+  if (rc.rerun && s->kind == FT_STMT_REDUCE_TO && note(rc.diff, s->var)->decides)
+    note(rc.diff, s->var)->keeps_order = true;
   struct ft_stmt fields = *rewrite_parts(r, s);
   if (rc.rerun) {
     rc.at = s;
@@ -106,7 +108,8 @@ static void recall_stmt(const Rewriter *r, Stmt *s, StmtList *out) {
   fields.cond = recall(&rc, s->cond);
   fields.begin = recall(&rc, s->begin);
   fields.end = recall(&rc, s->end);
-  PUSH(r->arena, *out, stmt_new(r->arena, fields));
+  s = stmt_new(r->arena, fields);
+  PUSH(r->arena, *out, rc.rerun ? in_written_order(rc.diff, s) : s);
 }
 
 Expr *recall_expr(Diff *d, Stmt *s, Expr *e) {

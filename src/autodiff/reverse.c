@@ -28,6 +28,7 @@ Bodies reverse_mode(Diff *d) {
   find_activity(d);
   bind_ranges(d);
   count_active_whiles(d);
+  settle_decisions_on_sums(d);
   mark_winners(d);
   tape_decisions(d);
   bodies.backward = backward_body(d);

@@ -114,11 +114,6 @@ static Binding find_binding(Diff *d, const Range *range, const char *name) {
           name);
 }
 
-static ExprList no_subscripts(Arena *a, ExprList index, void *data) {
-  (void)a, (void)index, (void)data;
-  return NO_INDEX;
-}
-
 // Makes the code use a stand-in with the rank of the kernel's variable.
 static void bind_param(Diff *d, Range *range, int position) {
   Arena *a = d->arena;

@@ -184,6 +184,7 @@ ft_program *finish_program(Diff *d, struct Func *f, const char *suffix, StmtList
   f->name = format(a, "%s_%s", f->name, suffix);
   f->root = stmt_with_body(a, f->root, body);
   f->next_id = d->tags.next_id;
+  f->is_derivative = true;
   verify_func(d->ctx, f, FT_INTERNAL);
   return program_new(a, recover_dimensions(a, f));
 }

@@ -28,15 +28,18 @@ static Var *add_tape(Diff *d, Var *var, const char *suffix, ExprList extents) {
   return func_add_array(d->arena, &d->tapes, name, var->type, extents, false, true);
 }
 
-// For a variable with these extents, declared where `s` is. Null if its size does not follow from
-// the scalar parameters.
-static const Home *new_tape(Diff *d, Stmt *s, Var *var, ExprList shape) {
+typedef struct {
+  bool has_size;
+  ExprList extents, prefix;
+} Layout;
+
+static Layout lay_out(Diff *d, Stmt *s, Var *var, ExprList shape) {
   Arena *a = d->arena;
   StmtList path = path_to(d, s);
   ExprList extents = {0}, prefix = {0};
   for (int i = 0; i < path.count; i++) {
     if (path.at[i]->kind == FT_STMT_WHILE)
-      return NULL;
+      return (Layout){0};
     if (path.at[i]->kind != FT_STMT_FOR)
       continue;
     PUSH(a, extents, extent_for_trips(d, SLICE(path, 0, i + 1), true));
@@ -44,9 +47,15 @@ static const Home *new_tape(Diff *d, Stmt *s, Var *var, ExprList shape) {
   }
   EACH (extent, shape)
     PUSH(a, extents, extent_for(d, extent, path, true));
-  if (CONTAINS(extents, NULL) || extents.count > MAX_RANK || var->type == FT_POINTER)
-    return NULL;
-  return MAKE(a, Home, add_tape(d, var, "tape", extents), prefix);
+  return (Layout){!CONTAINS(extents, NULL) && extents.count <= MAX_RANK && var->type != FT_POINTER,
+                  extents, prefix};
+}
+
+const Home *new_tape(Diff *d, Stmt *s, Var *var, ExprList shape) {
+  Layout layout = lay_out(d, s, var, shape);
+  return layout.has_size
+             ? MAKE(d->arena, Home, add_tape(d, var, "tape", layout.extents), layout.prefix)
+             : NULL;
 }
 
 static bool is_written_by_call(Diff *d, Var *var) {
@@ -116,6 +125,14 @@ static bool wants_tape(Diff *d, Stmt *def) {
   if (d->options.tape == FT_TAPE_NO_REUSE_ONLY)
     return is_worth_taping(d, def);
   return d->options.tape == FT_TAPE_ALL;
+}
+
+bool would_be_taped(Diff *d, Var *var) {
+  Stmt *def = declaration(d, var);
+  if (note(d, var)->is_placed)
+    return note(d, var)->tape;
+  return (!can_recompute(d, var) || wants_tape(d, def)) &&
+         lay_out(d, def, var, def->index).has_size;
 }
 
 const Home *tape_of(Diff *d, Var *var) {
@@ -248,7 +265,7 @@ static void write_tape(const Rewriter *r, Stmt *s, StmtList *out) {
   const Home *tape = tape_in_use(d, s->var);
   if (tape && s->kind == FT_STMT_VAR_DEF)
     return;
-  struct ft_stmt fields = *rewrite_parts(r, s);
+  struct ft_stmt fields = *rewrite_parts(r, in_written_order(d, s));
   if (tape) {
     fields.tag = taping(d->arena, s->tag);
     fields.var = tape->array;
