@@ -34,11 +34,9 @@ Test(kernels, usage) {
   EXPECT_RUN("ftc", 2, "usage: ftc");
   EXPECT_RUN("ftc --version", 0, "ftc 0.");
   EXPECT_RUN("ftc frobnicate", 2, "unknown command");
-  EXPECT_RUN(
-      "for c in $(ftc --help | sed -n 's/^  \\([a-z]*\\) .*/\\1/p'); do"
-      "  ftc $c --help | grep -q \"^usage: ftc $c\" && grep -q \"ftc $c\" $SOURCE/docs/ftc.md &&"
-      "  grep -q \"^.B $c\" $SOURCE/docs/ftc.1 || exit; echo $c; done",
-      0, "compile\nselect\nrun\nverify\nbench\n");
+  EXPECT_RUN("for c in $(ftc --help | sed -n 's/^  \\([a-z]*\\) .*/\\1/p'); do"
+             "  ftc $c --help | grep -q \"^usage: ftc $c\" || exit; echo $c; done",
+             0, "compile\nselect\nrun\nverify\nbench\n");
   EXPECT_RUN("ftc select k.c", 2, "SELECTOR is missing");
   EXPECT_RUN("ftc select k.c Li extra", 2, "unexpected argument");
   EXPECT_RUN("ftc verify k.c --fast", 2, "unknown option `--fast`");

@@ -23,6 +23,13 @@ Test(ordinary, is_verified) {
   EXPECT_RUN("ftc verify k.c -f view --auto -a v.n=33", 0, "33 values agree");
 }
 
+Test(ordinary, a_global_of_another_file_takes_a_hint) {
+  save("far.c", "extern int n;\n"
+                "void f(float *y) { for (int i = 0; i < n; i++) y[i] += 1; }\n");
+  EXPECT_RUN("ftc compile far.c --auto --threads 2 -a n=500000 --emit sched", 0, "500000 trips");
+  EXPECT_RUN("ftc compile far.c --auto -a m=5 --emit sched", 1, "no integer parameter `m`");
+}
+
 Test(ordinary, refusals) {
   EXPECT_RUN("ftc run k.c -f length", 1, "cannot be made up");
   EXPECT_RUN("ftc compile k.c -f rows --grad backward --wrt u --of v --emit ir", 1,

@@ -67,7 +67,8 @@ Test(shipping, refusals) {
   EXPECT_RUN(FOR_CPUS("haswell,znver3 -o k.o"), 1, "the same features");
   EXPECT_RUN(FOR_CPUS("haswell, -o k.o"), 2, "an empty name");
   EXPECT_RUN(FOR_CPUS("haswell,x86-64 -o out.c"), 1, "emit an object");
-  EXPECT_RUN("ftc compile k.c -f total --target aarch64 --cpu generic,neoverse-v2 -o k.o", 1,
+  save("bare.c", "int one(void) { return 1; }\n"); // AArch64's headers may not be installed
+  EXPECT_RUN("ftc compile bare.c --target aarch64 --cpu generic,neoverse-v2 -o k.o", 1,
              "an object of its own");
 }
 

@@ -124,6 +124,15 @@ static void catch_crashes(void) {
   sigaction(SIGFPE, &action, NULL);
 }
 
+// No call is made, so a global that another file defines can be given a size too. The
+// auto-scheduler checks the name.
+static bool is_only_a_hint(const Invocation *in, Binding binding) {
+  ft_arg number;
+  return in->command == &compile_command && has_option(in, "--auto") &&
+         param_named(in->program, binding.name) < 0 &&
+         parse_number(binding.value, false, &number) && number.value.i > 0;
+}
+
 void bind_arguments(Invocation *in) {
   const ft_program *program = in->program;
   ft_call *call = in->call = ft_call_new(program);
@@ -135,7 +144,8 @@ void bind_arguments(Invocation *in) {
     for (int k = 0; k < i; k++)
       if (!strncmp(args[k], args[i], strlen(binding.name) + 1))
         bad_usage(in, "--arg %s is given twice", binding.name);
-    if (ft_call_set(call, binding.name, parse_arg(in, program, binding)))
+    if (!is_only_a_hint(in, binding) &&
+        ft_call_set(call, binding.name, parse_arg(in, program, binding)))
       give_up_with(ft_call_context(call));
   }
 }

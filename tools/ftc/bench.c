@@ -71,6 +71,8 @@ static void print_report(const Bench *b) {
   bool counts_floats = b->work.float_ops > 0;
   double operations = counts_floats ? b->work.float_ops : b->work.integer_ops;
   int threads = omp_get_max_threads();
+  if (b->options.device)
+    printf("The scheduled kernel runs on the GPU, with its arrays already there.\n");
   printf("%s, with up to %d thread%s\n", call_text(b->program, b->call), threads,
          threads == 1 ? "" : "s");
   printf("%sverified: %s\n\n",

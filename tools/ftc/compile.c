@@ -6,8 +6,8 @@
 // Without --emit, the output's extension says what it is.
 static const char *format_word(const Invocation *in, const char *path) {
   static const char *const by_extension[][2] = {
-      {".o", "obj"}, {".c", "c"},         {".h", "header"},  {".ll", "llvm"},
-      {".s", "asm"}, {".sched", "sched"}, {".sdfg", "sdfg"}, {".dot", "dot"}};
+      {".o", "obj"},       {".c", "c"},       {".h", "header"}, {".ll", "llvm"}, {".s", "asm"},
+      {".sched", "sched"}, {".sdfg", "sdfg"}, {".dot", "dot"},  {".ptx", "ptx"}};
   if (has_option(in, "--emit"))
     return option_text(in, "--emit");
   const char *extension = path ? strrchr(path, '.') : NULL;
@@ -79,17 +79,18 @@ Command compile_command = {
         "  obj, c, asm, llvm  the function under its own name and signature; it needs\n"
         "                     neither Finetile nor LLVM, and links with -fopenmp -lm\n"
         "  header             its declaration, with all that it must be linked with\n"
+        "  ptx                with --device cuda, the card's code on its own\n"
         "  ir                 the scheduled loops, in the kernel language\n"
         "  sched              the steps that scheduled it, as a script\n"
         "  sdfg, dot          its dataflow graph, for DaCe or Graphviz\n"
-        "With -f A -f B a file has several kernels, each with the -s that follows it. With\n"
-        "--cpu A,B an object has a version for each CPU. -g adds line tables.",
-    .options = {OPTIONS(
-                    {"--emit", 0, "FORM", "what to write; by default, as OUT's extension says"},
-                    {"--output", 'o', "OUT", "the file; text may go to standard output"},
-                    {"--target", 0, "TRIPLE", "such as aarch64-linux-gnu; the host by default"},
-                    {"--simplify", 0, NULL, "simplify the dataflow graph"},
-                    {"--report-plain", 0, NULL, "make each call that takes the plain loops say so"},
-                    {"--check-bounds", 0, NULL, "test every subscript, and abort at a bad one"}),
-                source_options, schedule_options},
+        "With `-f A -f B` a file has several kernels, each with the -s that follows it.\n"
+        "With `--cpu A,B` an object has a version for each CPU. -g adds line tables.",
+    .options =
+        {OPTIONS({"--emit", 0, "FORM", "what to write; by default, as OUT's extension says"},
+                 {"--output", 'o', "OUT", "the file; text may go to standard output"},
+                 {"--target", 0, "TRIPLE", "such as aarch64-linux-gnu; the host by default"},
+                 {"--simplify", 0, NULL, "simplify the dataflow graph"},
+                 {"--report-fallback", 0, NULL, "make each call that takes the plain loops say so"},
+                 {"--check-bounds", 0, NULL, "test every subscript, and abort at a bad one"}),
+         source_options, schedule_options},
     .run = compile};

@@ -150,7 +150,8 @@ bool verified_nothing(ft_agreement agreement); // there are results, and all are
 const char *agreement_text(ft_agreement agreement);
 json_t *agreement_json(const ft_program *program, const ft_call *call, ft_agreement agreement);
 void warn_of_fallback(void);
-const char *seconds_text(double seconds); // "21.3 ms"
+void note_wasteful_accesses(const ft_kernel *kernel); // that the emulator has seen
+const char *seconds_text(double seconds);             // "21.3 ms"
 
 // modulo.c and explain_machine.c
 

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 void omp_set_num_threads(int count);
@@ -29,6 +30,8 @@ const Option schedule_options[] = {
     {"--exact-math", 0, NULL, "give libm's results in vector code too"},
     {"--cpu", 0, "NAME", "make code for this CPU, such as x86-64-v3"},
     {"--threads", 0, "N", "plan for so many threads; 1 gives serial code"},
+    {"--device", 0, "NAME", "where the kernel runs: cpu, cuda, or emulator"},
+    {"--gpu", 0, "NAME", "plan for this card, such as sm_90"},
     {"--verbose", 'v', NULL, "print the program and its IR; twice, every step"},
     {0}};
 
@@ -78,6 +81,18 @@ static int thread_count(const Invocation *in) {
   return (int)threads;
 }
 
+static ft_device device_named(const Invocation *in) {
+  static const char *const names[] = {
+      [FT_DEVICE_CPU] = "cpu", [FT_DEVICE_CUDA] = "cuda", [FT_DEVICE_EMULATOR] = "emulator"};
+  const char *name = option_text(in, "--device");
+  if (!name)
+    return has_option(in, "--gpu") ? FT_DEVICE_CUDA : FT_DEVICE_CPU;
+  for (ft_device device = 0; device < sizeof names / sizeof *names; device++)
+    if (!strcasecmp(name, names[device]))
+      return device;
+  bad_usage(in, "--device takes cpu, cuda or emulator, not `%s`", name);
+}
+
 static const char *cpu_name(const Invocation *in) {
   const char *name = option_text(in, "--cpu");
   name = name ? name : compiler_flag_value(in, "-mcpu=");
@@ -100,12 +115,16 @@ ft_options compile_options(Invocation *in) {
                         .user = in,
                         .script_name = option_text(in, "--script"),
                         .check_bounds = has_option(in, "--check-bounds"),
-                        .report_plain = has_option(in, "--report-plain"),
+                        .report_fallback = has_option(in, "--report-fallback"),
                         .line_tables = wants_lines(in),
                         .cpu = cpu_name(in),
                         .triple = option_text(in, "--target"),
                         .cache_folder = option_text(in, "--cache"),
-                        .threads = thread_count(in)};
+                        .threads = thread_count(in),
+                        .device = device_named(in),
+                        .gpu = option_text(in, "--gpu")};
+  if (options.gpu && options.device == FT_DEVICE_CPU)
+    bad_usage(in, "--gpu is for --device cuda and --device emulator");
   options.fp = (has_option(in, "--strict-fp") ? FT_FP_STRICT : 0) |
                (may_fuse(in) ? 0 : FT_FP_NO_FMA) |
                (has_option(in, "--no-reassociate") ? FT_FP_NO_REASSOCIATE : 0) |
@@ -124,6 +143,8 @@ ft_program *schedule_program(const Invocation *in, ft_program *program, ft_optio
   if (!options.script && !options.schedule)
     return program;
   const ft_target *target = ft_target_named(in->ctx, options.triple, options.cpu);
+  if (options.device != FT_DEVICE_CPU)
+    target = ft_target_with_gpu(in->ctx, target, options.gpu);
   if (!target)
     give_up_with(in->ctx);
   ft_schedule *s = ft_schedule_new(program, &(ft_schedule_options){.fp = options.fp,

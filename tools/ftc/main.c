@@ -17,7 +17,7 @@ static void print_commands(FILE *out) {
         "commands:\n",
         out);
   for (Command *const *command = commands; *command; command++)
-    fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    fprintf(out, "  %-13s %s\n", (*command)->name, (*command)->summary);
   fputs("\n`ftc COMMAND --help` describes one, and `ftc --version` prints the version.\n"
         "The exit status is 0 when done, 1 if something was refused or a check failed, and 2\n"
         "for bad usage.\n",

@@ -22,10 +22,10 @@ static const Option *option_at(Command *command, int index) {
 }
 
 void print_help(Command *command) {
-  printf("usage: ftc %s", command->name);
+  printf("usage: ftc %s [OPTION...]", command->name);
   for (const char *const *operand = command->operands; *operand; operand++)
     printf(" %s", *operand);
-  printf(" [OPTION...]\n\n%s\n\noptions:\n", command->description);
+  printf("\n\n%s\n\noptions:\n", command->description);
   const Option *option;
   for (int i = 0; (option = option_at(command, i)); i++) {
     const char *letter = option->letter ? formatted("-%c,", option->letter) : "";

@@ -70,6 +70,8 @@ static int run(Invocation *in) {
   ft_outcome outcome;
   if (ft_call_run(call, kernel, &outcome))
     give_up_with(ft_call_context(call));
+  clear_progress();
+  note_wasteful_accesses(kernel);
   if (outcome.used_fallback)
     warn_of_fallback();
   for (const char **out = option_texts(in, "--out"); *out; out++)

@@ -10,6 +10,19 @@ void warn_of_fallback(void) {
         stderr);
 }
 
+void note_wasteful_accesses(const ft_kernel *kernel) {
+  const ft_gpu_access *access;
+  for (int i = 0; (access = ft_kernel_gpu_access(kernel, i)); i++)
+    if (access->is_wasteful)
+      fprintf(stderr, "%s:%d: note: %s of `%s` %s %.1f times the %s that they need%s\n",
+              access->place.file ? access->place.file : "ftc", access->place.line,
+              access->is_write ? "stores" : "loads", access->array,
+              access->is_shared ? "have bank conflicts, and take" : "are not coalesced, and take",
+              (double)access->taken / (double)access->least,
+              access->is_shared ? "passes" : "sectors",
+              access->is_interleaved ? ", though other accesses use the rest of those" : "");
+}
+
 static _Noreturn void report_failure(const Invocation *in, const ft_program *program, ft_call *call,
                                      ft_status status) {
   if (has_option(in, "--json")) {
@@ -30,6 +43,7 @@ ft_agreement verify_kernel(const Invocation *in, const ft_program *program, ft_c
   if (status)
     report_failure(in, program, call, status);
   clear_progress();
+  note_wasteful_accesses(kernel);
   if (agreement.used_fallback)
     warn_of_fallback();
   if (agreement.unverified)

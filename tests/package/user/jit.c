@@ -18,7 +18,8 @@ static void schedule(ft_schedule *s, void *user) {
 int main(void) {
   ft_context *ctx = ft_context_new();
   ft_kernel *plain = FT_OPTIMIZE(ctx, add);
-  ft_kernel *fast = FT_OPTIMIZE(ctx, add, .schedule = schedule, .fp = FT_FP_STRICT);
+  ft_kernel *fast =
+      FT_OPTIMIZE(ctx, add, .schedule = schedule, .fp = FT_FP_STRICT, .line_tables = true);
   if (!plain || !fast) {
     fprintf(stderr, "%s\n", ft_error_message(ctx));
     return 1;

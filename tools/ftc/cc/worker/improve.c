@@ -59,7 +59,7 @@ static const char *improve(SourcePlan *plan) {
     return plan->toolchain->obstacle;
   ft_unit_options options = {plan->source->path, plan->toolchain->language.at,
                              plan->toolchain->triple, !plan->toolchain->is_clang};
-  if (!(plan->unit = ft_unit_open(plan->ctx, plan->text, &options)))
+  if (!(plan->unit = ft_unit_parse(plan->ctx, plan->text, &options)))
     return ft_error_reason(plan->ctx);
   plan_nests(plan);
   return assemble(plan);

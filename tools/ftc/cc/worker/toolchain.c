@@ -89,6 +89,8 @@ static void choose_floating_point(Toolchain *t, Words flags, const char *macros)
       defines_all(macros, "__ASSOCIATIVE_MATH__") || (is_fast && !matches(flag, "-fno-*"));
   if (!(t->is_clang ? clang_reorders : gcc_reorders))
     t->fp |= FT_FP_NO_REASSOCIATE;
+  if (is_fast && !*last_match(flags, "-fno-reciprocal-math"))
+    t->fp |= FT_FP_RECIPROCALS;
   if (!is_fast || !defines_all(macros, "__GLIBC__"))
     t->fp |= FT_FP_EXACT_MATH;
   t->keeps_errno = !defines_all(macros, "__NO_MATH_ERRNO__");
