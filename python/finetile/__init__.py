@@ -14,6 +14,7 @@ from .kernel import AnySchedule, Kernel, Options, compile
 from .language import Optimized, inline, optimize, transform
 from .program import Parameter, Program, Source, as_program, parse
 from .schedule import FP, Schedule, auto
+from .streams import on_stream
 from .tuning import Tuned, Tuning
 
 if TYPE_CHECKING:
@@ -24,8 +25,8 @@ __all__ = [
     "FP", "Array", "Builder", "Error", "Explanation", "Expr", "Gradient", "IllegalError",
     "InvalidError", "Kernel", "Optimized", "Options", "Parameter", "Program", "Rule", "Schedule",
     "Tuned", "Tuning", "UnprovedError", "Var", "auto", "bfloat16", "compile", "empty", "grad",
-    "inline", "jacobian", "ops", "optimize", "parse", "tangent", "torch_function", "transform",
-    "zeros",
+    "inline", "jacobian", "on_stream", "ops", "optimize", "parse", "tangent", "torch_function",
+    "transform", "zeros",
 ]  # fmt: skip
 
 

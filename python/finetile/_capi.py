@@ -53,7 +53,7 @@ ft_options = _struct(
     on_error=pointer,
     check_bounds=c_bool,
     poison=c_bool,
-    report_plain=c_bool,
+    report_fallback=c_bool,
     declines=c_bool,
     effort=c_int,
     cpu=text,
@@ -63,8 +63,10 @@ ft_options = _struct(
     cache_limit=c_uint64,
     script_name=text,
     threads=c_int,
-    reserved=pointer * 6,
+    device=c_int,
+    gpu=text,
     line_tables=c_bool,
+    reserved=pointer * 5,
 )
 ft_axes = _struct("ft_axes", at=POINTER(c_int), count=c_int)
 ft_gemm_options = _struct(
@@ -177,6 +179,7 @@ SIGNATURES = {
     "ft_program_param_extent": "s pii",
     "ft_program_param_is_read": "b pi",
     "ft_program_param_is_written": "b pi",
+    "ft_program_param_is_single": "b pi",
     "ft_program_result_type": "i p",
     "ft_schedule_new": "p pp",
     "ft_schedule_free": "v p",
@@ -203,6 +206,8 @@ SIGNATURES = {
     "ft_kernel_program": "p p",
     "ft_kernel_log": "s p",
     "ft_kernel_was_cached": "b p",
+    "ft_set_cuda_stream": "v p",
+    "ft_cuda_stream": "p",
     "ft_call_context": "p p",
     "ft_call_generate": "i pp",
     "ft_call_verify": "i ppp",

@@ -27,19 +27,38 @@ class Passing(NamedTuple):
     to_write: Callable[[Any], object] | None
     wrap: Callable[[Any], object] | None = None  # makes outputs, if they are not to be NumPy's
     is_number: bool = False
+    choose: Callable[[Any], "Passing"] | None = None  # gives the one to use, once in each call
+    # With these, the conversions give an array. It is read through its type's DLPack functions in
+    # C, or else through a capsule.
+    exchange: object = None
+    to_capsule: Callable[[Any], object] | None = None
 
 
-def _export(array: Any) -> object:
+def _export(array: Any, **keywords: Any) -> object:
     try:
-        return array.__dlpack__(max_version=(1, 0))
+        return array.__dlpack__(max_version=(1, 0), **keywords)
     except TypeError:  # it is from before DLPack 1.0
-        return array.__dlpack__()
+        return array.__dlpack__(**keywords)
+
+
+def _export_for_stream(array: Any) -> object:
+    """An array on a card makes our stream wait for what is still being written to it."""
+    from ._capi import lib  # which is loaded after this module
+
+    cuda, cuda_managed = 2, 13
+    stream = lib.ft_cuda_stream()
+    if stream and array.__dlpack_device__()[0] in (cuda, cuda_managed):
+        return _export(array, stream=stream)
+    return _export(array)
 
 
 def _export_numpy(array: Any) -> object:
     """NumPy exports no bfloat16. So its bits are exported, and the type's code is then changed."""
-    if array.dtype.kind != "V" or not is_bfloat16(array.dtype):
-        return _export(array)
+    try:
+        return array.__dlpack__(max_version=(1, 0))
+    except BufferError:
+        if not is_bfloat16(array.dtype):
+            raise
     capsule = _export(array.view(np.uint16))
     is_versioned = _is_capsule_of(capsule, b"dltensor_versioned")
     managed = _capsule_pointer(capsule, b"dltensor_versioned" if is_versioned else b"dltensor")
@@ -59,7 +78,7 @@ def _says_read_only(array: Any) -> bool | None:
 
 def _export_to_write(array: Any) -> object:
     """A capsule from before DLPack 1.0 cannot say "read-only", so the array must say otherwise."""
-    capsule, is_read_only = _export(array), _says_read_only(array)
+    capsule, is_read_only = _export_for_stream(array), _says_read_only(array)
     if is_read_only is None:
         is_read_only = not _is_capsule_of(capsule, b"dltensor_versioned")
     if is_read_only:
@@ -85,7 +104,7 @@ def _passing(kind: type) -> Passing:
 
         if not tensors.keeps_own_data(kind):
             return Passing(tensors.refuse_subclass, tensors.refuse_subclass)
-        return Passing(tensors.to_read, tensors.to_write, tensors.wrap)
+        return Passing(None, None, choose=tensors.choose_passing)
     if kind.__name__ == "PyCapsule":  # it has been exported already
         return Passing(None, None)
     if issubclass(kind, np.bool_):
@@ -99,7 +118,7 @@ def _passing(kind: type) -> Passing:
     if issubclass(kind, np.ndarray):
         return Passing(_export_numpy, _export_numpy)
     if hasattr(kind, "__dlpack__"):
-        return Passing(_export, _export_to_write)
+        return Passing(_export_for_stream, _export_to_write)
     return Passing(_refuse, _refuse)
 
 

@@ -2,19 +2,21 @@
 
 import ctypes
 import os
+import sys
 from collections.abc import Iterable
-from typing import Any, TypedDict, Unpack
+from typing import Any, NoReturn, TypedDict, Unpack
 
 from ._capi import decode, encode_optional, ft_options, lib
 from ._context import Handle
 from ._notebook import listings, without_includes
-from .errors import Error, error_in
+from .errors import Error, error_in, invalid
 from .explanation import Explanation, explain
 from .program import Path, Program, Source, Unchanging, as_program, parse
 from .schedule import FP, Steps, set_schedule
 from .tuning import Tuned
 
 AnySchedule = Path | Steps | Tuned | None
+_DEVICES = "cpu", "cuda", "emulator"  # by ft_device
 
 
 class Options(TypedDict, total=False):
@@ -25,8 +27,17 @@ class Options(TypedDict, total=False):
     specialize: Iterable[str]
     cpu: str
     threads: int
+    device: str  # "cpu", "cuda" or "emulator"
+    gpu: str
     cache_folder: Path
     verbose: int
+
+
+def device_of(device: str | None, gpu: str | None) -> str:
+    name = str(device or ("cuda" if gpu else "cpu")).lower()
+    if name not in _DEVICES:
+        raise invalid(f"the device is {name!r}, and must be one of: {', '.join(_DEVICES)}")
+    return name
 
 
 def _fill(
@@ -35,6 +46,8 @@ def _fill(
     specialize: Iterable[str] = (),
     cpu: str | None = None,
     threads: int = 0,
+    device: str | None = None,
+    gpu: str | None = None,
     cache_folder: Path | None = None,
     verbose: int = 0,
 ) -> Any:
@@ -45,6 +58,8 @@ def _fill(
         specialize=encode_optional(names or None),
         cpu=encode_optional(cpu),
         threads=threads,
+        device=_DEVICES.index(device_of(device, gpu)),
+        gpu=encode_optional(gpu),
         cache_folder=encode_optional(cache_folder),
         verbose=verbose,
     )
@@ -58,7 +73,8 @@ class Kernel(Unchanging):
     """Made by `compile`. Many threads may call it at once."""
 
     def __init__(self, program: Program, schedule: Path | Steps | None, options: Any) -> None:
-        self.program = program
+        self.program, self._caller = program, program._caller
+        self.device = _DEVICES[options.device]
         context = program._handle.context
         with context:
             self._callback = set_schedule(options, context, schedule)
@@ -73,15 +89,28 @@ class Kernel(Unchanging):
         Arguments are in the order of the C function, or named. The sizes of the inputs may be left
         out, and so may outputs, which then start as zeros.
         """
-        return one_or_all(self._run(args, keywords, False))
+        if self.device == "cuda" and "torch" in sys.modules:
+            from ._torch import cuda
+
+            given = self._caller.bind(args, keywords)
+            if (card := cuda.card_of(given)) is not None:
+                return one_or_all(cuda.call(self, given, card))
+        try:  # this repeats _run, since another frame would add a tenth to a small call
+            outputs = self._caller.run(self._handle.address, args, keywords, False)
+        except Error as error:
+            self._raise(error)
+        return outputs[0] if len(outputs) == 1 else one_or_all(outputs)
 
     def _run(self, args: tuple[Any, ...], keywords: dict[str, Any], gives_all: bool) -> list[Any]:
         try:
-            return self.program._caller.run(self._handle.address, args, keywords, gives_all)
+            return self._caller.run(self._handle.address, args, keywords, gives_all)
         except Error as error:
-            if self._callback and self._callback.raised:  # as it specialized
-                raise self._callback.cause_of(error) from None
-            raise
+            self._raise(error)
+
+    def _raise(self, error: Error) -> NoReturn:
+        if self._callback and self._callback.raised:  # as it specialized
+            raise self._callback.cause_of(error) from None
+        raise error
 
     def verify(self, /, *args: Any, **keywords: Any) -> None:
         """Raises unless it agrees with the unscheduled loops. Missing inputs are generated."""
@@ -92,7 +121,7 @@ class Kernel(Unchanging):
                 raise error_in(lib.ft_call_context(call))
 
         with self._handle.context:
-            self.program._caller.lend(compare, args, keywords)
+            self._caller.lend(compare, args, keywords)
 
     def explain(self, /, *args: Any, **keywords: Any) -> Explanation:
         """Where its time goes. It is timed only with arguments; missing arrays are generated."""
@@ -104,7 +133,7 @@ class Kernel(Unchanging):
 
         with self._handle.context:
             if args or keywords:
-                return self.program._caller.lend(timed, args, keywords)
+                return self._caller.lend(timed, args, keywords)
             return explain(self._handle, None)
 
     @property
@@ -152,7 +181,5 @@ def compile(
         raise TypeError(f"the program is {program.name!r}, not {function!r}")
     fields = _fill(**options)
     if isinstance(schedule, Tuned):
-        schedule = schedule.search(
-            program, fp=FP(fields.fp), cpu=options.get("cpu"), threads=fields.threads
-        ).script
+        schedule = schedule._search(program, fields).script
     return Kernel(program, schedule, fields)

@@ -11,7 +11,15 @@ from typing import Any, TypeVar, Unpack, overload
 import numpy as np
 
 from ._annotations import Var
-from ._translate.entry import Fixed, Translation, open_parameters, translate
+from ._translate.entry import (
+    Fixed,
+    LargeInt,
+    Translation,
+    integer_parameters,
+    open_parameters,
+    translate,
+)
+from ._translate.scalars import SIZE_BITS
 from ._translate.source import show_line
 from .errors import Error, bad_argument, invalid
 from .explanation import Explanation
@@ -59,10 +67,16 @@ def program_of(function: Callable[..., Any]) -> Program:
     return program if isinstance(program, Program) else transform(function)
 
 
+def _integer_key(name: str, value: Any) -> Any:
+    return LargeInt if type(value) is int and value.bit_length() > SIZE_BITS else int
+
+
 def _type_key(name: str, value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim
-    if isinstance(value, np.generic) or type(value) in (bool, int, float):
+    if type(value) is int:
+        return _integer_key(name, value)
+    if isinstance(value, np.generic) or type(value) in (bool, float):
         return type(value)
     if (torch := sys.modules.get("torch")) and torch.is_tensor(value):
         return str(value.dtype).removeprefix("torch."), value.ndim
@@ -85,6 +99,7 @@ class _Version:
 
     def __init__(self, translation: Translation, kernel: Kernel, parameters: list[str]) -> None:
         self.kernel, self._is_tuple = kernel, translation.is_tuple
+        self.is_stale = translation.outside.has_changed
         at = {p.name: k for k, p in enumerate(kernel.program.parameters)}
         names = translation.names
         self._blank = [None] * len(at)
@@ -130,17 +145,19 @@ class Optimized(Unchanging):
         self._names = list(parameters)
         is_positional = all(p.kind < p.VAR_POSITIONAL for p in parameters.values())
         self._count = len(parameters) if is_positional else -1
-        self._open = [(name, self._names.index(name)) for name in open_parameters(function)]
+        untyped, integers = open_parameters(function), integer_parameters(function)
+        keyed = dict.fromkeys(untyped, _type_key) | dict.fromkeys(integers, _integer_key)
+        self._open = [(n, self._names.index(n), key) for n, key in keyed.items() if n in parameters]
         self._versions: dict[Hashable, _Version] = {}
         self._lock = threading.RLock()
-        if not self._open:
-            self._compile(())
+        if not untyped:
+            self._compile((int,) * len(self._open))
 
     def _compile(self, keys: tuple[Hashable, ...]) -> _Version:
         with self._lock:
-            if keys not in self._versions:
+            if keys not in self._versions or self._versions[keys].is_stale():
                 pairs = zip(self._open, keys, strict=True)
-                types = {name: _annotation(name, key) for (name, _), key in pairs}
+                types = {name: _annotation(name, key) for (name, *_), key in pairs}
                 translation = translate(self._python_function, types, self._checks)
                 kernel = compile(translation.program, self._schedule, **self._options)
                 self._versions[keys] = _Version(translation, kernel, self._names)
@@ -151,8 +168,9 @@ class Optimized(Unchanging):
             bound = self._signature.bind(*args, **keywords)
             bound.apply_defaults()
             args = tuple(bound.arguments.values())
-        keys = tuple([_type_key(name, args[k]) for name, k in self._open])
-        return self._versions.get(keys) or self._compile(keys), args
+        keys = tuple([key(name, args[k]) for name, k, key in self._open])
+        version = self._versions.get(keys)
+        return version if version and not version.is_stale() else self._compile(keys), args
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         version, args = self._bind(args, keywords)

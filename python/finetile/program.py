@@ -24,6 +24,7 @@ class Parameter:
     rank: int  # 0 for a scalar
     is_read: bool
     is_written: bool
+    is_single: bool = False  # an array with no dimensions, which C declares as an array of one
 
 
 class Unchanging:
@@ -77,6 +78,7 @@ def _parameter(program: int, i: int) -> Parameter:
         rank,
         lib.ft_program_param_is_read(program, i),
         rank > 0 and lib.ft_program_param_is_written(program, i),
+        lib.ft_program_param_is_single(program, i),
     )
 
 

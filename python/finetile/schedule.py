@@ -26,13 +26,14 @@ _MAX_RESULTS = 1024
 
 
 class FP(enum.IntFlag):
-    """Each flag takes a freedom away from floating-point arithmetic."""
+    """Each flag takes a freedom away from floating-point arithmetic, but RECIPROCALS gives one."""
 
     DEFAULT = 0
     NO_FMA = 1
     NO_REASSOCIATE = 2
     EXACT_MATH = 4
     STRICT = 7
+    RECIPROCALS = 8
 
 
 def _spell(value: object) -> str:

@@ -21,7 +21,7 @@ from ._capi import (
 from ._context import Handle
 from ._notebook import progress_bar
 from .errors import Error, error_in
-from .program import Path, Source, as_program
+from .program import Path, Program, Source, as_program
 from .schedule import FP, Steps, set_schedule
 
 
@@ -71,9 +71,21 @@ class Tuned:
     progress: bool = True  # it shows only in a notebook
 
     def search(
-        self, source: Source, *, fp: FP = FP.DEFAULT, cpu: str | None = None, threads: int = 0
+        self,
+        source: Source,
+        *,
+        fp: FP = FP.DEFAULT,
+        cpu: str | None = None,
+        threads: int = 0,
+        device: str | None = None,
+        gpu: str | None = None,
     ) -> Tuning:
-        program = as_program(source)
+        from .kernel import _fill
+
+        fields = _fill(fp=fp, cpu=cpu, threads=threads, device=device, gpu=gpu)
+        return self._search(as_program(source), fields)
+
+    def _search(self, program: Program, fields: Any) -> Tuning:
         context = program._handle.context
         options = ft_tune_options(
             budget=self.budget,
@@ -82,8 +94,8 @@ class Tuned:
             max_trials=self.max_trials,
             seed=self.seed,
         )
-        options.compile.fp, options.compile.cpu = fp, encode_optional(cpu)
-        options.compile.threads = threads
+        for name in "fp", "cpu", "threads", "device", "gpu":
+            setattr(options.compile, name, getattr(fields, name))
         stops: list[BaseException] = []
         show = progress_bar() if self.progress else None
 

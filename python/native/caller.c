@@ -119,18 +119,19 @@ static bool start(Use *u, PyObject *args, PyObject *keywords) {
     return PyErr_NoMemory();
   if (!bind(c, args, keywords, u->values))
     return false;
+  Choice choice = {0};
   for (int i = 0; i < c->count; i++) {
     if (c->params[i].is_unset)
       ft_call_leave_unset(u->call, i);
     if (!u->values[i])
       continue;
-    ft_arg arg = {0};
-    PyObject *passing = passing_of(u->values[i]);
+    Exported exported;
+    PyObject *passing = passing_in_call(u->values[i], &choice);
     if (passing)
-      u->exported[i] = export_argument(passing, u->values[i], c->params[i].is_written, &arg);
+      u->exported[i] = export_argument(passing, u->values[i], c->params[i].is_written, &exported);
     if (!u->exported[i])
       return refuse_argument(c, i);
-    if (ft_call_set_at(u->call, i, arg))
+    if (ft_call_set_at(u->call, i, exported.arg))
       return refuse_call(u->call);
     if (passing_wrapper(passing) != Py_None)
       u->wrapper = passing_wrapper(passing);

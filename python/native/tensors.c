@@ -9,15 +9,37 @@ typedef struct {
 } VersionedTensor;
 enum { READ_ONLY = 1, IS_COPIED = 2 };
 
+// The start of a type's `__dlpack_c_exchange_api__`, from DLPack 1.2.
+typedef struct {
+  uint32_t major, minor;
+  void *older, *allocate, *export, *import;
+  int (*view)(void *object, DLTensor *tensor); // may be null
+} Exchange;
+
 // The fields of a Passing.
-enum { TO_READ, TO_WRITE, WRAP, IS_NUMBER };
+enum { TO_READ, TO_WRITE, WRAP, IS_NUMBER, CHOOSE, EXCHANGE, TO_CAPSULE };
 
 static PyObject *passings, *as_numpy, *output_type;
 
 PyObject *passing_of(PyObject *value) {
-  PyObject *passing = PyObject_GetItem(passings, (PyObject *)Py_TYPE(value));
+  PyObject *type = (PyObject *)Py_TYPE(value), *passing = PyDict_GetItemWithError(passings, type);
+  if (passing || PyErr_Occurred())
+    return passing;
+  passing = PyObject_GetItem(passings, type);
   Py_XDECREF(passing); // the table keeps it
   return passing;
+}
+
+PyObject *passing_in_call(PyObject *value, Choice *last) {
+  PyObject *passing = passing_of(value);
+  PyObject *choose = passing ? PyTuple_GetItem(passing, CHOOSE) : Py_None;
+  if (choose == Py_None)
+    return passing;
+  if (choose != last->choose) {
+    *last = (Choice){choose, PyObject_CallFunctionObjArgs(choose, value, NULL)};
+    Py_XDECREF(last->passing); // the function's module keeps it
+  }
+  return last->passing;
 }
 
 bool passes_as_number(PyObject *passing) {
@@ -44,26 +66,51 @@ static void read_capsule(PyObject *capsule, ft_arg *arg) {
     *arg = ft_arg_tensor(&versioned->tensor);
 }
 
+static const Exchange *exchange_in(PyObject *capsule) {
+  if (!PyCapsule_IsValid(capsule, "dlpack_exchange_api"))
+    return NULL;
+  const Exchange *exchange = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
+  return exchange->major == 1 && exchange->view ? exchange : NULL;
+}
+
+// A view costs far less than a capsule. Takes `array`, and gives what must be held.
+static PyObject *read_array(PyObject *passing, PyObject *array, Exported *out) {
+  const Exchange *exchange = exchange_in(PyTuple_GetItem(passing, EXCHANGE));
+  if (exchange && exchange->view(array, &out->view) == 0) {
+    out->arg = ft_arg_tensor(&out->view);
+    return array;
+  }
+  PyErr_Clear(); // the capsule's maker gives the reason in fewer words
+  PyObject *capsule =
+      PyObject_CallFunctionObjArgs(PyTuple_GetItem(passing, TO_CAPSULE), array, NULL);
+  Py_DECREF(array);
+  if (capsule)
+    read_capsule(capsule, &out->arg);
+  return capsule;
+}
+
 static ft_arg integer_argument(PyObject *number) {
   int overflow = 0;
   int64_t value = PyLong_AsLongLongAndOverflow(number, &overflow);
   return overflow ? ft_arg_uint(PyLong_AsUnsignedLongLong(number)) : ft_arg_int(value);
 }
 
-PyObject *export_argument(PyObject *passing, PyObject *value, bool is_written, ft_arg *arg) {
+PyObject *export_argument(PyObject *passing, PyObject *value, bool is_written, Exported *out) {
   PyObject *convert = PyTuple_GetItem(passing, is_written ? TO_WRITE : TO_READ);
   PyObject *exported =
       convert == Py_None ? Py_NewRef(value) : PyObject_CallFunctionObjArgs(convert, value, NULL);
   if (!exported)
     return NULL;
-  if (PyFloat_Check(exported))
-    *arg = ft_arg_float(PyFloat_AsDouble(exported));
+  if (PyTuple_GetItem(passing, TO_CAPSULE) != Py_None)
+    exported = read_array(passing, exported, out);
+  else if (PyFloat_Check(exported))
+    out->arg = ft_arg_float(PyFloat_AsDouble(exported));
   else if (!PyLong_Check(exported))
-    read_capsule(exported, arg);
+    read_capsule(exported, &out->arg);
   else if (passes_as_number(passing))
-    *arg = integer_argument(exported);
+    out->arg = integer_argument(exported);
   else
-    *arg = ft_arg_pointer(PyLong_AsVoidPtr(exported));
+    out->arg = ft_arg_pointer(PyLong_AsVoidPtr(exported));
   if (PyErr_Occurred())
     Py_CLEAR(exported);
   return exported;

@@ -15,7 +15,8 @@ def steps(s):
 
 
 @pytest.mark.parametrize(
-    "schedule", [steps, "o, i = split(Li, 32)\nvectorize(i)", "auto", ft.auto({"n": 99}, threads=1)]
+    "schedule",
+    [steps, "o, i = split(Li, 32)\nvectorize(i)", "auto", ft.auto({"n": 1024}, threads=1)],
 )
 def test_each_kind_of_schedule_replays(schedule):
     k = ft.compile(ADD, schedule)

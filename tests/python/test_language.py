@@ -4,6 +4,7 @@ import itertools
 import math
 import operator
 import pickle
+import types
 
 import numpy as np
 import pytest
@@ -142,6 +143,189 @@ def test_a_variable_gets_the_type_that_it_comes_to_hold():
         return spare, count, best, at, total
 
     agree(statistics, *[(floats(n), integers(n, 100, np.int8)) for n in SIZES])
+
+
+def test_pythons_sum_adds_in_the_type_of_its_start_and_an_item():
+    def sums(k):
+        return sum(k), sum(k, 0.5), sum(k > 0)
+
+    agree(sums, (np.uint8([200, 100, 0, 250]),), (np.int32([2**30] * 5),))
+
+
+def test_an_integer_that_is_pythons_on_one_way_and_numpys_on_another():
+    def hashes(k, start):
+        h, g, total = 0, 5381, start
+        for v in k:
+            h = h * 31 + v
+            g = ((g << 5) + g) ^ v
+            total += v
+        return h, g, total
+
+    agree(hashes, (integers(33, 2**31, np.uint32), 5), (integers(0, 1, np.uint32), 5))
+
+    def triple(k):
+        return max(k[0], 100) * 3, max(k[0], 0) * 3
+
+    agree(triple, (np.int16([7]),), (np.int16([200]),))
+    with pytest.raises(ft.Error, match="overflows uint8"):
+        ft.optimize(triple)(np.uint8([7]))
+
+
+def test_numpy_numbers_that_are_passed_wrap():
+    def wrap(x):
+        return x + 1 > x, np.int64(x * 2) // 2
+
+    agree(wrap, (np.int32(2**31 - 1),), (np.int32(5),), (np.int64(2**63 - 1),))
+
+
+def test_64_bits_wrap_too():
+    def scramble(k, table):
+        y = np.empty(len(k), np.int64)
+        for i in range(len(k)):
+            y[i] = k[i] * 6 // 3 + (k[i] + k[i] > k[i]) + table[k[i] * 3 % 3]
+        return y
+
+    agree(scramble, (integers(33, 2**63 - 1, np.int64), np.arange(3)))
+
+
+def test_their_arithmetic_in_extents_and_subscripts_stays_plain():
+    def flat(n: ft.Var[(), "int32"], x, y):
+        x: ft.Var[(n + 1,), "float32"]
+        y: ft.Var[(n * 2,), "float32", "output"]
+        for i in range(n - 1):
+            y[n + i] = x[i + 1]
+
+    schedule = "parallelize(@i)\nvectorize(@i)"
+    agree(flat, *[(np.int32(n), floats(n + 1), floats(2 * n)) for n in SIZES], schedules=[schedule])
+
+
+def test_pythons_integers_do_not_overflow_in_silence():
+    def factorial(n):
+        f = 1
+        for i in range(1, n + 1):
+            f *= i
+        return f % 1009
+
+    def scramble(n):
+        return n * 2**62 % 1009
+
+    def power(n):
+        return 2**n % 1009, math.log(n + 1, 2)
+
+    for function, largest in (factorial, 20), (scramble, 1), (power, 62):
+        agree(function, (0,), (largest,))
+        with pytest.raises(ft.Error, match="more than 64 bits"):
+            ft.optimize(function)(largest + 1)
+
+
+def test_nor_do_their_sums_or_what_is_made_of_arguments_and_iterators():
+    def fibonacci(n):
+        a, b = 0, 1
+        for _ in range(n):
+            a, b = b, a + b
+        return a
+
+    def fifth_powers(n):
+        y = np.empty(n)
+        for i in range(n):
+            y[i] = i**5
+        return y
+
+    def sum_of_squares(n: int):
+        total = 0
+        for i in range(n):
+            total -= i * i
+        return total
+
+    def square(n: int):
+        return n * n
+
+    def twice(n):
+        return n + n
+
+    def size(n):
+        return abs(n)
+
+    def quotient(n):
+        return n // -1
+
+    def whole(n):
+        return int(n)
+
+    for function, fits, too_large in [
+        (fibonacci, 91, 93),
+        (fifth_powers, 6209, 6210),
+        (sum_of_squares, 1000, 4_000_000),
+        (square, 3 * 10**9, 4 * 10**9),
+        (twice, -(2**62), 2**62),
+        (size, 1 - 2**63, -(2**63)),
+        (quotient, 1 - 2**63, -(2**63)),
+        (whole, np.uint64(2**63 - 1), np.uint64(2**63)),
+    ]:
+        agree(function, (fits,))
+        with pytest.raises(ft.Error, match="more than 64 bits"):
+            ft.optimize(function, "auto")(too_large)
+
+
+def test_counts_and_flat_subscripts_have_no_test_of_overflow():
+    def count(x, layers, m, n):
+        found = 0
+        for i in range(layers):
+            for j in range(m):
+                for k in range(n):
+                    found += int(x[(i * m + j) * n + k])
+        return found
+
+    kernel = ft.optimize(count, "parallelize(@i)\nvectorize(@k)")
+    assert kernel(np.ones(24, np.int32), 2, 3, 4) == 24
+
+
+def test_a_total_of_large_terms_may_have_threads_and_vectors():
+    def total(x):
+        s = 0
+        for i in range(len(x)):
+            s += int(x[i])
+        return s
+
+    kernel = ft.optimize(total, "parallelize(@i)\nvectorize(@i)")
+    assert kernel(np.full(63, 2**57 + 1)) == 63 * (2**57 + 1)
+    with pytest.raises(ft.Error, match="more than 64 bits"):
+        kernel(np.full(64, 2**57))
+
+
+def test_an_int_and_a_float_compare_by_value():
+    def order(n, x):
+        return n < x, n == x, x <= n
+
+    ints = 2**53 + 1, 2**53, -(2**53) - 1, 2**63 - 1, -(2**63), -(2**40) - 1
+    floats = 2.0**53, -(2.0**53), 2.0**63, -(2.0**63), -(2.0**40) - 1, 1e-30, math.inf, math.nan
+    agree(order, *itertools.product(ints, floats))
+
+
+def test_what_is_stored_must_fit_and_the_test_leaves_vectors_possible():
+    def quantize(x, y):
+        for i in range(len(x)):
+            y[i] = x[i] * 2
+
+    def until(x, y):
+        for i in range(len(x)):
+            if i == 2:
+                return
+            y[i] = x[i] * 2
+
+    values = 0.7, 63.9, 64, -64.4, -64.5, np.nan, 1e30
+    calls = [(np.float64([1, v, 3]), np.zeros(3, np.int8)) for v in values]
+    agree(quantize, *calls, schedules=[None, "auto", "parallelize(@i)\nvectorize(@i)"])
+    agree(until, *calls)
+
+
+def test_what_only_looks_alike_is_told_apart():
+    def compare(x):
+        unclipped = np.clip(x, None, None)
+        unclipped[0] = 5
+        return [x[0], 2] == (x[0], 2), [x[0], 2] == [x[0], 2]
+
+    agree(compare, (floats(3),))
 
 
 def test_a_name_keeps_the_value_that_it_was_given():
@@ -328,6 +512,33 @@ def test_constants_from_outside():
         return y
 
     agree(blur, *vectors())
+
+
+def test_a_change_outside_reaches_the_next_call(monkeypatch):
+    shift, weights, settings = 1, np.ones(2), types.SimpleNamespace(by={"gain": [2]})
+
+    def mix(x):
+        return x * settings.by["gain"][0] * weights[1] * TAPS[0] + shift
+
+    kernel, x = ft.optimize(mix), np.arange(3)
+
+    def compiles_again():
+        before = kernel.kernel
+        assert_alike(kernel(x), mix(x))
+        return kernel.kernel is not before
+
+    kernel(x)
+    assert not compiles_again()
+    shift = 2.5
+    assert compiles_again()
+    weights[1] = 3
+    assert compiles_again()
+    settings.by["gain"][0] = 5
+    assert compiles_again()
+    monkeypatch.setitem(globals(), "TAPS", (7,))
+    assert compiles_again()
+    shift, weights = float("2.5"), weights.copy()
+    assert not compiles_again()
 
 
 # ---- Calls ----

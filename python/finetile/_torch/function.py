@@ -221,4 +221,31 @@ class TorchFunction(Unchanging):
         """A callback, a search or a file is pickled as the script that it gave."""
         pairs = zip(self._schedules, (self.forward, self.backward), strict=True)
         schedules = tuple(s if s is None or is_automatic(s) else k.log for s, k in pairs)
-        return TorchFunction, (self.program, schedules, self._options, self._grad_options)
+        args = self.program, schedules, self._options, self._grad_options
+        singles = self._singles()
+        return (_Restored, (singles, *args)) if singles else (TorchFunction, args)
+
+    def _singles(self) -> tuple[int, ...]:
+        """The positions of the outputs that have no dimensions."""
+        names = self._operator.outputs
+        return tuple(
+            names.index(p.name) for p in self.program.parameters if p.is_single and p.is_written
+        )
+
+
+class _Restored(TorchFunction):
+    """A program is pickled as C, where an output with no dimensions becomes an array of one."""
+
+    def __init__(self, singles: tuple[int, ...], *args: Any) -> None:
+        super().__init__(*args)
+        self._positions = singles
+
+    def _singles(self) -> tuple[int, ...]:
+        return self._positions
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        outputs = super().__call__(*args, **keywords)
+        every = outputs if isinstance(outputs, tuple) else (outputs,)
+        return one_or_all(
+            [y.reshape(()) if k in self._positions else y for k, y in enumerate(every)]
+        )

@@ -19,7 +19,8 @@ from torch.autograd.function import _SingleLevelFunction
 from ..errors import invalid
 from ..kernel import one_or_all
 from ..program import Parameter, Program
-from .operators import Operator, Passes, as_gradient, is_float, require_cpu, run, torch_dtype
+from .operators import Operator, Passes, as_gradient, is_float, require_device, run
+from .tensors import torch_dtype
 
 _library = torch.library.Library("finetile", "DEF")
 # The layout has a letter for each parameter: t for the next tensor, i for the next integer, or -.
@@ -55,7 +56,7 @@ def _compute(*packed: Any) -> list[Any]:
     operator, given = _unpack(*packed)
     for p, x in zip(operator.parameters, given, strict=True):
         if torch.is_tensor(x):
-            require_cpu(p, x)
+            require_device(operator, p, x)
     with torch.no_grad():
         return list(run(operator.kernel, given)[0].values())
 
@@ -66,7 +67,7 @@ def _empty_outputs(operator: Operator, given: Sequence[Any], device: Any) -> lis
         outputs.append(torch.empty((), dtype=torch_dtype(dtype), device=device))
     for i, (p, x) in enumerate(zip(operator.parameters, given, strict=True)):
         if torch.is_tensor(x):
-            require_cpu(p, x)
+            require_device(operator, p, x)
         if p.is_written:
             shape = operator.shapes.of_output(i, arguments)
             dtype = torch_dtype(p.dtype) if x is None else x.dtype
@@ -75,7 +76,7 @@ def _empty_outputs(operator: Operator, given: Sequence[Any], device: Any) -> lis
 
 
 def _fake(key: str, layout: str, tensors: Sequence[Any], integers: Sequence[Any]) -> list[Any]:
-    device = tensors[0].device if tensors else "cpu"
+    device = next((x.device for x in tensors if not x.is_cpu), "cpu")
     return _empty_outputs(*_unpack(key, layout, tensors, integers), device)
 
 
@@ -100,7 +101,7 @@ def _autocast(*packed: Any) -> list[Any]:
     for i, (p, x) in enumerate(zip(operator.parameters, given, strict=True)):
         if is_float(p.dtype) and torch.is_tensor(x) and x.is_floating_point():
             given[i] = x.to(torch_dtype(p.dtype))
-    with torch.autocast("cpu", enabled=False):
+    with torch._C._DisableAutocast():
         return list(apply(operator, given).values())
 
 
@@ -255,6 +256,7 @@ def _differentiable(*packed: Any) -> list[Any]:
 _library.impl("call", _compute, "CompositeExplicitAutograd")
 _library.impl("call", _differentiable, "Autograd")
 _library.impl("call", _autocast, "AutocastCPU")
+_library.impl("call", _autocast, "AutocastCUDA")
 torch.library.register_fake("finetile::call", _fake, lib=_library)
 torch.library.register_vmap("finetile::call", _batched, lib=_library)
 

@@ -14,10 +14,11 @@ from .. import _types
 from .._bfloat16 import is_bfloat16
 from ..errors import invalid
 from ..gradients import GradOptions, grad, tangent
-from ..kernel import AnySchedule, Kernel, Options, compile
+from ..kernel import AnySchedule, Kernel, Options, compile, device_of
 from ..program import Parameter, Program
+from . import cuda
 from .shapes import Shapes
-from .tensors import from_numpy, with_memory
+from .tensors import from_numpy, torch_dtype, with_memory
 
 NULL = ctypes.c_void_p()
 PLAIN = frozenset([torch.Tensor, torch.nn.Parameter])
@@ -30,10 +31,6 @@ def is_automatic(schedule: AnySchedule) -> bool:
 
 def is_float(dtype: Any) -> bool:
     return dtype is not None and _types.is_float(dtype)
-
-
-def torch_dtype(dtype: Any) -> Any:
-    return torch.bfloat16 if is_bfloat16(dtype) else getattr(torch, dtype.name)
 
 
 def is_array(parameter: Parameter, value: object) -> bool:
@@ -51,11 +48,12 @@ def as_tensor(value: Any, must_last: bool = False) -> Any:
     return torch.from_dlpack(view.copy() if must_last or not view.flags.c_contiguous else value)
 
 
-def require_cpu(parameter: Parameter, tensor: Any) -> None:
-    if not tensor.is_cpu and not tensor.is_meta:
+def require_device(operator: "Operator", parameter: Parameter, tensor: Any) -> None:
+    if not (tensor.is_cpu or tensor.is_meta or (tensor.is_cuda and operator.runs_on_card)):
+        advice = ', or make the function with options={"device": "cuda"}' if tensor.is_cuda else ""
         raise invalid(
-            f"`{parameter.name}` is on the device {tensor.device}, and kernels run only on the "
-            "CPU; move it with .cpu()"
+            f"`{parameter.name}` is on the device {tensor.device}, where this function does not "
+            f"run; move it with .cpu(){advice}"
         )
 
 
@@ -82,6 +80,9 @@ def run(
     """Gives the outputs by name, and what each parameter had. Tapes follow those `given`."""
     parameters = kernel.program.parameters
     arguments = [*given, *[None] * (len(parameters) - len(given))]
+    card = cuda.card_of(given) if kernel.device == "cuda" else None
+    if card is not None:
+        arguments = cuda.with_outputs(kernel.program, arguments, card)
     kept = arguments.copy()
     for i, value in enumerate(given):
         if value is None or not (p := parameters[i]).rank:
@@ -93,7 +94,11 @@ def run(
             value = as_tensor(value, is_saved and not p.is_written)
         kept[i] = tensor = argument(p, value)
         arguments[i] = torch.to_dlpack(tensor)
-    values = kernel._run(tuple(arguments), {}, True)
+    if card is None:
+        values = kernel._run(tuple(arguments), {}, True)
+    else:
+        with cuda.on_current_stream(card):
+            values = kernel._run(tuple(arguments), {}, True)
     outputs = {}
     if (dtype := kernel.program.result_dtype) is not None:
         outputs["return"] = torch.tensor(values.pop(0), dtype=torch_dtype(dtype), device="cpu")
@@ -103,6 +108,8 @@ def run(
             value = values[i] = from_numpy(value) if type(value) is np.ndarray else value
             if p.is_written and i < len(given) and type(value) is not ctypes.c_void_p:
                 outputs[p.name] = value
+    if card is not None:
+        outputs = {name: cuda.moved(value, card) for name, value in outputs.items()}
     return outputs, values
 
 
@@ -128,6 +135,7 @@ class Operator:
     ) -> None:
         self.key, self.program, self.parameters = key, program, program.parameters
         self.is_derived = is_derived
+        self.runs_on_card = device_of(options.get("device"), options.get("gpu")) == "cuda"
         self._schedules, self._options, self._grad_options = schedules, options, grad_options
         self.outputs = [p.name for p in self.parameters if p.is_written]
         if program.result_dtype is not None:

@@ -82,7 +82,10 @@ class Shapes:
                 [decode(lib.ft_program_param_extent(handle.address, i, d)) for d in range(p.rank)]
                 for i, p in enumerate(self._parameters)
             ]
-        self._extents = [[_read(text) if text else None for text in row] for row in texts]
+        self._extents = [
+            [] if p.is_single else [_read(text) if text else None for text in row]
+            for p, row in zip(self._parameters, texts, strict=True)
+        ]
 
     def with_sizes(self, given: Sequence[Any]) -> list[Any]:
         """The arguments, with the integers that were left out and that shapes fix."""

@@ -4,6 +4,8 @@ A kernel works on memory, out of PyTorch's sight. So a tensor must be no more th
 holds, and nothing may be recording what is done with it.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +14,18 @@ from torch.autograd import forward_ad
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .._bfloat16 import is_bfloat16
+from .._passing import Passing
 
-# Tensor.__dlpack__ takes several microseconds, and misses most of what is tested here.
-_to_dlpack, _mark_changed = torch.to_dlpack, torch.autograd.graph.increment_version
+_mark_changed = torch._C._increment_version
+_from_numpy, _as_array = torch.from_numpy, np.asarray
 _ADVICE = "use finetile.torch_function"
 _is_transforming = torch._C._are_functorch_transforms_active
 _is_compiling = torch.compiler.is_dynamo_compiling
 _is_tracing, _is_wrapped = torch._C._is_tracing, torch._C._functorch.is_functorch_wrapped_tensor
+
+
+def torch_dtype(dtype: Any) -> Any:
+    return torch.bfloat16 if is_bfloat16(dtype) else getattr(torch, dtype.name)
 
 
 def keeps_own_data(kind: Any) -> bool:
@@ -53,43 +60,63 @@ def with_memory(tensor: Any) -> Any:
     return tensor
 
 
-# torch.compile would try to trace these three, since the extension calls them in its sight.
+def from_numpy(array: Any) -> Any:
+    try:
+        return _from_numpy(array)
+    except TypeError:
+        if not is_bfloat16(array.dtype):
+            raise
+    return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
 
 
-def to_read(tensor: Any) -> object:
+def _to_read(tensor: Any) -> object:
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise BufferError(f"it requires a gradient; detach it, or {_ADVICE}")
+    if tensor.is_neg():
+        raise BufferError("it is a negated view; call its resolve_neg")
+    return with_memory(tensor) if tensor._is_zerotensor() else tensor
+
+
+def _to_write(tensor: Any) -> object:
+    if _to_read(tensor) is not tensor:
+        raise BufferError("it is one of autograd's zero tensors, which are immutable; clone it")
+    _mark_changed((tensor,))
+    return tensor
+
+
+def _wrap(output: Any) -> object:
+    return from_numpy(_as_array(output))
+
+
+def _if_unwatched(convert: Callable[[Any], object], tensor: Any) -> object:
+    _refuse_transformed(tensor)
+    return convert(tensor)
+
+
+# Tensor.__dlpack__ takes several microseconds, and misses most of what is tested here.
+_passing = partial(
+    Passing,
+    exchange=getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
+    to_capsule=torch.to_dlpack,
+)
+_PLAIN = _passing(_to_read, _to_write, _wrap)
+_CAREFUL = _passing(partial(_if_unwatched, _to_read), partial(_if_unwatched, _to_write), _wrap)
+
+
+@cache
+def _uncompiled() -> Passing:
+    """torch.compile would try to trace the conversions, since they are called in its sight."""
+    return _passing(*map(torch.compiler.disable, _CAREFUL[:3]))
+
+
+def choose_passing(tensor: Any) -> Passing:
     if _is_compiling():
-        return torch.compiler.disable(to_read)(tensor)
+        return torch.compiler.disable(_uncompiled)()
     if (
         forward_ad._current_level >= 0
         or _is_transforming()
         or _is_tracing()
         or is_in_torch_dispatch_mode()
     ):
-        _refuse_transformed(tensor)
-    if tensor.requires_grad and torch.is_grad_enabled():
-        raise BufferError(f"it requires a gradient; detach it, or {_ADVICE}")
-    if tensor.is_neg():
-        raise BufferError("it is a negated view; call its resolve_neg")
-    return _to_dlpack(with_memory(tensor) if tensor._is_zerotensor() else tensor)
-
-
-def to_write(tensor: Any) -> object:
-    if _is_compiling():
-        return torch.compiler.disable(to_write)(tensor)
-    if tensor._is_zerotensor():
-        raise BufferError("it is one of autograd's zero tensors, which are immutable; clone it")
-    capsule = to_read(tensor)
-    _mark_changed(tensor)
-    return capsule
-
-
-def wrap(output: Any) -> object:
-    if _is_compiling():
-        return torch.compiler.disable(wrap)(output)
-    return from_numpy(np.asarray(output))
-
-
-def from_numpy(array: Any) -> Any:
-    if array.dtype.kind == "V" and is_bfloat16(array.dtype):
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(array)
+        return _CAREFUL
+    return _PLAIN

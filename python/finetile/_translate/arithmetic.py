@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from ..builder import Expr
 from .scalars import (
     BOOL,
     FLOAT,
     INDEX,
     INT,
+    SIZE_BITS,
     Kind,
     Number,
     Scalar,
+    bits_of,
     cast,
     convert,
     derived,
@@ -30,6 +33,7 @@ from .scalars import (
 from .writer import Writer, refuse
 
 Operation = Callable[..., Any]  # takes a Writer and numbers
+_TOO_LARGE = "a Python integer needs more than 64 bits; NumPy's integers wrap, if that is meant"
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
@@ -49,21 +53,98 @@ def _plain(name: str, w: Writer, *values: Number) -> Scalar:
         refuse("NumPy does not subtract or negate bools")
     if name == "abs" and kind.dtype.kind in "ub":
         return cast(w, values[0], kind)
-    reads_data = any(isinstance(x, Scalar) and x.reads_memory for x in values)
-    if kind.dtype.kind == "i" and reads_data and not kind.is_weak and name != "abs":
-        # NumPy's integers wrap, and a program's signed ones are taken not to.
-        bits = Kind(np.dtype(f"u{kind.dtype.itemsize}"))
-        operands = (cast(w, derived(convert(w, x, kind.dtype), kind, x), bits) for x in values)
-        return cast(w, primitive(w, name, bits, *operands), kind)
+    if kind.dtype.kind == "i" and not kind.is_weak and name != "abs":
+        return _wrapping(name, w, kind, *values)
+    if kind == INDEX and name == "mul":
+        return _python_product(w, *values)
+    if kind == INDEX and name in ("add", "sub"):
+        return _python_sum(name, w, *values)
+    if kind == INDEX and bits_of(values[0]) >= 63:
+        values = (lasting(w, values[0]),)
+        _check_size(w, values[0].expr != np.iinfo(INT).min, *values)
     return primitive(w, name, kind, *values)
+
+
+def _check_size(w: Writer, fits: Expr, *operands: Number) -> None:
+    """Python's integers do not overflow. A subscript of sizes and iterators is trusted not to."""
+    if any(isinstance(x, Scalar) and x.reads_memory for x in operands):
+        w.check(fits, _TOO_LARGE)
+    elif w.checks and not w.is_in_subscript:
+        (w.check_later if w.depth else w.check)(fits, _TOO_LARGE)
+
+
+def is_large_term(value: Number) -> bool:
+    """A small one is not tested, so that a count stays a reduction that schedules can reorder."""
+    return bits_of(value) > SIZE_BITS + 1
+
+
+def check_estimate(w: Writer, estimate: Expr, *operands: Number) -> None:
+    """Of a Python integer, by a float. The limit is less what rounding may hide."""
+    _check_size(w, abs(estimate) < 2.0**63 * (1 - 2.0**-40), *operands)
+
+
+def _python_sum(name: str, w: Writer, x: Number, y: Number) -> Scalar:
+    large = max(bits_of(x), bits_of(y))
+    if w.checks and large >= 63 and is_large_term(x) and is_large_term(y):
+        x, y = (lasting(w, cast(w, v, INDEX)) for v in (x, y))
+        wrapped = _wrapping(name, w, Kind(INT), x, y).expr
+        _check_size(w, (wrapped < x.expr) == (y.expr < 0 if name == "add" else y.expr > 0), x, y)
+    is_offset = large == SIZE_BITS  # `i + 1` and `n - i` are as small as an iterator
+    return replace(primitive(w, name, INDEX, x, y), bits=min(large + (not is_offset), 63))
+
+
+def _python_product(w: Writer, x: Number, y: Number) -> Scalar:
+    if not isinstance(x, Scalar):
+        x, y = y, x
+    bits = bits_of(x) + bits_of(y)
+    if w.checks and bits >= 63:
+        x, y = lasting(w, cast(w, x, INDEX)), lasting(w, y)
+        if isinstance(y, Scalar):
+            check_estimate(w, expr_of(w, x, FLOAT) * expr_of(w, y, FLOAT), x, y)
+        elif y:
+            most = np.int64(np.iinfo(INT).max // abs(y))
+            _check_size(w, x.expr <= most, x)
+            _check_size(w, x.expr >= -most, x)
+    return replace(primitive(w, "mul", INDEX, x, y), bits=min(bits, 63))
+
+
+def _wrapping(name: str, w: Writer, kind: Kind, *values: Number) -> Scalar:
+    """NumPy's integers wrap, and a program's signed ones are taken not to."""
+    bits = Kind(np.dtype(f"u{kind.dtype.itemsize}"))
+    operands = (cast(w, derived(convert(w, x, kind.dtype), kind, x), bits) for x in values)
+    result = cast(w, primitive(w, name, bits, *operands), kind)
+    if result.reads_memory:
+        return result
+    alike = (x.unwrapped or x if isinstance(x, Scalar) and x.kind == kind else x for x in values)
+    return replace(result, unwrapped=primitive(w, name, INDEX, *alike))
 
 
 add, subtract, multiply = (partial(_plain, name) for name in ("add", "sub", "mul"))
 
 
+def _may_round(*values: Number) -> bool:
+    """Whether both may be beyond the integers that a float holds exactly."""
+    return all(bits_of(x) > 53 if isinstance(x, Scalar) else abs(x) >= 2**53 for x in values)
+
+
+def _compare_exactly(name: str, w: Writer, x: Number, y: Number) -> Scalar:
+    """Python compares an int with a float by value, and does not round the int."""
+    if kind_of(x).dtype != INT:
+        return _compare_exactly(_MIRRORED[name], w, y, x)
+    x, y = lasting(w, cast(w, x, INDEX)), lasting(w, y)
+    floating = Kind(FLOAT, True)
+    # Each half of the int is exact as a float, and so is the gap wherever it is near `low`.
+    low = primitive(w, "rem", INDEX, x, 2**32)
+    high = primitive(w, "sub", INDEX, x, low)
+    gap = primitive(w, "sub", floating, y, high)
+    return primitive(w, name, floating, low, gap, is_test=True)
+
+
 def compare(name: str, w: Writer, x: Number, y: Number) -> Scalar:
     """Integers compare by value, whatever their types."""
     kind, kinds = promoted(x, y), [kind_of(x), kind_of(y)]
+    if kind == Kind(FLOAT, True) and INT in (k.dtype for k in kinds) and _may_round(x, y):
+        return _compare_exactly(name, w, x, y)
     if any(k.dtype.kind == "f" for k in kinds):
         return primitive(w, name, kind, x, y, is_test=True)
     common = either(*kinds).dtype
@@ -110,6 +191,8 @@ def _division(name: str, w: Writer, x: Number, y: Number) -> Scalar:
         return primitive(w, name, kind, x, y)
     result = primitive(w, name, kind, x, y)
     if kind.dtype.kind == "i":
+        if kind.is_weak and name == "floor_div" and bits_of(x) >= 63:
+            w.check((x.expr != np.iinfo(INT).min) | (y.expr != -1), _TOO_LARGE)
         negated = primitive(w, "neg", kind, x) if name == "floor_div" else 0
         result = select(w, compare("eq", w, y, -1), negated, result, kind)
     return result if kind.is_weak else select(w, compare("eq", w, y, 0), 0, result, kind)
@@ -121,8 +204,11 @@ def power(w: Writer, x: Number, y: Number) -> Scalar:
     if isinstance(y, Scalar) or y not in range(5 if is_float else 65):
         if is_float:
             return primitive(w, "pow", kind, x, y)
+        if isinstance(y, Scalar) and not isinstance(x, Scalar) and x == 2:
+            w.demand(y.expr >= 0, "the exponent of an integer is negative")
+            return _shift("shl", w, x - 1, y)
         if isinstance(y, Scalar) or y > 0 or not kind.is_weak:
-            refuse("the power of an integer takes a constant exponent from 0 to 64")
+            refuse("the power of an integer other than 2 takes a constant exponent from 0 to 64")
         return primitive(w, "pow", Kind(FLOAT, True), x, y)
     if y < 2:
         return cast(w, x if y else 1, kind)
@@ -153,7 +239,14 @@ def _shift(name: str, w: Writer, x: Number, count: Number) -> Scalar:
     is_signed_right = name == "shr" and kind.dtype.kind == "i"
     beyond = primitive(w, name, kind, x, width - 1) if is_signed_right else 0
     is_inside = derived((count.expr >= 0) & (count.expr < width), Kind(BOOL), count)
-    return select(w, is_inside, shifted, beyond, kind)
+    result = select(w, is_inside, shifted, beyond, kind)
+    if name == "shr" or not kind.is_weak:
+        return replace(result, bits=x.bits)
+    most = next((n for n in (8, SIZE_BITS) if w.proves(count.expr <= n)), 63)
+    if x.bits + most >= 63:
+        result = lasting(w, result)
+        w.check(_shift("shr", w, result, count).expr == x.expr, _TOO_LARGE)
+    return replace(result, bits=min(x.bits + most, 63))
 
 
 def _logic(name: str, w: Writer, *values: Number) -> Scalar:
@@ -214,6 +307,9 @@ def to_integer(rounding: str, w: Writer, x: Number) -> Scalar:
         x = lasting(w, x)
         w.check(abs(x.expr) < 2.0**63, "a float is NaN, or too large for an integer")
         x = x if rounding == "trunc" else primitive(w, rounding, x.kind, x)
+    elif kind_of(x).dtype == np.uint64:
+        x = lasting(w, x)
+        w.check(x.expr <= np.uint64(np.iinfo(INT).max), _TOO_LARGE)
     return cast(w, x, Kind(INT, True))
 
 

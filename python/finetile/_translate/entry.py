@@ -13,10 +13,12 @@ from .._annotations import Var
 from .._types import code_of
 from ..program import Program
 from .expressions import Scope
+from .outside import Outside
 from .scalars import (
     BOOL,
     FLOAT,
     INDEX,
+    SIZE_BITS,
     Kind,
     Scalar,
     as_index,
@@ -31,7 +33,12 @@ from .statements import Statements
 from .tensors import Index, Memory, Tensor, View, assign, index_expr, whole
 from .writer import Lessons, Retry, Writer, refuse
 
-_PYTHON_TYPES = {bool: Kind(BOOL, True), int: INDEX, float: Kind(FLOAT, True)}
+
+class LargeInt(int):
+    """In place of `int`: an argument of more than SIZE_BITS, whose arithmetic needs more tests."""
+
+
+_PYTHON_TYPES = {bool: Kind(BOOL, True), int: INDEX, LargeInt: INDEX, float: Kind(FLOAT, True)}
 _MOST_PASSES = 2000
 
 
@@ -47,6 +54,7 @@ class Translation:
     returned: list[Returned] = field(default_factory=list)
     is_tuple: bool = False
     program: Program = field(init=False)
+    outside: Outside = field(init=False)
 
 
 def _annotation_nodes(definition: Definition) -> dict[str, ast.expr]:
@@ -72,6 +80,12 @@ def open_parameters(function: FunctionType) -> list[str]:
         return isinstance(annotation, Var) or _number_kind(annotation) is not None
 
     return [name for name in names if not is_typed(name)]
+
+
+def integer_parameters(function: FunctionType) -> list[str]:
+    """Those that are declared as `int`."""
+    nodes = _annotation_nodes(definition_of(function))
+    return [name for name, node in nodes.items() if ast.unparse(node) == "int"]
 
 
 def _number_kind(annotation: object) -> Kind | None:
@@ -130,7 +144,8 @@ class _Entry(Statements):
         if isinstance(annotation, Var) and annotation.is_scalar:
             kind = Kind(annotation.dtype)
         if kind:
-            return Scalar(w.scalar(own, kind.dtype), kind)
+            bits = 63 if annotation is LargeInt else SIZE_BITS
+            return Scalar(w.scalar(own, kind.dtype), kind, bits=bits)
         if not isinstance(annotation, Var):
             refuse(f"the type of `{name}` must be an `ft.Var`, `int`, `float` or `bool`")
         shape = tuple(map(self._extent, annotation.shape))
@@ -162,7 +177,7 @@ class _Entry(Statements):
             case ast.Name(id=name):
                 if name not in self._sizes:
                     size = self.w.scalar(self.w.parameter_name(name), np.int64)
-                    self._sizes[name] = Scalar(size, INDEX)
+                    self._sizes[name] = Scalar(size, INDEX, bits=SIZE_BITS)
                 return self._sizes[name]
         refuse("an extent in a string has only names, integers and arithmetic")
 
@@ -185,6 +200,7 @@ class _Entry(Statements):
                 result = None if output else expr_of(self.w, item, kind.dtype)
             if output:
                 assign(self.w, output, item, is_labelled=True)
+        self.w.report_faults()
         if result is not None or self.w.depth:
             self.w.call("ft_build_return", result)
 
@@ -257,11 +273,13 @@ def translate(
         entry = _Entry(w, Scope(function, definition, ()), types or {})
         try:
             entry.declare_parameters()
+            w.declare_faults()
             entry.run()
         except Retry:
             continue
         with entry.at(definition.node):
             entry.translation.program = w.finish()
+        entry.translation.outside = w.outside
         for returned in entry.translation.returned:
             if returned.source == "array":
                 entry.translation.program._caller.leave_unset(returned.name)

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import inspect
 import operator
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -17,6 +18,7 @@ from . import functions, reductions
 from .arithmetic import UFUNCS
 from .functions import Method, Shape, Site, is_known
 from .liveness import assigned
+from .outside import Outside
 from .scalars import (
     BOOL,
     Kind,
@@ -66,6 +68,15 @@ OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
 _MISTAKES = Unsupported, Error, TypeError, ValueError, ArithmeticError, LookupError, AttributeError
 
 
+def _apply(node: ast.Call, translation: Callable[..., Any], args: list[Any], keywords: Any) -> Any:
+    """A mistake in the arguments is told by the name that the user wrote."""
+    try:
+        inspect.signature(translation).bind(*args, **keywords)
+    except TypeError as error:
+        refuse(f"a kernel cannot call `{ast.unparse(node.func)}` in this way: {error}")
+    return translation(*args, **keywords)
+
+
 class Cell:
     """Memory for a number that is assigned in several places. Its kind is learned from them."""
 
@@ -100,7 +111,7 @@ class Scope:
     path: tuple[Hashable, ...]  # the calls, and trips of unrolled loops, that lead here
     variables: dict[str, Any] = field(default_factory=dict)  # those that are surely set
 
-    def look_up(self, name: str) -> Any:
+    def look_up(self, outside: Outside, name: str) -> Any:
         code = self.function.__code__
         if name in self.variables:
             value = self.variables[name]
@@ -108,10 +119,12 @@ class Scope:
         if name in code.co_varnames + code.co_cellvars or name in assigned(self.definition.node):
             refuse(f"`{name}` may be unset here; give it a value before the loop or branch")
         if name in code.co_freevars:
-            return (self.function.__closure__ or ())[code.co_freevars.index(name)].cell_contents
-        for names in self.function.__globals__, vars(builtins):
-            if name in names:
-                return names[name]
+            cell = (self.function.__closure__ or ())[code.co_freevars.index(name)]
+            return outside.read(getattr, cell, "cell_contents")
+        if name in self.function.__globals__:
+            return outside.read(operator.getitem, self.function.__globals__, name)
+        if name in vars(builtins):
+            return vars(builtins)[name]
         refuse(f"`{name}` is not defined")
 
 
@@ -200,7 +213,8 @@ class Expressions:
         return functions.broadcast(ufunc, UFUNCS[ufunc], self.w, *values)
 
     def _compare_tuples(self, op: ast.AST, x: tuple[Any, ...], y: tuple[Any, ...]) -> Any:
-        kind, are_same = Kind(BOOL, True), len(x) == len(y)
+        kind = Kind(BOOL, True)
+        are_same = len(x) == len(y) and isinstance(x, ListItems) == isinstance(y, ListItems)
         same: Any = are_same
         for pair in zip(x, y, strict=True) if are_same else ():
             same = primitive(self.w, "and", kind, same, self.operate(ast.Eq(), *pair))
@@ -211,7 +225,7 @@ class Expressions:
             case ast.Constant():
                 return node.value
             case ast.Name():
-                return self.scope.look_up(node.id)
+                return self.scope.look_up(self.w.outside, node.id)
             case ast.Tuple():
                 return tuple(self.values(node.elts))
             case ast.List():
@@ -222,9 +236,9 @@ class Expressions:
                 owner = self.value(node.value)
                 if isinstance(owner, Tensor | Scalar):
                     return functions.attribute(self.w, owner, node.attr)
-                return getattr(owner, node.attr)
+                return self.w.outside.read(getattr, owner, node.attr)
             case ast.Subscript():
-                return self._subscript(*self.values([node.value, node.slice]))
+                return self._subscript(*self.owner_and_key(node))
             case ast.UnaryOp(op=ast.Not()):
                 test = self.condition(node.operand)
                 return not test if is_known(test) else primitive(self.w, "not", kind_of(test), test)
@@ -243,6 +257,13 @@ class Expressions:
                 return self._call(node, name)
         refuse(f"this kind of expression ({type(node).__name__}) is not supported")
 
+    def owner_and_key(self, node: ast.Subscript) -> list[Any]:
+        w, owner = self.w, self.value(node.value)
+        outer, w.is_in_subscript = w.is_in_subscript, True
+        both = self.values([node.slice], [owner])
+        w.is_in_subscript = outer
+        return both
+
     def subscripts(self, nodes: Sequence[ast.expr | None]) -> list[Any]:
         return [as_number(self.w, value) for value in self.values(nodes)]
 
@@ -256,8 +277,10 @@ class Expressions:
         if isinstance(owner, Tensor):
             view, items = self.part(owner, key), key if isinstance(key, tuple) else (key,)
             return view if Ellipsis in items else as_number(self.w, view)
-        if is_known(key) or isinstance(owner, type):
-            return owner[key]
+        if isinstance(owner, tuple | type) and (is_known(key) or isinstance(owner, type)):
+            return owner[key]  # type: ignore[index]
+        if is_known(key):
+            return self.w.outside.read(operator.getitem, owner, key)
         if not isinstance(owner, tuple) or not all(is_known(x) and is_number(x) for x in owner):
             refuse(f"{describe(owner)} takes only a constant subscript, unless it holds constants")
         kind = None
@@ -338,13 +361,13 @@ class Expressions:
         function = getattr(function, "_python_function", function)
         if function in functions.ALLOCATORS:
             site = Site((self.scope.path, node), name)
-            return functions.ALLOCATORS[function](w, site, *args, **keywords)
+            return _apply(node, functions.ALLOCATORS[function], [w, site, *args], keywords)
         if function in functions.ITERATORS:
             return functions.iterator(function, w, *args, **keywords)
         if functions.is_pure(function) and is_known([*args, *keywords.values()]):
             return function(*args, **keywords)
         if function in functions.FUNCTIONS:
-            return functions.FUNCTIONS[function](w, *args, **keywords)
+            return _apply(node, functions.FUNCTIONS[function], [w, *args], keywords)
         if functions.is_operator(function):
             return functions.call_operator(w, function, tuple(args), keywords)
         package = (getattr(function, "__module__", None) or "").partition(".")[0]

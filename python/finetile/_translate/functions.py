@@ -14,7 +14,8 @@ from .. import _annotations, ops
 from .._types import code_of
 from ..builder import Array
 from . import reductions
-from .arithmetic import FLOAT_FUNCTIONS, UFUNCS, Operation, first_extreme, to_integer, where
+from .arithmetic import FLOAT_FUNCTIONS, UFUNCS, Operation, divide, first_extreme, to_integer, where
+from .mixed import in_each_type
 from .scalars import (
     FLOAT,
     Kind,
@@ -62,6 +63,8 @@ def _sample(value: Any) -> Any:
 def broadcast(function: Callable[..., Any], operation: Operation, w: Writer, *values: Any) -> Any:
     """Applies `operation` to numbers, or to each element. NumPy's `function` gives the type."""
     values = tuple(as_number(w, value) for value in values)
+    if isinstance(function, np.ufunc):
+        operation = partial(in_each_type, function, operation)
     if not any(isinstance(value, Tensor) for value in values):
         return operation(w, *values)
     with np.errstate(all="ignore"):
@@ -78,6 +81,8 @@ def _numpy(function: Any, operation: Operation, w: Writer, *values: Any) -> Any:
 
 
 def _clip(w: Writer, x: Any, low: Any, high: Any) -> Any:
+    if low is None and high is None:
+        return _numpy(np.positive, UFUNCS[np.positive], w, x)
     for ufunc, limit in (np.maximum, low), (np.minimum, high):
         x = x if limit is None else _numpy(ufunc, UFUNCS[ufunc], w, x, limit)
     return x
@@ -88,6 +93,11 @@ def _math(name: str, w: Writer, *values: Any) -> Scalar:
     return primitive(
         w, name, Kind(FLOAT, True), *(as_number(w, x) for x in values), is_test=is_test
     )
+
+
+def _logarithm(w: Writer, x: Any, base: Any = None) -> Scalar:
+    natural = _math("log", w, x)
+    return natural if base is None else divide(w, natural, _math("log", w, base))
 
 
 def _extreme(name: str, w: Writer, *values: Any) -> Any:
@@ -233,6 +243,12 @@ def _copy(w: Writer, site: Site, x: Any) -> Any:
     return copy(w, x, site.name, site.key) if isinstance(x, Tensor) else x
 
 
+def _transpose(w: Writer, x: Any, *axes: Any) -> View:
+    if axes:
+        refuse("`transpose` takes no axes here; `ft.ops.transpose` does")
+    return transposed(w, as_view(w, x))
+
+
 def _astype(w: Writer, x: Any, dtype: Any) -> Any:
     return reductions.converted(w, x, np.dtype(dtype))
 
@@ -287,6 +303,7 @@ FUNCTIONS: dict[object, Callable[..., Any]] = {
     **{getattr(math, name): partial(_math, op) for name, op in _MATH.items()},
     **{kind: partial(_astype, dtype=kind) for kind in _NUMBER_TYPES},
     **{getattr(math, n): _of_number(partial(to_integer, n)) for n in ("floor", "ceil", "trunc")},
+    math.log: _logarithm,
     int: _of_number(partial(to_integer, "trunc")),
     round: _of_number(partial(to_integer, "rint")),
     float: _of_number(lambda w, x: cast(w, x, Kind(FLOAT, True))),
@@ -302,7 +319,7 @@ FUNCTIONS: dict[object, Callable[..., Any]] = {
     np.where: partial(_numpy, np.where, where),
     np.clip: _clip,
     np.astype: _astype,
-    np.transpose: lambda w, x: transposed(w, as_view(w, x)),
+    np.transpose: _transpose,
     np.sum: reductions.total,
     np.mean: reductions.mean,
     np.prod: reductions.product,

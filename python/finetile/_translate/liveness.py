@@ -58,3 +58,14 @@ class Liveness:
             live = more
         self.carried[loop] = assigned(loop) & live
         return live
+
+
+def totals(loop: ast.stmt) -> list[str]:
+    """The variables that the loop only adds to or subtracts from, if it cannot return."""
+    nodes = list(ast.walk(loop))
+    if any(isinstance(node, ast.Return) for node in nodes):
+        return []
+    updates = [n for n in nodes if isinstance(n, ast.AugAssign)]
+    targets = {n.target for n in updates if isinstance(n.op, ast.Add | ast.Sub)}
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    return sorted({n.id for n in names} - {n.id for n in names if n not in targets})

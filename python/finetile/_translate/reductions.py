@@ -7,7 +7,7 @@ import numpy as np
 
 from .._types import DType
 from .arithmetic import add, divide, multiply
-from .scalars import BOOL, FLOAT, Kind, Number, cast, describe, lasting, primitive, select
+from .scalars import BOOL, FLOAT, Kind, Number, cast, describe, kind_of, lasting, primitive, select
 from .tensors import (
     Formula,
     Indices,
@@ -120,10 +120,11 @@ def matmul(w: Writer, x: Any, y: Any) -> Any:
 
 
 def sequence_sum(w: Writer, items: Any, start: Number = 0) -> Any:
-    """Python's own `sum`, which adds in order and in the type of the items."""
+    """Python's own `sum`, which adds in order and in the type of the start plus an item."""
     if isinstance(items, Tensor) and len(items.shape) == 1:
         first = lasting(w, start)
-        return add(w, first, as_number(w, _fold(w, items, (0,), False, "add", items.dtype.type(0))))
+        zero = np.result_type(kind_of(first).sample, items.dtype).type(0)
+        return add(w, first, as_number(w, _fold(w, items, (0,), False, "add", zero)))
     if not isinstance(items, tuple):
         refuse("`sum` takes a tuple or an array of rank 1; use the array's own `sum`")
     for item in items:

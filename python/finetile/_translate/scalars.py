@@ -5,6 +5,7 @@ or a `float` is *weak*: it has 64 bits, and takes the type of a NumPy operand be
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..builder import Array, Expr
 from .writer import Writer, identifier, refuse
 
 BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
+SIZE_BITS = 31  # what is assumed of extents, iterators and small arguments, to leave out tests
 _LARGEST_REPEATED = 16  # operators in an expression that is copied to each use
 
 
@@ -23,6 +25,12 @@ class Kind:
     is_weak: bool = False
     # Of a weak number that is one of some constants: the least and the greatest, or for floats 0.
     span: tuple[int, int] | None = None
+    # Of an integer whose type in Python depends on the way that led here: the kinds it may have.
+    alternatives: frozenset["Kind"] = frozenset()
+
+    @property
+    def possible(self) -> frozenset["Kind"]:
+        return self.alternatives or frozenset([self])
 
     @property
     def sample(self) -> Any:
@@ -48,6 +56,8 @@ class Scalar:
     may_change: bool = False  # it reads memory that a later statement may write
     reads_memory: bool = False
     limits: tuple[int, int] | None = None  # of an index, from the type that it was read as
+    unwrapped: "Scalar | None" = None  # of a NumPy integer: its value unless it overflows
+    bits: int = 63  # of a Python integer: its magnitude is at most 2 ** bits
 
 
 Constant = bool | int | float | np.bool_ | np.number[Any]
@@ -86,6 +96,16 @@ def either(x: Kind | None, y: Kind) -> Kind:
     """A kind that holds the values of both, for what is now one of them and now the other."""
     if x is None or x == y:
         return y
+    common, possible = _holding_both(x, y), x.possible | y.possible
+    may_wrap = any(k.dtype.itemsize < INT.itemsize for k in possible)
+    if not may_wrap or len(possible) == 1 or any(k.dtype.kind not in "iu" for k in possible):
+        return replace(common, alternatives=frozenset())
+    strong, weak = {k for k in possible if not k.is_weak}, [k for k in possible if k.is_weak]
+    merged = [reduce(_holding_both, weak)] if weak else []
+    return replace(common, alternatives=frozenset([*strong, *merged]))
+
+
+def _holding_both(x: Kind, y: Kind) -> Kind:
     for constants, other in (x, y), (y, x):
         if not other.is_weak and constants.fits(other.dtype):
             return other
@@ -102,6 +122,16 @@ def expr_of(w: Writer, value: Number, dtype: DType) -> Expr:
         return w.expr(dtype.type(value))
 
 
+def bits_of(value: Number) -> int:
+    """As an integer, its magnitude is at most 2 to this power."""
+    dtype = kind_of(value).dtype
+    if dtype.kind == "f":
+        return 63
+    if not isinstance(value, Scalar):
+        return int(value).bit_length()
+    return min(value.bits if value.kind.is_weak else 64, 1 if dtype == BOOL else 8 * dtype.itemsize)
+
+
 def derived(expr: Expr, kind: Kind, *operands: Number) -> Scalar:
     parts = [x for x in operands if isinstance(x, Scalar)]
     return Scalar(
@@ -110,6 +140,7 @@ def derived(expr: Expr, kind: Kind, *operands: Number) -> Scalar:
         1 + sum(x.size for x in parts),
         any(x.may_change for x in parts),
         any(x.reads_memory for x in parts),
+        bits=max(map(bits_of, operands), default=63),
     )
 
 
@@ -117,15 +148,52 @@ def cast(w: Writer, value: Number, kind: Kind) -> Scalar:
     return derived(expr_of(w, value, kind.dtype), kind, value)
 
 
-def convert(w: Writer, value: Number, dtype: DType) -> Expr:
-    """As NumPy converts an operand, or what is stored: a Python integer must fit."""
+def _is_narrowed(value: Number, dtype: DType) -> bool:
+    """Whether it is a Python integer that may not fit."""
     kind = kind_of(value)
-    is_narrowed = kind.is_weak and kind.dtype == INT and dtype.kind in "iu" and dtype != INT
-    if is_narrowed and isinstance(value, Scalar) and not kind.fits(dtype):
-        limits, reason = np.iinfo(dtype), f"an integer is out of bounds for {dtype}"
-        w.check(value.expr >= np.int64(limits.min), reason)
-        w.check(value.expr <= np.int64(min(limits.max, np.iinfo(INT).max)), reason)
+    is_wider = kind.is_weak and kind.dtype == INT and dtype.kind in "iu" and dtype != INT
+    return is_wider and isinstance(value, Scalar) and not kind.fits(dtype)
+
+
+def _within(value: Scalar, dtype: DType) -> tuple[Expr, Expr]:
+    """The two tests that an int64, or the whole part of a float, is in an integer type's range."""
+    limits, own = np.iinfo(dtype), value.kind.dtype
+    if own.kind != "f":
+        most = min(limits.max, np.iinfo(INT).max)
+        return value.expr >= np.int64(limits.min), value.expr <= np.int64(most)
+    number = np.promote_types(own, np.float32).type
+    x = value.expr.astype(number)
+    below = min(number(limits.min - 1), np.nextafter(number(limits.min), number("-inf")))
+    return x > below, x < number(limits.max + 1)
+
+
+def check_fits(w: Writer, value: Scalar, dtype: DType, reason: str) -> None:
+    for test in _within(value, dtype):
+        w.check(test, reason)
+
+
+def convert(w: Writer, value: Number, dtype: DType) -> Expr:
+    """As NumPy converts an operand: a Python integer must fit."""
+    if _is_narrowed(value, dtype):
+        check_fits(w, value, dtype, f"an integer is out of bounds for {dtype}")
     return expr_of(w, value, dtype)
+
+
+def stored(w: Writer, value: Number, dtype: DType) -> Scalar:
+    """As NumPy converts a number that is assigned to an array: a float must fit too."""
+    is_float = kind_of(value).dtype.kind == "f"
+    if not (_is_narrowed(value, dtype) or (is_float and dtype.kind in "iu")) or not w.checks:
+        return cast(w, value, Kind(dtype))
+    value = lasting(w, value if isinstance(value, Scalar) else cast(w, value, kind_of(value)))
+    reason = f"{'a float is NaN, or' if is_float else 'an integer is'} out of bounds for {dtype}"
+    if not (w.depth and value.reads_memory):
+        check_fits(w, value, dtype, reason)
+        return cast(w, value, Kind(dtype))
+    low, high = _within(value, dtype)
+    w.check_later(low & high, reason)
+    if is_float:  # the conversion of one that does not fit is undefined
+        value = select(w, Scalar(low & high, Kind(BOOL)), value, 0, value.kind)
+    return cast(w, value, Kind(dtype))
 
 
 def primitive(w: Writer, name: str, kind: Kind, *operands: Number, is_test: bool = False) -> Scalar:
@@ -157,12 +225,16 @@ def snapshot(w: Writer, value: Scalar, name: str = "t", is_labelled: bool = Fals
     if is_labelled:
         w.spend_labels()
     local[()] = expr
-    return load(local, value.kind, may_change=False)
+    return replace(load(local, value.kind, may_change=False), bits=value.bits)
+
+
+def _size(value: Scalar) -> int:
+    return (value.unwrapped or value).size
 
 
 def lasting(w: Writer, value: Number, name: str = "t") -> Number:
     """The number in a form that may be used later, and more than once."""
-    if isinstance(value, Scalar) and (value.may_change or value.size > _LARGEST_REPEATED):
+    if isinstance(value, Scalar) and (value.may_change or _size(value) > _LARGEST_REPEATED):
         return snapshot(w, value, name)
     return value
 
@@ -173,6 +245,10 @@ def as_index(w: Writer, value: Number, what: str = "a subscript") -> Number:
         refuse(f"{what} must be an integer, and this is {describe(value)}")
     if not isinstance(value, Scalar):
         return int(value)
+    if value.unwrapped:  # analyses see through this form, and no index is meant to overflow
+        if value.kind.dtype != INT:
+            check_fits(w, value.unwrapped, value.kind.dtype, f"{what} overflows {value.kind.dtype}")
+        value = value.unwrapped
     if value.kind.dtype == np.uint64:  # so that a huge one does not pass as negative
         value = primitive(w, "min", value.kind, value, np.iinfo(INT).max)
     index = replace(cast(w, value, INDEX), size=value.size)

@@ -10,10 +10,24 @@ from typing import Any
 import numpy as np
 
 from .._capi import encode
+from ..builder import Array
+from .arithmetic import check_estimate, is_large_term
 from .expressions import OPERATORS, Cell, Expressions, Scope
 from .functions import trips_of
-from .liveness import Liveness, assigned
-from .scalars import Scalar, describe, is_number, snapshot
+from .liveness import Liveness, assigned, totals
+from .scalars import (
+    FLOAT,
+    INDEX,
+    INT,
+    Scalar,
+    describe,
+    expr_of,
+    is_number,
+    kind_of,
+    lasting,
+    primitive,
+    snapshot,
+)
 from .source import definition_of
 from .tensors import ListItems, Tensor, View, as_number, assign, counting, settled
 from .writer import Writer, identifier, refuse
@@ -38,6 +52,7 @@ class Statements(Expressions):
         self._carried = Liveness(scope.definition.body).carried
         self._cells: dict[str, Cell | None] = {}  # None if it holds what cannot be in a cell
         self._loops: list[list[ast.stmt] | None] = []  # the jumps in each; None if it is unrolled
+        self._estimates: dict[str, Array | None] = {}  # see _estimating
         self._result: Any = None
         self._result_cells: list[Cell] = []
 
@@ -55,6 +70,8 @@ class Statements(Expressions):
             self.w.labels = labels
             goes_on = self._run(s, labels)
             self.w.labels = []
+            if goes_on and not self._calls and not self.w.depth:
+                self.w.report_faults()
             return goes_on
 
     def _directed(self, s: ast.stmt, kind: str) -> list[str]:
@@ -154,7 +171,7 @@ class Statements(Expressions):
                 refuse("a kernel assigns only to variables and to arrays")
 
     def _target(self, node: ast.Subscript) -> View:
-        owner, key = self.values([node.value, node.slice])
+        owner, key = self.owner_and_key(node)
         if not isinstance(owner, Tensor):
             refuse(f"{describe(owner)} cannot be changed; only an array can")
         return self.part(owner, key)
@@ -178,7 +195,7 @@ class Statements(Expressions):
         w, labels, target = self.w, self.w.labels, s.target
         w.labels = []
         if isinstance(target, ast.Name):
-            place = self.scope.look_up(target.id)
+            place = self.scope.look_up(w.outside, target.id)
         elif isinstance(target, ast.Subscript):
             place = self._target(target)
         else:
@@ -186,7 +203,8 @@ class Statements(Expressions):
         if isinstance(place, ListItems):
             refuse("a list cannot be changed; only an array can")
         old, operand = self.values([s.value], [as_number(w, place)])
-        value, w.labels = self.operate(s.op, old, operand), labels
+        value = self._updated(s, old, operand)
+        w.labels = labels
         if not isinstance(place, View):
             self._store(target, value)
             return
@@ -195,7 +213,41 @@ class Statements(Expressions):
             refuse(f"NumPy does not `{name}` in place from {value.dtype} to {place.dtype}")
         assign(w, place, value, is_labelled=True)
 
+    def _updated(self, s: ast.AugAssign, old: Any, term: Any) -> Any:
+        w, name = self.w, getattr(s.target, "id", "")
+        kinds = [kind_of(x) for x in (old, term) if is_number(x)]
+        are_ints = [k.is_weak and k.dtype == INT and not k.alternatives for k in kinds]
+        if name not in self._estimates or are_ints != [True, True]:
+            return self.operate(s.op, old, term)
+        if is_large_term(term):
+            w.lessons.learn(True, "estimated", self.scope.path, name)
+        op = "add" if isinstance(s.op, ast.Add) else "sub"
+        if (estimate := self._estimates[name]) is not None:
+            term = lasting(w, term)
+            estimate[()] = w.op(op, estimate[()], expr_of(w, term, FLOAT))
+        return primitive(w, op, INDEX, old, term)
+
     # ---- Branches and loops ----
+
+    @contextmanager
+    def _estimating(self, loop: ast.For) -> Iterator[None]:
+        """To test each step of a total for overflow would keep schedules from reordering it.
+
+        So a Python integer that the outermost loop only adds to is added up as a float too, and
+        that is tested afterwards.
+        """
+        w, variables = self.w, dict(self.scope.variables)
+        names = totals(loop) if w.checks and not self._loops else []
+        names = [name for name in names if isinstance(variables.get(name), Cell)]
+        for name in names:
+            self._estimates[name] = None
+            if w.lessons.get("estimated", self.scope.path, name):
+                self._estimates[name] = estimate = w.local(identifier(f"{name}_estimate"), FLOAT)
+                estimate[()] = expr_of(w, variables[name].load(), FLOAT)
+        yield
+        for name in names:
+            if (last := self._estimates.pop(name)) is not None:
+                check_estimate(w, last[()], variables[name].load())
 
     @contextmanager
     def _carrying(self, s: ast.stmt) -> Iterator[Callable[[], dict[str, Any]]]:
@@ -272,17 +324,18 @@ class Statements(Expressions):
         names = [n.id for n in ast.walk(s.target) if isinstance(n, ast.Name)]
         with self._carrying(s) as start_part:
             start_part()
-            self._label(labels)
-            with counting(w, names[0], trips.begin, trips.end, trips.step) as i, self._loop([]):
-                for name in self._directed(s, "no_deps"):
-                    self._promise(name)
-                self._store(s.target, trips.item(i))
-                self._run_all(s.body)
+            with self._estimating(s):
+                self._label(labels)
+                with counting(w, names[0], trips.begin, trips.end, trips.step) as i, self._loop([]):
+                    for name in self._directed(s, "no_deps"):
+                        self._promise(name)
+                    self._store(s.target, trips.item(i))
+                    self._run_all(s.body)
             start_part()
         return True
 
     def _promise(self, name: str) -> None:
-        view = self.scope.look_up(name)
+        view = self.scope.look_up(self.w.outside, name)
         if not isinstance(view, View):
             refuse(f"`no_deps` takes an array, and `{name}` is {describe(view)}")
         self.w.no_deps(view.memory.array)

@@ -13,16 +13,19 @@ from ..builder import Array, Expr
 from .scalars import (
     INDEX,
     INT,
+    SIZE_BITS,
     Kind,
     Number,
     Scalar,
     as_index,
+    bits_of,
     convert,
     derived,
     describe,
     expr_of,
     is_number,
     lasting,
+    stored,
 )
 from .writer import Writer, identifier, refuse
 
@@ -154,7 +157,8 @@ def allocate(
 def counting(w: Writer, name: str, begin: Index, end: Index, step: int = 1) -> Iterator[Scalar]:
     bounds = index_expr(w, begin), index_expr(w, end), fitting(step)
     with w.inside("ft_build_for", encode(identifier(name)), *bounds) as iterator:
-        yield Scalar(Expr(w, iterator), INDEX)
+        is_given = not (isinstance(begin, Scalar) and begin.reads_memory)
+        yield Scalar(Expr(w, iterator), INDEX, bits=max(SIZE_BITS, bits_of(begin) * is_given))
 
 
 @contextmanager
@@ -340,7 +344,7 @@ def assign(w: Writer, target: View, value: Any, is_labelled: bool = False) -> No
     value = as_number(w, value)
     if isinstance(value, tuple) and len(target.shape) == 1:
         require_equal(w, len(value), target.shape[0])
-        items = [lasting(w, as_number(w, item)) for item in value]
+        items = [lasting(w, stored(w, as_number(w, item), target.dtype)) for item in value]
         for k, item in enumerate(items):
             target.put(w, (k,), item, is_labelled)
         return
@@ -355,8 +359,9 @@ def assign(w: Writer, target: View, value: Any, is_labelled: bool = False) -> No
             value = copy(w, value)
     elif not is_number(value):
         refuse(f"an array holds numbers, and this is {describe(value)}")
-    elif target.shape:
-        value = lasting(w, value)
+    else:
+        value = stored(w, value, target.dtype)
+        value = lasting(w, value) if target.shape else value
     if is_labelled and target.shape:
         w.spend_labels()
     with each_index(w, target.shape) as index:

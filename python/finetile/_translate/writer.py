@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from .._capi import encode
-from ..builder import Builder, Expr
+from ..builder import Array, Builder, Expr
+from .outside import Outside
 
 _C_WORDS = """auto bool case char const default do double enum extern false float goto inline int
     long register restrict short signed sizeof static struct switch true typedef union unsigned
@@ -52,8 +53,12 @@ class Writer(Builder):
         self.depth = 0  # of open loops and branches
         self.additions = self.writes = 0  # counts of statements, and of those that change arrays
         self.given: Expr | None = None  # the condition under which Python would get here
+        self.outside = Outside()
+        self.is_in_subscript = False
         self.allocations: dict[Hashable, str] = {}  # the names of those that could be outputs
         self._conditionals: list[ast.expr] = []
+        self._faults: dict[tuple[tuple[str, int], str], Array] = {}  # by place and reason
+        self._are_faults_new = False
         self._parameter_names: set[str] = set()
 
     def _place(self) -> tuple[str, int] | None:
@@ -110,6 +115,33 @@ class Writer(Builder):
         """Likewise, for what the user may choose to vouch for."""
         if self.checks:
             self.demand(condition, reason)
+
+    def check_later(self, condition: Expr, reason: str) -> None:
+        """The call fails after the loops, since a loop that may end it cannot have vectors."""
+        if self.proves(condition):
+            return
+        key = self.place, reason
+        if key not in self._faults:
+            self.lessons.learn((*self._faults, key), "faults")
+        self.before_statement()
+        self._faults[key][()] = self._faults[key][()] | (~condition).astype("int32")
+        self._are_faults_new = True
+
+    def declare_faults(self) -> None:
+        for key in self.lessons.get("faults") or ():
+            self._faults[key] = self.local("fault", "int32")
+            self._faults[key][()] = 0
+
+    def report_faults(self) -> None:
+        """Inside a loop, a fault may have been noted by a later line in an earlier trip."""
+        if not self._are_faults_new and not self.depth:
+            return
+        here = self.place
+        for (place, reason), fault in self._faults.items():
+            self.place = place
+            self.demand(fault[()] == 0, reason)
+        self.place = here
+        self._are_faults_new &= self.depth > 0
 
 
 def refuse(reason: str) -> NoReturn:

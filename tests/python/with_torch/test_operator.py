@@ -5,6 +5,7 @@ import gc
 import io
 import pickle
 
+import numpy as np
 import pytest
 import torch
 from common import floats, run_python
@@ -188,6 +189,21 @@ def test_a_kernel_in_python():
     assert_close(ft.optimize(lambda x: x + 1)(x.detach()), x + 1)
 
 
+def test_a_number_that_a_kernel_in_python_returns_has_no_dimensions():
+    def energy(x: ft.Var[("n",), "float64"]):  # noqa: F821
+        total = 0.0
+        for v in x:
+            total += v * v
+        return x * 2, np.sqrt(total)
+
+    f, x = ft.torch_function(energy), inputs(1, 5, True)[1]
+    torch.library.opcheck(f.op, (None, x, None, None))
+    for g in f, pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(f)))):
+        for _, y in g(x), torch.compile(g, fullgraph=True, backend="aot_eager")(x):
+            assert_close(y, x.norm())
+            assert_close(torch.autograd.grad(y, x)[0], x / x.norm())
+
+
 def test_forked_workers():
     parallel = ft.torch_function(LAYER, forward="parallelize(Li)")
     x, w = inputs(100)
@@ -205,7 +221,9 @@ def test_forked_workers():
 def test_a_cuda_tensor_is_refused():
     with FakeTensorMode():
         x, w = torch.empty(2, 3, device="cuda"), torch.empty(4, device="cuda")
-        with pytest.raises(ft.InvalidError, match=r"`x` is on the device cuda.*only on the CPU"):
+        with pytest.raises(
+            ft.InvalidError, match=r"`x` is on the device cuda.*make the function with"
+        ):
             ours(x, w)
 
 
