@@ -7,9 +7,10 @@ set_target_properties(differential_fuzzer PROPERTIES ENABLE_EXPORTS ON
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 add_test(NAME differential COMMAND differential_fuzzer --seed 1 --kernels 1000 --seconds 60)
+add_test(NAME differential_gpu COMMAND differential_fuzzer --gpu --seed 2 --kernels 200 --seconds 30)
 
 # Cases that once failed.
 file(GLOB found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/fixtures/differential/*.c)
 add_test(NAME differential_found COMMAND differential_fuzzer --replay ${found})
-set_tests_properties(differential differential_found PROPERTIES TIMEOUT 900 LABELS c
+set_tests_properties(differential differential_gpu differential_found PROPERTIES TIMEOUT 900 LABELS c
   ENVIRONMENT OMP_WAIT_POLICY=passive)

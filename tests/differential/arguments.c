@@ -82,12 +82,19 @@ static Buffer buffer_of(const char *type) {
     const char *name;
     Kind kind;
     int bytes;
-  } types[] = {{"float", FLOATING, 4}, {"double", FLOATING, 8},
-               {"int", SIGNED, 4},     {"unsigned", UNSIGNED, 4},
-               {"long", SIGNED, 8},    {"uint64_t", UNSIGNED, 8},
-               {"short", SIGNED, 2},   {"uint16_t", UNSIGNED, 2},
-               {"int8_t", SIGNED, 1},  {"uint8_t", UNSIGNED, 1},
-               {"index", INDEX, 4},    {"char", CHAR_MIN ? SIGNED : UNSIGNED, 1}};
+  } types[] = {{"float", FLOATING, 4},
+               {"double", FLOATING, 8},
+               {"_Float16", FLOATING, 2},
+               {"int", SIGNED, 4},
+               {"unsigned", UNSIGNED, 4},
+               {"long", SIGNED, 8},
+               {"uint64_t", UNSIGNED, 8},
+               {"short", SIGNED, 2},
+               {"uint16_t", UNSIGNED, 2},
+               {"int8_t", SIGNED, 1},
+               {"uint8_t", UNSIGNED, 1},
+               {"index", INDEX, 4},
+               {"char", CHAR_MIN ? SIGNED : UNSIGNED, 1}};
   for (int i = 0; i < COUNT_OF(types); i++)
     if (strcmp(types[i].name, type) == 0)
       return (Buffer){types[i].kind, types[i].bytes};
@@ -204,6 +211,8 @@ void fill(const Buffer *b, long low, long high) {
     char *cell = b->origin + at;
     if (b->kind == ROWS)
       *(char **)cell = row_address(b, at / b->bytes);
+    else if (b->kind == FLOATING && b->bytes == 2)
+      *(_Float16 *)cell = (_Float16)floating_value(bits);
     else if (b->kind == FLOATING && b->bytes == 4)
       *(float *)cell = (float)floating_value(bits);
     else if (b->kind == FLOATING)

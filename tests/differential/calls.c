@@ -17,7 +17,7 @@ bool call_reference(Driver *drive, Kernel *reference, uint64_t seed, Scale scale
   Random r = {~seed};
   bool is_strict = c->fp == FT_FP_STRICT, is_timed = scale == SIZES_TIMED;
   bool has_fractions = is_strict || strstr(c->source, "allow_rounding") ||
-                       !(strstr(c->source, "float") || strstr(c->source, "double"));
+                       !(strcasestr(c->source, "float") || strstr(c->source, "double"));
   call.seed = seed;
   call.scale = scale;
   call.count = 0;
@@ -79,6 +79,8 @@ static void protect_inputs(int protection) {
 }
 
 static long double value_at(const Buffer *b, const char *cell) {
+  if (b->kind == FLOATING && b->bytes == 2)
+    return (float)*(const _Float16 *)cell;
   if (b->kind == FLOATING)
     return b->bytes == 4 ? *(const float *)cell : *(const double *)cell;
   uint64_t bits = 0;

@@ -30,7 +30,8 @@ void load_case(Case *c, const char *path) {
   *c = (Case){0};
   if (fscanf(file, SETTINGS("%47[^,]", "%31s"), c->name, &c->seed, &c->route, &c->fp, &c->effort,
              &c->threads, c->cpu, c->flag) != 8 ||
-      c->route > ROUTE_C || c->flag[strspn(c->flag, "-=abcdefghijklmnopqrstuvwxyz0123456789")])
+      c->route > ROUTE_EMULATOR ||
+      c->flag[strspn(c->flag, "-=abcdefghijklmnopqrstuvwxyz0123456789")])
     give_up(format("%s does not begin with the settings of a case", path));
   for (char line[1024]; fgets(line, sizeof line, file);) {
     bool is_step = strncmp(line, step_mark, strlen(step_mark)) == 0;

@@ -32,7 +32,7 @@ void *shared_memory(size_t size);
 
 // case.c ------------------------------------------------------------------------------------------
 
-typedef enum { ROUTE_JIT, ROUTE_OBJECT, ROUTE_C } Route;
+typedef enum { ROUTE_JIT, ROUTE_OBJECT, ROUTE_C, ROUTE_EMULATOR } Route;
 
 // A kernel, the function that calls it, and how it is compiled.
 typedef struct {
@@ -56,6 +56,7 @@ typedef struct {
   const char *only;    // a construct that is in every kernel, or null
   const char *without; // names of constructs, array forms and loop spellings, between commas
   bool is_timed;       // plans are automatic, and for the sizes at which they will be timed
+  bool is_for_gpu;     // plans are for a GPU, and run on the emulator
 } Taste;
 
 void draw_case(Case *c, uint64_t seed, long number, const Taste *taste);
@@ -97,7 +98,7 @@ typedef struct {
   int current; // the case that is being judged
   Verdict verdict;
   char stage[512], detail[2048];
-  long agreed[3], refused, never_defined; // kernels; those that agreed, by route
+  long agreed[4], refused, never_defined; // kernels; those that agreed, by route
   long calls, discarded;
 } Progress;
 

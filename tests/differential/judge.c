@@ -13,7 +13,12 @@
 
 void omp_set_num_threads(int threads);
 
-enum { CALLS = 10, MOST_TRIES = 24, CPU_SECONDS = 20, WALL_SECONDS = 600 };
+enum { CALLS = 10, MOST_TRIES = 24, EMULATED_SECONDS = 120, WALL_SECONDS = 600 };
+#ifdef __SANITIZE_ADDRESS__
+enum { CPU_SECONDS = 120 }; // the compiler is several times slower there
+#else
+enum { CPU_SECONDS = 20 };
+#endif
 
 // gcc's side ------------------------------------------------------------------------------------
 
@@ -28,8 +33,9 @@ static const char reference_flags[] =
 static void write_prelude(FILE *file) {
   static const char *const headers[] = {"math", "stdbool", "stddef", "stdint", "stdlib", "string"};
   static const char *const traced[] = {"memset", "memcpy", "memmove", "malloc", "calloc", "free"};
-  static const char *const types[] = {"float", "double", "int",     "unsigned", "long",    "short",
-                                      "char",  "int8_t", "uint8_t", "uint16_t", "uint64_t"};
+  static const char *const types[] = {"float",   "double",   "int",      "unsigned",
+                                      "long",    "short",    "char",     "int8_t",
+                                      "uint8_t", "uint16_t", "uint64_t", "_Float16"};
   for (int i = 0; i < COUNT_OF(traced); i++)
     fprintf(file, "#define %s traced_%s\n", traced[i], traced[i]);
   for (int i = 0; i < COUNT_OF(headers); i++)
@@ -69,6 +75,7 @@ typedef struct {
   ft_context *ctx;
   Driver *drive;
   Kernel *reference;
+  bool could_not_copy; // the last call did not run, for an array whose range a GPU cannot be given
 } Hearing;
 
 static void enter_stage(const Hearing *h, const char *stage) {
@@ -83,7 +90,11 @@ static Verdict rule(const Hearing *h, Verdict verdict, const char *detail) {
 }
 
 static void on_failed_call(void *user, ft_status status, const ft_outcome *outcome) {
-  const Hearing *h = user;
+  Hearing *h = user;
+  h->could_not_copy = h->c->route == ROUTE_EMULATOR &&
+                      (status == FT_UNPROVED || strstr(outcome->reason, "for a copy of"));
+  if (h->could_not_copy)
+    return;
   rule(h, FAILS, format("%s: %s", ft_status_name(status), outcome->reason));
   _exit(h->court->progress->verdict = FAILS);
 }
@@ -106,7 +117,8 @@ static Kernel *compile(Hearing *h, ft_program *program) {
   const Case *c = h->c;
   ft_options options = {.fp = c->fp, .effort = c->effort, .threads = (int)c->threads};
   options.cpu = strcmp(c->cpu, "host") == 0 ? NULL : c->cpu;
-  if (c->route != ROUTE_JIT)
+  options.device = c->route == ROUTE_EMULATOR ? FT_DEVICE_EMULATOR : FT_DEVICE_CPU;
+  if (c->route == ROUTE_OBJECT || c->route == ROUTE_C)
     return link_emitted(h, program, &options);
   options.on_error = on_failed_call;
   options.user = h;
@@ -117,7 +129,7 @@ static Kernel *compile(Hearing *h, ft_program *program) {
 
 // Verdicts --------------------------------------------------------------------------------------
 
-static Verdict compare_calls(const Hearing *h, Kernel *kernel) {
+static Verdict compare_calls(Hearing *h, Kernel *kernel) {
   Progress *progress = h->court->progress;
   int made = 0;
   for (int k = 0; k < MOST_TRIES && made < CALLS; k++) {
@@ -130,7 +142,11 @@ static Verdict compare_calls(const Hearing *h, Kernel *kernel) {
     int threads = 1 + (int)(seed % 7);
     omp_set_num_threads(threads);
     enter_stage(h, format("call %d on %d threads, with %s", k, threads, describe_call()));
+    h->could_not_copy = false;
     const char *difference = call_again(h->drive, kernel);
+    progress->discarded += h->could_not_copy;
+    if (h->could_not_copy)
+      continue;
     if (difference)
       return rule(h, WRONG, difference);
     made++;
@@ -157,6 +173,11 @@ static Verdict compare_times(const Hearing *h, Kernel *scheduled, Kernel *plain)
                      least[0] * 1e6, least[1] * 1e6, least[0] / least[1]));
 }
 
+static bool is_beyond_gpu(const Hearing *h) {
+  ft_status status = ft_error_status(h->ctx);
+  return h->c->route == ROUTE_EMULATOR && (status == FT_UNSUPPORTED || status == FT_LIMIT);
+}
+
 static Verdict hear(Hearing *h) {
   enter_stage(h, "parsing");
   ft_source_options source = {.function = h->c->name, .file = h->c->name};
@@ -172,7 +193,7 @@ static Verdict hear(Hearing *h) {
   Kernel *kernel = compile(h, scheduled);
   Kernel *plain = kernel && h->court->is_timed ? compile(h, program) : kernel;
   if (!plain)
-    return rule(h, FAILS, ft_error_message(h->ctx));
+    return rule(h, is_beyond_gpu(h) ? REFUSED : FAILS, ft_error_message(h->ctx));
   Verdict verdict = compare_calls(h, kernel);
   return verdict == AGREES && h->court->is_timed ? compare_times(h, kernel, plain) : verdict;
 }
@@ -195,7 +216,8 @@ Verdict judge_here(const Court *court, const char *references, Case *cases, int 
   void *library = dlopen(references, RTLD_NOW | RTLD_GLOBAL); // kernels look for globals in it
   for (; progress->current < count; progress->current++) {
     Case *c = &cases[progress->current];
-    setitimer(ITIMER_PROF, &(struct itimerval){.it_value = {CPU_SECONDS}}, NULL);
+    int seconds = c->route == ROUTE_EMULATOR ? EMULATED_SECONDS : CPU_SECONDS;
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value = {seconds}}, NULL);
     alarm(WALL_SECONDS);
     Verdict verdict = judge_case(court, library, c);
     if (verdict > REFUSED)

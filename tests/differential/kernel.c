@@ -116,6 +116,7 @@ static void draw_plan(Draw *d, Case *c, unsigned flags) {
   bool is_timed = d->taste->is_timed;
   int route = is_timed ? 100 : between(r, 0, 199);
   c->route = route < 2 ? ROUTE_C : route < 12 ? ROUTE_OBJECT : ROUTE_JIT;
+  c->route = d->taste->is_for_gpu ? ROUTE_EMULATOR : c->route;
   c->fp = flags & STRICT || (!is_timed && chance(r, 30)) ? FT_FP_STRICT : 0;
   c->effort = !is_timed && chance(r, 50) ? FT_EFFORT_LOW : FT_EFFORT_NORMAL;
   c->threads = is_timed ? 1 : teams[between(r, 0, COUNT_OF(teams) - 1)];

@@ -15,7 +15,7 @@ enum { BATCH = 40 };
 static const char usage[] =
     "usage: differential_fuzzer [--seed N] [--first N] [--kernels N] [--seconds N] [--faults N]\n"
     "                           [--only CONSTRUCT] [--without NAME,...] [--timed] [--refusals]\n"
-    "                           [--print] [--out FOLDER]\n"
+    "                           [--gpu] [--print] [--out FOLDER]\n"
     "       differential_fuzzer [--timed] --replay FILE...\n";
 
 static const char *const verdicts[] = {
@@ -45,19 +45,13 @@ static long number_in(const char *text) {
 }
 
 static Session read_options(int argc, char **argv) {
-  static const struct option known[] = {{"seed", 1, NULL, 's'},
-                                        {"first", 1, NULL, 'k'},
-                                        {"kernels", 1, NULL, 'n'},
-                                        {"seconds", 1, NULL, 't'},
-                                        {"faults", 1, NULL, 'f'},
-                                        {"only", 1, NULL, 'c'},
-                                        {"without", 1, NULL, 'w'},
-                                        {"timed", 0, NULL, 'm'},
-                                        {"refusals", 0, NULL, 'u'},
-                                        {"print", 0, NULL, 'p'},
-                                        {"out", 1, NULL, 'o'},
-                                        {"replay", 0, NULL, 'r'},
-                                        {0}};
+  static const struct option known[] = {{"seed", 1, NULL, 's'},    {"first", 1, NULL, 'k'},
+                                        {"kernels", 1, NULL, 'n'}, {"seconds", 1, NULL, 't'},
+                                        {"faults", 1, NULL, 'f'},  {"only", 1, NULL, 'c'},
+                                        {"without", 1, NULL, 'w'}, {"timed", 0, NULL, 'm'},
+                                        {"gpu", 0, NULL, 'g'},     {"refusals", 0, NULL, 'u'},
+                                        {"print", 0, NULL, 'p'},   {"out", 1, NULL, 'o'},
+                                        {"replay", 0, NULL, 'r'},  {0}};
   Session s = {argv[0],
                ".",
                .seed = 1,
@@ -75,6 +69,7 @@ static Session read_options(int argc, char **argv) {
     case 'c': s.taste.only = optarg; break;
     case 'w': s.taste.without = optarg; break;
     case 'm': s.taste.is_timed = s.court.is_timed = true; break;
+    case 'g': s.taste.is_for_gpu = true; break;
     case 'u': s.court.shows_refusals = true; break;
     case 'p': s.prints = true; break;
     case 'o': s.out = optarg; break;
@@ -137,10 +132,12 @@ static void fuzz(Session *s) {
   }
   const Progress *p = s->court.progress;
   printf("%ld kernels in %.0f s of processor time: %ld faults, %ld refused\n"
-         "%ld agreed as JIT code, %ld as objects and %ld as C; %ld of those had no valid call\n"
+         "%ld agreed as JIT code, %ld as objects, %ld as C and %ld on the emulator; %ld of those "
+         "had no valid call\n"
          "%ld calls were compared, and %ld discarded\n",
          done, children_seconds(), s->faults, p->refused, p->agreed[ROUTE_JIT],
-         p->agreed[ROUTE_OBJECT], p->agreed[ROUTE_C], p->never_defined, p->calls, p->discarded);
+         p->agreed[ROUTE_OBJECT], p->agreed[ROUTE_C], p->agreed[ROUTE_EMULATOR], p->never_defined,
+         p->calls, p->discarded);
 }
 
 // A single file is judged in this process, for a debugger. A case that is refused or has no valid

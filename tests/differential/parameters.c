@@ -76,10 +76,12 @@ static const Form matrices[] = {
      "rows(" ELEMENTS ", WIDTH, sizeof(TYPE))"}};
 
 bool is_floating(const char *type) {
-  return strcmp(type, "float") == 0 || strcmp(type, "double") == 0;
+  return strcmp(type, "float") == 0 || strcmp(type, "double") == 0 || strcmp(type, "_Float16") == 0;
 }
 
 const char *draw_type(Draw *d) {
+  if (chance(&d->random, 6) && is_wanted(d, "half"))
+    return "_Float16";
   if (chance(&d->random, 50))
     return PICK(&d->random, "float", "float", "double");
   return PICK(&d->random, "int", "int", "int", "unsigned", "long", "uint64_t", "short", "uint16_t",

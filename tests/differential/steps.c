@@ -35,9 +35,26 @@ static const char *const steps[] = {"vectorize(LEAF)",
                                     "cache_reduction(LOOP, ARRAY)",
                                     "privatize(LOOP, ARRAY)",
                                     "rfactor(LOOP)",
+                                    "precompute(LOOP, ARRAY)",
+                                    "precompute(LOOP, ARRAY, type=int16)",
+                                    "tensorize(LEAF, sse2_dot_i16)",
+                                    "tensorize(LEAF, avx2_dot_u7_i8)",
+                                    "tensorize(LEAF, avx2_sad_u8)",
                                     "stream_stores(LOOP)",
                                     "inline(LOCAL)",
                                     "compute_at(LOCAL, LOOP)"};
+
+// For a GPU. Semicolons divide steps that stand or fall together.
+static const char *const gpu_steps[] = {
+    "parallelize(LOOP, scope=block.x)",
+    "parallelize(LOOP, scope=block.y)",
+    "parallelize(LEAF, scope=thread.x)",
+    "a, b = split(LOOP, NUMBER); parallelize(a, scope=block.x); parallelize(b, scope=thread.y)",
+    "a, b = split(LEAF, NUMBER); parallelize(a, scope=block.z); parallelize(b, scope=thread.x)",
+    "a, b = split(LEAF, 32); reorder(b, a); parallelize(b, scope=thread.x)",
+    "a, b = split(LEAF, NUMBER); cache(b, ARRAY, memory=shared); parallelize(b, scope=thread.x)",
+    "cache(LEAF, ARRAY, memory=shared)",
+    "cache_reduction(LEAF, ARRAY, memory=shared)"};
 
 enum { MOST = 64 };
 
@@ -74,7 +91,7 @@ static const char *any_step_on_a_loop(Random *r) {
 }
 
 // Null if the program has nothing for one of the step's words.
-static const char *draw_step(Random *r, ft_program *program) {
+static const char *draw_step(Random *r, ft_program *program, bool for_gpu) {
   const ft_match *loops[MOST], *locals[MOST];
   int count = find(program, "<For>", loops), local_count = find(program, "<VarDef>", locals);
   int param_count = ft_program_param_count(program);
@@ -95,8 +112,9 @@ static const char *draw_step(Random *r, ft_program *program) {
       {"ARRAY", ft_program_param_name(program, param)},
       {"LOCAL",
        local_count > 0 ? ft_match_variable(locals[between(r, 0, local_count - 1)]) : NULL}};
-  const char *step =
-      chance(r, 30) ? any_step_on_a_loop(r) : steps[between(r, 0, COUNT_OF(steps) - 1)];
+  const char *step = for_gpu && chance(r, 60) ? gpu_steps[between(r, 0, COUNT_OF(gpu_steps) - 1)]
+                     : chance(r, 30)          ? any_step_on_a_loop(r)
+                                              : steps[between(r, 0, COUNT_OF(steps) - 1)];
   for (int k = 0; k < COUNT_OF(words); k++) {
     if (!words[k][1] && strstr(step, words[k][0]))
       return NULL;
@@ -107,7 +125,9 @@ static const char *draw_step(Random *r, ft_program *program) {
 
 // A refusal is an answer. The auto-scheduler refuses only a hint for a field that is not used.
 static bool apply(ft_schedule *s, const char *step) {
-  ft_status status = ft_apply_script(s, step, NULL);
+  ft_schedule_begin(s);
+  ft_status status = ft_apply_script(s, replace(step, "; ", "\n"), NULL);
+  ft_schedule_commit(s); // which undoes them all after a refusal
   bool is_automatic = strncmp(step, "auto_", strlen("auto_")) == 0;
   if (is_automatic ? status == FT_INVALID : status != FT_INTERNAL)
     ft_schedule_clear(s);
@@ -129,6 +149,9 @@ ft_schedule *schedule_case(Case *c, ft_program *program) {
   ft_schedule_options options = {.fp = c->fp, .threads = (int)c->threads};
   if (strcmp(c->cpu, "host") != 0)
     options.target = ft_target_named(ctx, NULL, c->cpu);
+  if (c->route == ROUTE_EMULATOR)
+    options.target =
+        ft_target_with_gpu(ctx, options.target ? options.target : ft_target_host(ctx), NULL);
   ft_schedule *s = ft_schedule_new(program, &options);
   const char *last = format("%s", c->last_step);
   int draws = c->steps_to_draw;
@@ -139,7 +162,7 @@ ft_schedule *schedule_case(Case *c, ft_program *program) {
     apply(s, format("%.*s", (int)strcspn(step, "\n"), step));
   Random random = {c->seed};
   for (int tries = 0; draws && tries < 20 && ft_schedule_status(s) == FT_OK; tries++) {
-    const char *step = draw_step(&random, ft_schedule_program(s));
+    const char *step = draw_step(&random, ft_schedule_program(s), c->route == ROUTE_EMULATOR);
     if (step) {
       add_step(c, s, step);
       draws--;

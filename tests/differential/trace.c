@@ -9,6 +9,9 @@
 #include <sys/mman.h>
 
 enum { MAX_BLOCKS = 64, STACK_BYTES = 1 << 23, MARGIN = 1 << 12 };
+// So far that no subscript of 32 bits strays from one array into the next. Nor does one that has
+// wrapped and is then multiplied by a size, since that is near a multiple of 2^32.
+static const size_t window_distance = ((size_t)1 << 36) + ((size_t)1 << 26);
 
 static struct {
   char *windows; // one for each buffer, and last the heap
@@ -32,7 +35,7 @@ static void on_signal(int number) {
 }
 
 char *reference_origin(int index) {
-  return run.windows + (size_t)index * WINDOW_BYTES + WINDOW_BYTES / 2;
+  return run.windows + (size_t)index * window_distance + WINDOW_BYTES / 2;
 }
 
 static bool is_allocated(const char *at, size_t size) {
@@ -53,7 +56,7 @@ static bool is_static(const char *at) {
 static void access_memory(const char *at, size_t size, bool is_write) {
   if (!call.is_reference)
     return; // the caller, around Finetile's kernel
-  uintptr_t window = ((uintptr_t)at - (uintptr_t)run.windows) / WINDOW_BYTES;
+  uintptr_t window = ((uintptr_t)at - (uintptr_t)run.windows) / window_distance;
   if (window < (uintptr_t)call.count) {
     Buffer *b = &call.buffers[window];
     long low = at - b->origin, high = low + (long)size;
@@ -121,7 +124,7 @@ void *traced_memset(void *to, int byte, size_t size) {
 
 // Blocks are freed in the order of a stack, or else at the end of the call.
 void *traced_calloc(size_t count, size_t size) {
-  char *heap = run.windows + (size_t)MAX_BUFFERS * WINDOW_BYTES;
+  char *heap = run.windows + MAX_BUFFERS * window_distance;
   char *start = run.allocated_count ? run.allocated[run.allocated_count - 1].end : heap;
   start += 128 - (uintptr_t)start % 64;
   if (run.allocated_count == MAX_BLOCKS || count > WINDOW_BYTES || size > WINDOW_BYTES ||
@@ -141,14 +144,20 @@ void traced_free(void *block) {
     run.allocated_count--;
 }
 
+static void map_windows(void) {
+  run.windows = mmap(NULL, (MAX_BUFFERS + 1) * window_distance, PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  for (int i = 0; i <= MAX_BUFFERS; i++)
+    if (run.windows == MAP_FAILED ||
+        mprotect(run.windows + (size_t)i * window_distance, WINDOW_BYTES, PROT_READ | PROT_WRITE))
+      give_up("out of memory");
+}
+
 bool trace(Driver *drive, Kernel *reference, long most_blocks) {
   static const int signals[] = {SIGILL, SIGTRAP, SIGFPE, SIGSEGV, SIGBUS};
   static char signal_stack[1 << 17];
   if (!run.windows) {
-    run.windows = mmap(NULL, (size_t)(MAX_BUFFERS + 1) * WINDOW_BYTES, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (run.windows == MAP_FAILED)
-      give_up("out of memory");
+    map_windows();
     sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
   }
   struct sigaction ours = {.sa_handler = on_signal, .sa_flags = SA_ONSTACK};

@@ -18,7 +18,8 @@ static void free_kernel(void *kernel) {
 }
 
 Target *subject_target(ft_context *ctx, const Subject *subject) {
-  return ft_target_named(ctx, NULL, *subject->cpu ? subject->cpu : NULL);
+  Target *host = ft_target_named(ctx, NULL, *subject->cpu ? subject->cpu : NULL);
+  return subject->backend == BACKEND_EMULATOR ? ft_target_with_gpu(ctx, host, NULL) : host;
 }
 
 // Steps for a CPU whose code cannot run here are compiled for this one.
@@ -36,7 +37,8 @@ Compiled compile_subject(Arena *a, Record *record, ft_program *program) {
                         .effort = subject->effort,
                         .cpu = runnable_cpu(ctx, subject)};
   Compiled compiled = {0};
-  if (subject->backend == BACKEND_JIT)
+  options.device = subject->backend == BACKEND_EMULATOR ? FT_DEVICE_EMULATOR : FT_DEVICE_CPU;
+  if (subject->backend == BACKEND_JIT || options.device)
     compiled.kernel = ft_compile(program, &options);
   else if (stmts_contain_kind(program->func->root->body, FT_STMT_MATMUL))
     return compiled; // it would need a BLAS to link with
@@ -45,7 +47,10 @@ Compiled compile_subject(Arena *a, Record *record, ft_program *program) {
   if (compiled.kernel)
     arena_defer(a, free_kernel, compiled.kernel);
   // Several unrolls together may pass the stated limit on the size of code.
-  if (!compiled.kernel && !compiled.library && ft_error_status(ctx) != FT_LIMIT)
+  // A GPU cannot run all that C can say.
+  bool is_refused = ft_error_status(ctx) == FT_LIMIT ||
+                    (options.device && ft_error_status(ctx) == FT_UNSUPPORTED);
+  if (!compiled.kernel && !compiled.library && !is_refused)
     convict(record, FAULT_INTERNAL, "%s", ft_error_message(ctx));
   return compiled;
 }

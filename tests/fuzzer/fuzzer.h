@@ -16,7 +16,7 @@ enum {
   MAX_CASE_TEXT = 1 << 15
 };
 
-typedef enum { BACKEND_JIT, BACKEND_OBJECT, BACKEND_C } Backend;
+typedef enum { BACKEND_JIT, BACKEND_OBJECT, BACKEND_C, BACKEND_EMULATOR } Backend;
 
 typedef enum {
   FAULT_NONE,
@@ -54,6 +54,7 @@ typedef struct {
   bool is_verbose; // refusals, the scheduled program and the fault are printed
   long kernel;     // the number of the one in hand
   long chains, steps, runs, clashes_shown, clashes_unreached;
+  long launching_chains; // those with a loop that is bound to a GPU's blocks or threads
   Tally tallies[MAX_PRIMITIVES];
 } Record;
 
@@ -102,7 +103,12 @@ const ft_target *subject_target(ft_context *ctx, const Subject *subject);
 Compiled compile_subject(Arena *a, Record *record, ft_program *program);
 
 // steps.c: a random line of script for a row of the step table, or null if nothing suits it.
-const char *random_step(Arena *a, Random *random, Func *f, const ft_step *step);
+const char *random_step(Arena *a, Random *random, Func *f, const ft_step *step, bool for_gpu);
+// Hints for the automatic steps, which need not be the sizes that the kernel is run at.
+const char *random_sizes(Arena *a, Random *random, Func *f);
+// gpu.c: a few lines that bind loops, or use shared memory; or null.
+const char *random_gpu_steps(Arena *a, Random *random, Func *f);
+const char *random_product_tiles(Arena *a, Random *random, Func *f);
 
 // shapes.c: a kernel of a kind that people write, which random ones seldom are.
 typedef struct {
@@ -113,6 +119,8 @@ typedef struct {
 Shape classic_kernel(Random *random);
 // idioms.c: likewise, with narrow types, structs, searches and so on.
 Shape idiom_kernel(Random *random);
+// narrow.c: likewise, with sums of bytes and of 16-bit floats.
+Shape narrow_kernel(Random *random);
 
 // worker.c --------------------------------------------------------------------------------------
 

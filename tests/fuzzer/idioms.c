@@ -488,6 +488,24 @@ static const Shape kernels[] = {
                "  return even + odd;\n"
                "}\n"},
 
+    {"split_sum", "void terms(int m, int n, const float x[m][n], float y[m], unsigned z[n]) {\n"
+                  "  for (int i = 0; i < m; i++)\n"
+                  "    for (int j = 0; j < n; j++) {\n"
+                  "      y[i] -= x[i][j] * 2 - x[0][j];\n"
+                  "      z[j] += (unsigned)i * 3u + (unsigned)j;\n"
+                  "    }\n"
+                  "}\n"},
+
+    {"var_absorb", "void scaled(int m, int n, float alpha, const float x[m][n], float y[m][n]) {\n"
+                   "  for (int i = 0; i < m; i++) {\n"
+                   "    float row[n + 1][2];\n"
+                   "    for (int j = 0; j < n; j++)\n"
+                   "      for (int k = 0; k < 2; k++) row[j][k] = x[i][j] + k;\n"
+                   "    for (int j = 0; j < n; j++)\n"
+                   "      y[i][j] = row[j][0] * alpha - row[n - 1 - j][1] * alpha * alpha;\n"
+                   "  }\n"
+                   "}\n"},
+
     {"unblock", "void blocked(int m, int n, const int x[m][n], int y[m][n]) {\n"
                 "  for (int top = 0; top + 2 <= m; top += 2) {\n"
                 "    int sums[2] = {0};\n"
@@ -499,15 +517,10 @@ static const Shape kernels[] = {
                 "  }\n"
                 "}\n"},
 
-    {"tensorize", "void narrow(int m, int n, const int8_t x[m][n], const int8_t y[n], int z[m]) {\n"
-                  "  for (int i = 0; i < m; i++)\n"
-                  "    for (int j = 0; j < n; j++) z[i] += x[i][j] * y[j];\n"
+    {"unflatten", "void flat(int m, int n, const int x[m], int y[m * n]) {\n"
+                  "  for (int e = 0; e < m * n; e++) y[e] += x[e / n] * (e % n);\n"
+                  "  for (int e = 0; e < m; e++) if (n > 0) y[0] += e % 3 + e / 6;\n"
                   "}\n"},
-
-    {"decode", "void flat(int m, int n, const int x[m], int y[m * n]) {\n"
-               "  for (int e = 0; e < m * n; e++) y[e] += x[e / n] * (e % n);\n"
-               "  for (int e = 0; e < m; e++) if (n > 0) y[0] += e % 3 + e / 6;\n"
-               "}\n"},
 
     {"unswitch", "void swapped(int m, int n, int a[n], int b[n]) {\n"
                  "  int left = m;\n"

@@ -2,6 +2,7 @@
 #include "fuzzer.h"
 #include "harness/emitted.h"
 #include "program/interpret.h"
+#include "runtime/gpu/host.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -194,9 +195,24 @@ static void judge_rewrite(Judge *judge, Func *f, Sample sample) {
 
 static void judge_teams(Judge *judge, Arena *a, ft_program *program, Sample sample) {
   const ft_target *target = subject_target(arena_context(a), &judge->record->subject);
+  if (target->card) // the emulator looks for races
+    return;
   const char *race = find_race(a, program, target, fresh_arguments(sample));
   if (race)
     expect_agreement(judge, sample, FAULT_RACE, race);
+}
+
+// For a GPU, where the kernel does not tell how much of an array to copy.
+static ft_status call_with_sizes(const ft_kernel *kernel, const Trial *trial, ft_outcome *outcome) {
+  AddressRange sizes[trial->func->params.count];
+  int count = 0;
+  for (int i = 0; i < trial->func->params.count; i++)
+    if (trial->func->params.at[i].var->type == FT_POINTER)
+      sizes[count++] = (AddressRange){trial->args[i].u, trial->args[i].u + trial->bytes[i]};
+  gpu_lend_sizes(sizes, count);
+  ft_status status = ft_kernel_call(kernel, trial->args, outcome);
+  gpu_lend_sizes(NULL, 0);
+  return status;
 }
 
 static void judge_code(Judge *judge, Compiled compiled, Sample sample) {
@@ -204,12 +220,18 @@ static void judge_code(Judge *judge, Compiled compiled, Sample sample) {
   ft_outcome outcome = {0};
   ft_status status = FT_OK;
   if (compiled.kernel) {
+    bool is_for_gpu = judge->record->subject.backend == BACKEND_EMULATOR;
     status = ft_kernel_call(compiled.kernel, trial->args, &outcome);
+    if (is_for_gpu && outcome.used_fallback && !sample.may_fall_back) { // perhaps on the CPU
+      trial->result = outcome.result;
+      expect_agreement(judge, sample, FAULT_CODE, NULL);
+      status = call_with_sizes(compiled.kernel, fresh_arguments(sample), &outcome);
+    }
     trial->result = outcome.result;
   } else {
     emitted_call(judge->arena, compiled.library, trial);
   }
-  expect_agreement(judge, sample, FAULT_CODE, status ? ft_status_name(status) : NULL);
+  expect_agreement(judge, sample, FAULT_CODE, status ? outcome.reason : NULL);
   if (outcome.used_fallback && !sample.may_fall_back)
     expect_agreement(judge, sample, FAULT_FALLBACK, "the arguments are disjoint");
   judge->record->runs++;

@@ -11,12 +11,12 @@
 #include <sys/mman.h>
 
 static const char usage[] =
-    "usage: schedule_fuzzer [--seed N] [--chains N] [--backend jit|object|c] [--favour STEP]\n"
+    "usage: schedule_fuzzer [--seed N] [--chains N] [--backend jit|object|c|emulator]\n"
     "                       [--first-kernel N] [--faults N] [--out FOLDER] [--every-step]\n"
-    "                       [--seconds N]\n"
+    "                       [--seconds N] [--favour STEP]\n"
     "       schedule_fuzzer --replay FOLDER/fault-N-N\n";
 
-static const char *const backends[] = {"jit", "object", "c"};
+static const char *const backends[] = {"jit", "object", "c", "emulator"};
 static const char *const faults[] = {"none",          "crash",
                                      "hang",          "internal error",
                                      "wrong rewrite", "wrong code",
@@ -155,6 +155,8 @@ static int report_totals(const Record *record, long fault_count) {
          "%ld clashes were seen to happen; %ld runs for one ended early\n",
          record->chains, (double)record->steps / (double)max64(record->chains, 1), record->runs,
          fault_count, record->clashes_shown, record->clashes_unreached);
+  if (record->launching_chains)
+    printf("%ld of the chains bound loops to a GPU\n", record->launching_chains);
   return unused;
 }
 
@@ -175,6 +177,8 @@ static long seek_acceptance(Options o, Record *record, const ft_step *step) {
   enum { MOST_CHAINS = 1000 };
   o.plan.favoured = ft_step_name(step);
   o.plan.ends_when_accepted = true;
+  if (step == ft_step_named("tile_product")) // which a CPU always refuses
+    o.plan.backend = BACKEND_EMULATOR;
   o.plan.chains = record->chains + MOST_CHAINS;
   return find_faults(&o, record);
 }

@@ -23,6 +23,18 @@ static const Shape kernels[] = {
                       "    }\n"
                       "}\n"},
 
+    {"tile_product", "void batch(int m, int n, int k, const int a[2][k][m], const short b[n][k],\n"
+                     "           int c[2][m][n]) {\n"
+                     "  for (int t = 0; t < 2; t++)\n"
+                     "    for (int i = 0; i < m; i++)\n"
+                     "      for (int j = 0; j < n; j++) {\n"
+                     "        int s = j;\n"
+                     "        for (int p = 0; p < k; p++)\n"
+                     "          s += a[t][p][i] * b[j][p];\n"
+                     "        c[t][i][j] += s > 0 ? s : 0;\n"
+                     "      }\n"
+                     "}\n"},
+
     {"compute_at", "void blur(long h, long w, const short in[h + 2][w + 2], short out[h][w]) {\n"
                    "  short rows[h + 2][w];\n"
                    "  short both[h][w];\n"
@@ -36,6 +48,51 @@ static const Shape kernels[] = {
                    "    for (long x = 0; x < w; x++)\n"
                    "      out[y][x] = 2 * in[y + 1][x + 1] - both[y][x];\n"
                    "}\n"},
+
+    {"rescale",
+     "float expf(float);\n"
+     "void weigh(int m, int n, const float x[m][n], const float v[n][3], float y[m][n],\n"
+     "           float mix[m][3]) {\n"
+     "  for (int i = 0; i < m; i++) {\n"
+     "    float most = -1, sum = 1;\n"
+     "    for (int j = 0; j < n; j++)\n"
+     "      if (x[i][j] > most) most = x[i][j];\n"
+     "    for (int j = 0; j < n; j++) {\n"
+     "      y[i][j] = expf(x[i][j] - most);\n"
+     "      sum += y[i][j];\n"
+     "      for (int p = 0; p < 3; p++)\n"
+     "        mix[i][p] += y[i][j] * v[j][p];\n"
+     "    }\n"
+     "    for (int j = 0; j < n; j++)\n"
+     "      y[i][j] /= sum;\n"
+     "  }\n"
+     "}\n"},
+
+    {"var_unflatten", "void edges(int h, int w, const int in[h][w], int out[h][w]) {\n"
+                      "  int t[h * w];\n"
+                      "  for (int i = 0; i < h * w; i++)\n"
+                      "    t[i] = 0;\n"
+                      "  for (int y = 0; y < h; y++)\n"
+                      "    for (int x = 1; x < w; x++)\n"
+                      "      t[y * w + x] = in[y][x] ^ in[y][x - 1];\n"
+                      "  for (int y = 1; y < h; y++)\n"
+                      "    for (int x = 0; x < w; x++)\n"
+                      "      out[y][x] = t[y * w + x] ^ t[(y - 1) * w + x];\n"
+                      "}\n"},
+
+    {"row_loop", "void framed(int h, int w, const int in[h + 2][w], int out[h + 2][w]) {\n"
+                 "  int t[h + 2][w];\n"
+                 "  for (int x = 0; x < w; x++)\n"
+                 "    t[0][x] = in[1][x];\n"
+                 "  for (int y = 1; y <= h; y++)\n"
+                 "    for (int x = 0; x < w; x++)\n"
+                 "      t[y][x] = in[y - 1][x] ^ in[y + 1][x];\n"
+                 "  for (int x = 0; x < w; x++)\n"
+                 "    t[h + 1][x] = t[h][x];\n"
+                 "  for (int y = 1; y <= h; y++)\n"
+                 "    for (int x = 0; x < w; x++)\n"
+                 "      out[y][x] = t[y - 1][x] ^ t[y + 1][x];\n"
+                 "}\n"},
 
     {"pluto_fuse", "void jacobi(long steps, long n, unsigned a[n]) {\n"
                    "  unsigned b[n];\n"

@@ -1,5 +1,6 @@
 // Random arguments for any row of the step table, drawn by their kinds. Later statements are drawn
 // near the first, since steps mostly want loops that are nested or side by side.
+#include "ast/instruction.h"
 #include "ast/walk.h"
 #include "fuzzer.h"
 #include "schedule/expression.h"
@@ -16,7 +17,8 @@ enum {
   WANTS_LOCAL = 16,       // that is a local
   WANTS_LOCAL_ARRAY = 32, // and has subscripts
   WANTS_SEARCH = 64,      // a <While>
-  WANTS_BRANCH = 128      // a loop with an <If> in its body
+  WANTS_BRANCH = 128,     // a loop with an <If> in its body
+  WANTS_CHAIN = 256       // loops at one depth of nests that follow each other
 };
 
 static const struct {
@@ -24,6 +26,13 @@ static const struct {
   unsigned wants;
 } needs[] = {{"fuse", WANTS_PAIR},
              {"pluto_fuse", WANTS_PAIR},
+             {"overlap", WANTS_PAIR | WANTS_CHAIN},
+             {"slide", WANTS_PAIR | WANTS_CHAIN},
+             {"rescale", WANTS_PAIR},
+             {"var_unflatten", WANTS_LOCAL_ARRAY},
+             {"var_skew", WANTS_LOCAL_ARRAY},
+             {"var_absorb", WANTS_LOCAL_ARRAY},
+             {"split_sum", WANTS_REDUCED},
              {"look_ahead", WANTS_SEARCH},
              {"skip_blocks", WANTS_BRANCH},
              {"compact", WANTS_BRANCH},
@@ -47,6 +56,7 @@ typedef struct {
   Stmt *anchor;   // the first statement drawn
   Var *var;
   unsigned wants;
+  bool for_gpu;
 } Drawer;
 
 #define PICK(d, list) ((list).at[random_between((d)->random, 0, (list).count - 1)])
@@ -145,11 +155,23 @@ static Stmt *draw_stmt(Drawer *d, bool is_loop) {
   return s;
 }
 
+static StmtList draw_chain(Drawer *d, Stmt *first) {
+  StmtList loops = {0};
+  bool is_inner = chance(d, 25);
+  for (Stmt *s = first; s && (loops.count < 2 || chance(d, 85)); s = next_loop(d, s)) {
+    Stmt *inner = is_inner ? pick_visible(d, s->body, true) : NULL;
+    PUSH(d->arena, loops, inner ? inner : s);
+  }
+  return loops;
+}
+
 // Loops that are nested, or statements that are consecutive.
 static StmtList draw_several(Drawer *d, bool are_loops) {
   Stmt *s = draw_stmt(d, are_loops);
   if (!s)
     return (StmtList){0};
+  if (d->wants & WANTS_CHAIN)
+    return draw_chain(d, s);
   if (!are_loops) {
     StmtList run = siblings_from(d, s);
     return SLICE(run, 0, (int)min64(run.count, random_between(d->random, 2, 3)));
@@ -209,7 +231,7 @@ static StringList draw_numbers(Drawer *d, const ft_step_arg *arg) {
   } else if (strcmp(arg->key, "moves") == 0) {
     PUSH(a, numbers, format(a, "%d", (int)random_between(d->random, 0, 2)));
     PUSH(a, numbers, format(a, "%d", (int)random_between(d->random, -4, 24)));
-  } else if (strcmp(arg->key, "dim") == 0) {
+  } else if (strcmp(arg->key, "dim") == 0 || strcmp(arg->key, "by") == 0) {
     PUSH(a, numbers, format(a, "%d", (int)random_between(d->random, 0, max64(rank - 1, 0))));
   } else {
     for (int k = 0; k < (arg->is_repeated ? d->loops.count : 1); k++)
@@ -249,32 +271,49 @@ static const char *draw_map(Drawer *d) {
   return join(a, coordinates, ", ");
 }
 
-// Hints for the automatic steps, which need not be the sizes that the kernel is run at.
-static const char *draw_sizes(Drawer *d) {
+const char *random_sizes(Arena *a, Random *random, Func *f) {
   StringList hints = {0};
-  EACH (param, d->func->params)
+  EACH (param, f->params)
     if (type_is_integer(param.var->type))
-      PUSH(d->arena, hints, format(d->arena, "%s=%d", param.var->name, chance(d, 70) ? 1000 : 24));
-  return join(d->arena, hints, " ");
+      PUSH(a, hints,
+           format(a, "%s=%d", param.var->name, random_between(random, 0, 99) < 70 ? 1000 : 24));
+  return join(a, hints, " ");
+}
+
+// Any that this machine can run, and mostly one that sums.
+static const char *draw_instruction(Drawer *d) {
+  ft_context *ctx = arena_context(d->arena);
+  bool sums = chance(d, 75);
+  StringList names = {0};
+  const ft_instruction *in;
+  for (int i = 0; (in = ft_shipped_instruction(ctx, i)); i++)
+    if (ft_instruction_suits(in, ft_target_host(ctx)) && instruction_reduces(in) == sums)
+      PUSH(d->arena, names, in->facts.name);
+  return names.count ? PICK(d, names) : "sse2_dot_i16";
 }
 
 static const char *draw_text(Drawer *d, const ft_step_arg *arg) {
   if (strcmp(arg->key, "dump") == 0 || strcmp(arg->key, "load") == 0)
     return NULL; // these name files
   if (strcmp(arg->key, "instruction") == 0)
-    return chance(d, 70) ? "sse2_dot_i16" : "neon_dot_i16";
+    return draw_instruction(d);
   if (strcmp(arg->key, "begin") == 0 || strcmp(arg->key, "end") == 0)
     return format(d->arena, "\"%s\"", small_number(d));
   const char *text = strcmp(arg->key, "condition") == 0 ? draw_condition(d)
                      : strcmp(arg->key, "map") == 0     ? draw_map(d)
-                     : strcmp(arg->key, "sizes") == 0   ? draw_sizes(d)
+                     : strcmp(arg->key, "sizes") == 0   ? random_sizes(d->arena, d->random, d->func)
                                                         : "word";
   return text ? format(d->arena, "\"%s\"", text) : NULL;
 }
 
+// They come last among an argument's words.
+static bool is_gpu_word(const char *word) {
+  return strchr(word, '.') || !strcmp(word, "shared");
+}
+
 static const char *draw_word(Drawer *d, const ft_step_arg *arg) {
   int count = 0;
-  while (arg->words[count])
+  while (arg->words[count] && (d->for_gpu || !is_gpu_word(arg->words[count])))
     count++;
   return arg->words[random_between(d->random, 0, count - 1)];
 }
@@ -299,8 +338,8 @@ static const char *draw_value(Drawer *d, const ft_step_arg *arg, bool keeps_orde
   return arg->is_repeated ? format(d->arena, "[%s]", join(d->arena, values, ", ")) : values.at[0];
 }
 
-const char *random_step(Arena *a, Random *random, Func *f, const ft_step *step) {
-  Drawer d = {a, random, f};
+const char *random_step(Arena *a, Random *random, Func *f, const ft_step *step, bool for_gpu) {
+  Drawer d = {a, random, f, .for_gpu = for_gpu};
   for (int i = 0; i < COUNT_OF(needs); i++)
     if (strcmp(needs[i].step, ft_step_name(step)) == 0 && chance(&d, 85))
       d.wants = needs[i].wants;

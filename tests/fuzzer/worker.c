@@ -43,6 +43,8 @@ static int draw_row(Chain *chain) {
   if (chain->plan->favoured && !has_found(chain->judge.record, chain->plan) &&
       random_between(random, 0, 1))
     return step_index(chain->plan->favoured);
+  if (chain->plan->backend == BACKEND_EMULATOR && random_between(random, 0, 1))
+    return step_index("parallelize");
   if (chain->suited && random_between(random, 0, 3) == 0)
     return step_index(chain->suited);
   if (random_between(random, 0, 2) == 0)
@@ -62,7 +64,12 @@ static const char *try_to_draw(Arena *a, Chain *chain, ft_schedule *s, const ft_
   Record *record = chain->judge.record;
   GUARD(arena_context(a),
         (convict(record, FAULT_INTERNAL, "%s", ft_error_message(arena_context(a))), NULL));
-  return random_step(a, &chain->random, schedule_func(s), step);
+  bool for_gpu = chain->plan->backend == BACKEND_EMULATOR;
+  if (for_gpu && step == ft_step_named("parallelize") && random_between(&chain->random, 0, 7))
+    return random_gpu_steps(a, &chain->random, schedule_func(s));
+  if (for_gpu && step == ft_step_named("tile_product"))
+    return random_product_tiles(a, &chain->random, schedule_func(s));
+  return random_step(a, &chain->random, schedule_func(s), step, for_gpu);
 }
 
 // Arguments that make no sense cost little, so they are drawn again.
@@ -121,6 +128,8 @@ static void run_chain(Chain *chain, bool is_last) {
   if (is_last)
     judge_replay(&chain->judge, s);
   record->chains++;
+  record->launching_chains +=
+      strstr(record->subject.script, "block.") || strstr(record->subject.script, "thread.");
   record->steps += chain->length;
 }
 
@@ -129,7 +138,7 @@ static Shape draw_kernel(Arena *a, Random *random) {
   if (kind == 0)
     return classic_kernel(random);
   if (kind == 4)
-    return idiom_kernel(random);
+    return (random_between(random, 0, 3) ? idiom_kernel : narrow_kernel)(random);
   RandomKernelOptions options = {.features = kind == 1 ? RANDOM_EVERYTHING : 0,
                                  .statements = (int)random_between(random, 2, 6)};
   return (Shape){.source = random_kernel(a, random_bits(random), &options)};
