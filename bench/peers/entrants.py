@@ -25,6 +25,11 @@ def ftc(command: str, problem: Problem, *options: object) -> None:
     run(FTC, command, problem.source, *sizes, *options)
 
 
+def automatic(problem: Problem, threads: int) -> str:
+    sizes = " ".join(f"{name}={value}" for name, value in problem.sizes.items())
+    return f'auto_schedule(sizes="{sizes}", threads={threads})'
+
+
 def ours(problem: Problem, script: str | None = None) -> Contestant:
     """Under the script, or else auto_schedule. The object takes its sizes at run time."""
     folder = WORK / "ours" / problem.title.replace(" ", "-")
@@ -54,13 +59,21 @@ def version(package: str) -> str:
         raise Failure(f"{package} could not be installed") from error
 
 
+def code_for(problem: Problem, tree: ast.Module) -> list[str]:
+    """The module without its other kernels, so that a change to one leaves the rest built."""
+    names = [getattr(node, "name", "") for node in tree.body]
+    others = {name for name in names if name != problem.name and Problem(name, {}).source.exists()}
+    return [ast.dump(node) for node in tree.body if getattr(node, "name", "") not in others]
+
+
 def program_of(module: str, package: str, problem: Problem) -> tuple[list[str], object]:
     """The start of the command that builds a kernel with a peer, and a key for what it makes."""
     tree = ast.parse((HERE / f"{module}.py").read_text())
     if not any(getattr(node, "name", "") == problem.name for node in tree.body):
         raise Failure(f"{module}.py does not have this kernel")
     command = [sys.executable, "-m", f"{__package__}.{module}", problem.name]
-    return [*command, json.dumps(problem.sizes)], (version(package), ast.dump(tree), problem, CORES)
+    key = version(package), code_for(problem, tree), problem, CORES
+    return [*command, json.dumps(problem.sizes)], key
 
 
 class HalideBuffer(ctypes.Structure):
@@ -77,11 +90,12 @@ class HalideBuffer(ctypes.Structure):
 
     @classmethod
     def of(cls, data: np.ndarray) -> "HalideBuffer":
-        float32 = 2 | 32 << 8 | 1 << 16  # code, bits, lanes
+        size = data.itemsize
+        element = "iuf".index(data.dtype.kind) | 8 * size << 8 | 1 << 16  # code, bits, lanes
         innermost_first = zip(data.shape[::-1], data.strides[::-1], strict=True)
-        dim = [x for extent, stride in innermost_first for x in (0, extent, stride // 4, 0)]
+        dim = [x for extent, stride in innermost_first for x in (0, extent, stride // size, 0)]
         dims = (ctypes.c_int32 * len(dim))(*dim)
-        return cls(host=data.ctypes.data, type=float32, dimensions=data.ndim, dim=dims)
+        return cls(host=data.ctypes.data, type=element, dimensions=data.ndim, dim=dims)
 
 
 def halide_settings() -> dict[str, tuple[str, dict[str, int]]]:
@@ -98,8 +112,8 @@ def halide_settings() -> dict[str, tuple[str, dict[str, int]]]:
     }
 
 
-def halide(problem: Problem) -> list[Contestant]:
-    command, key = program_of("halide_kernels", "halide", problem)
+def halide(problem: Problem, module: str = "halide_kernels") -> list[Contestant]:
+    command, key = program_of(module, "halide", problem)
 
     def contestant(name: str, scheduler: str, parameters: dict[str, int]) -> Contestant:
         def make(folder: Path) -> None:
@@ -139,11 +153,15 @@ def tvm(problem: Problem, seconds: float) -> list[Contestant]:
 # Libraries ----------------------------------------------------------------------------------------
 
 
-def onednn(problem: Problem) -> list[Contestant]:
+def onednn_library(source: str, *flags: str) -> Path:
     if not (CONDA / "lib/libdnnl.so").exists():
         raise Failure("oneDNN could not be installed: that takes micromamba and conda-forge")
-    flags = f"-I{CONDA}/include", f"-L{CONDA}/lib", f"-Wl,-rpath,{CONDA}/lib", "-ldnnl"
-    library = c_library(HERE / "onednn.c", "-O2", *flags)
+    paths = f"-I{CONDA}/include", f"-L{CONDA}/lib", f"-Wl,-rpath,{CONDA}/lib", "-ldnnl"
+    return c_library(HERE / source, *flags, *paths)
+
+
+def onednn(problem: Problem) -> list[Contestant]:
+    library = onednn_library("onednn.c", "-O2")
     ways = ["matmul", "repacked"] + ["blas"] * (problem.name == "sgemm")
     return [like_kernel(f"oneDNN {way}", problem, library, f"{problem.name}_{way}") for way in ways]
 

@@ -169,6 +169,130 @@ def transpose(a: Stage, m: int, n: int) -> Stage:
     return stage((j, i), stage((i, j), a[i, j])[i, j])
 
 
+# The pipelines ------------------------------------------------------------------------------------
+
+
+def camera(raw: Stage, matrix: Stage, h: int, w: int) -> Stage:
+    def along_edge(left: Node, right: Node, up: Node, down: Node) -> Stage:
+        is_level = hl.abs(left - right) < hl.abs(up - down)
+        return stage((i, j), hl.select(is_level, (left + right) / 2, (up + down) / 2))
+
+    def mosaic(*values: Node) -> Stage:
+        """Weaves the four values of each cell, first along the rows."""
+        planes = [stage((i, j), value)[i, j // 2] for value in values]
+        even, odd = (stage((i, j), hl.select(j % 2 == 0, *planes[k : k + 2])) for k in (0, 2))
+        return stage((i, j), hl.select(i % 2 == 0, even[i // 2, j], odd[i // 2, j]))
+
+    most = hl.max(raw[i, j + 2], raw[i + 4, j + 2], raw[i + 2, j], raw[i + 2, j + 4])
+    clean = stage((i, j), hl.min(raw[i + 2, j + 2], most))
+    gr, r, b, gb = (stage((i, j), clean[2 * i + y, 2 * j + x]) for y in (0, 1) for x in (0, 1))
+    g_at_r = along_edge(gr[i + 1, j + 1], gr[i + 1, j + 2], gb[i, j + 1], gb[i + 1, j + 1])
+    g_at_b = along_edge(gb[i + 1, j], gb[i + 1, j + 1], gr[i + 1, j + 1], gr[i + 2, j + 1])
+    dr = stage((i, j), r[i + 1, j + 1] - g_at_r[i, j])
+    db = stage((i, j), b[i + 1, j + 1] - g_at_b[i, j])
+    greens = gr[i + 2, j + 2], g_at_r[i + 1, j + 1], g_at_b[i + 1, j + 1], gb[i + 2, j + 2]
+    here, left, below, across = dr[i + 1, j + 1], dr[i + 1, j], dr[i + 2, j + 1], dr[i + 2, j]
+    reds = (here + left) / 2, here, (here + left + below + across) / 4, (here + below) / 2
+    here, right, above, across = db[i + 1, j + 1], db[i + 1, j + 2], db[i, j + 1], db[i, j + 2]
+    blues = (here + above) / 2, (here + right + above + across) / 4, here, (here + right) / 2
+    red, blue = (mosaic(*(g + d for g, d in zip(greens, x, strict=True))) for x in (reds, blues))
+    colours = enumerate([red, mosaic(*greens), blue])
+    linear = stage(
+        (t, i, j), sum(matrix[t, c] * plane[i, j] for c, plane in colours) + matrix[t, 3]
+    )
+    light = hl.max(linear[t, i, j], 0)
+    return stage((t, i, j), light / (light + hl.f32(0.25)))
+
+
+def bilateral(image: Stage, h: int, w: int) -> Stage:
+    r, s = over(8, 8)
+    value = hl.clamp(image[8 * i + r, 8 * j + s], -1, 1)
+    depth = 4 * hl.clamp(image[i + 20, j + 20], -1, 1) + 4
+    z, taps = hl.i32(depth), list(enumerate([1, 4, 6, 4, 1]))
+
+    def sampled(term: Node) -> Node:
+        grid = stage((i, j, t), hl.f32(0))
+        grid[i, j, hl.i32(4 * value + hl.f32(6.5))] += term
+        deep = stage((i, j, t), sum(f * grid[i, j, t + k] for k, f in taps))
+        across = stage((i, j, t), sum(f * deep[i, j + k, t] for k, f in taps))
+        blurred = stage((i, j, t), sum(f * across[i + k, j, t] for k, f in taps))
+
+        def row(y: Node, at: Node) -> Node:
+            return hl.lerp(blurred[y, j // 8, at], blurred[y, j // 8 + 1, at], hl.f32(j % 8) / 8)
+
+        def plane(at: Node) -> Node:
+            return hl.lerp(row(i // 8, at), row(i // 8 + 1, at), hl.f32(i % 8) / 8)
+
+        return stage((i, j), hl.lerp(plane(z), plane(z + 1), depth - z))[i, j]
+
+    return stage((i, j), sampled(value) / sampled(hl.f32(1)))
+
+
+def nl_means(image: Stage, h: int, w: int) -> Stage:
+    shares, index = enumerate([0.299, 0.587, 0.114]), (t, u, i, j)
+    luma = stage((i, j), sum(hl.f32(share) * image[c, i, j] for c, share in shares))
+    d = luma[i + 3, j + 3] - luma[i + t, j + u]
+    difference = stage(index, d * d)
+    down = stage(index, sum(difference[t, u, i + r, j] for r in range(5)))
+    distance = stage(index, sum(down[t, u, i, j + s] for s in range(5)))
+    weight = stage(index, hl.exp(hl.f32(-0.25) * distance[index]))
+    # One reduction of four channels, of which the last is the total weight, shares the weights.
+    dy, dx = over(7, 7)
+    colour = stage((t, i, j), hl.select(t == 3, hl.f32(1), image[hl.min(t, 2), i, j]))
+    sums = total((t, i, j), weight[dy, dx, i, j] * colour[t, i + dy + 2, j + dx + 2])
+    return stage((t, i, j), sums[t, i, j] / sums[3, i, j])
+
+
+def pyramid(a: Stage, b: Stage, mask: Stage, h: int, w: int) -> Stage:
+    def within(index: Node, n: int) -> Node:
+        return hl.clamp(index, 0, n - 1)
+
+    def halved(at: Callable[[Node], Node], k: Node, n: int) -> Stage:
+        outer = at(within(2 * k - 1, 2 * n)) + at(within(2 * k + 2, 2 * n))
+        return stage((i, j), (outer + 3 * (at(2 * k) + at(2 * k + 1))) / 8)
+
+    def doubled(at: Callable[[Node], Node], k: Node, n: int) -> Stage:
+        far = at(within(k // 2 - 1 + 2 * (k % 2), n))
+        return stage((i, j), hl.f32(0.75) * at(k // 2) + hl.f32(0.25) * far)
+
+    def shrink(image: Stage, h: int, w: int) -> Stage:
+        down = halved(lambda y: image[y, j], i, h)
+        return halved(lambda x: down[i, x], j, w)
+
+    def enlarged(image: Stage, h: int, w: int) -> Node:
+        wide = doubled(lambda x: image[i, x], j, w)
+        return doubled(lambda y: wide[y, j], i, h)[i, j]
+
+    def mixed(share: Stage, first: Node, second: Node) -> Node:
+        return share[i, j] * first + (1 - share[i, j]) * second
+
+    def refine(fine: list[Stage], coarse: list[Stage], blend: Stage, h: int, w: int) -> Stage:
+        details = (fine[k][i, j] - enlarged(coarse[k], h, w) for k in (0, 1))
+        return stage((i, j), enlarged(blend, h, w) + mixed(fine[2], *details))
+
+    middle = [shrink(image, 2 * h, 2 * w) for image in (a, b, mask)]
+    top = [shrink(image, h, w) for image in middle]
+    blend = stage((i, j), mixed(top[2], top[0][i, j], top[1][i, j]))
+    return refine([a, b, mask], middle, refine(middle, top, blend, h, w), 2 * h, 2 * w)
+
+
+def guided(guide: Stage, image: Stage, h: int, w: int) -> Stage:
+    def box_mean(values: Stage) -> Node:
+        down = stage((i, j), sum(values[i + r, j] for r in range(5)))
+        return stage((i, j), sum(down[i, j + s] for s in range(5)) * hl.f32(1 / 25))[i, j]
+
+    square, product = (stage((i, j), guide[i, j] * x[i, j]) for x in (guide, image))
+    mean_guide, mean_image = box_mean(guide), box_mean(image)
+    variance = box_mean(square) - mean_guide * mean_guide
+    covariance = box_mean(product) - mean_guide * mean_image
+    slope = stage((i, j), covariance / (variance + hl.f32(0.01)))
+    offset = stage((i, j), mean_image - slope[i, j] * mean_guide)
+    return stage((i, j), box_mean(slope) * guide[i + 4, j + 4] + box_mean(offset))
+
+
+# Building -----------------------------------------------------------------------------------------
+
+
 def fix_shape(buffer: Node, shape: tuple[int, ...]) -> None:
     """Halide does best when it knows every extent, stride and alignment."""
     stride = 1

@@ -1,4 +1,4 @@
-"""A kernel of the suite at some sizes, with its arguments and the right results."""
+"""A kernel of the suite, or a pipeline, at some sizes, with its arguments and the right results."""
 
 import ctypes
 import math
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .tools import ROOT, c_library
+from .tools import HERE, ROOT, c_library
 
 TYPES = {"float": "float32", "double": "float64", "int": "int32", "unsigned char": "uint8"}
 
@@ -49,7 +49,8 @@ class Problem:
 
     @property
     def source(self) -> Path:
-        return ROOT / "bench/suite/kernels" / f"{self.name}.c"
+        pipeline = HERE / "pipelines" / f"{self.name}.c"
+        return pipeline if pipeline.exists() else ROOT / "bench/suite/kernels" / f"{self.name}.c"
 
     @property
     def title(self) -> str:

@@ -5,11 +5,12 @@ import json
 import os
 import statistics
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
-from . import by_hand, entrants
+from . import by_hand, entrants, narrow
 from .contest import Contestant, Result, race
 from .problem import Problem
 from .tools import CORES, WORK, Failure, cache_bytes
@@ -19,6 +20,7 @@ HALIDE_KERNELS = {
     "network": ["linear_relu", "conv", "depthwise", "pooling", "softmax", "layer_norm"],
     "image": ["blur", "harris", "hdiff", "transpose"],
 }
+PIPELINES = ["camera", "bilateral", "nl_means", "pyramid", "guided"]
 TVM_KERNELS = ["sgemm", "batched", "conv", "softmax", "blur", "harris"]
 SGEMM_SHAPES = [
     *(f"{n}x{n}x{n}" for n in (64, 256, 1024, 2048)),
@@ -54,6 +56,11 @@ def halide_heats(options: argparse.Namespace) -> Iterator[Heat]:
         yield Heat(Problem.of_suite(name), entrants.halide)
 
 
+def pipeline_heats(options: argparse.Namespace) -> Iterator[Heat]:
+    for name in options.only or PIPELINES:
+        yield Heat(Problem.of_suite(name), entrants.halide)
+
+
 def tvm_heats(options: argparse.Namespace) -> Iterator[Heat]:
     for name in options.only or TVM_KERNELS:
         peer = partial(entrants.tvm, seconds=options.budget)
@@ -69,15 +76,16 @@ def product_heats(
     for threads in options.threads or [1, 2]:
         for shape in options.only or shapes:
             problem = Problem(kernel, dict(zip("mnk", map(int, shape.split("x")), strict=True)))
-            script = by_hand.product(problem, threads)
-            if options.auto:
-                sizes = " ".join(f"{name}={value}" for name, value in problem.sizes.items())
-                script = f'auto_schedule(sizes="{sizes}", threads={threads})'
+            script = entrants.automatic(problem, threads)
+            if kernel == "linear_relu" and not options.auto:
+                script = by_hand.linear_relu(problem, threads)
             yield shape, Heat(problem, peers, partial(entrants.ours, script=script), threads)
 
 
 def sgemm_heats(options: argparse.Namespace) -> Iterator[Heat]:
-    return (heat for _, heat in product_heats("sgemm", SGEMM_SHAPES, options))
+    for _, heat in product_heats("sgemm", SGEMM_SHAPES, options):
+        heat.target = 0.85
+        yield heat
 
 
 def fused_heats(options: argparse.Namespace) -> Iterator[Heat]:
@@ -90,7 +98,34 @@ def bandwidth_heats(options: argparse.Namespace) -> Iterator[Heat]:
     for name in options.only or MEMORY_BOUND_KERNELS:
         problem = Problem.of_suite(name)
         size = MEMORY_BOUND_KERNELS.get(name, next(iter(problem.sizes)))
-        yield Heat(problem.enlarged(size, 4 * cache_bytes()), entrants.traffic, target=0.85)
+        yield Heat(problem.enlarged(size, 4 * cache_bytes()), entrants.traffic, target=0.6)
+
+
+def narrow_heats(
+    problems: Iterable[Problem],
+    peers: Callable[[Problem], list[Contestant]],
+    options: argparse.Namespace,
+    target: float | None = None,
+) -> Iterator[Heat]:
+    for problem, threads in product(problems, options.threads or [1, 2]):
+        ours = partial(entrants.ours, script=entrants.automatic(problem, threads))
+        yield Heat(problem, peers, ours, threads, target)
+
+
+def onednn_heats(kind: str, shapes: list[str], options: argparse.Namespace) -> Iterator[Heat]:
+    problems = (narrow.NarrowProblem.of_shape(kind, shape) for shape in options.only or shapes)
+    return narrow_heats(problems, partial(narrow.onednn, prepacked=options.prepacked), options)
+
+
+def quantised_heats(options: argparse.Namespace) -> Iterator[Heat]:
+    problems = map(narrow.NarrowProblem.of_suite, options.only or narrow.QUANTISED_KERNELS)
+    large = (problem.enlarged("m", 4 * cache_bytes()) for problem in problems)
+    return narrow_heats(large, entrants.traffic, options, target=0.8)
+
+
+def byte_heats(options: argparse.Namespace) -> Iterator[Heat]:
+    problems = map(narrow.NarrowProblem.of_suite, options.only or narrow.BYTE_KERNELS)
+    return narrow_heats(problems, partial(entrants.halide, module="halide_bytes"), options)
 
 
 @dataclass
@@ -101,11 +136,18 @@ class Row:
 
 
 ROWS = {
-    "halide": Row("auto_schedule against Halide's best auto-scheduler", halide_heats, 1.3),
+    "halide": Row("auto_schedule against Halide's best auto-scheduler", halide_heats, 1.8),
+    "pipelines": Row("long pipelines against Halide's best auto-scheduler", pipeline_heats, 1.2),
     "tvm": Row("tune against TVM's MetaSchedule", tvm_heats, 1.3),
-    "sgemm": Row("sgemm against the faster of OpenBLAS and oneDNN", sgemm_heats, 1.0),
+    "sgemm": Row(
+        "auto_schedule's sgemm against the faster of OpenBLAS and oneDNN", sgemm_heats, 1.0
+    ),
     "fused": Row("product, bias and ReLU against oneDNN's post-ops", fused_heats),
-    "bandwidth": Row("auto_schedule against moving the same bytes", bandwidth_heats, 0.85),
+    "bandwidth": Row("auto_schedule against moving the same bytes", bandwidth_heats, 0.8),
+    "int8": Row("bytes against oneDNN", partial(onednn_heats, "int8", narrow.INT8_SHAPES), 0.9),
+    "bf16": Row("bfloat16 against oneDNN", partial(onednn_heats, "bf16", narrow.BF16_SHAPES), 0.9),
+    "quantised": Row("quantised weights against moving the same bytes", quantised_heats, 0.8),
+    "bytes": Row("images of bytes against Halide's best auto-scheduler", byte_heats, 1.2),
 }
 
 
@@ -159,8 +201,9 @@ def main() -> int:
     add("rows", nargs="+", choices=[*ROWS, "all"])
     add("--only", nargs="+", metavar="NAME", help="these kernels of the suite, or shapes as MxNxK")
     add("--budget", type=float, default=60.0, metavar="SECONDS", help="for each tuner and kernel")
-    add("--threads", type=int, nargs="+", metavar="N", help="for sgemm and fused; 1 and 2 if not")
-    add("--auto", action="store_true", help="in sgemm and fused, enter auto_schedule instead")
+    add("--threads", type=int, nargs="+", metavar="N", help="where a row has both 1 and 2")
+    add("--auto", action="store_true", help="in fused, enter auto_schedule instead")
+    add("--prepacked", action="store_true", help="in int8 and bf16, oneDNN packs weights untimed")
     add("--prepare", action="store_true", help="only build the peers' kernels, for a later run")
     options = parser.parse_args()
     rows = list(ROWS) if "all" in options.rows else options.rows

@@ -93,19 +93,16 @@ static void apply_settings(Case *c, bool arrays_exist) {
       long long size = strtoll(value, NULL, 10);
       if (c->scale != 1 && size >= 32)
         size = (long long)((double)size * c->scale / 4) * 4;
-      ft_call_set(c->call, name, ft_arg_int(size));
+      ft_call_set(c->call, name,
+                  ft_arg_int(c->cap && size > c->cap ? c->cap += c->cap_step : size));
       snprintf(c->sizes + strlen(c->sizes), sizeof c->sizes - strlen(c->sizes), "%.63s=%lld ", name,
                size);
     }
   }
 }
 
-void case_open(Case *c, const char *path) {
-  case_open_scaled(c, path, 1);
-}
-
-void case_open_scaled(Case *c, const char *path, double scale) {
-  *c = (Case){.scale = scale, .ctx = ft_context_new()};
+static void open_sized(Case *c, const char *path, double scale, int cap, int step) {
+  *c = (Case){.scale = scale, .cap = cap, .cap_step = step, .ctx = ft_context_new()};
   read_heading(c, path);
   c->program = ft_parse_file(c->ctx, path, NULL);
   bench_require(c->program, ft_error_message(c->ctx));
@@ -125,6 +122,18 @@ void case_open_scaled(Case *c, const char *path, double scale) {
   for (int i = 0; i < c->count; i++)
     if (c->bytes[i] && ft_program_param_is_written(c->program, i))
       c->initial[i] = memcpy(malloc(c->bytes[i]), c->args[i].p, c->bytes[i]);
+}
+
+void case_open(Case *c, const char *path) {
+  open_sized(c, path, 1, 0, 0);
+}
+
+void case_open_scaled(Case *c, const char *path, double scale) {
+  open_sized(c, path, scale, 0, 0);
+}
+
+void case_open_capped(Case *c, const char *path, int cap, int step) {
+  open_sized(c, path, 1, cap, step);
 }
 
 void case_close(Case *c) {

@@ -16,6 +16,7 @@ typedef struct {
   char settings[512]; // the rest of the line
   char sizes[256];    // those of them that are sizes, as hints
   double scale;
+  int cap, cap_step; // or 0
   ft_context *ctx;
   ft_program *program;
   ft_call *call;
@@ -31,6 +32,8 @@ int case_paths(const char *const *words, int word_count, char paths[][512]);
 void case_open(Case *c, const char *path);
 // With each size of 32 or more multiplied by `scale`.
 void case_open_scaled(Case *c, const char *path, double scale);
+// With the sizes above `cap` replaced by `cap + step`, `cap + 2 * step` and so on. The hints stay.
+void case_open_capped(Case *c, const char *path, int cap, int step);
 void case_close(Case *c);
 
 // Puts back the arrays that the kernel both reads and writes; with `all`, every one that it writes.

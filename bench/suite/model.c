@@ -59,6 +59,16 @@ static double now(int threads) {
   return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
 }
 
+// A thread's own clock is read by a system call, which takes as long as the shortest kernels.
+static double clock_overhead(int threads) {
+  double least = INFINITY;
+  for (int run = 0; run < MOST_RUNS; run++) {
+    double start = now(threads);
+    least = fmin(least, now(threads) - start);
+  }
+  return least;
+}
+
 // The best of a few runs.
 static double measure(Case *c, ft_schedule *s, int threads) {
   ft_program *program = ft_schedule_program(s);
@@ -75,7 +85,7 @@ static double measure(Case *c, ft_schedule *s, int threads) {
   }
   ft_kernel_free(kernel);
   ft_program_free(program);
-  return best;
+  return fmax(best - clock_overhead(threads), 1e-9);
 }
 
 // From the file of times if it is there; otherwise it is added to it.

@@ -10,8 +10,9 @@
 static const struct {
   const char *name, *colour;
   bool is_apart; // from the mean of the whole suite
-} groups[] = {{"dense", "#3b6ea5"},     {"network", "#c4572f"},      {"stencil", "#3f8f5a"},
-              {"irregular", "#8a5aa8"}, {"unseen", "#7a7a7a", true}, {"idioms", "#b8902a", true}};
+} groups[] = {{"dense", "#3b6ea5"},       {"network", "#c4572f"},      {"stencil", "#3f8f5a"},
+              {"irregular", "#8a5aa8"},   {"unseen", "#7a7a7a", true}, {"idioms", "#b8902a", true},
+              {"narrow", "#2a9d9a", true}};
 enum { GROUPS = sizeof groups / sizeof *groups };
 
 static double over_gcc(const Result *r) {
@@ -92,8 +93,15 @@ static void write_json(const Result *results, int count, const char *path) {
   json_decref(kernels);
 }
 
-enum { LEFT = 110, RIGHT = 700, SHARES = 790, WIDTH = 960, ROW = 16, TOP = 54, GROUP_GAP = 8 };
+enum { LEFT = 140, RIGHT = 700, SHARES = 790, WIDTH = 960, ROW = 16, TOP = 54, GROUP_GAP = 8 };
 static const SvgPen best_pen = {"black", .width = 2};
+
+static bool has_other_baselines(const Result *r) {
+  for (int b = 0; b < BASELINES; b++)
+    if (b != GCC && r->speedups[b])
+      return true;
+  return false;
+}
 
 static void draw_bar(Svg *svg, const Result *r, SvgPen pen, int y) {
   int one = svg_at(&svg->x, 1), end = svg_at(&svg->x, over_gcc(r));
@@ -101,24 +109,34 @@ static void draw_bar(Svg *svg, const Result *r, SvgPen pen, int y) {
   char figure[32];
   svg_text(svg, LEFT - 6, y + 11, SVG_RIGHT, r->name);
   svg_bar(svg, end < one ? end : one, y + 1, abs(end - one), 12, pen);
-  svg_line(svg, best, y, best, y + 14, best_pen);
+  if (has_other_baselines(r))
+    svg_line(svg, best, y, best, y + 14, best_pen);
   snprintf(figure, sizeof figure, "%.1fx", over_gcc(r));
   svg_text(svg, (end < one ? one : end) + 5, y + 11, 0, figure);
   snprintf(figure, sizeof figure, "%.0f%%", 100 * r->roofline_share);
-  svg_text(svg, SHARES, y + 11, SVG_RIGHT, figure);
+  if (r->roofline_share)
+    svg_text(svg, SHARES, y + 11, SVG_RIGHT, figure);
 }
 
 static void write_chart(const Result *results, int count, const char *path) {
   int y = TOP, bottom = TOP + ROW * count + GROUP_GAP * GROUPS;
   Svg svg = bench_picture(path);
   svg.x = (SvgAxis){0.5, 1024, LEFT, RIGHT, "speed-up", 2, .unit = "x"};
+  bool has_shares = false, has_best = false;
+  for (const Result *r = results; r < results + count; r++) {
+    if (over_gcc(r))
+      svg_include(&svg.x, over_best(r));
+    has_shares |= r->roofline_share > 0;
+    has_best |= has_other_baselines(r);
+  }
   svg.y = (SvgAxis){.from = bottom, TOP - 4};
   svg.legend_x = SHARES + 24;
   svg.legend_y = TOP + 11;
   svg_begin(&svg, WIDTH, (int)fmax(bottom + 50, TOP + SVG_ROW * (GROUPS + 3)),
             "The speed-up of auto_schedule");
   svg_axes(&svg);
-  svg_text(&svg, SHARES, TOP - 8, SVG_RIGHT | SVG_GREY, "of roofline");
+  if (has_shares)
+    svg_text(&svg, SHARES, TOP - 8, SVG_RIGHT | SVG_GREY, "of roofline");
   svg_legend_text(&svg, SVG_BOLD, "Over gcc");
   for (int g = 0; g < GROUPS; g++, y += GROUP_GAP) {
     SvgPen pen = {.fill = groups[g].colour};
@@ -130,9 +148,12 @@ static void write_chart(const Result *results, int count, const char *path) {
       }
     }
   }
-  svg_legend_text(&svg, SVG_BOLD, "Over the best");
-  svg_line(&svg, svg.legend_x + 9, svg.legend_y - 11, svg.legend_x + 9, svg.legend_y + 3, best_pen);
-  svg_legend(&svg, SVG_LINE, (SvgPen){0}, "of all baselines");
+  if (has_best) {
+    svg_legend_text(&svg, SVG_BOLD, "Over the best");
+    svg_line(&svg, svg.legend_x + 9, svg.legend_y - 11, svg.legend_x + 9, svg.legend_y + 3,
+             best_pen);
+    svg_legend(&svg, SVG_LINE, (SvgPen){0}, "of all baselines");
+  }
   bench_save_picture(&svg, path);
 }
 

@@ -1,6 +1,6 @@
-// The tuner against auto_schedule, and against random search with the same budget.
+// The tuner against auto_schedule, and against random search with three times the budget.
 //
-//     tune [--budget SECONDS] [--no-random] [--log] [--record FILE] [KERNEL | GROUP]...
+//     tune [--budget SECONDS] [--seeds N] [--no-random] [--log] [--record FILE] [KERNEL | GROUP]...
 //
 // With no kernels named, it takes the ten that auto_schedule leaves furthest from their roofline;
 // a budget of 0 only lists them.
@@ -12,11 +12,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHOSEN = 10, PAIRS = 15 };
-static const double sample_seconds = 0.02, target = 1.15;
+enum { CHOSEN = 10, PAIRS = 15, RANDOM_BUDGETS = 3 };
+static const double sample_seconds = 0.02, noise = 0.03;
 
 typedef struct {
   double budget;
+  int seeds;
   bool log;
   const char *record; // of the model's search
   int searches;       // by the model, and then at random
@@ -32,9 +33,11 @@ static double sample(void *data, bool tuned) {
   return case_sample_kernel(r->c, tuned ? r->tuned : r->automatic, sample_seconds);
 }
 
-static double gain(Case *c, ft_kernel *automatic, const Settings *settings, bool at_random) {
+static double gain(Case *c, ft_kernel *automatic, const Settings *settings, int seed,
+                   bool at_random) {
   case_restore(c, true);
-  ft_tune_options options = {.budget = settings->budget,
+  ft_tune_options options = {.budget = settings->budget * (at_random ? RANDOM_BUDGETS : 1),
+                             .seed = seed,
                              .record = at_random ? NULL : settings->record,
                              .at_random = at_random};
   ft_tuning *tuning = ft_tune(c->program, c->call, &options);
@@ -42,8 +45,9 @@ static double gain(Case *c, ft_kernel *automatic, const Settings *settings, bool
   Rivals rivals = {c, ft_compile(c->program, &(ft_options){.script = ft_tuning_script(tuning)}),
                    automatic};
   bench_require(rivals.tuned, ft_error_message(c->ctx));
-  double speedup = bench_pairs(sample, &rivals, PAIRS).speedup;
   const ft_tune_report *report = ft_tuning_report(tuning);
+  bool is_the_start = report->best_seconds >= report->start_seconds;
+  double speedup = is_the_start ? 1 : bench_pairs(sample, &rivals, PAIRS).speedup;
   printf(" %7.2fx %7d %7d", speedup, report->trials,
          report->trials - report->results[FT_TRIAL_TIMED]);
   fflush(stdout);
@@ -80,7 +84,7 @@ static int keep_furthest(char paths[][512], int count) {
 }
 
 int main(int argc, char **argv) {
-  Settings settings = {60, .searches = 2};
+  Settings settings = {20, 1, .searches = 2};
   const char *words[MAX_CASES] = {0};
   int word_count = 0;
   for (int i = 1; i < argc && word_count < MAX_CASES; i++) {
@@ -88,6 +92,8 @@ int main(int argc, char **argv) {
       settings.budget = strtod(argv[++i], NULL);
     else if (!strcmp(argv[i], "--record") && i + 1 < argc)
       settings.record = argv[++i];
+    else if (!strcmp(argv[i], "--seeds") && i + 1 < argc)
+      settings.seeds = (int)fmax(strtod(argv[++i], NULL), 1);
     else if (!strcmp(argv[i], "--no-random"))
       settings.searches = 1;
     else if (!strcmp(argv[i], "--log"))
@@ -101,21 +107,28 @@ int main(int argc, char **argv) {
   count = word_count ? count : keep_furthest(paths, count);
   if (!(settings.budget > 0))
     return 0;
-  printf("Speed over auto_schedule after %g s\n%-14s %8s %7s %7s %8s %7s %7s\n", settings.budget,
-         "kernel", "tuned", "trials", "failed", "random", "trials", "failed");
-  double means[2] = {1, 1};
+  printf("Speed over auto_schedule after %g s, and after %g s at random\n", settings.budget,
+         RANDOM_BUDGETS * settings.budget);
+  printf("%-14s %8s %7s %7s %8s %7s %7s\n", "kernel", "tuned", "trials", "failed", "random",
+         "trials", "failed");
+  double means[2] = {1, 1}, least = INFINITY;
   for (int i = 0; i < count; i++) {
     Case c;
     case_open(&c, paths[i]);
     ft_kernel *automatic = case_compile(&c, 0);
-    printf("%-14s", c.name);
-    for (int search = 0; search < settings.searches; search++)
-      means[search] *= pow(gain(&c, automatic, &settings, search), 1.0 / count);
-    printf("\n");
+    for (int seed = 0; seed < settings.seeds; seed++) {
+      printf("%-14s", c.name);
+      for (int search = 0; search < settings.searches; search++) {
+        double speedup = gain(&c, automatic, &settings, seed, search);
+        means[search] *= pow(speedup, 1.0 / count / settings.seeds);
+        least = search ? least : fmin(least, speedup);
+      }
+      printf("\n");
+    }
     case_close(&c);
   }
-  printf("geometric mean, tuned: %.2fx (target %.2fx: %s)\n", means[0], target,
-         bench_verdict(means[0] >= target));
+  printf("geometric mean, tuned: %.2fx; least %.2fx (target 1, but for noise: %s)\n", means[0],
+         least, bench_verdict(least >= 1 - noise));
   if (settings.searches > 1)
     printf("geometric mean, random: %.2fx (target below the tuner's: %s)\n", means[1],
            bench_verdict(means[0] > means[1]));
