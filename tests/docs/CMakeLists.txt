@@ -6,3 +6,7 @@ foreach(page ${pages})
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${page})
   set_tests_properties(docs_${name} PROPERTIES TIMEOUT 120 LABELS docs)
 endforeach()
+
+add_test(NAME docs_current
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/current ${PROJECT_SOURCE_DIR} $<TARGET_FILE:ftc>)
+set_tests_properties(docs_current PROPERTIES TIMEOUT 120 LABELS docs)
