@@ -3,6 +3,9 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # What several scripts install. A benchmark that requires one of these names the same version.
 numpy=numpy==2.4.6 pytest=pytest==9.2.0 torch=torch==2.15.0
+nvcc=nvidia-cuda-nvcc==13.0.88
+# For cuda.h. PyTorch requires this package too, so the version must be the one that it names.
+cuda_runtime=nvidia-cuda-runtime==13.2.86
 
 # need PACKAGE...: installs those of the Debian packages that are missing.
 need() {
@@ -58,4 +61,10 @@ venv() {
   ((${#missing[@]})) || return 0
   echo "installing ${missing[*]}" >&2
   "$folder/bin/pip" install --quiet --disable-pip-version-check "${missing[@]}" >&2
+}
+
+# cuda_tool PROGRAM NAME==VERSION: puts a program from one of NVIDIA's own packages into build/venv/bin.
+cuda_tool() {
+  PIP_NO_DEPS=1 venv "$2"
+  ln -sf "$root"/build/venv/lib/python*/site-packages/nvidia/cu*/bin/"$1" "$root/build/venv/bin/$1"
 }
