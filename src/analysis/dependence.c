@@ -84,7 +84,7 @@ static bool is_in_trip_of(Link *link, Stmt *loop) {
 
 static const char *doubt_about_control(Arena *a, Instance *x) {
   if (x->site->any_cell)
-    return format(a, "a call may touch any cell of `%s`", x->site->var->name);
+    return format(a, "an address may lead to any cell of `%s`", x->site->var->name);
   for (Link *link = x->site->link; link; link = link->outer) {
     if (link->kind == LINK_TRIP && link->stmt->kind == FT_STMT_WHILE)
       return format(a, "the number of trips of `%s` is not known", print_stmt_head(a, link->stmt));

@@ -25,6 +25,26 @@ bool must_be_compared(const Buffer *x, const Buffer *y) {
   return buffers_may_overlap(x, y) && !types_keep_apart(x, y);
 }
 
+bool may_store_over_pointers(const Buffer *writer, const Buffer *holder) {
+  return (ft_type_size(writer->var->type) == 1 || writer->is_punned) &&
+         buffers_may_overlap(writer, holder);
+}
+
+Func *with_pointer_reads(Arena *a, Func *f) {
+  Tags tags = {a, f->next_id};
+  StmtList body = {0};
+  EACH (buffer, f->buffers)
+    if (buffer.base && buffer.base->kind == EXPR_LOAD &&
+        func_buffer(f, buffer.base->var)->may_be_overwritten)
+      PUSH(a, body,
+           stmt_new(a, (struct ft_stmt){FT_STMT_EVAL, tag_hidden(&tags, f->root->tag),
+                                        .value = buffer.base}));
+  if (!body.count)
+    return f;
+  APPEND(a, body, f->root->body);
+  return func_with_body(a, f, body, tags.next_id);
+}
+
 Expr *extents_are_sizes(Arena *a, Func *f) {
   ExprList seen = {0};
   Expr *all = NULL;
@@ -161,6 +181,15 @@ bool is_wholly_testable(const Testability *t, int buffer) {
   SCRATCH(scratch, arena_context(t->arena));
   Reliance r = {t, scratch, t->func->root->body};
   return can_compare(&r, buffer, buffer, r.until);
+}
+
+bool can_test_stores_over(const Testability *t, int holder) {
+  Func *f = t->func;
+  for (int i = 0; i < f->buffers.count; i++)
+    if (may_store_over_pointers(&f->buffers.at[i], &f->buffers.at[holder]) &&
+        stmts_write(f->root->body, f->buffers.at[i].var) && !is_wholly_testable(t, i))
+      return false;
+  return is_wholly_testable(t, holder);
 }
 
 Untestable find_untestable(const Testability *t, StmtList region) {

@@ -33,7 +33,7 @@ typedef const struct Site {
   ExprList index;
   Expr *load;
   bool reads, writes;
-  bool any_cell; // an address was passed to a call
+  bool any_cell; // it is by address, or its address is passed to a call
   Link *governs; // for an assertion or a jump: the stretch in which it decides what runs
 } Site;
 typedef LIST(Site *) SiteList;
@@ -76,6 +76,7 @@ Link *survey_trip(const Survey *survey, Stmt *loop);
 bool survey_writes(const Survey *survey, Link *link, Var *var);
 // Whether the link writes a variable that `e` loads.
 bool survey_changes(const Survey *survey, Link *link, Expr *e);
+bool survey_declares(const Survey *survey, Link *link, Var *var); // inside that link
 // An extent that is promised, as at the start of the variable's scope; else null.
 Expr *survey_extent(const Survey *survey, Var *var, int dim);
 // `e`, as evaluated at that position of the link, with each scalar that is assigned only once, such

@@ -18,6 +18,13 @@ Func *func_exact(Func *f) {
   return f->exact ? f->exact : f;
 }
 
+bool may_overwrite_pointers(Func *f) {
+  EACH (buffer, f->buffers)
+    if (buffer.may_be_overwritten)
+      return true;
+  return false;
+}
+
 typedef struct {
   Arena *arena;
   VarList found;

@@ -63,7 +63,10 @@ typedef struct {
   const char *path; // from the base to a field, in C: "[].v[]"; else null
   bool is_restrict;
   bool is_punned; // it may share memory with buffers of any type, despite C's rule
-  bool is_field;  // of a struct; fields with one base never share a cell
+  // It holds pointers, which the kernel relies on after stores of bytes that C lets reach them. The
+  // entry tests that none does, and the kernel's exact version does not rely on it.
+  bool may_be_overwritten;
+  bool is_field; // of a struct; fields with one base never share a cell
   // The dimensions were recovered from flat subscripts. Addresses are right whatever the subscripts
   // are, but analysis takes those after the first to lie within their extents. So the entry tests
   // that, and runs the unscheduled loops if it fails.
@@ -110,9 +113,10 @@ typedef const struct Func {
   bool is_derivative; // so it is wrong for arguments that overlap, even in its plain loops
   Stmt *root;         // a <Func>
   int next_id;
-  // The front end may take arithmetic not to wrap, and malloc not to fail. `premise` is
-  // null, or the condition on the arguments that shows the first, which the body asserts. `exact`
-  // is the kernel that takes neither for granted. A copy has neither field.
+  // The front end may take arithmetic not to wrap, malloc not to fail, and pointers not to be
+  // overwritten. `premise` is null, or the condition on the arguments that shows the first, which
+  // the body asserts. `exact` is the kernel that takes nothing for granted. A copy has neither
+  // field.
   Expr *premise;
   const struct Func *exact;
   // Of one half of a gradient: the other, which must get the same bits for the same expressions.
@@ -121,6 +125,7 @@ typedef const struct Func {
 
 // The form of the kernel that is right for every call.
 Func *func_exact(Func *f);
+bool may_overwrite_pointers(Func *f); // some buffer has `may_be_overwritten`
 
 // The locals whose address the list compares with null, once for each time that it does. They stand
 // for what the kernel gets from malloc, and only they may be null.

@@ -36,6 +36,8 @@ struct Tag *helper_tag(Translator *t) {
 }
 
 void emit_stmt(Translator *t, Stmt *s) {
+  if (stmt_is_write(s) && s->var->kind == VAR_BUFFER)
+    note_buffer_store(t, s->var);
   PUSH(t->scratch, *t->out, s);
 }
 

@@ -103,7 +103,7 @@ static void drop_unused_buffers(Translator *t, StmtList body) {
   t->func->buffers = SLICE(t->func->buffers, kept, t->func->buffers.count);
 }
 
-static Func *translate_version(Translator *t, Unit *u, Function *kernel) {
+static Func *attempt_version(Translator *t, Unit *u, Function *kernel) {
   StmtList body = walk(t, u, kernel);
   Arena *a = t->arena;
   body = drop_unneeded(t, body);
@@ -111,6 +111,7 @@ static Func *translate_version(Translator *t, Unit *u, Function *kernel) {
     body = simplify_exprs_in(a, NULL, body);
   drop_unused_buffers(t, body);
   note_aliasing(t);
+  mark_overwritten_pointers(t, body);
   distrust_extents(t, body);
   t->func->definitions = ctype_definitions(u, t->named_types);
   Tag *tag = MAKE(a, struct Tag, .place = cursor_place(u, kernel->cursor));
@@ -123,6 +124,15 @@ static Func *translate_version(Translator *t, Unit *u, Function *kernel) {
   Func *f = func_number(a, t->func);
   verify_func(u->ctx, f, FT_UNSUPPORTED);
   return recover_dimensions(a, f);
+}
+
+static Func *translate_version(Translator *t, Unit *u, Function *kernel) {
+  Func *f;
+  do {
+    f = attempt_version(t, u, kernel);
+    distrust_overwritten_pointers(t, f);
+  } while (t->guessed_wrong);
+  return f;
 }
 
 static Func *forget_failure(ft_context *ctx, const Error *before) {
@@ -144,7 +154,7 @@ Func *translate_kernel(Unit *u, Function *kernel) {
   Translator t = {.lessons = NEW(u->arena, Lessons)};
   Func *f = translate_version(&t, u, kernel);
   Func *exact = t.allocates ? translate_with_failed_malloc(u, kernel) : NULL;
-  if (!exact && t.premises.count)
+  if (!exact && (t.premises.count || may_overwrite_pointers(f)))
     exact = translate_version(&(Translator){.lessons = t.lessons, .is_exact = true}, u, kernel);
   return exact ? with_exact(&t, f, exact) : f;
 }

@@ -47,6 +47,8 @@ void forget_stored_pointers(Translator *t) {
 void translate_loop_with_stores(Translator *t, Node *loop) {
   EACH (group, loop->stored_groups)
     mark_group(t, group, NULL);
+  if (!t->open_loops.count)
+    t->reads_before_loop = t->pointer_reads;
   PUSH(t->scratch, t->open_loops, loop);
   translate_loop(t, loop);
   t->open_loops.count--;
@@ -146,19 +148,24 @@ Ref read_stored_pointer(Translator *t, Node *where, Ref cell) {
   Object *holder = cell.object;
   if (holder->kind != OBJECT_BUFFER || is_opaque(ctype_element(holder->type->target)))
     return read_as_address(t, where, cell);
+  const void *key = object_key(t, holder);
+  if (has_learned(t, LESSON_OVERWRITTEN, key))
+    return read_as_address(t, where, cell);
   if (may_be_stored_to(t, holder, true)) {
     const Stored *stored = group_object(t, group_of(holder))->state.stored;
-    bool is_known = stored && !is_marked(t, &any_group) && stored->cell.object == holder &&
-                    exprs_equal(stored->cell.index, cell.index);
-    return is_known ? stored->value : read_as_address(t, where, cell);
+    if (!stored || is_marked(t, &any_group) || stored->cell.object != holder ||
+        !exprs_equal(stored->cell.index, cell.index))
+      return read_as_address(t, where, cell);
+    holder->last_read = ++t->pointer_reads;
+    return stored->value;
   }
-  const void *key = object_key(t, holder);
   bool is_table = has_learned(t, LESSON_TABLE, key) || holder->buffer.table;
   if (!is_table && !is_sure_to_exist(cell))
     learn(t, LESSON_TABLE, key);
   // A row is looked up at each access, which is too late if the table changes.
   if (is_table && (has_learned(t, LESSON_CHANGES, key) || holder->extents.count + 2 > MAX_RANK))
     return read_as_address(t, where, cell);
+  holder->last_read = ++t->pointer_reads;
   Expr *pointer = expr_load(a, object_var(t, holder), cell.index);
   Ref ref = ref_decay(ref_whole(t, target_of(t, where, holder, is_table ? NULL : pointer)));
   ref.index = LIST_COPY(t->scratch, ref.index);

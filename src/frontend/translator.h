@@ -67,6 +67,7 @@ struct Object {
   Ref *place;         // of a local that is only a name for other memory
   bool has_escaped;   // its address has become a number
   Var *start;         // for finding that address
+  int last_read;      // of a pointer in memory; see overwritten_pointers.c
   Function *function;
   LIST(Ref) rows; // of a union, as switching.c explains
   Var *sameness;  // whether two of those are one array
@@ -140,11 +141,12 @@ typedef struct {
 } Frame;
 
 typedef enum {
-  LESSON_IN_MEMORY, // a local or a union is reached by address; an allocation is a real call
-  LESSON_ADDRESS,   // a pointer variable holds an address
-  LESSON_TABLE,     // pointers in the caller's memory are chosen at run time
-  LESSON_CHANGES,   // an object outside the kernel may change while it runs
-  LESSON_REFUSED,   // a statement, a parameter or a variable is not in the kernel language
+  LESSON_IN_MEMORY,   // a local or a union is reached by address; an allocation is a real call
+  LESSON_ADDRESS,     // a pointer variable holds an address
+  LESSON_TABLE,       // pointers in the caller's memory are chosen at run time
+  LESSON_CHANGES,     // an object outside the kernel may change while it runs
+  LESSON_OVERWRITTEN, // a pointer outside the kernel may be changed by stores of other types
+  LESSON_REFUSED,     // a statement, a parameter or a variable is not in the kernel language
   LESSON_COUNT
 } Lesson;
 
@@ -198,6 +200,8 @@ typedef struct {
   Map groups; // see stored_pointers.c
   LIST(const void *) stored_groups;
   NodeList open_loops;
+  int pointer_reads, reads_before_loop; // see overwritten_pointers.c
+  Map first_stores;
   CTypeList named_types; // in the signatures of the kernel and of outside functions
   bool has_closed_forms;
   bool guessed_wrong;
@@ -388,6 +392,13 @@ void store_pointer(Translator *t, Node *where, Tag *tag, Ref cell, Ref value);
 void forget_stored_pointers(Translator *t);
 bool pointer_may_change(Translator *t, Object *holder); // anywhere in the kernel
 void translate_loop_with_stores(Translator *t, Node *loop);
+
+// overwritten_pointers.c
+
+void note_buffer_store(Translator *t, Var *buffer);
+void mark_overwritten_pointers(Translator *t, StmtList body); // in the buffers
+// Has the walk made again if the finished version may not rely on one of those.
+void distrust_overwritten_pointers(Translator *t, Func *f);
 
 // complex.c
 

@@ -75,10 +75,10 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
   bool has_fallback = scheduled != original;
   Version plain = {func_exact(original), .aliased = buffers_aliased(a, func_exact(original))};
   EntryTests tests = {.aliased = plain.aliased};
-  if (has_fallback) {
+  if (has_fallback && has_plain_loops(target, original))
     plain.body = run_plain_passes(&p, plain.func);
+  if (has_fallback)
     tests = plan_entry_tests(&p, original, scheduled, true);
-  }
   Version fast = {0};
   if (has_fallback && target->card && !try_fast_version(&p, scheduled, &tests, &fast)) {
     forget_refusal(arena_context(a));

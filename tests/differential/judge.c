@@ -75,7 +75,7 @@ typedef struct {
   ft_context *ctx;
   Driver *drive;
   Kernel *reference;
-  bool could_not_copy; // the last call did not run, for an array whose range a GPU cannot be given
+  bool was_refused; // the last call was refused, for arrays that a GPU cannot be given
 } Hearing;
 
 static void enter_stage(const Hearing *h, const char *stage) {
@@ -91,9 +91,10 @@ static Verdict rule(const Hearing *h, Verdict verdict, const char *detail) {
 
 static void on_failed_call(void *user, ft_status status, const ft_outcome *outcome) {
   Hearing *h = user;
-  h->could_not_copy = h->c->route == ROUTE_EMULATOR &&
-                      (status == FT_UNPROVED || strstr(outcome->reason, "for a copy of"));
-  if (h->could_not_copy)
+  h->was_refused = h->c->route == ROUTE_EMULATOR &&
+                   (status == FT_UNPROVED || strstr(outcome->reason, "for a copy of") ||
+                    strstr(outcome->reason, "cannot run the plain loops"));
+  if (h->was_refused)
     return;
   rule(h, FAILS, format("%s: %s", ft_status_name(status), outcome->reason));
   _exit(h->court->progress->verdict = FAILS);
@@ -142,10 +143,10 @@ static Verdict compare_calls(Hearing *h, Kernel *kernel) {
     int threads = 1 + (int)(seed % 7);
     omp_set_num_threads(threads);
     enter_stage(h, format("call %d on %d threads, with %s", k, threads, describe_call()));
-    h->could_not_copy = false;
+    h->was_refused = false;
     const char *difference = call_again(h->drive, kernel);
-    progress->discarded += h->could_not_copy;
-    if (h->could_not_copy)
+    progress->discarded += h->was_refused;
+    if (h->was_refused)
       continue;
     if (difference)
       return rule(h, WRONG, difference);

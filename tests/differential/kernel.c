@@ -137,7 +137,10 @@ static void draw_plan(Draw *d, Case *c, unsigned flags) {
 // Neighbours have the same, so that gcc can compile them together.
 static const char *flag_for(long number) {
   long run = number / 40 % 12;
-  return run == 5 ? "-fwrapv" : run == 9 ? "-funsigned-char" : "-std=gnu11";
+  return run == 2   ? "-fno-strict-aliasing"
+         : run == 5 ? "-fwrapv"
+         : run == 9 ? "-funsigned-char"
+                    : "-std=gnu11";
 }
 
 void draw_case(Case *c, uint64_t seed, long number, const Taste *taste) {

@@ -111,20 +111,3 @@ Test(stale, a_scan_may_follow_what_an_earlier_one_has_cleared) {
       L: for (int k = start[i]; k < start[i + 1]; k++) z[k] = x[at[k]];
   }), "reverse(L)");
 }
-
-Test(stale, bytes_that_would_overwrite_a_pointer_in_use_fail_the_call) {
-  ft_context *ctx = ft_context_new();
-  ft_kernel *kernel = compiled(ctx, SOURCE(struct Holder { int *p; }; void f(struct Holder *h, char *to, const char *from) {
-    for (int i = 0; i < 8; i++) to[i] = from[i];
-    h->p[0] = 1;
-  }), (ft_options){0});
-  int y[2] = {0}, *held[] = {y, y + 1, NULL};
-  ft_outcome outcome;
-  cr_expect_eq(ft_kernel_call(kernel, ARGS({.p = held}, {.p = held}, {.p = held + 1}), &outcome),
-               FT_UNSUPPORTED);
-  cr_expect(held[0] == y && !y[0] && !y[1]);
-  cr_expect_eq(
-      ft_kernel_call(kernel, ARGS({.p = held}, {.p = held + 1}, {.p = held + 2}), &outcome), FT_OK);
-  cr_expect(y[0] == 1 && !held[1]);
-  ft_context_free(ctx);
-}

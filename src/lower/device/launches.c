@@ -6,6 +6,7 @@
 #include "analysis/dependence.h"
 #include "lower/device/hooks.h"
 #include "lower/device/launch.h"
+#include "support/text.h"
 
 enum { SCAN_THREADS = 256 };
 
@@ -35,9 +36,9 @@ static void require_reachable(Arena *a, Func *f) {
   EACH (buffer, f->buffers)
     if (buffer_is_indirect(&buffer) && stmts_use(f->root->body, buffer.var))
       fail_at(arena_context(a), FT_UNSUPPORTED, f->root->tag->place,
-              "`%s` is reached through pointers in memory, so a kernel on a GPU cannot use it; "
+              "%s is reached through pointers in memory, so a kernel on a GPU cannot use it; "
               "pass it as an array",
-              buffer.var->name);
+              buffer.is_memory ? "some data" : format(a, "`%s`", buffer.var->name));
 }
 
 static void drop_hint(const Rewriter *r, Stmt *s, StmtList *out) {

@@ -223,8 +223,18 @@ static void return_from_fallback(Lowerer *t, LowExpr *status) {
                            status));
 }
 
-static void run_plain(Lowerer *t, const Version *fallback) {
+bool has_plain_loops(const Target *target, Func *original) {
+  return !target->card || !may_overwrite_pointers(original);
+}
+
+static void run_plain(Lowerer *t, Func *original, const Version *fallback) {
   Arena *a = t->arena;
+  if (!has_plain_loops(t->target, original)) {
+    fail_if(t, low_number(a, FT_BOOL, 1), FT_UNSUPPORTED,
+            "the arguments failed a test at entry, and a GPU cannot run the plain loops of a "
+            "kernel whose stores of bytes may change its pointers");
+    return;
+  }
   if (t->options.report_fallback)
     report_fallback(t, fallback->func);
   if (t->options.declines) {
@@ -278,15 +288,10 @@ void translate_entry(Lowerer *t, Func *original, const Version *fast, const Vers
     copy_or_run_on_cpu(t, original, copies);
   find_buffers(t, plain->func);
   translate_required_tests(t, plain->func, tests);
-  if (!t->target->card) {
-    LowerOptions options = suspend_checks(t);
-    translate_pointer_tests(t, plain->func);
-    t->options = options;
-  }
   if (!fallback)
     put_return(t, call_version(t, fast, "body", false, false));
   else if (try_scheduled(t, original, fast, tests))
-    run_plain(t, fallback);
+    run_plain(t, original, fallback);
   t->module->entry = MAKE(a, LowFunc, "entry", routine->params, FT_I32, prune_low(a, t->out));
   PUSH(a, t->module->funcs, t->module->entry);
 }

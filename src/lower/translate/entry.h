@@ -51,8 +51,6 @@ void plan_required_tests(Pass *p, Func *f, EntryTests *tests);
 void translate_required_tests(Lowerer *t, Func *f, const EntryTests *tests);
 // Whether the tests of one phase pass; null if it has none.
 LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests, Phase phase);
-// `done` keeps the addresses of the ranges for further calls in the same scope.
-LowExpr *pair_is_apart(Lowerer *t, Func *f, Pair pair, Map *done);
 // The buffers that may share memory when nothing has been tested.
 VarList buffers_aliased(Arena *a, Func *f);
 
@@ -73,6 +71,8 @@ LowExpr *buffer_base(Lowerer *t, Func *f, const Buffer *buffer);
 void bind_buffers(Lowerer *t, Func *f, bool with_extents, bool on_device);
 LowExpr *constant_text(Lowerer *t, const char *text);
 void put_return(Lowerer *t, LowExpr *status); // from the entry
+// A card cannot follow the addresses that the kernel's exact version may have.
+bool has_plain_loops(const Target *target, Func *original);
 
 // host_arrays.c
 typedef struct {
@@ -84,9 +84,6 @@ HostCopies plan_host_copies(Arena *a, Func *f);
 // Returns whether the call must run on the CPU; null if it never does.
 LowExpr *copy_host_arrays(Lowerer *t, Func *f, const HostCopies *copies);
 LowExpr *address_on_device(Lowerer *t, LowExpr *base);
-
-// entry_pointers.c
-void translate_pointer_tests(Lowerer *t, Func *f);
 
 // entry_rows.c
 LowExpr *translate_row_tests(Lowerer *t, RowTestList tests, StretchList others);

@@ -35,7 +35,8 @@ static Usage *usage_of(Arena *a, Func *f) {
   VarList read = vars_read(a, f->root->body), written = vars_written(a, f->root->body);
   for (int i = 0; i < f->buffers.count; i++) {
     usage[i].is_written = CONTAINS(written, f->buffers.at[i].var);
-    usage[i].is_used = usage[i].is_written || CONTAINS(read, f->buffers.at[i].var);
+    usage[i].is_used = usage[i].is_written || CONTAINS(read, f->buffers.at[i].var) ||
+                       f->buffers.at[i].may_be_overwritten;
   }
   return usage;
 }
@@ -230,6 +231,7 @@ static StmtList in_vectors(Pass *p, Func *f, StmtList scans) {
 
 EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled, bool may_coincide) {
   Arena *a = p->arena;
+  original = with_pointer_reads(a, original);
   EntryTests tests = {.aliased =
                           buffers_escape(original) ? buffers_aliased(a, scheduled) : (VarList){0}};
   Usage *usage = usage_of(a, original);
@@ -360,7 +362,8 @@ void translate_scans(Lowerer *t, StmtList scans) {
       bind_var(t, binding_of(t, s->var)->placement->source, *binding_of(t, s->var));
 }
 
-LowExpr *pair_is_apart(Lowerer *t, Func *f, Pair pair, Map *done) {
+// `done` keeps the addresses of the ranges for further calls in the same scope.
+static LowExpr *pair_is_apart(Lowerer *t, Func *f, Pair pair, Map *done) {
   Arena *a = t->arena;
   LowExpr *apart = writes_miss(t, f, pair.x, pair.y, done);
   apart = low_and(a, apart, writes_miss(t, f, pair.y, pair.x, done));
