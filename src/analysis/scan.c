@@ -17,8 +17,7 @@ Tag *scan_tag(RangeScan *scan) {
 }
 
 bool is_declared_inside(const Survey *survey, Var *var) {
-  const Usage *usage = survey_usage(survey, var);
-  return var->kind == VAR_LOCAL && usage && link_is_inside(usage->scope, survey->region);
+  return survey_declares(survey, survey->region, var);
 }
 
 static bool loads_inner_local(const Survey *survey, Expr *e) {

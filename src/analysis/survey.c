@@ -308,8 +308,7 @@ bool survey_writes(const Survey *survey, Link *link, Var *var) {
   return low < usage->writes.count && usage->writes.at[low]->position < link->end;
 }
 
-// If so, it has no address where the link starts.
-static bool is_declared_within(const Survey *survey, Link *link, Var *var) {
+bool survey_declares(const Survey *survey, Link *link, Var *var) {
   const Usage *usage = var->kind == VAR_LOCAL ? survey_usage(survey, var) : NULL;
   return usage && usage->scope != link && link_is_inside(usage->scope, link);
 }
@@ -319,8 +318,8 @@ bool survey_changes(const Survey *survey, Link *link, Expr *e) {
     return true;
   if (e->kind == EXPR_CALL && !e->callee->pure)
     return true;
-  if (e->kind == EXPR_ADDRESS && is_declared_within(survey, link, e->var))
-    return true;
+  if (e->kind == EXPR_ADDRESS && survey_declares(survey, link, e->var))
+    return true; // it has no address where the link starts
   EACH (arg, e->args)
     if (survey_changes(survey, link, arg))
       return true;
