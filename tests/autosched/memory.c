@@ -31,6 +31,13 @@ Test(memory, a_transposition_collects_crowded_rows_and_streams_them) {
   PLAN(scaled, "m=512 n=512", "m=9 n=7", "!in blocks");
 }
 
+Test(memory, a_transposition_of_bytes_has_blocks_of_512_rows) {
+  const char *bytes = SOURCE(void f(int m, int n, const char *a, char *b) {
+    for (int j = 0; j < n; j++) for (int i = 0; i < m; i++) b[j * m + i] = a[i * n + j];
+  });
+  PLAN(bytes, "m=8192 n=8192", "m=513 n=511", "in blocks", ", 512)", "!, 1024)");
+}
+
 Test(memory, tiles_that_take_several_new_rows_prefetch_them) {
   const char *halve = SOURCE(void f(int n, int h, int w, const float in[n][2 * h + 1][2 * w + 1],
                                     float out[n][h][w]) {

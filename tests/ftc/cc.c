@@ -153,6 +153,26 @@ Test(cc, vectors_follow_the_compilers_flags) {
              "printf '%s ' $(grep -o '[xyz]mm' text | sort | tail -1); done",
              0, "xmm ymm ymm zmm xmm ");
 }
+
+// Packing a short sum's operands pays only where they are used very often.
+Test(cc, only_calls_that_gain_reach_the_kernel) {
+  save("gemm.c", "#include <stdlib.h>\n"
+                 "void gemm(int m, int n, int l, const float *a, const float *b, float *c) {\n"
+                 "  for (int i = 0; i < m; i++)\n"
+                 "    for (int k = 0; k < l; k++)\n"
+                 "      for (int j = 0; j < n; j++)\n"
+                 "        c[i * n + j] += a[i * l + k] * b[k * n + j];\n"
+                 "}\n"
+                 "int main(int count, char **words) {\n"
+                 "  int n = atoi(words[1]), l = atoi(words[2]);\n"
+                 "  gemm(n, n, l, calloc(n * l, 4), calloc(n * l, 4), calloc(n * n, 4));\n"
+                 "}\n");
+  EXPECT_RUN(
+      "ftc cc gcc -O3 -ffast-math gemm.c && for sizes in '4 4' '128 128' '64 32' '2048 32'; do "
+      "printf '%s ' $(gdb -batch -nx -ex 'break __ft_gemm_3' -ex \"run $sizes\" ./a.out 2>&1 | "
+      "grep -c '^Breakpoint 1,'); done",
+      0, "0 1 0 1 ");
+}
 #endif
 
 Test(cc, floating_point_freedoms_come_from_the_flags) {

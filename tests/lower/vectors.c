@@ -247,6 +247,18 @@ Test(vectors, lanes_share_a_pointer_from_a_struct) {
   ft_context_free(ctx);
 }
 
+Test(vectors, a_store_that_no_lane_makes_is_skipped) {
+  ft_context *ctx = ft_context_new();
+  ft_program *program = ft_parse(ctx, SOURCE(void f(const float *restrict x, float *restrict y) {
+    for (int i = 0; i < 64; i++) if (x[i] > 0) y[i] = x[i];
+  }), NULL);
+  ft_options options = {.script = "vectorize(@i)", .triple = "x86_64", .cpu = "x86-64-v4"};
+  const char *text = ft_emit(program, FT_EMIT_LLVM, &options)->data;
+  const char *test = strstr(text, "bitcast <16 x i1>");
+  cr_expect(test && test < strstr(text, "call void @llvm.masked.store"), "%s", text);
+  ft_context_free(ctx);
+}
+
 Test(vectors, branches_that_store_to_one_cell) {
   CHECK(SOURCE(void f(int n, const int x[n], int y[n], int z[n], int w[n]) {
     for (int i = 0; i < n; i++) {
