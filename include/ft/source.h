@@ -69,13 +69,28 @@ typedef struct ft_source_rules_ {
   ft_source source; // with the name FT_RULES_NAME_
   int packing;      // the alignment of a `long double` in a struct
   bool is_char_unsigned, are_enums_short;
-  int (*may_wrap)(int);
+  int (*may_wrap)(int), (*may_alias)(int *, float *);
 } ft_source_rules_;
 #define FT_RULES_NAME_ "<rules>"
 enum ft_small_enum_ { FT_SMALL_ENUM_ };
 // No macro tells of -fwrapv. Without it, compilers know that this comparison is true.
 __attribute__((unused)) static inline int ft_may_wrap_(int x) {
   return !__builtin_constant_p(x + 1 > x);
+}
+
+// Nor of -fno-strict-aliasing. Without it, a compiler that optimises knows that `*x` stays 1.
+#ifndef __clang__
+__attribute__((optimize("O2")))
+#endif
+__attribute__((unused, no_sanitize("address", "thread", "undefined"))) static inline int
+ft_may_alias_(int *x, float *y) {
+  *x = 1;
+  *y = 0;
+#if defined(__clang__) && !defined(__OPTIMIZE__)
+  return 0;
+#else
+  return !__builtin_constant_p(*x);
+#endif
 }
 
 // Passing the body on expands the user's macros in it.
@@ -90,7 +105,7 @@ __attribute__((unused)) static inline int ft_may_wrap_(int x) {
   __VA_ARGS__                                                                                      \
   static const ft_source_rules_ ft_rules_of_##name = {                                             \
       {FT_RULES_NAME_, "", "", 0, NULL}, __builtin_offsetof(struct ft_packing_of_##name, second),  \
-      (char)-1 > 0, sizeof(enum ft_small_enum_) < sizeof(int), ft_may_wrap_};                      \
+      (char)-1 > 0, sizeof(enum ft_small_enum_) < sizeof(int), ft_may_wrap_, ft_may_alias_};       \
   static const ft_source *const ft_uses_of_##name[] = {uses &ft_rules_of_##name.source, NULL};     \
   static const ft_source ft_source_of_##name __attribute__((unused)) = {                           \
       #name, #__VA_ARGS__, __FILE__, __LINE__, ft_uses_of_##name};                                 \

@@ -109,6 +109,19 @@ void classify_builtin(Function *f) {
   }
 }
 
+bool may_set_errno(const Function *f) {
+  static const char *const never[] = {"fmin",  "fmax",  "fabs", "copysign",  "floor", "ceil",
+                                      "trunc", "round", "rint", "nearbyint", "fma"};
+  const char *name = f->name;
+  skip_prefix(&name, "__builtin_");
+  for (int i = 0; i < COUNT_OF(never); i++)
+    if (is_form_of(name, never[i]))
+      return false;
+  OpClass op_class = op_info(f->op)->op_class;
+  return f->builtin == BUILTIN_OPERATOR && strncmp(name, "ft_", strlen("ft_")) != 0 &&
+         (op_class == CLASS_MATH || op_class == CLASS_EXACT_MATH);
+}
+
 static int arity(Function *f) {
   switch (f->builtin) {
   case BUILTIN_OPERATOR: return op_info(f->op)->arity;

@@ -159,6 +159,26 @@ CType *ctype_of(Unit *u, CXType type) {
   return read_type(u, type, 0);
 }
 
+// The type that a name stands for, or that a pointer or an array is made of; else an invalid one.
+static CXType underlying(CXType type) {
+  switch (type.kind) {
+  case CXType_Typedef: return clang_getTypedefDeclUnderlyingType(clang_getTypeDeclaration(type));
+  case CXType_Elaborated: return clang_Type_getNamedType(type);
+  case CXType_Pointer: return clang_getPointeeType(type);
+  default: return clang_getArrayElementType(type);
+  }
+}
+
+bool has_new_aliasing_type(Unit *u, CXType type) {
+  for (; type.kind != CXType_Invalid && !map_get(&u->checked_types, type.data[0]);
+       type = underlying(type)) {
+    map_put(u->arena, &u->checked_types, type.data[0], u);
+    if (cursor_has_attribute(u, clang_getTypeDeclaration(type), "may_alias"))
+      return true;
+  }
+  return false;
+}
+
 bool ctype_is_pointer(CType *type) {
   return type->kind == C_POINTER || type->kind == C_ARRAY;
 }

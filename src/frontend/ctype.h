@@ -40,6 +40,8 @@ struct CType {
 };
 
 CType *ctype_of(Unit *u, CXType type);
+// Whether it is made of a type with the attribute `may_alias`, other than one asked about before.
+bool has_new_aliasing_type(Unit *u, CXType type);
 bool ctype_is_pointer(CType *type); // or an array
 // What remains when the dimensions of an array are taken off.
 CType *ctype_element(CType *type);

@@ -128,6 +128,9 @@ static void initialize(Translator *t, Node *where, Level whole, Node *value) {
     store_complex(t, value, node_tag(t, where), whole.ref, value);
   } else if (ctype_is_complex(whole.type) && value->parts.count == 1) {
     initialize(t, where, whole, value->parts.at[0]);
+  } else if (value->kind == NODE_NAME && whole.type->kind == C_ARRAY) { // by `firstprivate`
+    Ref original = translate_lvalue(t, value);
+    emit_copy(t, where, helper_tag(t), whole.ref, &original, NULL);
   } else if (value->kind != NODE_LIST) {
     Operand operand = translate_operand(t, value);
     operand_store(t, value, node_tag(t, where), whole.ref, operand);
@@ -197,6 +200,8 @@ void translate_declaration(Translator *t, Node *node) {
   Decl *decl = node->decl;
   if (decl->is_static)
     return; // it is made where it is first used
+  if (decl->has_private_copy && !decl->is_used && !decl->initializer)
+    return; // which leaves its name to the copy
   if (node->is_bare) {
     declare_skipped(t, node);
     return;

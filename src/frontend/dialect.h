@@ -14,7 +14,8 @@ typedef struct {
   bool is_cpu_named;      // or else it is this machine's
   bool is_char_named;     // its sign does not follow from the target
   bool overflow_wraps;    // -fwrapv
-  bool types_may_overlap; // -fno-strict-aliasing
+  bool types_may_overlap; // -fno-strict-aliasing, or the kernel has a type that may alias
+  bool has_openmp;
   bool has_limited_range; // complex products and quotients take no care of infinities
 } Dialect;
 

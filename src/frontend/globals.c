@@ -94,7 +94,8 @@ static const Global *describe_global(Translator *t, Node *where, Decl *decl) {
   if (!is_defined || decl->type->size < 0)
     return global;
   bool is_known = !holds_addresses(decl->initializer, decl->type);
-  if (decl->type->is_const && is_known && !ctype_holds_pointers(decl->type)) {
+  if (decl->type->is_const && is_known && !cursor_has_attribute(u, decl->cursor, "weak") &&
+      !ctype_holds_pointers(decl->type)) {
     global->is_constant = true;
     return global;
   }

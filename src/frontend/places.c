@@ -2,6 +2,7 @@
 // pragmas and which clauses a `for` has.
 #include "frontend/prelude.h"
 #include "frontend/unit.h"
+#include "support/text.h"
 
 #include <string.h>
 
@@ -161,24 +162,39 @@ static bool has_word(const char *start, const char *end, const char *word) {
   return false;
 }
 
-bool follows_parallel_pragma(Unit *u, CXCursor statement) {
+const char *openmp_pragma_over(Unit *u, CXCursor statement) {
   CXFile handle;
   unsigned offset;
   clang_getFileLocation(start_of(statement), &handle, NULL, NULL, &offset);
   if (!handle)
-    return false;
-  const char *text = file_of(u, handle)->text, *end = text + offset;
-  // Other directives, comments and blank lines may stand between the pragma and the loop.
+    return NULL;
+  const char *text = file_of(u, handle)->text, *end = text + offset, *found = NULL;
+  // Other directives, comments and blank lines may stand between the pragma and the statement.
   for (const char *line; (line = previous_line(text, end)); end = line - 1) {
     const char *token = next_token(line);
     bool is_directive = token < end && *token == '#';
     if (token < end && !is_directive)
-      return false;
-    if (is_directive && has_word(token, end, "pragma") && has_word(token, end, "omp") &&
-        has_word(token, end, "for"))
-      return true;
+      break;
+    if (is_directive && has_word(token, end, "pragma") && has_word(token, end, "omp"))
+      found = format(u->arena, "%.*s\n%s", (int)(end - token), token, found ? found : "");
     if (line == text)
       break;
+  }
+  return found;
+}
+
+bool pragma_has(const char *pragma, const char *word) {
+  return pragma && has_word(pragma, strchr(pragma, '\0'), word);
+}
+
+bool pragma_lists(const char *pragma, const char *clause, const char *name) {
+  for (const char *at = pragma; *at;) {
+    size_t length = identifier_length(at);
+    const char *next = next_token(at + (length ? length : 1));
+    if (has_word(at, at + length, clause) && *next == '(' &&
+        has_word(next, clause_end(next + 1), name))
+      return true;
+    at = next;
   }
   return false;
 }
@@ -191,14 +207,18 @@ bool cursor_has_range(Unit *u, CXCursor designated) {
   return memmem(at, strcspn(at, "="), "...", strlen("..."));
 }
 
-bool cursor_has_cleanup(Unit *u, CXCursor variable) {
-  EACH (child, clang_Cursor_hasAttrs(variable) ? cursor_children(u, variable) : (CursorList){0}) {
+bool cursor_has_attribute(Unit *u, CXCursor declaration, const char *name) {
+  if (!clang_Cursor_hasAttrs(declaration))
+    return false;
+  EACH (child, cursor_children(u, declaration)) {
     CXFile handle;
     unsigned offset;
     clang_getSpellingLocation(clang_getCursorLocation(child), &handle, NULL, NULL, &offset);
-    const char *name = handle ? file_of(u, handle)->text + offset : "";
-    if (clang_isAttribute(child.kind) &&
-        memmem(name, identifier_length(name), "cleanup", strlen("cleanup")))
+    const char *word =
+        handle && clang_isAttribute(child.kind) ? file_of(u, handle)->text + offset : "";
+    word = strncmp(word, "gnu::", strlen("gnu::")) ? word : word + strlen("gnu::");
+    size_t length = identifier_length(word), frame = strncmp(word, "__", 2) ? 0 : 2;
+    if (length == strlen(name) + 2 * frame && !strncmp(word + frame, name, strlen(name)))
       return true;
   }
   return false;

@@ -67,7 +67,7 @@ static Node *read_name(Reader *r, CXCursor cursor) {
   if (declaration.kind == CXCursor_FunctionDecl)
     return with_function(r, node_new(r, NODE_FUNCTION, cursor), declaration);
   Node *node = node_new(r, NODE_NAME, cursor);
-  node->decl = read_decl(r, declaration);
+  node->decl = use_variable(r, read_decl(r, declaration));
   return node;
 }
 

@@ -9,6 +9,7 @@ enum { MAX_INLINED_NODES = 20 * MAX_STMTS };
 
 Node *node_new(Reader *r, NodeKind kind, CXCursor cursor) {
   CType *type = ctype_of(r->unit, clang_getCursorType(cursor));
+  r->unit->dialect.types_may_overlap |= has_new_aliasing_type(r->unit, clang_getCursorType(cursor));
   r->unit->uses_plain_char |=
       type->clang.kind == CXType_Char_S || type->clang.kind == CXType_Char_U;
   Node *node =
@@ -87,6 +88,15 @@ static bool has_variable_extent(CType *type) {
          (type->length == LENGTH_VARIABLE || has_variable_extent(type->target));
 }
 
+Node *node_declaring(Reader *r, Decl *decl) {
+  Node *node = node_new(r, NODE_DECLARE, decl->cursor);
+  node->decl = decl;
+  note_declared(r, decl);
+  EACH (extent, decl->extents)
+    node_add(r, node, extent);
+  return node_add(r, node, decl->initializer);
+}
+
 static Node *read_declarations(Reader *r, CXCursor cursor) {
   Node *group = node_new(r, NODE_COMMA, cursor);
   EACH (child, cursor_children(r->unit, cursor)) {
@@ -98,15 +108,11 @@ static Node *read_declarations(Reader *r, CXCursor cursor) {
           node_add(r, group, read_node(r, part));
     if (child.kind != CXCursor_VarDecl)
       continue;
-    if (cursor_has_cleanup(r->unit, child))
+    if (cursor_has_attribute(r->unit, child, "cleanup"))
       return node_unsupported(
           r, child,
           "the attribute `cleanup` is not in the kernel language; make the call yourself");
-    Node *node = node_new(r, NODE_DECLARE, child);
-    node->decl = read_decl(r, child);
-    EACH (extent, node->decl->extents)
-      node_add(r, node, extent);
-    node_add(r, group, node_add(r, node, node->decl->initializer));
+    node_add(r, group, node_declaring(r, read_decl(r, child)));
   }
   return group;
 }
@@ -116,7 +122,7 @@ static Node *read_loop(Reader *r, CXCursor cursor) {
   Node *loop = node_new(r, NODE_LOOP, cursor);
   loop->is_for = cursor.kind == CXCursor_ForStmt;
   loop->tests_after = cursor.kind == CXCursor_DoStmt;
-  loop->wants_threads = loop->is_for && follows_parallel_pragma(r->unit, cursor);
+  loop->wants_threads = loop->is_for && pragma_has(openmp_pragma_over(r->unit, cursor), "for");
 
   bool present[3] = {children.count == 4, true, children.count == 4};
   if (loop->is_for && children.count < 4)
@@ -143,9 +149,10 @@ static void add_label(Reader *r, Node *node, const char *label) {
 static Node *read_labelled(Reader *r, CXCursor cursor) {
   Node *node = read_node(r, LAST(cursor_children(r->unit, cursor)));
   const char *label = unit_string(r->unit, clang_getCursorSpelling(cursor));
-  add_label(r, node, label);
+  Node *named = node->holds_privates ? LAST(node->parts) : node;
+  add_label(r, named, label);
   PUSH(r->unit->arena, node->targets, label);
-  node->wants_threads |= node->is_for && follows_parallel_pragma(r->unit, cursor);
+  named->wants_threads |= named->is_for && pragma_has(openmp_pragma_over(r->unit, cursor), "for");
   return node;
 }
 
@@ -214,12 +221,21 @@ static Node *read_statement(Reader *r, CXCursor cursor) {
                           "move it to an outside function");
 }
 
+Node *read_plain(Reader *r, CXCursor cursor) {
+  bool was_in_expression = r->is_in_expression;
+  r->is_in_expression = clang_isExpression(cursor.kind);
+  Node *node = r->is_in_expression ? read_expression(r, cursor) : read_statement(r, cursor);
+  r->is_in_expression = was_in_expression;
+  return node;
+}
+
 Node *read_node(Reader *r, CXCursor cursor) {
   if (++r->depth > MAX_SYNTAX_DEPTH)
     fail_at(r->unit->ctx, FT_LIMIT, cursor_place(r->unit, cursor),
             "expressions, statements and calls are nested more than %d deep", MAX_SYNTAX_DEPTH);
-  Node *node =
-      clang_isExpression(cursor.kind) ? read_expression(r, cursor) : read_statement(r, cursor);
+  bool may_have_pragma = r->unit->dialect.has_openmp && !r->is_in_expression;
+  const char *pragma = may_have_pragma ? openmp_pragma_over(r->unit, cursor) : NULL;
+  Node *node = pragma ? read_under_openmp(r, cursor, pragma) : read_plain(r, cursor);
   r->depth--;
   return node;
 }
@@ -242,7 +258,7 @@ static void read_body(Reader *r, Function *f) {
   require_no_errors(u, f->cursor);
   for (int i = 0; i < clang_Cursor_getNumArguments(f->cursor); i++)
     PUSH(u->arena, f->params, read_decl(r, clang_Cursor_getArgument(f->cursor, i)));
-  f->body = read_node(r, LAST(cursor_children(u, f->cursor)));
+  f->body = read_node(&(Reader){u, r->depth}, LAST(cursor_children(u, f->cursor)));
 
   measure(&f->bulk, f->body, 1);
   if (f->bulk.statements > MAX_STMTS || f->bulk.nodes > MAX_INLINED_NODES)
@@ -275,6 +291,9 @@ Function *read_function(Reader *r, CXCursor declaration) {
   bool has_body = !clang_Cursor_isNull(definition);
   if (!has_body || clang_Location_isInSystemHeader(clang_getCursorLocation(definition)))
     classify_builtin(f);
+  if (u->uses_errno && may_set_errno(f))
+    f->builtin = BUILTIN_NONE;
+  u->uses_errno |= !strcmp(f->name, "__errno_location");
   f->never_returns = never_returns(u, declaration);
   // One that takes a variable number of arguments is called where the process or the linker has it.
   bool is_variadic = has_body && clang_Cursor_isVariadic(definition) &&
@@ -282,7 +301,9 @@ Function *read_function(Reader *r, CXCursor declaration) {
   if (is_variadic && (clang_getCursorLinkage(definition) != CXLinkage_External || !r->depth))
     fail_at(u->ctx, FT_UNSUPPORTED, cursor_place(u, definition),
             "`%s` takes a variable number of arguments; pass an array", f->name);
-  f->is_defined = has_body && !f->builtin && !is_variadic;
+  // So is one that another file may replace.
+  bool is_weak = has_body && r->depth && cursor_has_attribute(u, definition, "weak");
+  f->is_defined = has_body && !f->builtin && !is_variadic && !is_weak;
   if (f->is_defined) {
     f->cursor = definition;
     read_body(r, f);
@@ -291,5 +312,10 @@ Function *read_function(Reader *r, CXCursor declaration) {
 }
 
 Function *read_kernel(Unit *u) {
+  Function *kernel = read_function(&(Reader){u}, u->kernel);
+  if (!u->uses_errno)
+    return kernel;
+  // The maths functions that came before `errno` must be called too.
+  u->functions = u->decls = (Map){0};
   return read_function(&(Reader){u}, u->kernel);
 }

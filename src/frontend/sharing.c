@@ -43,6 +43,13 @@ static void note_mention(Unit *u, CXCursor name, Mention mention) {
     PUSH(u->arena, *list, mention);
 }
 
+// The tree does not show what these attributes name.
+static void note_hidden_mention(Unit *u, CXCursor declaration) {
+  bool is_alias = cursor_has_attribute(u, declaration, "alias");
+  u->hides_variable |= is_alias && declaration.kind == CXCursor_VarDecl;
+  u->hides_mention |= is_alias || cursor_has_attribute(u, declaration, "cleanup");
+}
+
 static void note_mentions(Unit *u, CXCursor declaration) {
   typedef struct {
     CXCursor cursor;
@@ -52,6 +59,8 @@ static void note_mentions(Unit *u, CXCursor declaration) {
   PUSH(u->arena, stack, (Pending){declaration});
   while (stack.count) {
     Pending at = stack.at[--stack.count];
+    if (clang_isDeclaration(at.cursor.kind))
+      note_hidden_mention(u, at.cursor);
     if (at.cursor.kind == CXCursor_DeclRefExpr)
       note_mention(u, at.cursor, (Mention){cursor_identity(declaration), at.use == USE_ANY});
     EACH (child, cursor_children(u, at.cursor))
@@ -59,12 +68,20 @@ static void note_mentions(Unit *u, CXCursor declaration) {
   }
 }
 
+// It runs although nothing in the file calls it.
+static bool is_called_from_outside(Unit *u, CXCursor function) {
+  return clang_getCursorLinkage(function) != CXLinkage_Internal ||
+         cursor_has_attribute(u, function, "constructor") ||
+         cursor_has_attribute(u, function, "destructor") ||
+         cursor_has_attribute(u, function, "used");
+}
+
 static MentionList mentions_of(Unit *u, const void *declaration) {
   if (!u->mentions.count)
     EACH (cursor, cursor_children(u, clang_getTranslationUnitCursor(u->parsed))) {
-      if (cursor.kind == CXCursor_FunctionDecl &&
-          clang_getCursorLinkage(cursor) == CXLinkage_Internal)
-        map_put(u->arena, &u->static_functions, cursor_identity(cursor), u);
+      if (cursor.kind == CXCursor_FunctionDecl)
+        map_put(u->arena, &u->static_functions, cursor_identity(cursor),
+                is_called_from_outside(u, cursor) ? NULL : u);
       if (!clang_Location_isInSystemHeader(clang_getCursorLocation(cursor)))
         note_mentions(u, cursor);
     }
@@ -76,7 +93,7 @@ bool is_never_changed(Unit *u, CXCursor variable) {
   EACH (mention, mentions_of(u, cursor_identity(variable)))
     if (mention.may_change)
       return false;
-  return true;
+  return !u->hides_variable;
 }
 
 static bool only_kernel_reaches(Unit *u, const void *declaration, const void *kernel, Map *seen) {
@@ -90,5 +107,6 @@ static bool only_kernel_reaches(Unit *u, const void *declaration, const void *ke
 }
 
 bool is_kernels_alone(Unit *u, CXCursor variable) {
-  return only_kernel_reaches(u, cursor_identity(variable), cursor_identity(u->kernel), &(Map){0});
+  return only_kernel_reaches(u, cursor_identity(variable), cursor_identity(u->kernel), &(Map){0}) &&
+         !u->hides_mention;
 }

@@ -101,7 +101,10 @@ static const char *const *flags_of(Arena *a, const ft_source_rules_ *rules) {
     return NULL;
   const char *flags[] = {rules->is_char_unsigned ? "-funsigned-char" : "-fsigned-char",
                          rules->are_enums_short ? "-fshort-enums" : "-fno-short-enums",
-                         rules->may_wrap(0) ? "-fwrapv" : "-fno-wrapv", NULL};
+                         rules->may_wrap(0) ? "-fwrapv" : "-fno-wrapv",
+                         rules->may_alias(&(int){0}, &(float){0}) ? "-fno-strict-aliasing"
+                                                                  : "-fstrict-aliasing",
+                         NULL};
   return arena_copy(a, flags, COUNT_OF(flags), sizeof *flags);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
   Node *initializer;
   bool is_static;                     // it lives outside the call
   bool is_assigned, is_address_taken; // of a struct, in any part
+  bool is_used, has_private_copy;
   bool is_flat;  // learned: it is also used with another shape, so it is kept in one dimension
   bool switches; // learned: it is a pointer whose array depends on the run
   const struct Global *global; // of a static one, once it has been looked for
@@ -126,6 +127,7 @@ struct Node {
   Function *function;
   bool is_increment, is_postfix;
   bool is_for, tests_after, wants_threads;
+  bool holds_privates;      // a block of OpenMP's copies, and then their statement
   bool is_bare, is_hoisted; // a declaration without its initialiser; and the initialiser alone
 
   // About the node and all that is in it. Jumps count if they leave the node.
@@ -143,3 +145,4 @@ struct Node {
 Function *read_kernel(Unit *u);
 // Sets `builtin` and `op` from the name.
 void classify_builtin(Function *function);
+bool may_set_errno(const Function *function); // of those that are built in

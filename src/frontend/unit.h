@@ -33,8 +33,10 @@ typedef struct {
   CXCursor kernel;
   Map files, file_names, types, records, decls, functions; // what has been read so far
   Map mentions, static_functions;                          // for sharing.c
+  bool hides_mention, hides_variable;                      // likewise
   int static_locals, function_types;                       // named so far
-  bool uses_plain_char;
+  Map checked_types;                                       // for `may_alias`
+  bool uses_plain_char, uses_errno;
 } Unit;
 
 CXIndex unit_index(Unit *u); // libclang's, of which a context has one
@@ -70,9 +72,12 @@ Place unit_place(Unit *u, CXSourceLocation location);
 Place cursor_place(Unit *u, CXCursor cursor);
 // Which of the three clauses a `for` has. libclang only lists those that are there.
 void find_for_clauses(Unit *u, CXCursor loop, bool present[3]);
-// Whether `#pragma omp parallel for` stands before the statement.
-bool follows_parallel_pragma(Unit *u, CXCursor statement);
-// Whether a variable has GNU's attribute `cleanup`.
-bool cursor_has_cleanup(Unit *u, CXCursor variable);
+// The text of the OpenMP pragmas that stand before the statement; null if there are none.
+const char *openmp_pragma_over(Unit *u, CXCursor statement);
+bool pragma_has(const char *pragma, const char *word); // which may be null
+// Whether `name` is in the brackets of such a clause.
+bool pragma_lists(const char *pragma, const char *clause, const char *name);
+// One of GNU's, with or without underscores.
+bool cursor_has_attribute(Unit *u, CXCursor declaration, const char *name);
 // Whether a designated initialiser has GNU's form `[first ... last]`.
 bool cursor_has_range(Unit *u, CXCursor designated);

@@ -40,6 +40,9 @@ Test(host, a_macro_is_read_as_its_compiler_read_it) {
     cr_expect_eq(((__typeof__(sample.function))ft_kernel_entry(k))(bytes, INT_MAX),
                  sample.function(bytes, INT_MAX), "%s", sample.source->name);
   }
+  ft_kernel *k = ft_optimize(ctx, aliasing_source, NULL);
+  int cell = 5;
+  cr_expect_eq(((int (*)(void *, void *))ft_kernel_entry(k))(&cell, &cell), 5);
   ft_context_free(ctx);
 }
 

@@ -1,4 +1,4 @@
-// Built with -funsigned-char, -fshort-enums and -fwrapv.
+// Built with -funsigned-char, -fshort-enums, -fwrapv and -fno-strict-aliasing.
 #include "other_rules.h"
 
 FT_KERNEL(chars, int chars(const void *bytes, int x) { return *(const char *)bytes + (char)x; });
@@ -17,6 +17,14 @@ FT_KERNEL_USING(unpacked, (records), int unpacked(const void *bytes, int x) {
   struct both { char tag; long value; char last; };
   return ((const struct both *)bytes)[x & 3].last + (int)sizeof(struct record);
 });
+
+FT_DEFINE(sized, struct sized { int n; };);
+FT_KERNEL_USING(aliases, (sized), int aliases(struct sized *s, float *y) {
+  int n = s->n;
+  *y = 0;
+  return n + s->n;
+});
+const ft_source *const aliasing_source = FT_SOURCE(aliases);
 
 const OtherRules other_rules[] = {{FT_SOURCE(chars), chars},
                                   {FT_SOURCE(wraps), wraps},

@@ -9,3 +9,5 @@ typedef struct {
 } OtherRules;
 
 extern const OtherRules other_rules[5];
+// This one reads an integer before and after it stores the float 0, and returns the sum.
+extern const ft_source *const aliasing_source;

@@ -96,15 +96,6 @@ static void note_floats(Inspection *s, Phrase *p) {
 
 static void inspect(Inspection *s, Phrase *p, Surroundings around);
 
-static bool may_set_errno(Function f) {
-  const char *name = f.name + (strncmp(f.name, "__builtin_", 10) ? 0 : 10);
-  OpClass op_class = op_info(f.op)->op_class;
-  return f.builtin == BUILTIN_OPERATOR &&
-         (op_class == CLASS_MATH || op_class == CLASS_EXACT_MATH) &&
-         !is_among(name, "fmin fminf fmax fmaxf copysign copysignf floor floorf ceil ceilf trunc "
-                         "truncf round roundf rint rintf nearbyint nearbyintf fma fmaf");
-}
-
 // Whether the call is one of the C library's or the compiler's that a kernel does by itself.
 static bool note_builtin(Inspection *s, CXCursor callee, const char *name) {
   bool is_compilers = !strncmp(name, "__builtin_", 10);
@@ -119,7 +110,7 @@ static bool note_builtin(Inspection *s, CXCursor callee, const char *name) {
   case BUILTIN_MEMCPY:
   case BUILTIN_MEMMOVE: s->loaded = s->stored = ~0U; return true;
   case BUILTIN_OPERATOR:
-    if (may_set_errno(f) && !s->facts.sets_errno)
+    if (may_set_errno(&f) && !s->facts.sets_errno)
       s->facts.sets_errno = name;
     return true;
   case BUILTIN_POPCOUNT:

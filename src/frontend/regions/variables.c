@@ -41,7 +41,8 @@ bool variable_escapes(ft_unit *u, Variable *v) {
   EACH (offset, mentions ? mentions->offsets : (IntList){0})
     if (!map_get(&v->owner->seen, u->text + offset))
       return true;
-  return (mentions && mentions->is_address_taken) || cursor_has_cleanup(&u->clang, v->cursor);
+  return (mentions && mentions->is_address_taken) ||
+         cursor_has_attribute(&u->clang, v->cursor, "cleanup");
 }
 
 static bool evaluate(CXCursor expression, int64_t *value) {
