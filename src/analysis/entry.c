@@ -25,20 +25,22 @@ bool must_be_compared(const Buffer *x, const Buffer *y) {
   return buffers_may_overlap(x, y) && !types_keep_apart(x, y);
 }
 
-bool may_store_over_pointers(const Buffer *writer, const Buffer *holder) {
-  return (ft_type_size(writer->var->type) == 1 || writer->is_punned) &&
+// For an integer, the front end has allowed for stores of bytes already.
+bool may_store_over(const Buffer *writer, const Buffer *holder) {
+  bool is_untyped = ft_type_size(writer->var->type) == 1 || writer->is_punned;
+  return (writer->is_copied || (is_untyped && holder->var->type == FT_POINTER)) &&
          buffers_may_overlap(writer, holder);
 }
 
-Func *with_pointer_reads(Arena *a, Func *f) {
+Func *with_fixed_cells_read(Arena *a, Func *f) {
   Tags tags = {a, f->next_id};
   StmtList body = {0};
   EACH (buffer, f->buffers)
-    if (buffer.base && buffer.base->kind == EXPR_LOAD &&
-        func_buffer(f, buffer.base->var)->may_be_overwritten)
-      PUSH(a, body,
-           stmt_new(a, (struct ft_stmt){FT_STMT_EVAL, tag_hidden(&tags, f->root->tag),
-                                        .value = buffer.base}));
+    EACH (cell, buffer.fixed_cells)
+      if (cell->var == buffer.var) // a derivative has buffers of its own
+        PUSH(a, body,
+             stmt_new(a, (struct ft_stmt){FT_STMT_EVAL, tag_hidden(&tags, f->root->tag),
+                                          .value = cell}));
   if (!body.count)
     return f;
   APPEND(a, body, f->root->body);
@@ -186,7 +188,7 @@ bool is_wholly_testable(const Testability *t, int buffer) {
 bool can_test_stores_over(const Testability *t, int holder) {
   Func *f = t->func;
   for (int i = 0; i < f->buffers.count; i++)
-    if (may_store_over_pointers(&f->buffers.at[i], &f->buffers.at[holder]) &&
+    if (may_store_over(&f->buffers.at[i], &f->buffers.at[holder]) &&
         stmts_write(f->root->body, f->buffers.at[i].var) && !is_wholly_testable(t, i))
       return false;
   return is_wholly_testable(t, holder);

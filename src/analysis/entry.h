@@ -73,10 +73,10 @@ bool types_keep_apart(const Buffer *x, const Buffer *y);
 // Whether only a test can tell that the two have no cell in common.
 bool must_be_compared(const Buffer *x, const Buffer *y);
 
-// Whether a store to `writer` may change the pointers in `holder`, whatever its type.
-bool may_store_over_pointers(const Buffer *writer, const Buffer *holder);
-// A copy for planning tests, which first reads those bases of buffers that may be overwritten.
-Func *with_pointer_reads(Arena *a, Func *f);
+// Whether a store to `writer` may change the pointers or integers in `holder`, whatever its type.
+bool may_store_over(const Buffer *writer, const Buffer *holder);
+// A copy for planning tests, which first reads the `fixed_cells` of its buffers.
+Func *with_fixed_cells_read(Arena *a, Func *f);
 
 // What the entry can test of a kernel's buffers. Each part is worked out once, when first needed.
 typedef struct Testability {
@@ -87,7 +87,7 @@ typedef struct Testability {
 Testability testability_of(Arena *a, Func *f);
 // For the buffer at that position, in every statement.
 bool is_wholly_testable(const Testability *t, int buffer);
-// Likewise for a buffer of pointers, together with all whose stores may change those.
+// Likewise for a buffer that may be overwritten, together with all whose stores may do that.
 bool can_test_stores_over(const Testability *t, int holder);
 
 // Why the entry cannot test what a step in a region would take for granted.

@@ -2,6 +2,7 @@
 #include "ast/rewrite.h"
 #include "ast/walk.h"
 #include "support/map.h"
+#include "support/text.h"
 
 #include <string.h>
 
@@ -18,7 +19,11 @@ Func *func_exact(Func *f) {
   return f->exact ? f->exact : f;
 }
 
-bool may_overwrite_pointers(Func *f) {
+const char *buffer_noun(Arena *a, const Buffer *buffer) {
+  return buffer->is_memory ? "some data" : format(a, "`%s`", buffer->var->name);
+}
+
+bool has_overwritable(Func *f) {
   EACH (buffer, f->buffers)
     if (buffer.may_be_overwritten)
       return true;

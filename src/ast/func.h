@@ -63,10 +63,12 @@ typedef struct {
   const char *path; // from the base to a field, in C: "[].v[]"; else null
   bool is_restrict;
   bool is_punned; // it may share memory with buffers of any type, despite C's rule
-  // It holds pointers, which the kernel relies on after stores of bytes that C lets reach them. The
-  // entry tests that none does, and the kernel's exact version does not rely on it.
+  bool is_copied; // by statements that are `is_block_copy`
+  // It holds pointers or integers that the kernel relies on, though C lets stores of another type
+  // reach them. The entry tests that none does, and the exact version does not rely on them.
   bool may_be_overwritten;
-  bool is_field; // of a struct; fields with one base never share a cell
+  ExprList fixed_cells; // loads of those among them that the body may no longer show
+  bool is_field;        // of a struct; fields with one base never share a cell
   // The dimensions were recovered from flat subscripts. Addresses are right whatever the subscripts
   // are, but analysis takes those after the first to lie within their extents. So the entry tests
   // that, and runs the unscheduled loops if it fails.
@@ -95,6 +97,9 @@ static inline bool buffer_is_indirect(const Buffer *buffer) {
   return buffer->table || buffer->is_memory;
 }
 
+// For messages: its name in quotes, unless the author gave it none.
+const char *buffer_noun(Arena *a, const Buffer *buffer);
+
 // To change one, use func_copy.
 typedef const struct Func {
   const char *name;
@@ -113,7 +118,7 @@ typedef const struct Func {
   bool is_derivative; // so it is wrong for arguments that overlap, even in its plain loops
   Stmt *root;         // a <Func>
   int next_id;
-  // The front end may take arithmetic not to wrap, malloc not to fail, and pointers not to be
+  // The front end may take arithmetic not to wrap, malloc not to fail, and values not to be
   // overwritten. `premise` is null, or the condition on the arguments that shows the first, which
   // the body asserts. `exact` is the kernel that takes nothing for granted. A copy has neither
   // field.
@@ -125,7 +130,7 @@ typedef const struct Func {
 
 // The form of the kernel that is right for every call.
 Func *func_exact(Func *f);
-bool may_overwrite_pointers(Func *f); // some buffer has `may_be_overwritten`
+bool has_overwritable(Func *f); // some buffer has `may_be_overwritten`
 
 // The locals whose address the list compares with null, once for each time that it does. They stand
 // for what the kernel gets from malloc, and only they may be null.

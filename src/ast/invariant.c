@@ -81,13 +81,15 @@ bool has_impure_call(StmtList list) {
 }
 
 // Arguments may overlap, but C lets a store change only an object of its own size, or any object if
-// it stores bytes; and a float never changes an integer.
+// it stores bytes; and a float never changes an integer. A block copy may, unless that is tested.
 static bool may_be_changed(Func *f, Var *var) {
+  bool is_tested = func_buffer(f, var)->may_be_overwritten;
   EACH (buffer, f->buffers) {
     Type type = buffer.var->type;
     bool types_differ = type_is_float(type) ||
                         (ft_type_size(type) > 1 && ft_type_size(type) != ft_type_size(var->type));
-    bool apart = buffer.var != var && (buffer.is_restrict || (types_differ && !buffer.is_punned));
+    bool is_untyped = buffer.is_punned || (buffer.is_copied && !is_tested);
+    bool apart = buffer.var != var && (buffer.is_restrict || (types_differ && !is_untyped));
     if (!apart && stmts_write(f->root->body, buffer.var))
       return true;
   }

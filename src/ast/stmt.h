@@ -30,6 +30,7 @@ struct Tag {
   Place place;
   // Bookkeeping that the author did not write. Selectors look through it, at its children.
   bool hidden;
+  bool is_block_copy; // part of a memcpy or the like, whose accesses have no type in C
 };
 
 // One ft_no_deps(var), as noted on every statement inside its loop. `iteration` starts as the

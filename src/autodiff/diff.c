@@ -16,8 +16,8 @@ Diff *diff_new(ft_program *program, const ft_grad_options *options) {
   EACH (buffer, program->original->buffers)
     if (buffer_is_indirect(&buffer))
       fail(ctx, FT_UNSUPPORTED,
-           "a derivative cannot follow the pointers behind `%s`; use arrays and subscripts",
-           buffer.var->name);
+           "a derivative cannot follow the pointers behind %s; use arrays and subscripts",
+           buffer_noun(a, &buffer));
   check_rules(d);
   d->func = flatten_buffers(a, program->original, has_range_rules(&d->options));
   assert_extents(d, false);

@@ -345,8 +345,8 @@ const char *dataflow_sdfg(Arena *result, const ft_program *program, ft_dataflow_
   EACH (buffer, program->func->buffers)
     if (buffer_is_indirect(&buffer))
       fail(arena_context(a), FT_UNSUPPORTED,
-           "an SDFG cannot follow the pointers behind `%s`; use arrays and subscripts",
-           buffer.var->name);
+           "an SDFG cannot follow the pointers behind %s; use arrays and subscripts",
+           buffer_noun(a, &buffer));
   const ft_dataflow *flow = dataflow_new(a, program, options, true);
   SdfgWriter *w = MAKE(a, SdfgWriter, a, flow->tree);
   Func *f = flow->tree->func;

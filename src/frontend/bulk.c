@@ -266,7 +266,10 @@ Ref translate_memory_call(Translator *t, Node *node, bool is_used) {
   Ref to = block_operand(t, node->parts.at[0], operands.at[0].ref, operands.at[1].ref);
   Expr *byte = operands.at[1].value;
   Ref from = byte ? (Ref){0} : block_operand(t, node->parts.at[1], operands.at[1].ref, to);
-  if (!copy_as_loops(t, node, to, from, byte, widen_integer(t, operands.at[2].value)))
+  t->is_copying = true;
+  bool is_done = copy_as_loops(t, node, to, from, byte, widen_integer(t, operands.at[2].value));
+  t->is_copying = false;
+  if (!is_done)
     return call_by_name(t, node, operands, is_used).ref;
   if (is_address(to) && !byte && is_address(from))
     forget_stored_pointers(t);

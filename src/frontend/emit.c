@@ -25,7 +25,8 @@ Type node_scalar(Translator *t, Node *node) {
 
 struct Tag *node_tag(Translator *t, Node *node) {
   return MAKE(t->arena, struct Tag, .labels = node->labels, .call = t->frame->site,
-              .place = cursor_place(t->unit, node->cursor), .hidden = t->hiding);
+              .place = cursor_place(t->unit, node->cursor), .hidden = t->hiding,
+              .is_block_copy = t->is_copying);
 }
 
 struct Tag *helper_tag(Translator *t) {

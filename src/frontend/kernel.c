@@ -94,7 +94,7 @@ static void drop_unused_buffers(Translator *t, StmtList body) {
   for (int i = kept - 1; i >= 0; i--) {
     Buffer buffer = t->func->buffers.at[i];
     bool is_parameter = buffer.base && buffer.base->kind == EXPR_SYMBOL && !buffer.is_field;
-    if (!is_parameter && !map_get(&used.vars, buffer.var))
+    if (!is_parameter && !buffer.may_be_overwritten && !map_get(&used.vars, buffer.var))
       continue;
     walk_expr(&uses, buffer.base);
     use(&used, buffer.table);
@@ -109,9 +109,9 @@ static Func *attempt_version(Translator *t, Unit *u, Function *kernel) {
   body = drop_unneeded(t, body);
   if (t->has_closed_forms) // inside a loop, its number of trips is known not to be negative
     body = simplify_exprs_in(a, NULL, body);
+  note_aliasing(t, body);
+  mark_overwritten(t, body);
   drop_unused_buffers(t, body);
-  note_aliasing(t);
-  mark_overwritten_pointers(t, body);
   distrust_extents(t, body);
   t->func->definitions = ctype_definitions(u, t->named_types);
   Tag *tag = MAKE(a, struct Tag, .place = cursor_place(u, kernel->cursor));
@@ -130,7 +130,7 @@ static Func *translate_version(Translator *t, Unit *u, Function *kernel) {
   Func *f;
   do {
     f = attempt_version(t, u, kernel);
-    distrust_overwritten_pointers(t, f);
+    distrust_overwritten(t, f);
   } while (t->guessed_wrong);
   return f;
 }
@@ -154,7 +154,7 @@ Func *translate_kernel(Unit *u, Function *kernel) {
   Translator t = {.lessons = NEW(u->arena, Lessons)};
   Func *f = translate_version(&t, u, kernel);
   Func *exact = t.allocates ? translate_with_failed_malloc(u, kernel) : NULL;
-  if (!exact && (t.premises.count || may_overwrite_pointers(f)))
+  if (!exact && (t.premises.count || has_overwritable(f)))
     exact = translate_version(&(Translator){.lessons = t.lessons, .is_exact = true}, u, kernel);
   return exact ? with_exact(&t, f, exact) : f;
 }

@@ -4,6 +4,7 @@
 // Steps can prove little about it. So every pointer starts as a place in a known object, and
 // becomes an address only when that fails. A local whose address is taken in this way is from then
 // on laid out as C would, and reached only by address.
+#include "ast/walk.h"
 #include "frontend/translator.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -131,7 +132,11 @@ Ref ref_by_address(Translator *t, Node *where, Ref ref) {
   return ref_at(t, ref_address(t, where, ref), ref.object ? ref_type(ref) : NULL, ref.shape);
 }
 
-void note_aliasing(Translator *t) {
+void note_aliasing(Translator *t, StmtList body) {
+  StmtList copies = {0};
+  EACH (s, stmts_flatten(t->scratch, body))
+    if (stmt_is_write(s) && s->tag->is_block_copy)
+      PUSH(t->scratch, copies, s);
   for (int i = 0; i < t->func->buffers.count; i++) {
     Buffer *buffer = &t->func->buffers.at[i];
     const Object *object = map_get(&t->owners, buffer->var);
@@ -140,5 +145,6 @@ void note_aliasing(Translator *t) {
     if (object && object->has_escaped && t->memory)
       buffer->is_restrict = false;
     buffer->is_punned = t->has_puns || t->unit->dialect.types_may_overlap;
+    buffer->is_copied = stmts_use(copies, buffer->var);
   }
 }

@@ -286,6 +286,8 @@ static bool are_in_one_row(Translator *t, Ref x, Ref y) {
     object_flatten(t, x.object);
     return false;
   }
+  for (Object *part = x.object; part->parent; part = part->parent)
+    part->parent->has_compared_rows |= !part->field;
   return true;
 }
 

@@ -47,8 +47,7 @@ void forget_stored_pointers(Translator *t) {
 void translate_loop_with_stores(Translator *t, Node *loop) {
   EACH (group, loop->stored_groups)
     mark_group(t, group, NULL);
-  if (!t->open_loops.count)
-    t->reads_before_loop = t->pointer_reads;
+  note_loop_start(t);
   PUSH(t->scratch, t->open_loops, loop);
   translate_loop(t, loop);
   t->open_loops.count--;
@@ -156,7 +155,7 @@ Ref read_stored_pointer(Translator *t, Node *where, Ref cell) {
     if (!stored || is_marked(t, &any_group) || stored->cell.object != holder ||
         !exprs_equal(stored->cell.index, cell.index))
       return read_as_address(t, where, cell);
-    holder->last_read = ++t->pointer_reads;
+    note_pointer_read(t, cell);
     return stored->value;
   }
   bool is_table = has_learned(t, LESSON_TABLE, key) || holder->buffer.table;
@@ -165,7 +164,7 @@ Ref read_stored_pointer(Translator *t, Node *where, Ref cell) {
   // A row is looked up at each access, which is too late if the table changes.
   if (is_table && (has_learned(t, LESSON_CHANGES, key) || holder->extents.count + 2 > MAX_RANK))
     return read_as_address(t, where, cell);
-  holder->last_read = ++t->pointer_reads;
+  note_pointer_read(t, cell);
   Expr *pointer = expr_load(a, object_var(t, holder), cell.index);
   Ref ref = ref_decay(ref_whole(t, target_of(t, where, holder, is_table ? NULL : pointer)));
   ref.index = LIST_COPY(t->scratch, ref.index);

@@ -47,6 +47,11 @@ typedef enum {
   OBJECT_FUNCTION
 } ObjectKind;
 
+typedef struct {
+  ExprList index;
+  int time;
+} PointerRead;
+
 // A variable, a field of one, or the memory that a parameter points at. An array of structs is
 // taken apart: each field is an array of its own, which has the struct's dimensions first.
 struct Object {
@@ -67,7 +72,10 @@ struct Object {
   Ref *place;         // of a local that is only a name for other memory
   bool has_escaped;   // its address has become a number
   Var *start;         // for finding that address
-  int last_read;      // of a pointer in memory; see overwritten_pointers.c
+  // Of pointers and integers outside the kernel; see overwritten.c.
+  ExprList fixed_cells;
+  LIST(PointerRead) reads;
+  bool has_compared_rows;
   Function *function;
   LIST(Ref) rows; // of a union, as switching.c explains
   Var *sameness;  // whether two of those are one array
@@ -145,7 +153,7 @@ typedef enum {
   LESSON_ADDRESS,     // a pointer variable holds an address
   LESSON_TABLE,       // pointers in the caller's memory are chosen at run time
   LESSON_CHANGES,     // an object outside the kernel may change while it runs
-  LESSON_OVERWRITTEN, // a pointer outside the kernel may be changed by stores of other types
+  LESSON_OVERWRITTEN, // a value outside the kernel may be changed by stores of other types
   LESSON_REFUSED,     // a statement, a parameter or a variable is not in the kernel language
   LESSON_COUNT
 } Lesson;
@@ -176,6 +184,7 @@ typedef struct {
   Node *statement;   // the one being translated
   Object *assigning; // reads of it stay loads, so that a reduction can be recognised
   bool hiding;       // statements come from the header of a loop
+  bool is_copying;   // or from memcpy, memmove or memset
   VarList iterators; // of the <For>s around
   Assumption *assumed;
   ChangeList trail; // old states, for undoing
@@ -200,7 +209,7 @@ typedef struct {
   Map groups; // see stored_pointers.c
   LIST(const void *) stored_groups;
   NodeList open_loops;
-  int pointer_reads, reads_before_loop; // see overwritten_pointers.c
+  int clock, outer_loop_start; // see overwritten.c
   Map first_stores;
   CTypeList named_types; // in the signatures of the kernel and of outside functions
   bool has_closed_forms;
@@ -371,9 +380,9 @@ bool is_null_only_with_its_base(Ref pointer);
 Var *memory_var(Translator *t, Type type);
 Expr *expr_address(Translator *t, Var *var, ExprList index);
 void declare_in_memory(Translator *t, Object *object, Tag *tag);
-// Tells the buffers of casts, and that what is reached by address may be based on a `restrict`
-// pointer whose address was taken.
-void note_aliasing(Translator *t);
+// Tells the buffers of casts and of block copies, and that what is reached by address may be based
+// on a `restrict` pointer whose address was taken.
+void note_aliasing(Translator *t, StmtList body);
 
 // bits.c
 
@@ -393,12 +402,16 @@ void forget_stored_pointers(Translator *t);
 bool pointer_may_change(Translator *t, Object *holder); // anywhere in the kernel
 void translate_loop_with_stores(Translator *t, Node *loop);
 
-// overwritten_pointers.c
+// overwritten.c
 
 void note_buffer_store(Translator *t, Var *buffer);
-void mark_overwritten_pointers(Translator *t, StmtList body); // in the buffers
+void note_loop_start(Translator *t);
+// The translation takes the pointer or the integer to keep its value.
+void note_pointer_read(Translator *t, Ref cell);
+void rely_on_cell(Translator *t, Object *holder, ExprList index);
+void mark_overwritten(Translator *t, StmtList body); // in the buffers
 // Has the walk made again if the finished version may not rely on one of those.
-void distrust_overwritten_pointers(Translator *t, Func *f);
+void distrust_overwritten(Translator *t, Func *f);
 
 // complex.c
 

@@ -17,6 +17,7 @@ bool is_trusted(Translator *t, Expr *load) {
     return false;
   if (!CONTAINS(t->trusted, object))
     PUSH(t->scratch, t->trusted, object);
+  rely_on_cell(t, object, load->args);
   return true;
 }
 

@@ -21,6 +21,7 @@ typedef const struct Reg {
   bool is_mutable;  // the target of some LOW_SET
   bool is_restrict; // of a pointer parameter: C's restrict, LLVM's noalias
   bool is_const;    // of a pointer: nothing is written through it
+  bool is_untyped;  // of a pointer: its accesses may reach objects of any type
 } Reg;
 typedef LIST(Reg *) RegList;
 

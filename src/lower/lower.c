@@ -55,7 +55,7 @@ static void verify_module(ft_context *ctx, const Lowered *module) {
 const Lowered *lower_program(Arena *a, const ft_program *program, const Target *target,
                              LowerOptions options) {
   Func *original = program->original, *scheduled = options.baseline ? original : program->func;
-  if (scheduled == original)
+  if (scheduled == original && has_plain_loops(target, original))
     scheduled = original = func_exact(original);
   Lowered *module = MAKE(a, Lowered, original, program->fp);
   Target *host = target;
@@ -72,7 +72,7 @@ const Lowered *lower_program(Arena *a, const ft_program *program, const Target *
   p.may_regroup = !options.baseline && !(program->fp & FT_FP_NO_REASSOCIATE) && !original->twin &&
                   !floats_decide(original);
 
-  bool has_fallback = scheduled != original;
+  bool has_fallback = scheduled != original || original->exact;
   Version plain = {func_exact(original), .aliased = buffers_aliased(a, func_exact(original))};
   EntryTests tests = {.aliased = plain.aliased};
   if (has_fallback && has_plain_loops(target, original))

@@ -426,7 +426,7 @@ static bool choose_dimensions(Recovery *r) {
 // Other buffers' descriptions and the invariants name their cells as they are.
 static bool is_candidate(Func *f, const Invariants *invariants, const Buffer *b) {
   if (b->var->rank != 1 || !b->base || b->offset || !expr_is(b->strides.at[0], 1) ||
-      exprs_use(invariants->loads, b->var))
+      b->fixed_cells.count || exprs_use(invariants->loads, b->var))
     return false;
   EACH (other, f->buffers)
     if (exprs_use(EXPRS(other.base, other.offset, other.length), b->var) ||

@@ -55,7 +55,7 @@ static bool add_stmt(void *data, Stmt *s) {
               (long long)marks.chunk, (long long)marks.min_trips, (long long)marks.min_work,
               marks.reduce, marks.vector_width, marks.unroll, s->alignment, s->memory, s->streaming,
               s->wants_threads);
-  text_printf(key, " stages %d", marks.stages);
+  text_printf(key, " stages %d %d", marks.stages, tag->is_block_copy);
   EACH (promise, s->promises) {
     text_printf(key, " promise %d %s", promise.key, promise.var->name);
     add_exprs(key, promise.iteration);
@@ -72,7 +72,9 @@ static bool add_callee(void *data, Expr *e) {
 static void add_buffer(Text *key, const Buffer *b) {
   text_printf(key, "\n%s %d %d %d %d", b->var->name, b->var->type, b->is_restrict, b->is_field,
               b->recovered);
-  text_printf(key, " %d %d %d %d", b->is_punned, b->is_memory, b->gives_address, b->rows_are_held);
+  text_printf(key, " %d %d %d %d %d %d", b->is_punned, b->is_memory, b->gives_address,
+              b->rows_are_held, b->is_copied, b->may_be_overwritten);
+  add_exprs(key, b->fixed_cells);
   add_string(key, b->table ? b->table->name : NULL);
   add_expr(key, b->base);
   add_expr(key, b->offset);

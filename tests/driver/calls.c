@@ -153,14 +153,17 @@ Test(calls, an_index_array_on_the_card_is_read_in_few_pieces) {
 }
 
 Test(calls, bytes_that_would_overwrite_a_pointer_fail_the_call) {
-  ft_kernel *kernel = compile(SOURCE(struct Holder { int *p; }; void f(int n, struct Holder *h, char *to) {
+  const char *source = SOURCE(struct Holder { int *p; }; void f(int n, struct Holder *h, char *to) {
     for (int i = 0; i < n; i++)
       to[i] = h->p[i];
-  }), in_blocks);
-  int cells[8] = {0}, *held[] = {cells, NULL};
-  cr_expect_eq(call(kernel, 8, (uintptr_t)held, (uintptr_t)(held + 1), NULL), FT_OK);
-  cr_expect_eq(call(kernel, 8, (uintptr_t)held, (uintptr_t)held, NULL), FT_UNSUPPORTED);
-  cr_expect(driver->launches == 1 && held[0] == cells);
+  });
+  for (int is_scheduled = 0; is_scheduled < 2; is_scheduled++) {
+    ft_kernel *kernel = compile(source, is_scheduled ? in_blocks : "");
+    int cells[8] = {0}, *held[] = {cells, NULL};
+    cr_expect_eq(call(kernel, 8, (uintptr_t)held, (uintptr_t)(held + 1), NULL), FT_OK);
+    cr_expect_eq(call(kernel, 8, (uintptr_t)held, (uintptr_t)held, NULL), FT_UNSUPPORTED);
+    cr_expect(driver->launches == 1 + is_scheduled && held[0] == cells);
+  }
 }
 
 static const char scatter[] = SOURCE(void f(int n, const int *at, int *y) {

@@ -123,3 +123,100 @@ Test(same_c, static_globals) {
   save("k.c", "double gamma = 1.5, y0 = 2;\ndouble k(void) { return gamma + y0; }\n");
   EXPECT_RUN("ftc run k.c", 0, "3.5"); // and not the functions of libm
 }
+
+#define HOLDER "#include <string.h>\nstruct S { int *p; int n; }; struct T { int *q; };\n"
+#define CELLS "int a[8] = {0}, *next = a + 4; struct S s = {a, 4};"
+#define SHOW_CELLS "printf(\"%d %d.\", a[0], a[4]);"
+
+Test(same_c, block_copies_reach_objects_of_any_type) {
+  EXPECT_OUTPUT(HOLDER "void k(struct S *s, void *to, long from)",
+                "{ memcpy(to, &from, 8); for (int i = 0; i < 4; i++) s->p[i]++; }",
+                CELLS "k(&s, &s.p, (long)next);" SHOW_CELLS, "", "0 1.");
+  EXPECT_OUTPUT(HOLDER "int k(struct S *s, float *y)",
+                "{ int n = s->n; memset(y, 0, 4); return n - s->n; }",
+                CELLS "printf(\"%d.\", k(&s, (float *)&s.n));", "", "4.");
+  EXPECT_OUTPUT(HOLDER "void k(struct S *s, float *y, float *z)",
+                "{ memset(y, 0, 4); for (int i = 0; i < s->n; i++) z[i] = 1; }",
+                CELLS "float z[4] = {0}; k(&s, (float *)&s.n, z); printf(\"%g.\", z[0]);", "",
+                "0.");
+  EXPECT_OUTPUT(HOLDER "void k(const int *w, float *y, float one, float *z)",
+                "{ z[0] = w[0]; memcpy(y, &one, 4);"
+                "  for (int i = 0; i < 2; i++) for (int j = 0; j < 2; j++) z[i * w[0] + j] += 1; }",
+                "int w = 2; float z[4] = {0}; k(&w, (float *)&w, 0, z);"
+                "printf(\"%g %g.\", z[0], z[2]);",
+                "", "4 0.");
+  EXPECT_OUTPUT(
+      HOLDER "float k(int *x, const float *y)",
+      "{ float old, new; memcpy(&old, y, 4); *x = 0; memcpy(&new, y, 4); return old + new; }",
+      "int x = 0x3f800000; printf(\"%g.\", k(&x, (float *)&x));", "", "1.");
+}
+
+Test(same_c, types_that_may_alias) {
+  EXPECT_OUTPUT(HOLDER "typedef float __attribute__((may_alias)) F; typedef F G;"
+                       "int k(struct S *s, G *y)",
+                "{ int n = s->n; *y = 0; return n - s->n; }",
+                CELLS "printf(\"%d.\", k(&s, (G *)&s.n));", "", "4.");
+  EXPECT_OUTPUT(HOLDER "void k(struct S *s, struct T *to, const struct T *from)",
+                "{ for (int t = 0; t < 2; t++) {"
+                "    to->q = from->q; for (int i = 0; i < 4; i++) s->p[i]++; } }",
+                CELLS "k(&s, (void *)&s, (void *)&next);" SHOW_CELLS, "-fno-strict-aliasing",
+                "0 2.");
+}
+
+Test(same_c, a_pointer_is_compared_with_what_it_was) {
+  EXPECT_OUTPUT(
+      HOLDER "long k(struct S *s, char *to, const char *from)",
+      "{ int *old = s->p; for (int i = 0; i < 8; i++) to[i] = from[i]; return s->p - old; }",
+      CELLS "printf(\"%ld.\", k(&s, (char *)&s, (char *)&next));", "", "4.");
+  EXPECT_OUTPUT(HOLDER "long k(int **rows, int r, char *to, const char *from)",
+                "{ int *old = rows[r]; for (int i = 0; i < 8; i++) to[i] = from[i];"
+                "  return rows[r] - old + rows[r - 1][0]; }",
+                CELLS "int *rows[] = {a, a};"
+                      "printf(\"%ld.\", k(rows, 1, (char *)&rows[1], (char *)&next));",
+                "", "4.");
+}
+
+Test(same_c, weak_definitions_can_be_replaced) {
+  EXPECT_OUTPUT(
+      "extern const int by;\n#ifdef MAIN\nconst int by = 30; int g(void) { return 4; }\n#else\n"
+      "__attribute__((weak)) const int by = 10; __attribute__((weak)) int g(void) { return 2; }\n"
+      "#endif\nint k(void)",
+      "{ return by + g(); }", "printf(\"%d.\", k());", "", "34.");
+}
+
+Test(same_c, maths_sets_errno_where_the_kernel_looks) {
+  EXPECT_OUTPUT(
+      "#include <errno.h>\n#include <math.h>\nint k(int n, double *x)",
+      "{ for (int i = 0; i < n; i++) x[i] = x[i] > -2 ? log(x[i]) : 0; return errno == EDOM; }",
+      "errno = 0; int first = k(2, (double[]){1, -3}), second = k(2, (double[]){1, -1});"
+      "printf(\"%d %d.\", first, second);",
+      "", "0 1.");
+}
+
+Test(same_c, openmp_gives_copies_of_private_variables) {
+  EXPECT_OUTPUT("int k(int n, int *x)",
+                "{ int t = 7, u = 20, last = 0, v[2] = {300, 0}, *p = x;\n"
+                "#pragma omp parallel for private(t, p) firstprivate(u, v) lastprivate(last)\n"
+                "for (int i = 0; i < n; i++) {"
+                "  p = x + i, t = *p + u + v[0], last = t; if (i == n - 1) u = v[0] = 0; }\n"
+                "return t + u + v[0] + 1000 * last + 1000000 * *p; }",
+                "printf(\"%d.\", k(3, (int[]){1, 2, 3}));", "-fopenmp", "1323327.");
+}
+
+Test(same_c, what_cannot_mean_the_same_is_refused) {
+  save("k.c", "#include <omp.h>\nvoid k(int *x) {\n#pragma omp parallel num_threads(2)\n"
+              "x[omp_get_thread_num()] = 1; }");
+  EXPECT_RUN("ftc compile k.c -fopenmp -o k.o", 1, "counts on having several threads");
+  const char *const hidden_users[] = {
+      "__attribute__((constructor)) static void set(void) { n = 5; }",
+      "static void set(void) { n = 5; } void other(void) __attribute__((alias(\"set\")));",
+      "static void set(int *p) { n = *p; } void g(void) { int x __attribute__((cleanup(set))) = 5; "
+      "}",
+      "extern int m __attribute__((__alias__(\"n\")));"};
+  for (size_t i = 0; i < sizeof hidden_users / sizeof *hidden_users; i++) {
+    char text[256];
+    snprintf(text, sizeof text, "static int n = 1; %s int k(void) { return n; }", hidden_users[i]);
+    save("k.c", text);
+    EXPECT_RUN("ftc compile k.c -f k -o k.o", 1, "the kernel is not its only user");
+  }
+}

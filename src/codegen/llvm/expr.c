@@ -87,7 +87,7 @@ static LLVMValueRef load(IrWriter *t, LowExpr *e) {
   }
   LLVMValueRef value = LLVMBuildLoad2(t->builder, type, address, "");
   LLVMSetAlignment(value, alignment);
-  llvm_note_type(t, value, e->type);
+  llvm_note_type(t, value, e->args.at[0], e->type);
   if (e->is_held)
     llvm_note_held(t, value);
   return value;

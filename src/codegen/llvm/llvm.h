@@ -104,7 +104,7 @@ void llvm_note_loop(IrWriter *t, LowStmt *loop, LLVMValueRef latch);
 // Whether memory that is accessed as a float, or as an integer of one size, is never accessed as
 // another such type. If so, the second tells -O3 the type of an access.
 bool keeps_types_apart(Func *f);
-void llvm_note_type(IrWriter *t, LLVMValueRef access, LowType type);
+void llvm_note_type(IrWriter *t, LLVMValueRef access, LowExpr *pointer, LowType type);
 // Before an innermost loop: declares that its stores leave alone the row addresses that it loads,
 // if it has any that are `is_held`. The second marks such a load, or a store.
 void llvm_hold_rows(IrWriter *t, LowStmt *loop);

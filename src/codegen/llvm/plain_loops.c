@@ -124,9 +124,10 @@ bool keeps_types_apart(Func *f) {
   return true;
 }
 
-void llvm_note_type(IrWriter *t, LLVMValueRef access, LowType type) {
+void llvm_note_type(IrWriter *t, LLVMValueRef access, LowExpr *pointer, LowType type) {
   size_t size = ft_type_size(type.scalar);
-  if (!t->wants_o3 || !t->types_are_apart || type.lanes > 1 || size == 1)
+  if (!t->wants_o3 || !t->types_are_apart || type.lanes > 1 || size == 1 ||
+      (pointer->kind == LOW_REG && pointer->reg->is_untyped))
     return;
   const char *name =
       format(t->arena, "%s of %zu bytes", type_is_float(type.scalar) ? "float" : "integer", size);

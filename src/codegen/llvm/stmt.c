@@ -51,7 +51,7 @@ static void store(IrWriter *t, LowStmt *s) {
   }
   LLVMValueRef instruction = LLVMBuildStore(t->builder, value, address);
   LLVMSetAlignment(instruction, alignment);
-  llvm_note_type(t, instruction, type);
+  llvm_note_type(t, instruction, s->args.at[0], type);
   llvm_note_held(t, instruction);
   if (s->streaming)
     annotate(t, instruction, "nontemporal", (LLVMMetadataRef[]){number_note(t, 1)}, 1);

@@ -6,7 +6,6 @@
 #include "analysis/dependence.h"
 #include "lower/device/hooks.h"
 #include "lower/device/launch.h"
-#include "support/text.h"
 
 enum { SCAN_THREADS = 256 };
 
@@ -38,7 +37,7 @@ static void require_reachable(Arena *a, Func *f) {
       fail_at(arena_context(a), FT_UNSUPPORTED, f->root->tag->place,
               "%s is reached through pointers in memory, so a kernel on a GPU cannot use it; "
               "pass it as an array",
-              buffer.is_memory ? "some data" : format(a, "`%s`", buffer.var->name));
+              buffer_noun(a, &buffer));
 }
 
 static void drop_hint(const Rewriter *r, Stmt *s, StmtList *out) {

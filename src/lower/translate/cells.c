@@ -157,6 +157,15 @@ int64_t record_length(ExprList extents, ExprList strides) {
   return is_record ? length : 0;
 }
 
+// The back ends apply C's rule on types to scalar accesses, unless the pointer says otherwise.
+static void drop_type(Lowerer *t, Cells *cells, const Buffer *buffer) {
+  if (!buffer || t->lanes.width > 1 || t->kernel || cells->binding->is_restrict ||
+      ft_type_size(cells->type) == 1 || !(buffer->is_punned || t->stmt->tag->is_block_copy))
+    return;
+  Binding *untyped = cells->binding = arena_copy(t->arena, cells->binding, 1, sizeof *untyped);
+  untyped->value = let_untyped(t, buffer->var->name, untyped->value);
+}
+
 Cells locate_cells(Lowerer *t, Var *var, ExprList index) {
   Arena *a = t->arena;
   Cells cells = {binding_of(t, var), var->type, .var = var, .index = index};
@@ -169,6 +178,7 @@ Cells locate_cells(Lowerer *t, Var *var, ExprList index) {
   ExprList written = index;
   LowExpr *rows =
       buffer && buffer_is_indirect(buffer) ? find_row(t, &cells, &index) : low_int(a, 0);
+  drop_type(t, &cells, buffer);
   Linear form = flat_offset(t, cells.binding, index);
   Sum sum = {low_int(a, 0), rows, NEW_ARRAY(a, int64_t, t->lanes.count)};
   EACH (term, form.terms)

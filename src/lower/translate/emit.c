@@ -72,6 +72,14 @@ LowExpr *let_pointer(Lowerer *t, const char *name, Type element, bool is_const, 
   return low_reg(t->arena, reg);
 }
 
+LowExpr *let_untyped(Lowerer *t, const char *name, LowExpr *pointer) {
+  struct Reg *reg = make_reg(t, name, pointer->type);
+  reg->is_untyped = true;
+  reg->is_const = pointer->kind == LOW_REG && pointer->reg->is_const;
+  put_stmt(t, (struct LowStmt){LOW_LET, reg, pointer});
+  return low_reg(t->arena, reg);
+}
+
 Reg *let_mutable(Lowerer *t, const char *name, LowExpr *value) {
   struct Reg *reg = make_reg(t, name, value->type);
   reg->is_mutable = true;

@@ -224,7 +224,10 @@ static void return_from_fallback(Lowerer *t, LowExpr *status) {
 }
 
 bool has_plain_loops(const Target *target, Func *original) {
-  return !target->card || !may_overwrite_pointers(original);
+  EACH (buffer, func_exact(original)->buffers)
+    if (target->card && buffer.is_memory && has_overwritable(original))
+      return false;
+  return true;
 }
 
 static void run_plain(Lowerer *t, Func *original, const Version *fallback) {

@@ -147,13 +147,17 @@ static bool add_to_rows(Pass *p, Func *f, EntryTests *tests, Reach *reach) {
   return !reach->all.strays.count;
 }
 
+static bool types_show_apart(const Buffer *x, const Buffer *y) {
+  return types_keep_apart(x, y) && !x->is_copied && !y->is_copied;
+}
+
 // For the buffer at position `i`, whose rows a table leads to.
 static void plan_row_tests(Pass *p, Func *f, Func *scheduled, Usage *usage, Reach **reach, int i,
                            EntryTests *tests) {
   const Buffer *buffers = f->buffers.at;
   for (int k = 0; k < f->buffers.count; k++) {
     if (k == i ? !usage[i].is_written
-               : !may_clash(f, usage, i, k) || types_keep_apart(&buffers[i], &buffers[k]))
+               : !may_clash(f, usage, i, k) || types_show_apart(&buffers[i], &buffers[k]))
       continue;
     bool is_whole = true;
     EACH (at, ((IntList){(int[]){i, k}, 2})) {
@@ -171,6 +175,8 @@ static void plan_row_tests(Pass *p, Func *f, Func *scheduled, Usage *usage, Reac
 
 static bool allows_in_place(Arena *a, Func *original, Func *scheduled, int k, int i) {
   Var *x = original->buffers.at[k].var, *y = original->buffers.at[i].var;
+  if (original->buffers.at[k].may_be_overwritten || original->buffers.at[i].may_be_overwritten)
+    return false;
   return x->type == y->type && x->rank == y->rank && scheduled->buffers.at[k].var == x &&
          scheduled->buffers.at[i].var == y && may_run_in_place(a, original, scheduled, x, y);
 }
@@ -231,7 +237,7 @@ static StmtList in_vectors(Pass *p, Func *f, StmtList scans) {
 
 EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled, bool may_coincide) {
   Arena *a = p->arena;
-  original = with_pointer_reads(a, original);
+  original = with_fixed_cells_read(a, original);
   EntryTests tests = {.aliased =
                           buffers_escape(original) ? buffers_aliased(a, scheduled) : (VarList){0}};
   Usage *usage = usage_of(a, original);
@@ -251,7 +257,7 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled, bool may_c
       for (int at = k; at <= i; at += i - k)
         if (!reach[at])
           reach[at] = find_reach(p, original, &buffers[at], usage[at].is_written);
-      if (types_keep_apart(&buffers[i], &buffers[k]) &&
+      if (types_show_apart(&buffers[i], &buffers[k]) &&
           !(has_closed_form(reach[i]) && has_closed_form(reach[k])))
         continue;
       bool is_testable = reach[i]->all.is_known && reach[k]->all.is_known;

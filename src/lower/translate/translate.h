@@ -131,6 +131,7 @@ Reg *new_reg(Lowerer *t, const char *name, LowType type);
 // A register for the value, unless it is as cheap as one. A ramp stays a ramp.
 LowExpr *let_value(Lowerer *t, const char *name, LowExpr *value);
 LowExpr *let_pointer(Lowerer *t, const char *name, Type element, bool is_const, LowExpr *value);
+LowExpr *let_untyped(Lowerer *t, const char *name, LowExpr *pointer);
 Reg *let_mutable(Lowerer *t, const char *name, LowExpr *value);
 void set_reg(Lowerer *t, Reg *reg, LowExpr *value);
 void put_if(Lowerer *t, LowExpr *cond, LowStmtList body, LowStmtList orelse);
