@@ -19,7 +19,7 @@ from ._translate.entry import (
     open_parameters,
     translate,
 )
-from ._translate.scalars import SIZE_BITS
+from ._translate.scalars import LARGEST_SIZE
 from ._translate.source import show_line
 from .errors import Error, bad_argument, invalid
 from .explanation import Explanation
@@ -68,7 +68,7 @@ def program_of(function: Callable[..., Any]) -> Program:
 
 
 def _integer_key(name: str, value: Any) -> Any:
-    return LargeInt if type(value) is int and value.bit_length() > SIZE_BITS else int
+    return LargeInt if type(value) is int and abs(value) > LARGEST_SIZE else int
 
 
 def _type_key(name: str, value: Any) -> Any:
@@ -94,6 +94,15 @@ def _annotation(name: str, key: Any) -> object:
     return Var[tuple(f"{name}_{d}" for d in range(key[1])), key[0], "inout"]  # type: ignore[misc]
 
 
+@functools.cache
+def _has_own_arithmetic(kind: type) -> bool:
+    """As a masked array or a matrix has."""
+    names = "__array_ufunc__", "__mul__", "sum"
+    return issubclass(kind, np.ndarray) and any(
+        getattr(kind, name) is not getattr(np.ndarray, name) for name in names
+    )
+
+
 class _Version:
     """The kernel for one set of types, called as the Python function is."""
 
@@ -105,6 +114,20 @@ class _Version:
         self._blank = [None] * len(at)
         self._places = [(k, at[names[name]]) for k, name in enumerate(parameters) if name in names]
         self._returned = [(r.source, at.get(r.name, 0)) for r in translation.returned]
+        self._parameters, self._tables = parameters, translation.outside.arrays()
+        self._written = [k for k, at in self._places if kernel.program.parameters[at].is_written]
+
+    def _check(self, args: tuple[Any, ...]) -> None:
+        for k, value in enumerate(args):
+            kind: type = type(value)
+            if kind is not np.ndarray and _has_own_arithmetic(kind):
+                cause = TypeError(f"a kernel would treat a {kind.__name__} as a plain array")
+                raise bad_argument(self._parameters[k], cause)
+        for k in self._written if self._tables else ():
+            is_on_cpu = isinstance(args[k], np.ndarray) or getattr(args[k], "is_cpu", False)
+            if is_on_cpu and any(np.may_share_memory(args[k], table) for table in self._tables):
+                name = self._parameters[k]
+                raise invalid(f"`{name}` is written, and the function also reads it as a global")
 
     def arguments(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
         """The kernel's, for those of the function."""
@@ -114,6 +137,7 @@ class _Version:
         return tuple(arguments)
 
     def __call__(self, args: tuple[Any, ...]) -> Any:
+        self._check(args)
         try:
             values = self.kernel._run(self.arguments(args), {}, True)
         except Error as error:
@@ -137,7 +161,7 @@ class Optimized(Unchanging):
 
     def __init__(self, function: FunctionType, schedule: AnySchedule, options: Options) -> None:
         functools.update_wrapper(self, function)
-        self._python_function, self._schedule = function, schedule
+        self._function, self._schedule = function, schedule
         self._checks = options.get("check_bounds", True)
         self._options: Options = {**options, "check_bounds": False}
         self._signature = inspect.signature(function, follow_wrapped=False)
@@ -153,12 +177,17 @@ class Optimized(Unchanging):
         if not untyped:
             self._compile((int,) * len(self._open))
 
+    @property
+    def _python_function(self) -> FunctionType:
+        """A property, since `functools.wraps` would copy an attribute to a wrapper."""
+        return self._function
+
     def _compile(self, keys: tuple[Hashable, ...]) -> _Version:
         with self._lock:
             if keys not in self._versions or self._versions[keys].is_stale():
                 pairs = zip(self._open, keys, strict=True)
                 types = {name: _annotation(name, key) for (name, *_), key in pairs}
-                translation = translate(self._python_function, types, self._checks)
+                translation = translate(self._function, types, self._checks)
                 kernel = compile(translation.program, self._schedule, **self._options)
                 self._versions[keys] = _Version(translation, kernel, self._names)
             return self._versions[keys]

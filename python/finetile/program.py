@@ -41,6 +41,7 @@ class Program(Unchanging):
         self._handle = handle
         # What `parse` was given: the source, if it needs no file or flag, and the keywords.
         self._recipe: tuple[str | None, dict[str, Any]] = None, {}
+        self._returned: list[str] = []  # by a Python function: parameters, or "" for the result
         address = handle.address
         with handle.context:
             self.name = decode(lib.ft_program_name(address))

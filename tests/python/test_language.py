@@ -1,9 +1,11 @@
 """Kernels written in Python, against the same functions run by Python."""
 
+import functools
 import itertools
 import math
 import operator
 import pickle
+import runpy
 import types
 
 import numpy as np
@@ -265,6 +267,118 @@ def test_nor_do_their_sums_or_what_is_made_of_arguments_and_iterators():
         agree(function, (fits,))
         with pytest.raises(ft.Error, match="more than 64 bits"):
             ft.optimize(function, "auto")(too_large)
+
+
+def test_nor_do_subscripts_ranges_or_small_terms():
+    def scattered(k):
+        return WEIGHTS[k * k * k % 3]
+
+    def sliced(k):
+        return WEIGHTS[: k * k * k].sum()
+
+    def square_of_sum(n):
+        return (n + n) * (n + n)
+
+    def long_steps(n):
+        most = 0
+        for i in range(0, n, 10**9):
+            most = max(most, i * i)
+        return most
+
+    def late_start(bounds):
+        last = 0
+        for i in range(bounds[0], bounds[0] + 3):
+            last = i * i % 1009
+        return last
+
+    def successor(n):
+        return n + 1
+
+    def unreached(n):
+        distance = 2**63 - 1
+        for i in range(n, 3):
+            distance = i
+        return distance + 1
+
+    def counted_up(n):
+        count = 2**63 - 2**40
+        for _ in range(n):
+            count += 2**30
+        return count
+
+    for function, fits, too_large in [
+        (scattered, 2_000_000, 3_000_000),
+        (sliced, 2_000_000, 2**22),
+        (square_of_sum, 10**9, 2 * 10**9),
+        (long_steps, 4 * 10**9, 10**10),
+        (late_start, np.array([10**9]), np.array([5 * 10**9])),
+        (successor, 2**63 - 2, 2**63 - 1),
+        (unreached, 2, 3),
+        (counted_up, 2, 10**5),
+    ]:
+        agree(function, (fits,))
+        with pytest.raises(ft.Error, match="more than 64 bits"):
+            ft.optimize(function, "auto")(too_large)
+
+
+def test_a_program_tests_the_sizes_that_it_takes_to_be_small():
+    def square(k: int):
+        return k * k
+
+    kernel = ft.compile(square)
+    assert kernel(2**31 - 1) == (2**31 - 1) ** 2
+    with pytest.raises(ft.Error, match="might overflow"):
+        kernel(2**32)
+
+
+def test_a_constant_on_one_way_keeps_its_value():
+    def choose(x):
+        return math.log(max(x[0], 1e-300)), x[0] if x[0] > 0 else 1e300
+
+    def stamp(x):
+        return int(x[0] if x[0] > 0 else 1700000001)
+
+    def halve(x):
+        return x * (x[0] if x[0] > 0 else 0.1)
+
+    for function in choose, stamp, halve:
+        agree(function, (np.float32([-1]),))
+
+
+def test_what_no_one_type_can_hold_is_refused():
+    def best(x):
+        found = -1
+        for v in x:
+            found = v if v > found else found
+        return found
+
+    def count(x, i):
+        return (i == 0 or x[0]) + (i == 0 or x[1])
+
+    with pytest.raises(ft.InvalidError, match="uint64"):
+        ft.optimize(best)(np.uint64([2**60 + 1]))
+    with pytest.raises(ft.InvalidError, match="NumPy's on another"):
+        ft.optimize(count)(np.zeros(2, bool), 0)
+    with pytest.raises(ft.Error, match="out of bounds for uint8"):
+        ft.optimize(lambda k: np.uint8(k))(300)
+    for special in np.ma.array([1.0, 9.0], mask=[0, 1]), np.ones((1, 1)).view(np.matrix):
+        with pytest.raises((ft.Error, TypeError), match="plain array"):
+            ft.optimize(lambda x: x.mean())(special)
+
+
+def test_a_product_of_halves_is_added_up_in_floats():
+    assert ft.optimize(lambda x: x @ x)(np.ones(5000, np.float16)) == 5000
+
+
+def test_an_exact_remainder_has_its_sign_and_its_derivative():
+    def wrap(x: ft.Var[(4,), "float64"], y: ft.Var[(4,), "float64"]):
+        return (x % y).sum()
+
+    x, y, d_x = np.array([0.0, -2, 2, -2]), np.array([1.0, 1, -1, -1]), np.zeros(4)
+    assert np.signbit(ft.optimize(lambda x, y: x % y)(x, y)).tolist() == [0, 0, 1, 1]
+    backward = ft.grad(wrap, inputs=["x"], tape="nothing").backward
+    ft.compile(backward)(x, y, d_x=d_x, d_return=1.0)
+    assert d_x.tolist() == [1, 1, 1, 1]
 
 
 def test_counts_and_flat_subscripts_have_no_test_of_overflow():
@@ -541,7 +655,68 @@ def test_a_change_outside_reaches_the_next_call(monkeypatch):
     assert not compiles_again()
 
 
+def test_so_does_a_change_inside_a_dict_or_a_function():
+    options = {"a": 1}
+
+    def scaled(x, by=2):
+        return x * by
+
+    def mix(x):
+        return scaled(x) * (10 if "scale" in options else 1) + len(options)
+
+    kernel, x = ft.optimize(mix), np.arange(3)
+    for change in [
+        lambda: None,
+        lambda: options.update(b=2),
+        lambda: options.update(scale=options.pop("a")),
+        lambda: setattr(scaled, "__defaults__", (3,)),
+        lambda: setattr(scaled, "__code__", subtracted.__code__),
+    ]:
+        change()
+        assert_alike(kernel(x), mix(x))
+    before = kernel.kernel
+    kernel(x)
+    assert kernel.kernel is before
+
+
+def subtracted(x, by):
+    return x - by
+
+
+def test_a_global_that_is_also_written_is_refused():
+    shared = np.zeros(4)
+
+    def fill(x):
+        for i in range(1, len(x)):
+            x[i] = shared[i - 1] + 1
+
+    agree(fill, (np.ones(4),))
+    with pytest.raises(ft.InvalidError, match="as a global"):
+        ft.optimize(fill)(shared)
+
+
+def test_a_file_is_not_compiled_in_a_form_that_never_ran(tmp_path):
+    path = tmp_path / "edited.py"
+    text = "import finetile as ft\n@ft.optimize\ndef f(x): return x * 2\ndef g(x): return x * 2\n"
+    path.write_text(text)
+    module = runpy.run_path(str(path))
+    path.write_text(text.replace("2", "1000"))
+    assert module["f"](3) == 6
+    with pytest.raises(ft.InvalidError, match="has changed"):
+        ft.optimize(module["g"])
+
+
 # ---- Calls ----
+
+
+def test_a_wrapper_around_a_kernel_is_called():
+    inner = ft.optimize(lambda x: x.sum())
+
+    @functools.wraps(inner)
+    def doubled(x):
+        return 2 * inner(x)
+
+    agree(lambda x: doubled(x), (np.arange(3),))
 
 
 @ft.inline

@@ -161,6 +161,16 @@ def _placement(name: str, are_numbers: tuple[bool | None, ...], keywords: tuple[
 _placement._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
+def _require_same_results(program: Program, outputs: list[str]) -> None:
+    """An operator gives its result and then what it writes, whatever the `return` lists."""
+    returned = [name or "return" for name in program._returned]
+    if returned and returned != outputs:
+        raise invalid(
+            f"`{program.name}` returns ({', '.join(returned)}), but as an operator it would give "
+            f"({', '.join(outputs)}); return just those, or return copies"
+        )
+
+
 class TorchFunction(Unchanging):
     """Made by `torch_function`. It is called as a `Kernel` is, but changes no argument."""
 
@@ -175,6 +185,7 @@ class TorchFunction(Unchanging):
         self._schedules, self._options, self._grad_options = schedules, options, grad_options
         self._name = library.unused_name(program, repr(sorted(grad_options.items())))
         self._operator = Operator(self._name, program, schedules, options, grad_options)
+        _require_same_results(program, self._operator.outputs)
         self.forward: Kernel = self._operator.usual.forward.kernel
         self.backward: Kernel = self._operator.usual.backward.kernel
         self._registration = library.Registration(self._operator)

@@ -13,18 +13,21 @@ from .scalars import (
     FLOAT,
     INDEX,
     INT,
-    SIZE_BITS,
+    LARGEST,
+    LARGEST_COUNT,
     Kind,
     Number,
     Scalar,
-    bits_of,
+    bounded,
     cast,
     convert,
     derived,
     either,
     expr_of,
+    holding_both,
     kind_of,
     lasting,
+    most_of,
     primitive,
     promoted,
     select,
@@ -47,8 +50,16 @@ def _in_kind(w: Writer, kind: Kind, *values: Number) -> list[Number]:
     return [lasting(w, derived(convert(w, x, kind.dtype), kind, x)) for x in values]
 
 
+def _require_one_meaning(kind: Kind, *values: Number) -> None:
+    """Python's bools add and invert as integers, and NumPy's as truth values."""
+    if kind.dtype == BOOL and all(k.is_weak or k.may_be_weak for k in map(kind_of, values)):
+        refuse("this is Python's bool on one way and NumPy's on another; convert it by `bool`")
+
+
 def _plain(name: str, w: Writer, *values: Number) -> Scalar:
     kind = _counting(*values)
+    if name == "add":
+        _require_one_meaning(kind, *values)
     if kind.dtype == BOOL and name in ("sub", "neg"):
         refuse("NumPy does not subtract or negate bools")
     if name == "abs" and kind.dtype.kind in "ub":
@@ -59,14 +70,14 @@ def _plain(name: str, w: Writer, *values: Number) -> Scalar:
         return _python_product(w, *values)
     if kind == INDEX and name in ("add", "sub"):
         return _python_sum(name, w, *values)
-    if kind == INDEX and bits_of(values[0]) >= 63:
+    if kind == INDEX and most_of(values[0]) >= LARGEST:
         values = (lasting(w, values[0]),)
         _check_size(w, values[0].expr != np.iinfo(INT).min, *values)
     return primitive(w, name, kind, *values)
 
 
 def _check_size(w: Writer, fits: Expr, *operands: Number) -> None:
-    """Python's integers do not overflow. A subscript of sizes and iterators is trusted not to."""
+    """Python's integers do not overflow. In a subscript, one that does is out of bounds anyway."""
     if any(isinstance(x, Scalar) and x.reads_memory for x in operands):
         w.check(fits, _TOO_LARGE)
     elif w.checks and not w.is_in_subscript:
@@ -75,7 +86,7 @@ def _check_size(w: Writer, fits: Expr, *operands: Number) -> None:
 
 def is_large_term(value: Number) -> bool:
     """A small one is not tested, so that a count stays a reduction that schedules can reorder."""
-    return bits_of(value) > SIZE_BITS + 1
+    return most_of(value) > 2**32
 
 
 def check_estimate(w: Writer, estimate: Expr, *operands: Number) -> None:
@@ -84,20 +95,21 @@ def check_estimate(w: Writer, estimate: Expr, *operands: Number) -> None:
 
 
 def _python_sum(name: str, w: Writer, x: Number, y: Number) -> Scalar:
-    large = max(bits_of(x), bits_of(y))
-    if w.checks and large >= 63 and is_large_term(x) and is_large_term(y):
+    most = most_of(x) + most_of(y)
+    if max(most_of(x), most_of(y)) == LARGEST_COUNT and not (is_large_term(x) and is_large_term(y)):
+        most = LARGEST_COUNT
+    if w.checks and most >= LARGEST:
         x, y = (lasting(w, cast(w, v, INDEX)) for v in (x, y))
         wrapped = _wrapping(name, w, Kind(INT), x, y).expr
         _check_size(w, (wrapped < x.expr) == (y.expr < 0 if name == "add" else y.expr > 0), x, y)
-    is_offset = large == SIZE_BITS  # `i + 1` and `n - i` are as small as an iterator
-    return replace(primitive(w, name, INDEX, x, y), bits=min(large + (not is_offset), 63))
+    return bounded(w, primitive(w, name, INDEX, x, y), most)
 
 
 def _python_product(w: Writer, x: Number, y: Number) -> Scalar:
     if not isinstance(x, Scalar):
         x, y = y, x
-    bits = bits_of(x) + bits_of(y)
-    if w.checks and bits >= 63:
+    bound = most_of(x) * most_of(y)
+    if w.checks and bound >= LARGEST:
         x, y = lasting(w, cast(w, x, INDEX)), lasting(w, y)
         if isinstance(y, Scalar):
             check_estimate(w, expr_of(w, x, FLOAT) * expr_of(w, y, FLOAT), x, y)
@@ -105,7 +117,7 @@ def _python_product(w: Writer, x: Number, y: Number) -> Scalar:
             most = np.int64(np.iinfo(INT).max // abs(y))
             _check_size(w, x.expr <= most, x)
             _check_size(w, x.expr >= -most, x)
-    return replace(primitive(w, "mul", INDEX, x, y), bits=min(bits, 63))
+    return bounded(w, primitive(w, "mul", INDEX, x, y), bound)
 
 
 def _wrapping(name: str, w: Writer, kind: Kind, *values: Number) -> Scalar:
@@ -124,7 +136,7 @@ add, subtract, multiply = (partial(_plain, name) for name in ("add", "sub", "mul
 
 def _may_round(*values: Number) -> bool:
     """Whether both may be beyond the integers that a float holds exactly."""
-    return all(bits_of(x) > 53 if isinstance(x, Scalar) else abs(x) >= 2**53 for x in values)
+    return all((most_of(x) if isinstance(x, Scalar) else abs(x)) >= 2**53 for x in values)
 
 
 def _compare_exactly(name: str, w: Writer, x: Number, y: Number) -> Scalar:
@@ -147,7 +159,7 @@ def compare(name: str, w: Writer, x: Number, y: Number) -> Scalar:
         return _compare_exactly(name, w, x, y)
     if any(k.dtype.kind == "f" for k in kinds):
         return primitive(w, name, kind, x, y, is_test=True)
-    common = either(*kinds).dtype
+    common = holding_both(*kinds).dtype
     if common.kind != "f":
         return primitive(w, name, replace(kind, dtype=common), x, y, is_test=True)
     if kinds[0].dtype == np.uint64:
@@ -171,7 +183,9 @@ def _float_division(name: str, w: Writer, kind: Kind, x: Number, y: Number) -> S
     is_short = compare("ne", w, compare("lt", w, y, 0), compare("lt", w, rest, 0))
     is_exact = compare("eq", w, rest, 0)
     if name == "floor_mod":
-        zero = primitive(w, "copysign", kind, 0, y)
+        # It has the sign of `y`, and still the derivative of `rest`.
+        negative = _plain("neg", w, subtract(w, 0.0, rest))
+        zero = select(w, compare("lt", w, y, 0), negative, add(w, rest, 0.0))
         return select(w, is_exact, zero, select(w, is_short, add(w, rest, y), rest))
     whole = lasting(w, primitive(w, "rint", kind, divide(w, subtract(w, x, rest), y)))
     floor = select(w, is_exact, whole, select(w, is_short, subtract(w, whole, 1), whole))
@@ -191,7 +205,7 @@ def _division(name: str, w: Writer, x: Number, y: Number) -> Scalar:
         return primitive(w, name, kind, x, y)
     result = primitive(w, name, kind, x, y)
     if kind.dtype.kind == "i":
-        if kind.is_weak and name == "floor_div" and bits_of(x) >= 63:
+        if kind.is_weak and name == "floor_div" and most_of(x) >= LARGEST:
             w.check((x.expr != np.iinfo(INT).min) | (y.expr != -1), _TOO_LARGE)
         negated = primitive(w, "neg", kind, x) if name == "floor_div" else 0
         result = select(w, compare("eq", w, y, -1), negated, result, kind)
@@ -222,7 +236,11 @@ def _bitwise(name: str, w: Writer, *values: Number) -> Scalar:
     kind = _counting(*values) if name == "bit_not" else promoted(*values)
     if kind.dtype.kind == "f":
         refuse("a bitwise operator takes integers")
-    return primitive(w, "not" if (kind.dtype, name) == (BOOL, "bit_not") else name, kind, *values)
+    if name == "bit_not":
+        _require_one_meaning(kind, *values)
+    name = "not" if (kind.dtype, name) == (BOOL, "bit_not") else name
+    result = primitive(w, name, kind, *values)
+    return replace(result, most=min(2 ** result.most.bit_length(), LARGEST))
 
 
 def _shift(name: str, w: Writer, x: Number, count: Number) -> Scalar:
@@ -241,12 +259,12 @@ def _shift(name: str, w: Writer, x: Number, count: Number) -> Scalar:
     is_inside = derived((count.expr >= 0) & (count.expr < width), Kind(BOOL), count)
     result = select(w, is_inside, shifted, beyond, kind)
     if name == "shr" or not kind.is_weak:
-        return replace(result, bits=x.bits)
-    most = next((n for n in (8, SIZE_BITS) if w.proves(count.expr <= n)), 63)
-    if x.bits + most >= 63:
+        return replace(result, most=x.most)
+    most = x.most << next((n for n in (8, 31) if w.proves(count.expr <= n)), 63)
+    if most >= LARGEST:
         result = lasting(w, result)
         w.check(_shift("shr", w, result, count).expr == x.expr, _TOO_LARGE)
-    return replace(result, bits=min(x.bits + most, 63))
+    return bounded(w, result, most)
 
 
 def _logic(name: str, w: Writer, *values: Number) -> Scalar:

@@ -18,7 +18,7 @@ from .scalars import (
     BOOL,
     FLOAT,
     INDEX,
-    SIZE_BITS,
+    LARGEST_SIZE,
     Kind,
     Scalar,
     as_index,
@@ -35,7 +35,7 @@ from .writer import Lessons, Retry, Writer, refuse
 
 
 class LargeInt(int):
-    """In place of `int`: an argument of more than SIZE_BITS, whose arithmetic needs more tests."""
+    """In place of `int`: an argument beyond LARGEST_SIZE, whose arithmetic needs more tests."""
 
 
 _PYTHON_TYPES = {bool: Kind(BOOL, True), int: INDEX, LargeInt: INDEX, float: Kind(FLOAT, True)}
@@ -108,6 +108,7 @@ class _Entry(Statements):
         self._types, self._nodes = types, _annotation_nodes(scope.definition)
         self._parameters = inspect.signature(scope.function, follow_wrapped=False).parameters
         self._sizes: dict[str, Scalar] = {}
+        self._small: dict[str, Scalar] = {}  # the parameters that are taken to be small
         self._arguments: dict[Memory, str] = {}
         self._first: list[Any] | None = None  # what the first `return` gives
 
@@ -143,9 +144,11 @@ class _Entry(Statements):
             return annotation.value
         if isinstance(annotation, Var) and annotation.is_scalar:
             kind = Kind(annotation.dtype)
+        if annotation is int:
+            return self._size(own, is_known_small=name in self._types)
         if kind:
-            bits = 63 if annotation is LargeInt else SIZE_BITS
-            return Scalar(w.scalar(own, kind.dtype), kind, bits=bits)
+            w.has_large_argument |= annotation is LargeInt
+            return Scalar(w.scalar(own, kind.dtype), kind)
         if not isinstance(annotation, Var):
             refuse(f"the type of `{name}` must be an `ft.Var`, `int`, `float` or `bool`")
         shape = tuple(map(self._extent, annotation.shape))
@@ -157,6 +160,21 @@ class _Entry(Statements):
         memory = Memory(array, name, is_input)
         self._arguments[memory] = own
         return whole(memory, shape)
+
+    def _size(self, name: str, is_known_small: bool = False) -> Scalar:
+        sizes = frozenset(() if is_known_small else [name])
+        size = Scalar(self.w.scalar(name, np.int64), INDEX, most=LARGEST_SIZE, sizes=sizes)
+        self._small[name] = size
+        return size
+
+    def check_sizes(self) -> None:
+        for name, size in self._small.items():
+            most = self.w.lessons.get("limit", name)
+            is_extent = any(size is extent for extent in self._sizes.values())
+            if most and (most == LARGEST_SIZE or not is_extent):  # memory limits an extent
+                with self.at(self.scope.definition.node):
+                    reason = f"`{name}` is beyond {most}, so arithmetic on it might overflow"
+                    self.w.demand((size.expr <= most) & (size.expr >= -most), reason)
 
     def _extent(self, extent: object) -> Index:
         if isinstance(extent, str):
@@ -176,8 +194,7 @@ class _Entry(Statements):
                 return self._parameter(name)
             case ast.Name(id=name):
                 if name not in self._sizes:
-                    size = self.w.scalar(self.w.parameter_name(name), np.int64)
-                    self._sizes[name] = Scalar(size, INDEX, bits=SIZE_BITS)
+                    self._sizes[name] = self._size(self.w.parameter_name(name))
                 return self._sizes[name]
         refuse("an extent in a string has only names, integers and arithmetic")
 
@@ -273,6 +290,7 @@ def translate(
         entry = _Entry(w, Scope(function, definition, ()), types or {})
         try:
             entry.declare_parameters()
+            entry.check_sizes()
             w.declare_faults()
             entry.run()
         except Retry:
@@ -280,6 +298,7 @@ def translate(
         with entry.at(definition.node):
             entry.translation.program = w.finish()
         entry.translation.outside = w.outside
+        entry.translation.program._returned = [r.name for r in entry.translation.returned]
         for returned in entry.translation.returned:
             if returned.source == "array":
                 entry.translation.program._caller.leave_unset(returned.name)

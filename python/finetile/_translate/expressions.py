@@ -7,7 +7,7 @@ import operator
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -21,6 +21,8 @@ from .liveness import assigned
 from .outside import Outside
 from .scalars import (
     BOOL,
+    INT,
+    LARGEST_COUNT,
     Kind,
     Number,
     Scalar,
@@ -32,6 +34,7 @@ from .scalars import (
     kind_of,
     lasting,
     load,
+    most_of,
     primitive,
     select,
     truth,
@@ -77,6 +80,19 @@ def _apply(node: ast.Call, translation: Callable[..., Any], args: list[Any], key
     return translation(*args, **keywords)
 
 
+def _keeps_low_bits(node: ast.expr) -> bool:
+    """Whether a result that fits is right even if its operands have wrapped."""
+    is_ring = isinstance(getattr(node, "op", None), ast.Add | ast.Sub | ast.Mult | ast.USub)
+    return is_ring or isinstance(node, ast.Tuple)
+
+
+def _decided(operand: Any, value: bool) -> Any:
+    """An operand of `and` or `or`, where it is known to be true or false."""
+    if not isinstance(operand, Scalar) or operand.kind.dtype != BOOL or operand.kind.may_be_weak:
+        return operand
+    return value if operand.kind.is_weak else np.bool_(value)
+
+
 class Cell:
     """Memory for a number that is assigned in several places. Its kind is learned from them."""
 
@@ -85,6 +101,7 @@ class Cell:
         self.kind: Kind | None = w.lessons.get(*self._key)
         if first is not None:
             self.kind = w.lessons.known[self._key] = either(self.kind, kind_of(first))
+        self._is_large = w.lessons.get("large", *self._key)
         self._local = w.local(identifier(name), self.kind.dtype) if self.kind else None
         if first is not None:
             self.store(w, first)
@@ -92,6 +109,8 @@ class Cell:
     def store(self, w: Writer, value: Number, is_labelled: bool = False) -> None:
         w.lessons.learn(either(self.kind, kind_of(value)), *self._key)
         assert self._local is not None and self.kind
+        if self.kind.dtype == INT and most_of(value) > LARGEST_COUNT:
+            w.lessons.learn(True, "large", *self._key)
         w.before_statement()
         if is_labelled:
             w.spend_labels()
@@ -99,7 +118,8 @@ class Cell:
 
     def load(self, may_change: bool = True) -> Scalar:
         assert self._local is not None and self.kind
-        return load(self._local, self.kind, may_change)
+        value = load(self._local, self.kind, may_change)
+        return value if self._is_large else replace(value, most=LARGEST_COUNT)
 
 
 @dataclass
@@ -152,7 +172,10 @@ class Expressions:
     def value(self, node: ast.expr, name: str = "t") -> Any:
         """`name` is for an array that it allocates."""
         with self.at(node):
+            is_in_subscript = self.w.is_in_subscript
+            self.w.is_in_subscript &= _keeps_low_bits(node)
             value = self._evaluate(node, name)
+            self.w.is_in_subscript = is_in_subscript
             if isinstance(value, np.ndarray):
                 return table(self.w, value, getattr(node, "id", name))
             return ListItems(value) if isinstance(value, list) else value
@@ -195,7 +218,9 @@ class Expressions:
 
     def _truth(self, value: Any) -> bool | Scalar:
         value = as_number(self.w, value)
-        if is_known(value) or isinstance(value, tuple):
+        if is_known(value):
+            return bool(self.w.outside.apply(bool, value))
+        if isinstance(value, tuple):
             return bool(value)
         if not isinstance(value, Scalar):
             refuse(f"{describe(value)} is neither true nor false")
@@ -205,7 +230,8 @@ class Expressions:
         python, ufunc = OPERATORS[type(op)]
         are_tuples = isinstance(values[0], tuple) and isinstance(op, ast.Add | ast.Mult)
         if is_known(values) or are_tuples:
-            return python(*(list(x) if isinstance(x, ListItems) else x for x in values))
+            operands = (list(x) if isinstance(x, ListItems) else x for x in values)
+            return python(*operands) if are_tuples else self.w.outside.apply(python, *operands)
         if ufunc is np.matmul:
             return reductions.matmul(self.w, *values)
         if all(isinstance(x, tuple) for x in values) and isinstance(op, ast.Eq | ast.NotEq):
@@ -259,7 +285,7 @@ class Expressions:
 
     def owner_and_key(self, node: ast.Subscript) -> list[Any]:
         w, owner = self.w, self.value(node.value)
-        outer, w.is_in_subscript = w.is_in_subscript, True
+        outer, w.is_in_subscript = w.is_in_subscript, not w.has_large_argument
         both = self.values([node.slice], [owner])
         w.is_in_subscript = outer
         return both
@@ -310,8 +336,10 @@ class Expressions:
         with w.supposing(node, ~test.expr):
             y = as_number(w, no())
         kind = either(kind_of(x), kind_of(y))
-        if kind.dtype == BOOL and (y is False or x is True):  # so that what it implies is seen
-            return primitive(w, "or" if x is True else "and", kind, test, y if x is True else x)
+        is_or, is_and = x is True or x is np.True_, y is False or y is np.False_
+        if kind.dtype == BOOL and (is_or or is_and):  # so that what it implies is seen
+            both = primitive(w, "or" if is_or else "and", kind, test, y if is_or else x)
+            return replace(both, kind=replace(both.kind, may_be_weak=kind.may_be_weak))
         return select(w, test, x, y)
 
     def _logic(
@@ -323,7 +351,7 @@ class Expressions:
         is_and = isinstance(node.op, ast.And)
         if isinstance(first, Scalar) and first.kind.dtype != BOOL:
             first = lasting(self.w, first)
-        decided = not is_and if isinstance(first, Scalar) and first.kind.dtype == BOOL else first
+        decided = _decided(first, not is_and)
         options = [lambda: self._logic(node, operands[1:], evaluate), lambda: decided]
         return self._choose(node, self._truth(first), *(options if is_and else options[::-1]))
 
@@ -337,13 +365,13 @@ class Expressions:
         elif isinstance(op, ast.In | ast.NotIn):
             if not is_known((left, right)):
                 refuse("`in` takes only constants here")
-            result = (left in right) == isinstance(op, ast.In)
+            result = self.w.outside.apply(operator.contains, right, left) == isinstance(op, ast.In)
         else:
             result = self.operate(op, left, right)
         if k + 1 == len(node.ops):
             return result
         rest = lambda: self._compare(node, right, k + 1)  # noqa: E731
-        return self._choose(node, self._truth(result), rest, lambda: False)
+        return self._choose(node, self._truth(result), rest, lambda: _decided(result, False))
 
     def _call(self, node: ast.Call, name: str) -> Any:
         w, keys = self.w, [keyword.arg for keyword in node.keywords]
@@ -365,7 +393,7 @@ class Expressions:
         if function in functions.ITERATORS:
             return functions.iterator(function, w, *args, **keywords)
         if functions.is_pure(function) and is_known([*args, *keywords.values()]):
-            return function(*args, **keywords)
+            return w.outside.apply(function, *args, **keywords)
         if function in functions.FUNCTIONS:
             return _apply(node, functions.FUNCTIONS[function], [w, *args], keywords)
         if functions.is_operator(function):
@@ -375,4 +403,5 @@ class Expressions:
         if not isinstance(function, FunctionType) or (is_library and package != "__main__"):
             refuse(f"a kernel cannot call `{ast.unparse(node.func)}`")
         w.lessons.known["inlined", node] = True
+        w.outside.read_function(function)
         return self.inline(node, function, args, keywords)

@@ -18,13 +18,16 @@ from .arithmetic import FLOAT_FUNCTIONS, UFUNCS, Operation, divide, first_extrem
 from .mixed import in_each_type
 from .scalars import (
     FLOAT,
+    INDEX,
     Kind,
     Scalar,
     as_index,
     cast,
     describe,
     kind_of,
+    most_of,
     primitive,
+    stored,
     truth,
 )
 from .tensors import (
@@ -159,11 +162,13 @@ def _range(w: Writer, *values: Any) -> Trips:
     if isinstance(step, int):
         return Trips(begin, end, step)
     w.demand(step.expr != 0, "the step of a range is 0")
-    return Trips(
-        0,
-        trip_count(w, begin, end, step),
-        item=lambda k: index_op(w, "add", begin, index_op(w, "mul", k, step)),
-    )
+
+    def item(k: Index) -> Index:
+        value = index_op(w, "add", begin, index_op(w, "mul", k, step))
+        most = max(most_of(begin), most_of(end))
+        return replace(value, most=most) if isinstance(value, Scalar) else value
+
+    return Trips(0, trip_count(w, begin, end, step), item=item)
 
 
 def _reversed(w: Writer, value: Any) -> Any:
@@ -250,6 +255,8 @@ def _transpose(w: Writer, x: Any, *axes: Any) -> View:
 
 
 def _astype(w: Writer, x: Any, dtype: Any) -> Any:
+    if isinstance(x, Scalar) and x.kind == INDEX:  # which must fit
+        return stored(w, x, np.dtype(dtype))
     return reductions.converted(w, x, np.dtype(dtype))
 
 

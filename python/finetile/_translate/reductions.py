@@ -110,13 +110,14 @@ def matmul(w: Writer, x: Any, y: Any) -> Any:
         refuse("this product takes vectors and matrices; `ft.ops.matmul` takes batches")
     require_equal(w, x.shape[-1], y.shape[0])
     k, dtype = len(x.shape) - 1, np.result_type(x.dtype, y.dtype)
-    terms = Formula(
-        x.shape + y.shape[1:],
-        dtype,
-        lambda index: multiply(w, x.at(w, index[: k + 1]), y.at(w, index[k:])),
-        (),
-    )
-    return as_number(w, _fold(w, terms, (k,), False, "add", dtype.type(0)))
+    wide = Kind(np.promote_types(dtype, np.float32) if dtype.kind == "f" else dtype)  # as NumPy's
+
+    def term(index: Indices) -> Number:
+        return multiply(w, cast(w, x.at(w, index[: k + 1]), wide), y.at(w, index[k:]))
+
+    terms = Formula(x.shape + y.shape[1:], wide.dtype, term, ())
+    sums = _fold(w, terms, (k,), False, "add", wide.dtype.type(0))
+    return as_number(w, sums) if wide.dtype == dtype else converted(w, sums, dtype)
 
 
 def sequence_sum(w: Writer, items: Any, start: Number = 0) -> Any:

@@ -15,7 +15,9 @@ from ..builder import Array, Expr
 from .writer import Writer, identifier, refuse
 
 BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
-SIZE_BITS = 31  # what is assumed of extents, iterators and small arguments, to leave out tests
+LARGEST = 2**63  # magnitude of an int64
+LARGEST_SIZE = 2**31 - 1  # what is assumed of extents and small arguments, to leave out tests
+LARGEST_COUNT = 2**62 + 2**60  # leaves room to add small terms for as long as a loop can run
 _LARGEST_REPEATED = 16  # operators in an expression that is copied to each use
 
 
@@ -27,6 +29,8 @@ class Kind:
     span: tuple[int, int] | None = None
     # Of an integer whose type in Python depends on the way that led here: the kinds it may have.
     alternatives: frozenset["Kind"] = frozenset()
+    float_size: int = 2  # of constants: the bytes of the smallest float that keeps their values
+    may_be_weak: bool = False  # of a NumPy bool that is Python's on some way
 
     @property
     def possible(self) -> frozenset["Kind"]:
@@ -41,7 +45,7 @@ class Kind:
         if self.span is None or np.result_type(dtype, self.sample) != dtype:
             return False
         if dtype.kind not in "iu":
-            return True
+            return dtype.kind != "f" or self.float_size <= dtype.itemsize
         return np.iinfo(dtype).min <= self.span[0] and self.span[1] <= np.iinfo(dtype).max
 
 
@@ -57,7 +61,8 @@ class Scalar:
     reads_memory: bool = False
     limits: tuple[int, int] | None = None  # of an index, from the type that it was read as
     unwrapped: "Scalar | None" = None  # of a NumPy integer: its value unless it overflows
-    bits: int = 63  # of a Python integer: its magnitude is at most 2 ** bits
+    most: int = LARGEST  # of a Python integer: a bound on its magnitude
+    sizes: frozenset[str] = frozenset()  # the parameters that this bound takes to be small
 
 
 Constant = bool | int | float | np.bool_ | np.number[Any]
@@ -74,6 +79,18 @@ def describe(value: object) -> str:
     return getattr(value, "description", None) or f"a {type(value).__name__}"
 
 
+def _float_size(value: float) -> int:
+    """A float may be rounded, but not to 0 or to infinity. An integer must stay as it is."""
+    for dtype in np.dtype(np.float16), np.dtype(np.float32):
+        limits = np.finfo(dtype)
+        if not value or value != value or abs(value) == float("inf"):
+            return dtype.itemsize
+        is_normal = float(limits.tiny) <= abs(value) <= float(limits.max)
+        if is_normal and (isinstance(value, float) or int(dtype.type(value)) == value):
+            return dtype.itemsize
+    return FLOAT.itemsize
+
+
 def kind_of(value: Number) -> Kind:
     if isinstance(value, Scalar):
         return value.kind
@@ -82,8 +99,9 @@ def kind_of(value: Number) -> Kind:
     if isinstance(value, np.generic):
         return Kind(value.dtype)
     if isinstance(value, float):
-        return Kind(FLOAT, True, (0, 0))
-    return Kind(BOOL if isinstance(value, bool) else INT, True, (value, value))
+        return Kind(FLOAT, True, (0, 0), float_size=_float_size(value))
+    dtype = BOOL if isinstance(value, bool) else INT
+    return Kind(dtype, True, (value, value), float_size=_float_size(value))
 
 
 def promoted(*values: Number) -> Kind:
@@ -96,21 +114,26 @@ def either(x: Kind | None, y: Kind) -> Kind:
     """A kind that holds the values of both, for what is now one of them and now the other."""
     if x is None or x == y:
         return y
-    common, possible = _holding_both(x, y), x.possible | y.possible
+    common, possible = holding_both(x, y), x.possible | y.possible
+    if common.dtype.kind == "f" and x.dtype.kind in "iu" and y.dtype.kind in "iu":
+        refuse("no one type holds both a uint64 and a signed integer; convert one of them")
+    if common.dtype == BOOL and not common.is_weak:
+        return Kind(BOOL, may_be_weak=any(k.is_weak or k.may_be_weak for k in (x, y)))
     may_wrap = any(k.dtype.itemsize < INT.itemsize for k in possible)
     if not may_wrap or len(possible) == 1 or any(k.dtype.kind not in "iu" for k in possible):
         return replace(common, alternatives=frozenset())
     strong, weak = {k for k in possible if not k.is_weak}, [k for k in possible if k.is_weak]
-    merged = [reduce(_holding_both, weak)] if weak else []
+    merged = [reduce(holding_both, weak)] if weak else []
     return replace(common, alternatives=frozenset([*strong, *merged]))
 
 
-def _holding_both(x: Kind, y: Kind) -> Kind:
+def holding_both(x: Kind, y: Kind) -> Kind:
     for constants, other in (x, y), (y, x):
         if not other.is_weak and constants.fits(other.dtype):
             return other
     span = (min(x.span[0], y.span[0]), max(x.span[1], y.span[1])) if x.span and y.span else None
-    return Kind(np.result_type(x.dtype, y.dtype), x.is_weak and y.is_weak, span)
+    dtype, size = np.result_type(x.dtype, y.dtype), max(x.float_size, y.float_size) if span else 2
+    return Kind(dtype, x.is_weak and y.is_weak, span, float_size=size)
 
 
 def expr_of(w: Writer, value: Number, dtype: DType) -> Expr:
@@ -122,14 +145,26 @@ def expr_of(w: Writer, value: Number, dtype: DType) -> Expr:
         return w.expr(dtype.type(value))
 
 
-def bits_of(value: Number) -> int:
-    """As an integer, its magnitude is at most 2 to this power."""
+def most_of(value: Number) -> int:
+    """A bound on its magnitude as an integer."""
     dtype = kind_of(value).dtype
     if dtype.kind == "f":
-        return 63
+        return LARGEST
     if not isinstance(value, Scalar):
-        return int(value).bit_length()
-    return min(value.bits if value.kind.is_weak else 64, 1 if dtype == BOOL else 8 * dtype.itemsize)
+        return abs(int(value))
+    by_type = 1 if dtype == BOOL else 2 ** (8 * dtype.itemsize) - 1
+    return min(value.most, by_type) if value.kind.is_weak else by_type
+
+
+def sizes_of(*values: Number) -> frozenset[str]:
+    return frozenset().union(*(x.sizes for x in values if isinstance(x, Scalar)))
+
+
+def bounded(w: Writer, value: Scalar, most: int) -> Scalar:
+    """A result that is not tested if `most` fits. The entry then tests the sizes behind that."""
+    if w.checks and most < LARGEST and not w.is_in_subscript:
+        w.limit_sizes(value.sizes, LARGEST_SIZE if most > 2**46 else 2**47)
+    return replace(value, most=min(most, LARGEST))
 
 
 def derived(expr: Expr, kind: Kind, *operands: Number) -> Scalar:
@@ -140,7 +175,8 @@ def derived(expr: Expr, kind: Kind, *operands: Number) -> Scalar:
         1 + sum(x.size for x in parts),
         any(x.may_change for x in parts),
         any(x.reads_memory for x in parts),
-        bits=max(map(bits_of, operands), default=63),
+        most=max(map(most_of, operands), default=LARGEST),
+        sizes=sizes_of(*parts),
     )
 
 
@@ -225,7 +261,7 @@ def snapshot(w: Writer, value: Scalar, name: str = "t", is_labelled: bool = Fals
     if is_labelled:
         w.spend_labels()
     local[()] = expr
-    return replace(load(local, value.kind, may_change=False), bits=value.bits)
+    return replace(load(local, value.kind, may_change=False), most=value.most, sizes=value.sizes)
 
 
 def _size(value: Scalar) -> int:

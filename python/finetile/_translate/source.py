@@ -5,8 +5,11 @@ import functools
 import inspect
 import io
 import linecache
+import os
 import re
+import time
 import tokenize
+import weakref
 from dataclasses import dataclass
 from types import CodeType, FunctionType
 
@@ -29,6 +32,10 @@ class Definition:
     node: ast.FunctionDef | ast.Lambda
     body: list[ast.stmt]
     directives: dict[ast.stmt, list[Directive]]
+
+
+_STARTED = time.time()
+_DEFINITIONS = weakref.WeakKeyDictionary[FunctionType, tuple[CodeType, Definition]]()
 
 
 def show_line(error: Error) -> None:
@@ -87,8 +94,29 @@ def _attach(
     return attached
 
 
+def _holds(outer: CodeType, code: CodeType) -> bool:
+    return outer == code or any(
+        isinstance(c, CodeType) and _holds(c, code) for c in outer.co_consts
+    )
+
+
+def _was_edited(code: CodeType, tree: ast.Module) -> bool:
+    """Only a file that was saved lately is compiled, since pytest and others rewrite the code."""
+    file = code.co_filename
+    if not os.path.exists(file) or os.path.getmtime(file) < _STARTED:
+        return False
+    return not _holds(compile(tree, file, "exec", dont_inherit=True), code)
+
+
 def definition_of(function: FunctionType) -> Definition:
-    code = function.__code__
+    """It is read once, so that later edits of the file do no harm."""
+    code, definition = _DEFINITIONS.get(function, (None, None))
+    if code is not function.__code__ or not definition:
+        _DEFINITIONS[function] = function.__code__, (definition := _read(function.__code__))
+    return definition
+
+
+def _read(code: CodeType) -> Definition:
     if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise invalid(f"`{code.co_name}` is a generator or a coroutine, which a kernel cannot be")
     try:
@@ -98,8 +126,11 @@ def definition_of(function: FunctionType) -> Definition:
             f"the source of `{code.co_name}` cannot be read; define it in a file or a notebook"
         ) from None
     file, nodes = code.co_filename, [node for node in ast.walk(tree) if _defines(node, code)]
-    if len(nodes) != 1:
-        reason = "this line has several lambdas" if nodes else "the file has changed since it ran"
+    if len(nodes) != 1 or _was_edited(code, tree):
+        is_ambiguous = len(nodes) > 1
+        reason = (
+            "this line has several lambdas" if is_ambiguous else "the file has changed since it ran"
+        )
         raise error_at(file, code.co_firstlineno, 0, reason)
     node = nodes[0]
     if isinstance(node, ast.FunctionDef):

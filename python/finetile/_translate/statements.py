@@ -4,6 +4,7 @@ import ast
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from types import FunctionType
 from typing import Any
 
@@ -19,12 +20,15 @@ from .scalars import (
     FLOAT,
     INDEX,
     INT,
+    LARGEST,
+    LARGEST_COUNT,
     Scalar,
     describe,
     expr_of,
     is_number,
     kind_of,
     lasting,
+    most_of,
     primitive,
     snapshot,
 )
@@ -219,13 +223,14 @@ class Statements(Expressions):
         are_ints = [k.is_weak and k.dtype == INT and not k.alternatives for k in kinds]
         if name not in self._estimates or are_ints != [True, True]:
             return self.operate(s.op, old, term)
-        if is_large_term(term):
+        if is_large_term(term) or most_of(old) > LARGEST_COUNT:
             w.lessons.learn(True, "estimated", self.scope.path, name)
         op = "add" if isinstance(s.op, ast.Add) else "sub"
         if (estimate := self._estimates[name]) is not None:
             term = lasting(w, term)
             estimate[()] = w.op(op, estimate[()], expr_of(w, term, FLOAT))
-        return primitive(w, op, INDEX, old, term)
+        total = primitive(w, op, INDEX, old, term)
+        return total if estimate is None else replace(total, most=LARGEST)
 
     # ---- Branches and loops ----
 

@@ -13,18 +13,19 @@ from ..builder import Array, Expr
 from .scalars import (
     INDEX,
     INT,
-    SIZE_BITS,
+    LARGEST_COUNT,
     Kind,
     Number,
     Scalar,
     as_index,
-    bits_of,
     convert,
     derived,
     describe,
     expr_of,
     is_number,
     lasting,
+    most_of,
+    sizes_of,
     stored,
 )
 from .writer import Writer, identifier, refuse
@@ -46,7 +47,11 @@ def index_expr(w: Writer, index: Index) -> Expr:
 def index_op(w: Writer, name: str, x: Index, y: Index) -> Index:
     """Folds what it can, so that extents which are constants stay ints."""
     expr = w.call("ft_build_simplify", w.op(name, index_expr(w, x), index_expr(w, y)))
-    return index_from(w, Expr(w, expr), x, y)
+    result = index_from(w, Expr(w, expr), x, y)
+    if name not in ("add", "sub", "mul") or not isinstance(result, Scalar):
+        return result
+    most = most_of(x) * most_of(y) if name == "mul" else most_of(x) + most_of(y)
+    return replace(result, most=min(most, max(result.most, LARGEST_COUNT)))
 
 
 def index_from(w: Writer, expr: Expr | int, *operands: Index) -> Index:
@@ -157,8 +162,10 @@ def allocate(
 def counting(w: Writer, name: str, begin: Index, end: Index, step: int = 1) -> Iterator[Scalar]:
     bounds = index_expr(w, begin), index_expr(w, end), fitting(step)
     with w.inside("ft_build_for", encode(identifier(name)), *bounds) as iterator:
-        is_given = not (isinstance(begin, Scalar) and begin.reads_memory)
-        yield Scalar(Expr(w, iterator), INDEX, bits=max(SIZE_BITS, bits_of(begin) * is_given))
+        # No loop gets further than this from its start.
+        reach = most_of(begin) + abs(step) * 2**40
+        most = min(max(most_of(begin), most_of(end)), reach)
+        yield Scalar(Expr(w, iterator), INDEX, most=most, sizes=sizes_of(begin, end))
 
 
 @contextmanager

@@ -54,7 +54,8 @@ class Writer(Builder):
         self.additions = self.writes = 0  # counts of statements, and of those that change arrays
         self.given: Expr | None = None  # the condition under which Python would get here
         self.outside = Outside()
-        self.is_in_subscript = False
+        self.is_in_subscript = False  # with only sums and products on the way from there
+        self.has_large_argument = False
         self.allocations: dict[Hashable, str] = {}  # the names of those that could be outputs
         self._conditionals: list[ast.expr] = []
         self._faults: dict[tuple[tuple[str, int], str], Array] = {}  # by place and reason
@@ -126,6 +127,14 @@ class Writer(Builder):
         self.before_statement()
         self._faults[key][()] = self._faults[key][()] | (~condition).astype("int32")
         self._are_faults_new = True
+
+    def limit_sizes(self, names: frozenset[str], most: int) -> None:
+        """A call fails at once if one of these parameters is larger."""
+        looser = [name for name in names if (self.lessons.get("limit", name) or most + 1) > most]
+        for name in looser:
+            self.lessons.known["limit", name] = most
+        if looser:
+            raise Retry
 
     def declare_faults(self) -> None:
         for key in self.lessons.get("faults") or ():

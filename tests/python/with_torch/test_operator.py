@@ -234,3 +234,19 @@ def test_an_unused_operator_goes_with_its_function():
     del f
     gc.collect()
     assert not hasattr(torch.ops.finetile, name)
+
+
+def test_results_that_an_operator_would_drop_or_reorder_are_refused():
+    vector = ft.Var[("n",), "float64", "inout"]
+
+    def passes_on(x: vector):
+        return x, x * 2
+
+    def updates(x: vector):
+        y = x * 2
+        x[:] = x * 3
+        return y, x
+
+    for function in passes_on, updates:
+        with pytest.raises(ft.InvalidError, match="as an operator it would give"):
+            ft.torch_function(function)
