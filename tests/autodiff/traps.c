@@ -70,6 +70,24 @@ Test(grad_traps, bare_pointers_may_interleave) {
   expect_overlap(forward, (ft_value[]){{.i = 2}, {.p = x}, {.p = x}});
 }
 
+Test(grad_traps, but_not_where_they_leave_no_gaps) {
+  const char *source = SOURCE(void f(int n, int ld, const double *x, double *y) {
+    for (int i = 0; i < 2; i++)
+      for (int j = 0; j < n; j++) y[i * ld + j] = x[i * ld + j] * x[i * ld + j];
+  });
+  ft_kernel *forward = compiled(ft_gradient_forward(gradient_of(ctx, source, NULL)), NULL);
+  double x[8] = {0};
+  cr_assert_eq(
+      ft_kernel_call(forward, (ft_value[]){{.i = 2}, {.i = 4}, {.p = x}, {.p = x + 2}}, NULL),
+      FT_OK);
+  expect_overlap(forward, (ft_value[]){{.i = 2}, {.i = 2}, {.p = x}, {.p = x + 1}});
+  source = SOURCE(void f(int n, const double *x, double *y) {
+    for (int i = n - 1; i >= 0; i--) y[i] = x[i] * x[i];
+  });
+  forward = compiled(ft_gradient_forward(gradient_of(ctx, source, NULL)), NULL);
+  expect_overlap(forward, (ft_value[]){{.i = 3}, {.p = x}, {.p = x + 1}});
+}
+
 Test(grad_traps, a_checked_call_refuses_overlap_wherever_data_leads) {
   const char *source =
       SOURCE(void f(const int at[1], const double x[2], double y[2]) { y[0] = x[at[0]] * x[at[0]];

@@ -46,11 +46,11 @@ typedef struct {
 // What must be tested before `scheduled` may run in place of `original`. Only if `may_coincide` can
 // an input and an output that are one array pass.
 EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled, bool may_coincide);
-// A derivative has no loops that are right for overlapping arguments, so it refuses them.
-void plan_required_tests(Pass *p, Func *f, EntryTests *tests);
-void translate_required_tests(Lowerer *t, Func *f, const EntryTests *tests);
 // Whether the tests of one phase pass; null if it has none.
 LowExpr *translate_entry_tests(Lowerer *t, Func *original, const EntryTests *tests, Phase phase);
+// `done` keeps the addresses of the ranges for further calls in the same scope.
+LowExpr *pair_is_apart(Lowerer *t, Func *f, Pair pair, Map *done);
+LowExpr *buffer_address(Lowerer *t, Var *var); // as a number
 // The buffers that may share memory when nothing has been tested.
 VarList buffers_aliased(Arena *a, Func *f);
 
@@ -84,6 +84,10 @@ HostCopies plan_host_copies(Arena *a, Func *f);
 // Returns whether the call must run on the CPU; null if it never does.
 LowExpr *copy_host_arrays(Lowerer *t, Func *f, const HostCopies *copies);
 LowExpr *address_on_device(Lowerer *t, LowExpr *base);
+
+// entry_required.c
+void plan_required_tests(Pass *p, Func *f, EntryTests *tests);
+void translate_required_tests(Lowerer *t, Func *f, const EntryTests *tests);
 
 // entry_rows.c
 LowExpr *translate_row_tests(Lowerer *t, RowTestList tests, StretchList others);

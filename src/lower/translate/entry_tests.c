@@ -281,28 +281,7 @@ EntryTests plan_entry_tests(Pass *p, Func *original, Func *scheduled, bool may_c
   return tests;
 }
 
-// Only for ranges that are exact, since a doubt is no reason to refuse a call.
-void plan_required_tests(Pass *p, Func *f, EntryTests *tests) {
-  Usage *usage = usage_of(p->arena, f);
-  LIST(const Reach *) earlier = {0};
-  for (int i = 0; i < f->buffers.count; i++) {
-    const Buffer *buffer = &f->buffers.at[i];
-    if (!usage[i].is_used || buffer->is_field || buffer_param(f, buffer) < 0)
-      continue;
-    BufferRange all = buffer_range(&p->tags, f, buffer, ACCESS_ALL, false);
-    if (!all.is_known || !all.is_exact)
-      continue;
-    Reach *reach = MAKE(p->arena, Reach, buffer->var, all);
-    if (usage[i].is_written)
-      reach->written = all;
-    EACH (other, earlier)
-      if (reach->written.is_known || other->written.is_known)
-        PUSH(p->arena, tests->required, (Pair){other, reach});
-    PUSH(p->arena, earlier, reach);
-  }
-}
-
-static LowExpr *address_of(Lowerer *t, Var *var) {
+LowExpr *buffer_address(Lowerer *t, Var *var) {
   return low_cast(t->arena, FT_I64, low_bitcast(t->arena, FT_U64, binding_of(t, var)->value));
 }
 
@@ -311,7 +290,7 @@ static LowExpr *byte_address(Lowerer *t, const Buffer *buffer, LowExpr *element)
   element = low_binary(a, FT_OP_MAX, low_binary(a, FT_OP_MIN, element, low_int(a, FARTHEST)),
                        low_int(a, -FARTHEST));
   LowExpr *size = low_int(a, (int64_t)ft_type_size(buffer->var->type));
-  return low_add(a, address_of(t, buffer->var), low_mul(a, element, size));
+  return low_add(a, buffer_address(t, buffer->var), low_mul(a, element, size));
 }
 
 static const ByteRange *bytes_of(Lowerer *t, Func *f, Var *var, const BufferRange *range,
@@ -350,7 +329,7 @@ static LowExpr *writes_miss(Lowerer *t, Func *f, const Reach *writer, const Reac
 
 static LowExpr *are_the_same(Lowerer *t, Var *x, Var *y) {
   Arena *a = t->arena;
-  LowExpr *same = low_binary(a, FT_OP_EQ, address_of(t, x), address_of(t, y));
+  LowExpr *same = low_binary(a, FT_OP_EQ, buffer_address(t, x), buffer_address(t, y));
   for (int d = 0; d < x->rank; d++) {
     Expr *x_stride = binding_of(t, x)->strides.at[d], *y_stride = binding_of(t, y)->strides.at[d];
     if (!expr_equal(x_stride, y_stride))
@@ -368,34 +347,13 @@ void translate_scans(Lowerer *t, StmtList scans) {
       bind_var(t, binding_of(t, s->var)->placement->source, *binding_of(t, s->var));
 }
 
-// `done` keeps the addresses of the ranges for further calls in the same scope.
-static LowExpr *pair_is_apart(Lowerer *t, Func *f, Pair pair, Map *done) {
+LowExpr *pair_is_apart(Lowerer *t, Func *f, Pair pair, Map *done) {
   Arena *a = t->arena;
   LowExpr *apart = writes_miss(t, f, pair.x, pair.y, done);
   apart = low_and(a, apart, writes_miss(t, f, pair.y, pair.x, done));
   if (pair.allows_in_place)
     apart = low_binary(a, FT_OP_OR, apart, are_the_same(t, pair.x->var, pair.y->var));
   return let_value(t, "apart", apart);
-}
-
-static bool declares_extents(Func *f, Var *var) {
-  ExprList extents = f->params.at[buffer_param(f, func_buffer(f, var))].extents;
-  return extents.count && extents.at[0];
-}
-
-// The elements of bare pointers may interleave, as those of two blocks of a matrix do. So such a
-// pair is refused only if it is one pointer.
-void translate_required_tests(Lowerer *t, Func *f, const EntryTests *tests) {
-  Arena *a = t->arena;
-  Map done = {0};
-  EACH (pair, tests->required) {
-    Var *x = pair.x->var, *y = pair.y->var;
-    LowExpr *overlap = low_not(a, pair_is_apart(t, f, pair, &done));
-    if (!declares_extents(f, x) || !declares_extents(f, y))
-      overlap = low_and(a, overlap, low_binary(a, FT_OP_EQ, address_of(t, x), address_of(t, y)));
-    fail_if(t, overlap, FT_ASSERTION,
-            format(a, "`%s` overlaps `%s`, which a derivative forbids", y->name, x->name));
-  }
 }
 
 static LowExpr *rows_are_apart(Lowerer *t, Func *f, const EntryTests *tests, Map *done) {
