@@ -23,6 +23,8 @@ void region_leave(Translator *t, Region *region, Tag *tag) {
 
 static void merge_target(Translator *t, Change change) {
   State old = change.object->state, other = change.state;
+  if (old.value && old.value == other.value && loop_counted_by(t, change.object))
+    return; // only a `continue` has advanced it
   state_set(t, change.object,
             (State){.target = old.target ? old.target : other.target,
                     .is_ambiguous = old.is_ambiguous || other.is_ambiguous ||

@@ -230,6 +230,13 @@ static void translate_while(Translator *t, Node *node, AssignedList assigned) {
   emit_fields(t, s);
 }
 
+Loop *loop_counted_by(Translator *t, Object *scalar) {
+  Loop *loop = t->frame ? t->frame->loop : NULL;
+  while (loop && !(loop->symbol && loop->iterator == scalar))
+    loop = loop->outer;
+  return loop;
+}
+
 void translate_loop(Translator *t, Node *node) {
   Node *cond = node->parts.at[LOOP_CONDITION], *body = node->parts.at[LOOP_BODY];
   if (node->tests_after && cond->kind == NODE_CONSTANT && !cond->value.u && !body->has_break &&

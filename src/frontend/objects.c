@@ -214,6 +214,11 @@ Var *object_var(Translator *t, Object *object) {
 Expr *scalar_read(Translator *t, Object *scalar) {
   if (scalar->state.value && t->assigning != scalar)
     return scalar->state.value;
+  Loop *loop = scalar->state.value ? NULL : loop_counted_by(t, scalar);
+  if (loop) { // a <For> does not keep its variable up to date
+    loop->node->is_uncounted = true;
+    t->guessed_wrong = true;
+  }
   return expr_load(t->arena, scalar->var, (ExprList){0});
 }
 

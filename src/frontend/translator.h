@@ -504,6 +504,7 @@ void translate_statement(Translator *t, Node *node);
 // An expression whose value is not used, or a statement.
 void translate_effect(Translator *t, Node *node);
 void translate_loop(Translator *t, Node *node);
+Loop *loop_counted_by(Translator *t, Object *scalar); // among the open ones; or null
 // The step clause of the innermost loop, for a <For> less its iterator's increment.
 void translate_step(Translator *t, Node *step);
 
