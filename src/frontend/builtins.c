@@ -90,11 +90,18 @@ static bool is_form_of(const char *name, const char *function) {
   return !*name;
 }
 
+// Only functions of floats have a form that ends in `f`. A `memcpyf` is the user's own.
+static bool names_entry(const char *name, const Known *entry) {
+  bool has_forms = entry->op ? entry->op != FT_OP_ABS || !strcmp(entry->name, "fabs")
+                             : !strncmp(entry->name, "ft_", strlen("ft_"));
+  return has_forms ? is_form_of(name, entry->name) : !strcmp(name, entry->name);
+}
+
 void classify_builtin(Function *f) {
   const char *name = f->symbol;
   bool has_prefix = skip_prefix(&name, "__builtin_") || skip_prefix(&name, "__tg_");
   for (int i = 0; i < COUNT_OF(known); i++) {
-    if (is_form_of(name, known[i].name) && (has_prefix || !needs_prefix(&known[i]))) {
+    if (names_entry(name, &known[i]) && (has_prefix || !needs_prefix(&known[i]))) {
       f->builtin = known[i].builtin;
       f->op = known[i].op;
       return;

@@ -297,7 +297,8 @@ bool translate_allocation(Translator *t, Node *node, Object *pointer, Ref *resul
   bool is_aligned = builtin == BUILTIN_ALIGNED_ALLOC && node->parts.count == 2;
   if ((builtin != BUILTIN_MALLOC && builtin != BUILTIN_CALLOC && !is_aligned) ||
       (element->kind != C_SCALAR && element->kind != C_STRUCT) || has_flexible_end(element) ||
-      (has_learned(t, LESSON_IN_MEMORY, node) && !strstr(node->function->symbol, "alloca")))
+      ((t->unit->uses_errno || has_learned(t, LESSON_IN_MEMORY, node)) &&
+       !strstr(node->function->symbol, "alloca")))
     return false;
   int64_t alignment;
   if (is_aligned &&

@@ -1,5 +1,6 @@
 // Reads libclang's types.
 #include "frontend/ctype.h"
+#include "frontend/annotations.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -181,6 +182,13 @@ bool has_new_aliasing_type(Unit *u, CXType type) {
 
 bool ctype_is_pointer(CType *type) {
   return type->kind == C_POINTER || type->kind == C_ARRAY;
+}
+
+CType *ctype_decayed(Arena *a, CType *type) {
+  if (type->kind != C_ARRAY)
+    return type;
+  return MAKE(a, struct CType, C_POINTER, FT_POINTER, type->target, .size = sizeof(void *),
+              .alignment = sizeof(void *), .clang = type->clang);
 }
 
 CType *ctype_element(CType *type) {

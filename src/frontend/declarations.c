@@ -168,10 +168,7 @@ void translate_initializer(Translator *t, Node *where, Object *object, CType *ty
 }
 
 Object *declare_pointer(Translator *t, Node *where, Decl *decl, bool is_set) {
-  CType *type = decl->type;
-  if (type->kind == C_ARRAY)
-    type = MAKE(t->scratch, struct CType, C_POINTER, FT_POINTER, type->target,
-                .size = sizeof(void *), .alignment = sizeof(void *), .clang = type->clang);
+  CType *type = ctype_decayed(t->scratch, decl->type);
   Object *pointer = object_new(t, OBJECT_LOCAL, decl->name, type, (ExprList){0}, NULL);
   pointer->target_shape = target_shape(t, where, decl->type, decl->extents);
   pointer->origin = pointer->decl = decl;

@@ -83,10 +83,10 @@ static void add_flag(Arena *a, Dialect *d, const char *word) {
     d->is_cpu_named = true;
   }
   // With the flag itself, clang would hide the loops inside nodes of OpenMP's.
-  if (is_one_of(word, "-fopenmp -fopenmp=*")) {
+  if (is_one_of(word, "-fopenmp -fopenmp=*"))
     add_define(a, d, "_OPENMP=201511");
-    d->has_openmp = true;
-  }
+  d->has_openmp |= is_one_of(word, "-fopenmp -fopenmp=*");
+  d->has_no_builtins |= is_one_of(word, "-fno-builtin* -ffreestanding");
   d->is_char_named |= is_one_of(word, "-fsigned-char -funsigned-char -fno-signed-char "
                                       "-fno-unsigned-char");
   if (is_one_of(word, "-fwrapv -fno-strict-overflow -fno-wrapv -fstrict-overflow"))

@@ -16,6 +16,7 @@ typedef struct {
   bool overflow_wraps;    // -fwrapv
   bool types_may_overlap; // -fno-strict-aliasing, or the kernel has a type that may alias
   bool has_openmp;
+  bool has_no_builtins;   // so a standard name that no system header declares is the user's
   bool has_limited_range; // complex products and quotients take no care of infinities
 } Dialect;
 

@@ -1,5 +1,6 @@
 // Globals and static locals. A constant one becomes a table of the kernel's. Any other is memory
 // outside it: the process's own variable if it has one, and else a copy that the program keeps.
+#include "frontend/annotations.h"
 #include "frontend/translator.h"
 #include "support/number.h"
 #include "support/symbols.h"
@@ -94,7 +95,7 @@ static const Global *describe_global(Translator *t, Node *where, Decl *decl) {
   if (!is_defined || decl->type->size < 0)
     return global;
   bool is_known = !holds_addresses(decl->initializer, decl->type);
-  if (decl->type->is_const && is_known && !cursor_has_attribute(u, decl->cursor, "weak") &&
+  if (decl->type->is_const && is_known && !cursor_is_weak(u, decl->cursor) &&
       !ctype_holds_pointers(decl->type)) {
     global->is_constant = true;
     return global;

@@ -14,13 +14,15 @@ static const char confined_functions[] =
     "aligned_alloc posix_memalign free memset memcpy memmove memcmp memchr strlen strcmp strncmp "
     "strchr strcpy strncpy rand srand random srandom rand_r drand48 lrand48 srand48 clock time "
     "clock_gettime gettimeofday omp_get_wtime omp_get_thread_num omp_get_num_threads "
-    "omp_get_max_threads omp_get_num_procs __errno_location __ctype_b_loc tolower toupper frexp "
-    "modf remquo sincos cexp clog cpow csqrt csin ccos ctan csinh ccosh ctanh";
+    "omp_get_max_threads omp_get_num_procs __errno_location __ctype_b_loc tolower toupper";
+// Likewise, and each has a form that ends in `f`.
+static const char confined_maths[] =
+    "frexp modf remquo sincos cexp clog cpow csqrt csin ccos ctan csinh ccosh ctanh";
 
-static bool is_listed(const char *list, const char *name) {
+static bool is_listed(const char *list, const char *name, const char *suffix) {
   for (const char *at = list; *at; at += strspn(at, " ")) {
     size_t length = strcspn(at, " ");
-    if (!strncmp(name, at, length) && (!name[length] || !strcmp(name + length, "f")))
+    if (!strncmp(name, at, length) && (!name[length] || !strcmp(name + length, suffix)))
       return true;
     at += length;
   }
@@ -108,14 +110,15 @@ static Outside *describe_outside(Translator *t, Node *call, const char *symbol, 
     refuse_node(t, call, "an outside function cannot take or return a 16-bit float; use a float");
   const char *name = symbol ? symbol : format(a, "ft_function_%d", ++t->unit->function_types);
   OutsideSymbol known = outside_symbol(t->unit->ctx, name);
-  struct Outside *callee =
-      MAKE(a, struct Outside, name,
-           format(a, symbol ? "%s %s(%s)" : "typedef %s (*%s)(%s)", type_text(t, call, result),
-                  name, parameters_text(t, call, signature, arguments)),
-           result_type(result), known.registered ? known.pure : is_listed(pure_functions, name),
-           .is_confined = !known.registered && is_listed(confined_functions, name),
-           .never_returns = call->function && call->function->never_returns, .is_indirect = !symbol,
-           .fixed_count = clang_getNumArgTypes(signature));
+  struct Outside *callee = MAKE(
+      a, struct Outside, name,
+      format(a, symbol ? "%s %s(%s)" : "typedef %s (*%s)(%s)", type_text(t, call, result), name,
+             parameters_text(t, call, signature, arguments)),
+      result_type(result), known.registered ? known.pure : is_listed(pure_functions, name, "f"),
+      .is_confined = !known.registered && (is_listed(confined_functions, name, "") ||
+                                           is_listed(confined_maths, name, "f")),
+      .never_returns = call->function && call->function->never_returns, .is_indirect = !symbol,
+      .fixed_count = clang_getNumArgTypes(signature));
   callee->returned = result->kind == C_STRUCT ? describe_aggregate(t, call, result) : NULL;
   EACH (argument, arguments) {
     bool is_struct = argument->type->kind == C_STRUCT;

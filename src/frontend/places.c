@@ -1,12 +1,11 @@
 // Places for messages, and the things that libclang's tree leaves out and the text shows, such as
-// pragmas and which clauses a `for` has.
+// which clauses a `for` has.
 #include "frontend/prelude.h"
 #include "frontend/unit.h"
-#include "support/text.h"
 
 #include <string.h>
 
-enum { MAX_QUOTE = 120, MAX_PRAGMA = 1000 };
+enum { MAX_QUOTE = 120 };
 
 typedef struct {
   const char *name, *clang_name, *text;
@@ -100,8 +99,7 @@ Place cursor_place(Unit *u, CXCursor cursor) {
   return place_of(u, start_of(cursor), true);
 }
 
-// Past white space, comments and joined lines.
-static const char *next_token(const char *at) {
+const char *next_token(const char *at) {
   for (;;) {
     at += strspn(at, " \t\r\n\f\v\\");
     const char *comment_end = strncmp(at, "/*", 2) ? NULL : strstr(at + 2, "*/");
@@ -114,8 +112,7 @@ static const char *next_token(const char *at) {
   }
 }
 
-// The `;` or `)` that ends the clause, or the end of the text.
-static const char *clause_end(const char *at) {
+const char *clause_end(const char *at) {
   for (int depth = 0; *at && (depth || !strchr(";)", *at)); at = next_token(at + 1)) {
     depth += (*at == '(') - (*at == ')');
     if (*at == '\'' && at[1] && at[2] == '\'')
@@ -137,68 +134,6 @@ void find_for_clauses(Unit *u, CXCursor loop, bool present[3]) {
   }
 }
 
-// The start of the line before `at`, with the lines that backslashes join to it; null if it is too
-// long to be a pragma.
-static const char *previous_line(const char *text, const char *at) {
-  const char *start = at;
-  for (; start > text && at - start < MAX_PRAGMA; start--) {
-    const char *end = start - 1;
-    if (*end != '\n')
-      continue;
-    if (end > text && end[-1] == '\r')
-      end--;
-    if (end == text || end[-1] != '\\')
-      return start;
-  }
-  return start == text ? text : NULL;
-}
-
-static bool has_word(const char *start, const char *end, const char *word) {
-  for (size_t length; start < end; start += length ? length : 1) {
-    length = identifier_length(start);
-    if (length == strlen(word) && !strncmp(start, word, length))
-      return true;
-  }
-  return false;
-}
-
-const char *openmp_pragma_over(Unit *u, CXCursor statement) {
-  CXFile handle;
-  unsigned offset;
-  clang_getFileLocation(start_of(statement), &handle, NULL, NULL, &offset);
-  if (!handle)
-    return NULL;
-  const char *text = file_of(u, handle)->text, *end = text + offset, *found = NULL;
-  // Other directives, comments and blank lines may stand between the pragma and the statement.
-  for (const char *line; (line = previous_line(text, end)); end = line - 1) {
-    const char *token = next_token(line);
-    bool is_directive = token < end && *token == '#';
-    if (token < end && !is_directive)
-      break;
-    if (is_directive && has_word(token, end, "pragma") && has_word(token, end, "omp"))
-      found = format(u->arena, "%.*s\n%s", (int)(end - token), token, found ? found : "");
-    if (line == text)
-      break;
-  }
-  return found;
-}
-
-bool pragma_has(const char *pragma, const char *word) {
-  return pragma && has_word(pragma, strchr(pragma, '\0'), word);
-}
-
-bool pragma_lists(const char *pragma, const char *clause, const char *name) {
-  for (const char *at = pragma; *at;) {
-    size_t length = identifier_length(at);
-    const char *next = next_token(at + (length ? length : 1));
-    if (has_word(at, at + length, clause) && *next == '(' &&
-        has_word(next, clause_end(next + 1), name))
-      return true;
-    at = next;
-  }
-  return false;
-}
-
 bool cursor_has_range(Unit *u, CXCursor designated) {
   CXFile handle;
   unsigned offset;
@@ -207,19 +142,10 @@ bool cursor_has_range(Unit *u, CXCursor designated) {
   return memmem(at, strcspn(at, "="), "...", strlen("..."));
 }
 
-bool cursor_has_attribute(Unit *u, CXCursor declaration, const char *name) {
-  if (!clang_Cursor_hasAttrs(declaration))
-    return false;
-  EACH (child, cursor_children(u, declaration)) {
-    CXFile handle;
-    unsigned offset;
-    clang_getSpellingLocation(clang_getCursorLocation(child), &handle, NULL, NULL, &offset);
-    const char *word =
-        handle && clang_isAttribute(child.kind) ? file_of(u, handle)->text + offset : "";
-    word = strncmp(word, "gnu::", strlen("gnu::")) ? word : word + strlen("gnu::");
-    size_t length = identifier_length(word), frame = strncmp(word, "__", 2) ? 0 : 2;
-    if (length == strlen(name) + 2 * frame && !strncmp(word + frame, name, strlen(name)))
-      return true;
-  }
-  return false;
+const char *cursor_text(Unit *u, CXCursor statement, const char **file) {
+  CXFile handle;
+  unsigned offset;
+  clang_getFileLocation(start_of(statement), &handle, NULL, NULL, &offset);
+  *file = handle ? file_of(u, handle)->text : "";
+  return *file + (handle ? offset : 0);
 }

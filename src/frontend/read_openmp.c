@@ -1,9 +1,12 @@
-// Statements under OpenMP's pragmas. A kernel computes what a team of one thread would.
+// Statements under OpenMP's pragmas. A kernel computes what they would without those.
 //
 // `private` and `firstprivate` give a statement copies of variables, so what it assigns is lost
 // afterwards. Here each copy is a variable of its own, in a block around the statement.
+#include "frontend/prelude.h"
 #include "frontend/reader.h"
+#include "support/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -26,12 +29,9 @@ static bool starts_as_original(const Privates *p, const Decl *decl) {
   return pragma_lists(p->pragma, "firstprivate", decl->name);
 }
 
-// A parameter that is declared as an array is a pointer, whose extents belong to the entry.
 static bool is_copied(const Privates *p, Decl *decl) {
-  bool is_array_parameter = decl->cursor.kind == CXCursor_ParmDecl && decl->type->kind == C_ARRAY;
   return (pragma_lists(p->pragma, "private", decl->name) || starts_as_original(p, decl)) &&
-         !pragma_lists(p->pragma, "lastprivate", decl->name) && !CONTAINS(p->inner, decl) &&
-         !is_array_parameter;
+         !pragma_lists(p->pragma, "lastprivate", decl->name) && !CONTAINS(p->inner, decl);
 }
 
 static Decl *copy_in(Arena *a, Privates *p, Decl *decl) {
@@ -43,8 +43,11 @@ static Decl *copy_in(Arena *a, Privates *p, Decl *decl) {
       return known.copy;
   if (!is_copied(p, decl))
     return decl;
+  bool is_parameter = decl->cursor.kind == CXCursor_ParmDecl;
   PUSH(a, p->copies,
-       (Copy){decl, MAKE(a, Decl, decl->name, decl->type, decl->cursor, decl->extents)});
+       (Copy){decl,
+              MAKE(a, Decl, decl->name, is_parameter ? ctype_decayed(a, decl->type) : decl->type,
+                   decl->cursor, decl->extents)});
   return LAST(p->copies).copy;
 }
 
@@ -65,6 +68,14 @@ static Node *declare_copy(Reader *r, const Privates *p, Copy copy) {
   return node_declaring(r, copy.copy);
 }
 
+// The copy's extents are evaluated anew.
+static bool may_have_changed(Node *node) {
+  EACH (part, node ? node->parts : (NodeList){0})
+    if (may_have_changed(part))
+      return true;
+  return node && (node->has_effects || (node->kind == NODE_NAME && node->decl->is_assigned));
+}
+
 static Node *read_with_privates(Reader *r, CXCursor cursor, const char *pragma) {
   Privates p = {r->privates, pragma};
   r->privates = &p;
@@ -74,8 +85,14 @@ static Node *read_with_privates(Reader *r, CXCursor cursor, const char *pragma) 
     return statement;
   Node *block = node_new(r, NODE_BLOCK, cursor);
   block->holds_privates = true;
-  EACH (copy, p.copies)
+  EACH (copy, p.copies) {
+    EACH (extent, copy.copy->extents)
+      if (may_have_changed(extent))
+        return node_unsupported(r, cursor,
+                                "the size of a private array may have changed since its "
+                                "declaration; declare it in the loop");
     node_add(r, block, declare_copy(r, &p, copy));
+  }
   return node_add(r, block, statement);
 }
 
@@ -96,14 +113,68 @@ static bool shares_loop(Node *node) {
   return node && node->wants_threads;
 }
 
-// One thread would leave work undone if the threads divide it by their numbers, and do not ask how
-// many they are.
-Node *read_under_openmp(Reader *r, CXCursor cursor, const char *pragma) {
-  Node *node = read_with_privates(r, cursor, pragma);
-  if (pragma_has(pragma, "parallel") && !shares_loop(node) && calls(node, "omp_get_thread_num") &&
-      !calls(node, "omp_get_num_threads"))
-    return node_unsupported(r, cursor,
-                            "this region counts on having several threads; write a `for` over "
-                            "them, or ask `omp_get_num_threads` how many there are");
-  return node;
+// One thread would leave work undone if the threads do not ask how many they are.
+static bool counts_on_threads(const char *pragma, Node *node) {
+  if (!pragma_has(pragma, "parallel") || calls(node, "omp_get_num_threads"))
+    return false;
+  bool is_shared = shares_loop(node) || pragma_has(pragma, "sections");
+  bool is_fixed = pragma_has(pragma, "num_threads"), asks_which = calls(node, "omp_get_thread_num");
+  return is_shared ? is_fixed && asks_which : is_fixed || asks_which;
+}
+
+// The first word outside brackets that makes copies of another kind, or is not known; else null.
+static const char *unknown_word(Arena *a, const char *pragma) {
+  static const char known[] = "pragma _Pragma omp parallel for simd atomic critical barrier single "
+                              "master masked sections section "
+                              "ordered flush nowait read write update capture seq_cst relaxed "
+                              "schedule collapse private firstprivate "
+                              "lastprivate shared reduction num_threads if proc_bind aligned "
+                              "safelen simdlen default order nontemporal";
+  int depth = 0;
+  for (const char *at = pragma; *at; at = skip_token(at)) {
+    depth += (*at == '(') - (*at == ')');
+    const char *word = arena_substring(a, at, depth ? 0 : identifier_length(at));
+    if (*word && !pragma_has(known, word))
+      return word;
+  }
+  bool copies_all =
+      pragma_lists(pragma, "default", "private") || pragma_lists(pragma, "default", "firstprivate");
+  return copies_all ? "default" : NULL;
+}
+
+// The iterators of the loops that threads share are private without being listed.
+static const char *with_iterators(Unit *u, const char *pragma, CXCursor loop) {
+  const char *collapse = strstr(pragma, "collapse");
+  long count = collapse ? strtol(collapse + strcspn(collapse, "123456789)"), NULL, 10) : 1;
+  if (!pragma_has(pragma, "for") || pragma_has(pragma, "simd"))
+    return pragma;
+  for (CursorList parts; count > 0 && (parts = cursor_children(u, loop)).count;
+       loop = LAST(parts)) {
+    count -= loop.kind == CXCursor_ForStmt;
+    if (loop.kind == CXCursor_ForStmt && parts.at[0].kind == CXCursor_BinaryOperator)
+      pragma =
+          format(u->arena, "%s private(%s)", pragma,
+                 unit_string(u, clang_getCursorSpelling(cursor_children(u, parts.at[0]).at[0])));
+  }
+  return pragma;
+}
+
+Node *read_with_openmp(Reader *r, CXCursor cursor) {
+  Arena *a = r->unit->arena;
+  Pragmas found = openmp_pragma_over(r->unit, cursor);
+  // All the statements of a macro have its place.
+  if (!found.certain || found.place == r->last_pragma)
+    return read_plain(r, cursor);
+  r->last_pragma = found.place;
+  const char *word = unknown_word(a, found.certain);
+  if (word)
+    return node_unsupported(
+        r, cursor,
+        format(a, "a kernel cannot follow OpenMP's `%s`; remove that, or -fopenmp", word));
+  Node *node = read_with_privates(r, cursor, with_iterators(r->unit, found.certain, cursor));
+  if (!counts_on_threads(found.certain, node))
+    return node;
+  return node_unsupported(r, cursor,
+                          "this region counts on having several threads; write a `for` over "
+                          "them, or ask `omp_get_num_threads` how many there are");
 }

@@ -73,6 +73,9 @@ Decl *read_decl(Reader *r, CXCursor declaration) {
               .is_static = clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1);
   map_put(u->arena, &u->decls, cursor_identity(declaration), decl);
 
+  if (is_overaligned(u, declaration))
+    u->overaligned = decl->name;
+
   CursorList children = cursor_children(u, declaration);
   bool is_initialized = !clang_Cursor_isNull(clang_Cursor_getVarDeclInitializer(declaration));
   EACH (child, SLICE(children, 0, children.count - is_initialized))
@@ -122,7 +125,7 @@ static Node *read_loop(Reader *r, CXCursor cursor) {
   Node *loop = node_new(r, NODE_LOOP, cursor);
   loop->is_for = cursor.kind == CXCursor_ForStmt;
   loop->tests_after = cursor.kind == CXCursor_DoStmt;
-  loop->wants_threads = loop->is_for && pragma_has(openmp_pragma_over(r->unit, cursor), "for");
+  loop->wants_threads = loop->is_for && pragma_has(openmp_pragma_over(r->unit, cursor).all, "for");
 
   bool present[3] = {children.count == 4, true, children.count == 4};
   if (loop->is_for && children.count < 4)
@@ -152,7 +155,8 @@ static Node *read_labelled(Reader *r, CXCursor cursor) {
   Node *named = node->holds_privates ? LAST(node->parts) : node;
   add_label(r, named, label);
   PUSH(r->unit->arena, node->targets, label);
-  named->wants_threads |= named->is_for && pragma_has(openmp_pragma_over(r->unit, cursor), "for");
+  named->wants_threads |=
+      named->is_for && pragma_has(openmp_pragma_over(r->unit, cursor).all, "for");
   return node;
 }
 
@@ -234,8 +238,7 @@ Node *read_node(Reader *r, CXCursor cursor) {
     fail_at(r->unit->ctx, FT_LIMIT, cursor_place(r->unit, cursor),
             "expressions, statements and calls are nested more than %d deep", MAX_SYNTAX_DEPTH);
   bool may_have_pragma = r->unit->dialect.has_openmp && !r->is_in_expression;
-  const char *pragma = may_have_pragma ? openmp_pragma_over(r->unit, cursor) : NULL;
-  Node *node = pragma ? read_under_openmp(r, cursor, pragma) : read_plain(r, cursor);
+  Node *node = may_have_pragma ? read_with_openmp(r, cursor) : read_plain(r, cursor);
   r->depth--;
   return node;
 }
@@ -276,6 +279,19 @@ static bool never_returns(Unit *u, CXCursor function) {
                 "((noreturn))");
 }
 
+static void classify_library_function(Unit *u, Function *f) {
+  bool is_compilers = !strncmp(f->name, "__builtin_", strlen("__builtin_"));
+  bool is_ours = !strncmp(f->name, "ft_", strlen("ft_"));
+  if (!u->dialect.has_no_builtins || is_compilers || is_ours ||
+      clang_Location_isInSystemHeader(clang_getCursorLocation(f->cursor)))
+    classify_builtin(f);
+  if (u->uses_errno && may_set_errno(f)) {
+    f->builtin = BUILTIN_NONE;
+    f->name = f->symbol += is_compilers ? strlen("__builtin_") : 0;
+  }
+  u->uses_errno |= !strcmp(f->name, "__errno_location");
+}
+
 Function *read_function(Reader *r, CXCursor declaration) {
   Unit *u = r->unit;
   Function *f = map_get(&u->functions, cursor_identity(declaration));
@@ -290,10 +306,7 @@ Function *read_function(Reader *r, CXCursor declaration) {
   CXCursor definition = clang_getCursorDefinition(declaration);
   bool has_body = !clang_Cursor_isNull(definition);
   if (!has_body || clang_Location_isInSystemHeader(clang_getCursorLocation(definition)))
-    classify_builtin(f);
-  if (u->uses_errno && may_set_errno(f))
-    f->builtin = BUILTIN_NONE;
-  u->uses_errno |= !strcmp(f->name, "__errno_location");
+    classify_library_function(u, f);
   f->never_returns = never_returns(u, declaration);
   // One that takes a variable number of arguments is called where the process or the linker has it.
   bool is_variadic = has_body && clang_Cursor_isVariadic(definition) &&
@@ -302,7 +315,7 @@ Function *read_function(Reader *r, CXCursor declaration) {
     fail_at(u->ctx, FT_UNSUPPORTED, cursor_place(u, definition),
             "`%s` takes a variable number of arguments; pass an array", f->name);
   // So is one that another file may replace.
-  bool is_weak = has_body && r->depth && cursor_has_attribute(u, definition, "weak");
+  bool is_weak = has_body && r->depth && cursor_is_weak(u, definition);
   f->is_defined = has_body && !f->builtin && !is_variadic && !is_weak;
   if (f->is_defined) {
     f->cursor = definition;
@@ -313,9 +326,14 @@ Function *read_function(Reader *r, CXCursor declaration) {
 
 Function *read_kernel(Unit *u) {
   Function *kernel = read_function(&(Reader){u}, u->kernel);
-  if (!u->uses_errno)
-    return kernel;
-  // The maths functions that came before `errno` must be called too.
-  u->functions = u->decls = (Map){0};
-  return read_function(&(Reader){u}, u->kernel);
+  if (u->uses_errno) { // so the maths functions that came before it must be called too
+    u->functions = u->decls = (Map){0};
+    kernel = read_function(&(Reader){u}, u->kernel);
+  }
+  if (u->overaligned && kernel->body->has_outside_call)
+    fail_at(
+        u->ctx, FT_UNSUPPORTED, cursor_place(u, u->kernel),
+        "a kernel aligns its variables to %d bytes, and `%s` asks for more; pass it as a parameter",
+        MAX_ALIGNMENT, u->overaligned);
+  return kernel;
 }

@@ -1,6 +1,7 @@
 // Shared by the files that read libclang's tree into the syntax tree.
 #pragma once
 
+#include "frontend/annotations.h"
 #include "frontend/syntax.h"
 
 // Nodes deep, counting those of the calls around.
@@ -12,7 +13,8 @@ typedef struct {
   Unit *unit;
   int depth;
   bool is_in_expression;
-  Privates *privates; // of the innermost statement that has an OpenMP pragma
+  const char *last_pragma; // its place in the text
+  Privates *privates;      // of the innermost statement that has an OpenMP pragma
 } Reader;
 
 Node *read_node(Reader *r, CXCursor cursor);
@@ -28,7 +30,7 @@ Node *node_with_children(Reader *r, NodeKind kind, CXCursor cursor);
 Node *node_unsupported(Reader *r, CXCursor cursor, const char *reason);
 Node *node_declaring(Reader *r, Decl *decl);
 // read_openmp.c
-Node *read_under_openmp(Reader *r, CXCursor cursor, const char *pragma);
+Node *read_with_openmp(Reader *r, CXCursor cursor);
 void note_declared(Reader *r, Decl *decl);
 Decl *use_variable(Reader *r, Decl *decl); // returns its private copy, if it has one here
 // read_jumps.c

@@ -1,4 +1,5 @@
 // What the rest of a file does with a static variable of the kernel's.
+#include "frontend/annotations.h"
 #include "frontend/unit.h"
 
 // How the value of an expression is used.
@@ -100,7 +101,7 @@ static bool only_kernel_reaches(Unit *u, const void *declaration, const void *ke
   map_put(u->arena, seen, declaration, u);
   EACH (mention, mentions_of(u, declaration))
     if (mention.user != kernel && !map_get(seen, mention.user) &&
-        (!map_get(&u->static_functions, mention.user) ||
+        (u->hides_mention || !map_get(&u->static_functions, mention.user) ||
          !only_kernel_reaches(u, mention.user, kernel, seen)))
       return false;
   return true;
@@ -108,5 +109,5 @@ static bool only_kernel_reaches(Unit *u, const void *declaration, const void *ke
 
 bool is_kernels_alone(Unit *u, CXCursor variable) {
   return only_kernel_reaches(u, cursor_identity(variable), cursor_identity(u->kernel), &(Map){0}) &&
-         !u->hides_mention;
+         !u->hides_variable;
 }

@@ -1,4 +1,5 @@
 // The public ways from C text to a program.
+#include "frontend/annotations.h"
 #include "frontend/instructions.h"
 #include "frontend/translator.h"
 #include "support/file.h"
@@ -10,6 +11,7 @@ enum { MAX_SOURCE_BYTES = 1 << 25, MAX_DEFINITION_DEPTH = 256 };
 
 static Func *translate_unit(Unit *u) {
   unit_parse(u);
+  heed_gcc_extensions(u);
   InstructionList instructions = read_instructions(u);
   u->kernel = unit_find_kernel(u);
   struct Func *f = arena_copy(u->lasting, translate_kernel(u, read_kernel(u)), 1, sizeof *f);

@@ -181,7 +181,7 @@ void translate_effect(Translator *t, Node *node) {
   case NODE_ASSIGN: translate_assignment(t, node, false); break;
   case NODE_CALL: translate_call(t, node, false); break;
   case NODE_INDIRECT_CALL: call_through_pointer(t, node, false); break;
-  case NODE_CAST: translate_effect(t, node->parts.at[0]); break;
+  case NODE_CAST: // whose extents may have effects too
   case NODE_COMMA:
     EACH (part, node->parts)
       translate_effect(t, part);

@@ -370,10 +370,18 @@ StringList unit_files(Unit *u) {
   return files;
 }
 
-bool unit_names_target(Unit *u) {
+StringList user_texts(Unit *u) {
+  StringList texts = {0};
+  PUSH(u->arena, texts, u->text);
   EACH (handle, included_files(u))
-    if (!clang_Location_isInSystemHeader(clang_getLocationForOffset(u->parsed, handle, 0)) &&
-        names_target_macro(clang_getFileContents(u->parsed, handle, NULL)))
+    if (!clang_Location_isInSystemHeader(clang_getLocationForOffset(u->parsed, handle, 0)))
+      PUSH(u->arena, texts, clang_getFileContents(u->parsed, handle, NULL));
+  return texts;
+}
+
+bool unit_names_target(Unit *u) {
+  EACH (text, user_texts(u))
+    if (names_target_macro(text))
       return true;
-  return names_target_macro(u->text);
+  return false;
 }

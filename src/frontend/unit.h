@@ -36,6 +36,7 @@ typedef struct {
   bool hides_mention, hides_variable;                      // likewise
   int static_locals, function_types;                       // named so far
   Map checked_types;                                       // for `may_alias`
+  const char *overaligned;                                 // some variable that has been read
   bool uses_plain_char, uses_errno;
 } Unit;
 
@@ -52,6 +53,7 @@ CXCursor unit_find_kernel(Unit *u);
 // The source's name, then those of the files that it includes, in the program's arena.
 StringList unit_files(Unit *u);
 
+StringList user_texts(Unit *u); // of the source, and of the headers that are not the system's
 // Whether the user's own files test the architecture or the CPU.
 bool unit_names_target(Unit *u);
 
@@ -72,12 +74,9 @@ Place unit_place(Unit *u, CXSourceLocation location);
 Place cursor_place(Unit *u, CXCursor cursor);
 // Which of the three clauses a `for` has. libclang only lists those that are there.
 void find_for_clauses(Unit *u, CXCursor loop, bool present[3]);
-// The text of the OpenMP pragmas that stand before the statement; null if there are none.
-const char *openmp_pragma_over(Unit *u, CXCursor statement);
-bool pragma_has(const char *pragma, const char *word); // which may be null
-// Whether `name` is in the brackets of such a clause.
-bool pragma_lists(const char *pragma, const char *clause, const char *name);
-// One of GNU's, with or without underscores.
-bool cursor_has_attribute(Unit *u, CXCursor declaration, const char *name);
+// Where the statement starts in the text of its file.
+const char *cursor_text(Unit *u, CXCursor statement, const char **file);
+const char *next_token(const char *at); // past white space, comments and joined lines
+const char *clause_end(const char *at); // the `;` or `)` that ends it, or the end of the text
 // Whether a designated initialiser has GNU's form `[first ... last]`.
 bool cursor_has_range(Unit *u, CXCursor designated);

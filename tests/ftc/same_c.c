@@ -203,10 +203,66 @@ Test(same_c, openmp_gives_copies_of_private_variables) {
                 "printf(\"%d.\", k(3, (int[]){1, 2, 3}));", "-fopenmp", "1323327.");
 }
 
+Test(same_c, openmp_pragmas_are_found_as_the_compiler_finds_them) {
+  EXPECT_OUTPUT("#define DOUBLE(x) for (i = 0; i < 2; i++) x[i] *= 2\nint k(int x[])",
+                "{ int i = 10, t = 100, u = 1000;\n"
+                "#pragma omp parallel for\n/* a comment\n of two lines */\nDOUBLE(x);\n"
+                "_Pragma(\"omp parallel for private(t) firstprivate(x)\")\n"
+                "for (int j = 0; j < 1; j++) t = *x++;\n"
+                "#if 0\n#pragma omp parallel for private(u)\n#endif\n"
+                "for (int j = 0; j < 2; j++) u += 1000;\n"
+                "return x[0] + i + t + u; }",
+                "printf(\"%d.\", k((int[]){1, 2}));", "-fopenmp", "3112.");
+}
+
+Test(same_c, an_iterator_outlives_a_continue_in_what_is_skipped) {
+  EXPECT_OUTPUT(
+      "void k(int n, int *x)",
+      "{ for (int j = 0; j < n; j++) {"
+      "    if (x[j] == 2) goto scale; if (x[j] == 1) continue; x[j] += 2; scale: x[j] *= 2; }"
+      "  for (int *p = x; p < x + n; p++) {"
+      "    switch (*p > 1) { case 1: if (*p > 4) { if (*p == 10) break; ++*p; } if (*p == 4) "
+      "continue; }"
+      "    *p += 100; } }",
+      "int x[] = {1, 2, 3, 4}; k(4, x); printf(\"%d %d %d %d.\", x[0], x[1], x[2], x[3]);", "",
+      "101 4 110 113.");
+}
+
+Test(same_c, names_and_flags_in_the_text) {
+  EXPECT_OUTPUT(
+      "void memsetf(float *, int, int);\n#ifdef MAIN\n"
+      "void memsetf(float *x, int v, int n) { while (n--) x[n] = v; }\n#endif\nfloat k(float *x)",
+      "{ memsetf(x, 7, 4); return x[0]; }", "printf(\"%g.\", k((float[4]){0}));", "", "7.");
+  EXPECT_OUTPUT(
+      "double exp(double);\n#ifdef MAIN\ndouble exp(double x) { return 9; }\n#endif\nint k(int x)",
+      "{ return exp(x); }", "printf(\"%d.\", k(1));", "-fno-builtin", "9.");
+  EXPECT_OUTPUT("#ifdef MAIN\nint g(void) { return 4; }\n#else\n#pragma weak g\n"
+                "int g(void) { return 2; }\n#endif\nint k(void)",
+                "{ return g(); }", "printf(\"%d.\", k());", "", "4.");
+  EXPECT_OUTPUT("#pragma GCC optimize(\"wrapv\")\nint k(int x)", "{ return x + 1 > x; }",
+                "printf(\"%d.\", k(2147483647));", "", "0.");
+  EXPECT_OUTPUT("int k(int n, int *x)", "{ (void)(int(*)[n++])x; return n; }",
+                "printf(\"%d.\", k(1, 0));", "", "2.");
+  EXPECT_OUTPUT(
+      "#include <errno.h>\n#include <stdlib.h>\nint k(size_t n)",
+      "{ errno = 0; char *p = malloc(n); if (!p) return errno == ENOMEM; free(p); return 2; }",
+      "printf(\"%d.\", k(1ul << 60));", "", "1.");
+}
+
 Test(same_c, what_cannot_mean_the_same_is_refused) {
   save("k.c", "#include <omp.h>\nvoid k(int *x) {\n#pragma omp parallel num_threads(2)\n"
               "x[omp_get_thread_num()] = 1; }");
   EXPECT_RUN("ftc compile k.c -fopenmp -o k.o", 1, "counts on having several threads");
+  save("k.c", "void k(int *x, int j) {\n#pragma omp parallel for linear(j : 2)\n"
+              "for (int i = 0; i < 4; i++) x[j] = 1; }");
+  EXPECT_RUN("ftc compile k.c -fopenmp -o k.o", 1, "cannot follow OpenMP's `linear`");
+  save("k.c", "void g(void *); void k(void) { _Alignas(4096) char page[9]; g(page); }");
+  EXPECT_RUN("ftc compile k.c -o k.o", 1, "`page` asks for more");
+  save("k.c", "struct __attribute__((scalar_storage_order(\"big-endian\"))) S { int n; };"
+              "int k(struct S *s) { return s->n; }");
+  EXPECT_RUN("ftc compile k.c -o k.o", 1, "swap the bytes yourself");
+  save("k.c", "#pragma redefine_extname g h\nint g(void); int k(void) { return g(); }");
+  EXPECT_RUN("ftc compile k.c -o k.o", 1, "redefine_extname");
   const char *const hidden_users[] = {
       "__attribute__((constructor)) static void set(void) { n = 5; }",
       "static void set(void) { n = 5; } void other(void) __attribute__((alias(\"set\")));",

@@ -1,4 +1,5 @@
 // What a file shows of a variable: whether pointers may reach it, and its value.
+#include "frontend/annotations.h"
 #include "frontend/regions/tree.h"
 
 #include <string.h>
