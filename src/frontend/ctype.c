@@ -170,14 +170,16 @@ static CXType underlying(CXType type) {
   }
 }
 
-bool has_new_aliasing_type(Unit *u, CXType type) {
-  for (; type.kind != CXType_Invalid && !map_get(&u->checked_types, type.data[0]);
-       type = underlying(type)) {
-    map_put(u->arena, &u->checked_types, type.data[0], u);
-    if (cursor_has_attribute(u, clang_getTypeDeclaration(type), "may_alias"))
-      return true;
+bool type_may_alias(Unit *u, CXType type) {
+  enum { UNASKED, NO, YES };
+  if (type.kind == CXType_Invalid)
+    return false;
+  if (map_get_int(&u->aliasing_types, type.data[0]) == UNASKED) {
+    bool may = cursor_has_attribute(u, clang_getTypeDeclaration(type), "may_alias") ||
+               type_may_alias(u, underlying(type));
+    map_put_int(u->arena, &u->aliasing_types, type.data[0], may ? YES : NO);
   }
-  return false;
+  return map_get_int(&u->aliasing_types, type.data[0]) == YES;
 }
 
 bool ctype_is_pointer(CType *type) {

@@ -40,8 +40,7 @@ struct CType {
 };
 
 CType *ctype_of(Unit *u, CXType type);
-// Whether it is made of a type with the attribute `may_alias`, other than one asked about before.
-bool has_new_aliasing_type(Unit *u, CXType type);
+bool type_may_alias(Unit *u, CXType type);   // it is made of one with that attribute
 CType *ctype_decayed(Arena *a, CType *type); // an array as a pointer to its first element
 bool ctype_is_pointer(CType *type);          // or an array
 // What remains when the dimensions of an array are taken off.

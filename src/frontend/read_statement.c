@@ -9,7 +9,7 @@ enum { MAX_INLINED_NODES = 20 * MAX_STMTS };
 
 Node *node_new(Reader *r, NodeKind kind, CXCursor cursor) {
   CType *type = ctype_of(r->unit, clang_getCursorType(cursor));
-  r->unit->dialect.types_may_overlap |= has_new_aliasing_type(r->unit, clang_getCursorType(cursor));
+  r->unit->dialect.types_may_overlap |= type_may_alias(r->unit, clang_getCursorType(cursor));
   r->unit->uses_plain_char |=
       type->clang.kind == CXType_Char_S || type->clang.kind == CXType_Char_U;
   Node *node =

@@ -35,7 +35,7 @@ typedef struct {
   Map mentions, static_functions;                          // for sharing.c
   bool hides_mention, hides_variable;                      // likewise
   int static_locals, function_types;                       // named so far
-  Map checked_types;                                       // for `may_alias`
+  Map aliasing_types;                                      // for `may_alias`
   const char *overaligned;                                 // some variable that has been read
   bool uses_plain_char, uses_errno;
 } Unit;

@@ -56,6 +56,15 @@ Test(cc, variables_keep_their_values) {
   check_program("variables.c", "-O2");
 }
 
+// Without --all, so that the guards are evaluated.
+Test(cc, what_surrounds_a_nest_keeps_its_meaning) {
+  EXPECT_RUN(
+      EACH_COMPILER("cp $SOURCE/tests/fixtures/cc/surroundings.c p.c && $cc -O2 p.c -o plain && "
+                    "ftc cc --threads 2 $cc -O2 p.c -o ours && nm ours | grep -q __ft_guarded && "
+                    "./plain >expected && ./ours | diff - expected"),
+      0, "");
+}
+
 Test(cc, openmp_clauses_keep_their_meaning) {
   check_program("openmp.c", "-O2 -fopenmp");
 }

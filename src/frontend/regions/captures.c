@@ -120,17 +120,51 @@ static int count_named(VariableList list, const char *name) {
   return count;
 }
 
+// A variable, or something else that the tree does not count as one, such as an enum's constant.
+static bool may_declare(ft_unit *u, Definition *function, const char *name) {
+  NameUses *mentions = map_get_string(&function->mentions, name);
+  EACH (offset, mentions ? mentions->offsets : (IntList){0})
+    if (!map_get(&function->seen, u->text + offset))
+      return true;
+  return count_named(function->variables, name);
+}
+
+static bool is_in_dead_code(Phrase *p) {
+  for (; p->parent; p = p->parent) {
+    Phrase *choice = p->parent;
+    enum CXBinaryOperatorKind kind = binary_kind(choice);
+    int64_t truth;
+    if ((choice->kind == CXCursor_IfStmt || choice->kind == CXCursor_ConditionalOperator ||
+         kind == CXBinaryOperator_LAnd || kind == CXBinaryOperator_LOr) &&
+        p != choice->parts.at[0] && phrase_is_constant(choice->parts.at[0], &truth) &&
+        (truth != 0) != (p == choice->parts.at[1] && kind != CXBinaryOperator_LOr))
+      return true;
+  }
+  return false;
+}
+
+// Compilers drop such code, and programs count on that to link. The call would name the variable.
+static bool may_be_undefined(const Capture *c) {
+  EACH (use, c->uses)
+    if (!is_in_dead_code(use))
+      return false;
+  return clang_Cursor_hasVarDeclExternalStorage(c->variable->cursor) == 1;
+}
+
 static void check_reachable(Captures *all, Capture *c) {
   ft_unit *u = all->unit;
   Variable *v = c->variable;
   int at = c->uses.at[0]->at.begin;
-  if (c->is_shared && (v->offset > all->region->owner->at.begin ||
-                       count_named(all->region->owner->variables, v->name)))
+  if (c->is_shared &&
+      (v->offset > all->region->owner->at.begin || may_declare(u, all->region->owner, v->name)))
     refuse_at(
         u, at,
         format(u->arena, "a helper uses `%s`, which cannot be named where the nest is", v->name));
   if (!v->owner && declared_with(u, v->name, "weak __weak__ weakref alias __alias__ register"))
     refuse_at(u, at, format(u->arena, "`%s` is a weak symbol or an alias", v->name));
+  if (may_be_undefined(c))
+    refuse_at(u, at,
+              format(u->arena, "only dead code uses `%s`, which may be defined nowhere", v->name));
   CXType base = c->type;
   while (base.kind == CXType_Pointer || is_array_type(base))
     base = clang_getCanonicalType(base.kind == CXType_Pointer ? clang_getPointeeType(base)
@@ -140,6 +174,8 @@ static void check_reachable(Captures *all, Capture *c) {
     refuse_at(
         u, at,
         format(u->arena, "its function declares the type of `%s`; declare that outside", v->name));
+  if (base.kind == CXType_Record && clang_Cursor_isAnonymous(declaration))
+    refuse_at(u, at, format(u->arena, "the type of `%s` has no name; give it one", v->name));
 }
 
 // ---- Names ----
@@ -269,7 +305,9 @@ static void keep_restrict(Captures *all) {
   EACH (c, all->list) {
     if (!c->variable || !c->variable->is_parameter || !c->variable->declaration)
       continue;
-    EACH_TOKEN(token, u->text, c->variable->declaration->at)
+    c->is_restrict = clang_isRestrictQualifiedType(c->variable->type);
+    Stretch brackets = {c->variable->offset, c->variable->declaration->at.end};
+    EACH_TOKEN(token, u->text, brackets)
     c->is_restrict |= token_is_among(u->text, token, "restrict __restrict __restrict__");
   }
 }

@@ -261,11 +261,23 @@ static bool inspect_phrase(Inspection *s, Phrase *p, Surroundings around) {
   return false;
 }
 
+static bool is_wide_bit_field(Phrase *p) {
+  int width = p->kind == CXCursor_MemberRefExpr
+                  ? clang_getFieldDeclBitWidth(clang_getCursorReferenced(p->cursor))
+                  : 0;
+  return width > 32 && width < 64;
+}
+
 static void inspect(Inspection *s, Phrase *p, Surroundings around) {
   if (s->obstacle)
     return;
   if (clang_isVolatileQualifiedType(p->type) || p->type.kind == CXType_Atomic)
     obstruct(s, p, "it uses something that is volatile or atomic");
+  if (clang_isExpression(p->kind) &&
+      type_may_alias(&s->unit->clang, clang_getCursorType(p->cursor)))
+    obstruct(s, p, "one of its types has the attribute `may_alias`");
+  if (s->unit->is_from_gcc && is_wide_bit_field(p))
+    obstruct(s, p, "it uses a bit-field of over 32 bits, in whose width GCC computes");
   if (p->parent && p->parent->at.begin != p->at.begin && clang_isStatement(p->parent->kind))
     inspect_pragmas(s, p);
   if (clang_isExpression(p->kind) && is_float_type(p->type))

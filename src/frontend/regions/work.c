@@ -22,19 +22,46 @@ typedef struct {
   Arena *arena;
   CaptureList captures;
   Enclosing *loops;
-  bool is_reached; // whenever the loops around have trips
+  bool is_reached;     // whenever the loops around have trips
+  bool follows_others; // statements, which may have changed what is in memory
   int substitutions, counted_depth;
 } Estimate;
+
+static Phrase *with_members(Phrase *p) {
+  while (whole_variable(user_of(p)) && bare(user_of(p)->parts.at[0]) == p)
+    p = user_of(p);
+  return p;
+}
+
+// Whether the region may assign this member of a struct variable, or a part of it.
+static bool assigns_member(Capture *whole, Phrase *member) {
+  EACH (use, whole->uses) {
+    Phrase *part = with_members(use);
+    bool changes = writer_of(part) || unary_kind(user_of(part)) == CXUnaryOperator_AddrOf;
+    bool is_other = part != use && clang_getTypeDeclaration(use->type).kind != CXCursor_UnionDecl &&
+                    !clang_equalCursors(clang_getCursorReferenced(user_of(use)->cursor),
+                                        clang_getCursorReferenced(member->cursor));
+    if (changes && !is_other)
+      return true;
+  }
+  return false;
+}
 
 // `p->size.rows` or `*n`, where the caller has `p` or `n` and the region does not change it.
 static const char *lvalue_text(Estimate e, Phrase *p) {
   p = bare(p);
   Capture *c = capture_used_at(e.captures, p);
-  if (c)
-    return c->is_written ? NULL : c->source;
+  if (c) // a pointer is passed by address because it may change
+    return c->is_written || (c->passing == PASS_ADDRESS && !is_integer_type(c->type) &&
+                             c->type.kind != CXType_Record)
+               ? NULL
+               : c->source;
   bool is_member = p->kind == CXCursor_MemberRefExpr;
   if (!e.is_reached || (!is_member && unary_kind(p) != CXUnaryOperator_Deref) ||
       (p->type.kind == CXType_Pointer && e.seen->stored & type_set(p->type)))
+    return NULL;
+  Capture *owner = capture_used_at(e.captures, bare(p->parts.at[0]));
+  if (owner && owner->type.kind == CXType_Record && assigns_member(owner, p))
     return NULL;
   const char *whole = lvalue_text(e, p->parts.at[0]);
   if (!whole || !is_member)
@@ -124,6 +151,9 @@ static const char *trips_text(Estimate e, Clauses c, struct Enclosing *loop, boo
   // A division, or the middle of an outer loop, is only near the truth; so are unsigned
   // differences.
   *is_exact &= !strchr(first, '/') && !strchr(limit, '/') && !strchr(first, '-');
+  // So is a bound in memory that an earlier statement may have set.
+  *is_exact &= !(e.follows_others && e.seen->stored & type_set(bare(test->parts.at[1])->type) &&
+                 (strstr(limit, "->") || strstr(limit, "(*")));
   // A start that is converted may be a negative one that becomes huge.
   int64_t constant;
   *is_exact &= test->parts.at[0]->type.kind == loop->iterator->type.kind ||
@@ -171,6 +201,7 @@ static const char *work_of_each(Estimate e, PhraseList statements) {
     if (term)
       PUSH(e.arena, terms, term);
     e.is_reached &= !has_jump(p);
+    e.follows_others |= p->kind != CXCursor_DeclStmt;
   }
   return terms.count ? format(e.arena, "(%s)", join(e.arena, terms, " + ")) : NULL;
 }

@@ -137,7 +137,7 @@ static const char *join_objects(SourcePlan *plan, const char *rest, Words forwar
   for (int i = 0; i < forwarded.count; i++)
     add_word(&hide, formatted("--localize-symbol=%s", forwarded.at[i]));
   const char *support = plan->build->record ? recorder(plan)
-                        : forwarded.count   ? openmp_forwarders(forwarded)
+                        : forwarded.count   ? openmp_forwarders(forwarded, plan->toolchain->triple)
                                             : NULL;
   if (support && !add_support(plan, support, &link))
     return "the compiler did not accept the code that supports its kernels";

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <signal.h>
 #include <string.h>
 
 // The objects are our own and the compiler's, for 64-bit little-endian machines.
@@ -87,15 +88,48 @@ static const char finder[] =
     "  return found == (void *)known ? 0 : found;\n"
     "}\n";
 
-const char *openmp_forwarders(Words names) {
-  const char *text = finder;
+// The program does not know of these threads. So they take none of its signals, but for faults and
+// profiling, and they follow the caller's modes of floating point, such as flushing to zero.
+static const char quiet_worker[] =
+    "extern unsigned long __ft_self(void) __asm__(\"pthread_self\");\n"
+    "extern int __ft_mask(int, const void *, void *) __asm__(\"sigprocmask\");\n"
+    "struct __ft_job { void (*start)(void *), *data; unsigned long caller, modes; };\n"
+    "static void __ft_work(void *given) {\n"
+    "  struct __ft_job *job = given;\n"
+    "  unsigned long signals[16] = {%#lxul}, own = __ft_modes();\n"
+    "  if (__ft_self() == job->caller) { job->start(job->data); return; }\n"
+    "  __ft_mask(%d, signals, 0);\n"
+    "  __ft_set_modes(job->modes);\n"
+    "  job->start(job->data);\n"
+    "  __ft_set_modes(own);\n"
+    "}\n";
+
+static const char *worker_code(const char *triple) {
+  static const char modes[] =
+      "static unsigned long __ft_modes(void) {\n"
+      "  unsigned long m = 0; __asm__ __volatile__(%s); return m;\n}\n"
+      "static void __ft_set_modes(unsigned long m) { __asm__ __volatile__(%s); }\n";
+  unsigned long blocked = ~0UL;
+  const int kept[] = {SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV, SIGPROF};
+  for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
+    blocked &= ~(1UL << (kept[i] - 1));
+  bool is_x86 = matches(triple, "x86_64*");
+  return formatted(
+      "%s%s",
+      formatted(modes, is_x86 ? "\"stmxcsr %0\" : \"+m\"(m)" : "\"mrs %0, fpcr\" : \"=r\"(m)",
+                is_x86 ? "\"ldmxcsr %0\" : : \"m\"(m)" : "\"msr fpcr, %0\" : : \"r\"(m)"),
+      formatted(quiet_worker, blocked, SIG_BLOCK));
+}
+
+const char *openmp_forwarders(Words names, const char *triple) {
+  const char *text = formatted("%s%s", finder, worker_code(triple));
   for (int i = 0; i < names.count; i++) {
     const char *name = names.at[i], *parameters = "void", *arguments = "";
     bool starts_team = !strcmp(name, "GOMP_parallel"), takes_lock = strstr(name, "_lock");
     const char *result = matches(name, "omp_*") && !takes_lock ? "int" : "void";
     if (starts_team) {
       parameters = "void (*start)(void *), void *data, unsigned n, unsigned flags";
-      arguments = "start, data, n, flags";
+      arguments = "__ft_work, &(struct __ft_job){start, data, __ft_self(), __ft_modes()}, n, flags";
     } else if (takes_lock) {
       parameters = "void *lock";
       arguments = "lock";

@@ -114,4 +114,4 @@ bool is_openmp_symbol(const char *name);
 // are those that the source's own code needs.
 const char *missing_symbol(SourcePlan *plan, Words needed, Words own);
 // C that defines these functions of OpenMP by finding them when the program runs.
-const char *openmp_forwarders(Words names);
+const char *openmp_forwarders(Words names, const char *triple);
