@@ -31,11 +31,6 @@ static bool is_known_ahead(const Survey *survey, Expr *e) {
   return !loads_inner_local(survey, e) && !survey_changes(survey, survey->region, e);
 }
 
-bool divides_by_variable(Expr *e) {
-  return e->kind == EXPR_OP && op_divides(e->op) && !type_is_float(e->type) &&
-         !expr_is_int(e->args.at[1], NULL);
-}
-
 static bool find_fault(void *data, Expr *e) {
   bool is_scalar = e->kind == EXPR_LOAD && e->var->kind == VAR_LOCAL && !e->var->rank;
   *(bool *)data |=

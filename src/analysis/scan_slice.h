@@ -35,7 +35,6 @@ typedef struct {
 Tag *scan_tag(RangeScan *scan);
 Var *scan_declare(RangeScan *scan, const char *name, Expr *value);
 bool is_declared_inside(const Survey *survey, Var *var); // a local of the region
-bool divides_by_variable(Expr *e);                       // of integers, which may trap
 bool may_fault(StmtList list, ExprList exprs);
 Expr *widened_load(Expr *e);
 // A bound of an integer that can be evaluated ahead of the region, in the same loops; or null.

@@ -226,6 +226,18 @@ bool expr_is_speculable(Expr *e) {
   return op_is_total(e);
 }
 
+bool divides_by_variable(Expr *e) {
+  return e->kind == EXPR_OP && op_divides(e->op) && !type_is_float(e->type) &&
+         !expr_is_int(e->args.at[1], NULL);
+}
+
+bool expr_may_trap(Expr *e) {
+  EACH (arg, e->args)
+    if (expr_may_trap(arg))
+      return true;
+  return divides_by_variable(e);
+}
+
 bool expr_uses_iterator(Expr *e) {
   EACH (arg, e->args)
     if (expr_uses_iterator(arg))

@@ -167,6 +167,8 @@ bool expr_contains(Expr *e, Expr *part); // a node that is equal to it
 bool expr_has_call(Expr *e);
 bool expr_reads_memory(Expr *e);
 bool exprs_read_memory(ExprList list);
+bool divides_by_variable(Expr *e); // its own operator does, on integers
+bool expr_may_trap(Expr *e);       // some part of it does
 // Whether it can be evaluated where the source would not: no load, no call, and no division,
 // shift or float-to-integer conversion that might be undefined.
 bool expr_is_speculable(Expr *e);

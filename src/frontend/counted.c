@@ -95,7 +95,8 @@ static Expr *solve(Translator *t, Counting *c, Expr *cond, bool is_alone) {
   if (expr_is_op(cond, FT_OP_AND)) {
     // The second bound will be computed even when the first ends the loop.
     Expr *x = solve(t, c, cond->args.at[0], false), *y = solve(t, c, cond->args.at[1], false);
-    if (!x || !y || !(expr_is_speculable(y) || (is_stable(t, y) && y->depth <= 2)))
+    if (!x || !y ||
+        !(expr_is_speculable(y) || (is_stable(t, y) && y->depth <= 2 && !expr_may_trap(y))))
       return NULL;
     return c->step > 0 ? expr_min(a, x, y) : expr_max(a, x, y);
   }

@@ -255,6 +255,8 @@ static Expr *lay_out_for(Translator *t, const Counting *c, Expr *begin, struct f
   s->end = expr_fold(a, FT_OP_CEIL_DIV, EXPRS(distance, expr_max(a, c->stride, expr_int(a, 1))));
   if (c->may_step_back)
     s->end = with_steps_back(a, s->end, begin, c->stride);
+  if (expr_may_trap(c->stride)) // C works it out only after a trip
+    s->end = expr_select(a, expr_compare(a, FT_OP_GT, distance, s->begin), s->end, s->begin);
   s->step = 1;
   return expr_fold(a, c->step > 0 ? FT_OP_ADD : FT_OP_SUB,
                    EXPRS(begin, expr_mul(a, iterator, c->stride)));
@@ -295,6 +297,8 @@ static void leave_for(Translator *t, const Counting *c, Counters counters, Stmt 
   Expr *last = !is_plain     ? advanced(t, c, begin, trips)
                : c->step > 0 ? expr_max(a, begin, c->end)
                              : expr_min(a, begin, c->end);
+  if (c->stride && expr_may_trap(c->stride))
+    last = expr_select(a, expr_compare(a, FT_OP_GT, trips, zero), last, begin);
   store_last_value(t, c->scalar, as_variable(t, c, last));
 }
 

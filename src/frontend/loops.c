@@ -54,7 +54,7 @@ static void scan_assignments(Scan *scan, Node *node, bool may_skip) {
               node->kind == NODE_SWITCH || node->op == FT_OP_AND || node->op == FT_OP_OR;
   EACH (part, node->parts) {
     scan_assignments(scan, part, may_skip);
-    may_skip |= part && part->has_continue;
+    may_skip |= part && (part->has_continue || part->has_return);
   }
 }
 

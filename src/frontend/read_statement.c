@@ -160,6 +160,24 @@ static Node *read_labelled(Reader *r, CXCursor cursor) {
   return node;
 }
 
+static bool is_case(CXCursor cursor) {
+  return cursor.kind == CXCursor_CaseStmt || cursor.kind == CXCursor_DefaultStmt;
+}
+
+// One that belongs to the `switch` around the statement; else a null cursor.
+static CXCursor find_case(Unit *u, CXCursor statement) {
+  CursorList pending = {0};
+  PUSH(u->arena, pending, statement);
+  while (pending.count) {
+    CXCursor at = pending.at[--pending.count];
+    if (is_case(at))
+      return at;
+    if (clang_isStatement(at.kind) && at.kind != CXCursor_SwitchStmt)
+      APPEND(u->arena, pending, cursor_children(u, at));
+  }
+  return clang_getNullCursor();
+}
+
 // Clang nests the first statement of a case inside it. Here they are siblings.
 static Node *read_switch(Reader *r, CXCursor cursor) {
   Unit *u = r->unit;
@@ -168,7 +186,7 @@ static Node *read_switch(Reader *r, CXCursor cursor) {
   Node *body = node_new(r, NODE_BLOCK, children.at[1]);
   bool has_braces = children.at[1].kind == CXCursor_CompoundStmt;
   EACH (child, has_braces ? cursor_children(u, children.at[1]) : SLICE(children, 1, 2)) {
-    while (child.kind == CXCursor_CaseStmt || child.kind == CXCursor_DefaultStmt) {
+    while (is_case(child)) {
       CursorList parts = cursor_children(u, child);
       Node *mark = node_new(r, NODE_CASE, child);
       EACH (bound, SLICE(parts, 0, parts.count - 1))
@@ -176,6 +194,12 @@ static Node *read_switch(Reader *r, CXCursor cursor) {
       node_add(r, body, mark);
       child = LAST(parts);
     }
+    // It can be reached even if no statement before it can, so the whole `switch` is refused.
+    CXCursor nested = find_case(u, child);
+    if (!clang_Cursor_isNull(nested))
+      return node_unsupported(r, nested,
+                              "this case is inside another statement; write it directly in the "
+                              "braces of its `switch`");
     node_add(r, body, read_node(r, child));
   }
   return node_add(r, node, body);
@@ -213,11 +237,6 @@ static Node *read_statement(Reader *r, CXCursor cursor) {
   case CXCursor_IndirectGotoStmt:
     return node_unsupported(r, cursor,
                             "a computed `goto` is not in the kernel language; write a `switch`");
-  case CXCursor_CaseStmt:
-  case CXCursor_DefaultStmt:
-    return node_unsupported(r, cursor,
-                            "this case is inside another statement; write it directly in the "
-                            "braces of its `switch`");
   default: break;
   }
   return node_unsupported(r, cursor,

@@ -228,6 +228,18 @@ Test(same_c, an_iterator_outlives_a_continue_in_what_is_skipped) {
       "101 4 110 113.");
 }
 
+Test(same_c, what_a_loop_skips_is_not_done) {
+  EXPECT_OUTPUT("int k(int n, const int *x)",
+                "{ int s = 0, i = 0;"
+                "  while (i < n) { int c = x[i++]; if (c) goto plain; c = x[i++]; plain: s += c; }"
+                "  return s; }",
+                "printf(\"%d.\", k(5, (int[]){1, 2, 0, 40, 300}));", "", "343.");
+  EXPECT_OUTPUT("long k(long n, long w)",
+                "{ long s = 0, i; for (i = 0; i < n; i += n / w) s++;"
+                "  for (long j = 0; j < w && j < 50 / w; j++) s += 10; return s + 100 * i; }",
+                "printf(\"%ld %ld.\", k(0, 0), k(7, 3));", "", "0 834.");
+}
+
 Test(same_c, names_and_flags_in_the_text) {
   EXPECT_OUTPUT(
       "void memsetf(float *, int, int);\n#ifdef MAIN\n"
@@ -263,6 +275,8 @@ Test(same_c, what_cannot_mean_the_same_is_refused) {
   EXPECT_RUN("ftc compile k.c -o k.o", 1, "swap the bytes yourself");
   save("k.c", "#pragma redefine_extname g h\nint g(void); int k(void) { return g(); }");
   EXPECT_RUN("ftc compile k.c -o k.o", 1, "redefine_extname");
+  save("k.c", "int k(int x) { switch (x) { case 0: { return 1; case 1: return 2; } } return 0; }");
+  EXPECT_RUN("ftc compile k.c -o k.o", 1, "this case is inside another statement");
   const char *const hidden_users[] = {
       "__attribute__((constructor)) static void set(void) { n = 5; }",
       "static void set(void) { n = 5; } void other(void) __attribute__((alias(\"set\")));",

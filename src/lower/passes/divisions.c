@@ -24,13 +24,13 @@ static bool is_fixed(const Search *s, Expr *e) {
   return !type_is_float(e->args.at[0]->type) && e->op != FT_OP_SHL && e->op != FT_OP_SHR;
 }
 
-static bool divides_by_variable(Expr *e) {
+static bool has_variable_divisor(Expr *e) {
   return e->kind == EXPR_OP && op_divides(e->op) && e->args.at[1]->kind != EXPR_CONST;
 }
 
 static bool note_division(void *data, Expr *e) {
   Search *s = data;
-  if (!divides_by_variable(e) || !is_fixed(s, e))
+  if (!has_variable_divisor(e) || !is_fixed(s, e))
     return true;
   int at = 0;
   for (; at < s->divisions.count && s->divisions.at[at]->depth >= e->depth; at++)
