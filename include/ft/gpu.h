@@ -6,9 +6,7 @@
 #ifndef FT_GPU_H
 #define FT_GPU_H
 
-#include <ft/context.h>
-
-typedef struct ft_kernel ft_kernel;
+#include <ft/kernel.h>
 
 // Sets the CUstream or cudaStream_t on which this thread's calls run, which is at first the default
 // one. An emitted object defines this function and the next as well.

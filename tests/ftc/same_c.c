@@ -240,6 +240,28 @@ Test(same_c, what_a_loop_skips_is_not_done) {
                 "printf(\"%ld %ld.\", k(0, 0), k(7, 3));", "", "0 834.");
 }
 
+Test(same_c, only_a_recurrence_is_regrouped) {
+  EXPECT_OUTPUT("float k(int n, const float *x, float m)",
+                "{ float p = 0, q = 0; for (int i = 0; i < n; i++) {"
+                "    float v = x[i]; v = (v + m) - 12582912 * x[0]; p = p * 0.5f + v;"
+                "    q = (q * 0.5f + x[i] + m) - m; }"
+                "  return p + 100 * q; }",
+                "printf(\"%g.\", k(2, (float[]){1, 2.25f}, 12582912));", "", "302.5.");
+  EXPECT_OUTPUT("float k(int n)",
+                "{ float s = 0, c = 0; for (int i = 0; i < n; i++) {"
+                "    float y = 0.1f - c, t = s + y; s = (t - s) - y; c = s; s = t; } return s; }",
+                "printf(\"%.1f.\", k(1 << 20));", "", "104857.6.");
+}
+
+Test(same_c, a_rescaled_sum_outlives_a_factor_that_underflows) {
+  EXPECT_OUTPUT("#include <math.h>\nfloat k(int n, const float *x, const float *z)",
+                "{ float m = -INFINITY, s = 0; for (int i = 0; i < n; i++) m = fmaxf(m, x[i]);"
+                "  for (int i = 0; i < n; i++) s += expf(z[i] - m); return logf(s) + m; }",
+                "enum { N = 1 << 22 }; static float x[N], z[N]; z[0] = 80, x[N - 1] = 110;"
+                "printf(\"%.2f.\", k(N, x, z));",
+                "", "80.00.");
+}
+
 Test(same_c, names_and_flags_in_the_text) {
   EXPECT_OUTPUT(
       "void memsetf(float *, int, int);\n#ifdef MAIN\n"

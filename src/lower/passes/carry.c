@@ -29,11 +29,11 @@ static bool stored_a_trip_ago(Arena *a, Stmt *loop, Stmt *store, Expr *load) {
 typedef struct {
   Expr *carried,
       *sum; // the term that waits for the trip before, and all others; either may be null
-  int count;
+  ExprList all;
   bool must_stay;
 } Terms;
 
-// A constant term may be there to round the others.
+// A term that is a constant, or that comes twice, may be there to round the others.
 static void gather_terms(Arena *a, Expr *e, bool is_negated, Var *last, Terms *terms) {
   if (expr_is_op(e, FT_OP_ADD) || expr_is_op(e, FT_OP_SUB)) {
     gather_terms(a, e->args.at[0], is_negated, last, terms);
@@ -42,7 +42,9 @@ static void gather_terms(Arena *a, Expr *e, bool is_negated, Var *last, Terms *t
   }
   Expr **part = expr_uses(e, last) ? &terms->carried : &terms->sum;
   terms->must_stay |= e->kind == EXPR_CONST || (part == &terms->carried && *part);
-  terms->count++;
+  EACH (other, terms->all)
+    terms->must_stay |= expr_equal(other, e);
+  PUSH(a, terms->all, e);
   if (*part)
     *part = expr_binary(a, is_negated ? FT_OP_SUB : FT_OP_ADD, *part, e);
   else
@@ -55,7 +57,7 @@ static Stmt *shorten_chain(Pass *p, Stmt *store) {
   if (!p->may_regroup || !type_is_float(store->value->type))
     return store;
   gather_terms(p->arena, store->value, false, store->var, &terms);
-  if (terms.must_stay || !terms.carried || terms.count < 3)
+  if (terms.must_stay || !terms.carried || terms.all.count < 3)
     return store;
   return stmt_store(p->arena, store->tag, store->var, store->index,
                     expr_binary(p->arena, FT_OP_ADD, terms.sum, terms.carried));
@@ -99,9 +101,11 @@ static Stmt *carry_in(Pass *p, Stmt *loop) {
   return loop;
 }
 
-// `s = s + x + y` becomes `s += x + y`, which waits less and may be given partial sums.
-static Stmt *as_sum(Pass *p, Stmt *s) {
-  if (s->kind != FT_STMT_STORE || s->var->rank)
+// `s = s + x + y` becomes `s += x + y`, which waits less and may be given partial sums. That is a
+// recurrence only if `s` comes from the trip before.
+static Stmt *as_sum(Pass *p, Stmt *loop, Stmt *s) {
+  if (s->kind != FT_STMT_STORE || s->var->rank || stmt_find_def(loop, s->var) ||
+      !is_only_write(p, loop, s))
     return s;
   Stmt *shorter = shorten_chain(p, s);
   return shorter == s ? s : stmt_assign(p->arena, s->tag, s->var, s->index, shorter->value);
@@ -110,7 +114,7 @@ static Stmt *as_sum(Pass *p, Stmt *s) {
 static Stmt *with_sums(Pass *p, Stmt *loop) {
   StmtList body = {0};
   EACH (s, loop->body)
-    PUSH(p->arena, body, as_sum(p, s));
+    PUSH(p->arena, body, as_sum(p, loop, s));
   return stmt_with_body(p->arena, loop, body);
 }
 

@@ -4,6 +4,7 @@
 //
 // Since exp(x - r) * exp(r - r') = exp(x - r'), the sums end as they would have, up to rounding.
 // The maximum never falls, so no term is smaller than it was to be, and none underflows sooner.
+// The factor itself could, beside a large sum, so it is applied as two square roots.
 // While there is no finite maximum, the least finite number stands in for it: a masked x of minus
 // infinity then adds 0, as it would in the end. That leaves a final maximum that is not finite,
 // and terms that are not or that overflow. All those show in the maximum or in the sums, and then
@@ -124,14 +125,15 @@ static Expr *least_finite(Arena *a, Type type) {
   return expr_number(a, type, type == FT_F32 ? -FLT_MAX : -DBL_MAX);
 }
 
-// Multiplies each cell of a partial sum by the factor, or with null clears it.
+// Multiplies each cell of a partial sum twice by the factor, or with null clears it.
 static Stmt *update_cells(const Rescaling *r, const Partial *p, const char *derivation,
                           Expr *factor) {
   Arena *a = r->step->arena;
   WindowCell cell = window_cell(&p->window);
   Var *var = p->window.def->var;
-  Expr *value = factor ? expr_binary(a, FT_OP_MUL, expr_load(a, var, cell.inside), factor)
-                       : expr_number(a, var->type, -0.0);
+  Expr *value = factor ? expr_load(a, var, cell.inside) : expr_number(a, var->type, -0.0);
+  for (int i = 0; factor && i < 2; i++)
+    value = expr_binary(a, FT_OP_MUL, value, factor);
   return window_nest(&p->window, &p->cells, &cell, derivation,
                      stmt_store(a, hidden(r), var, cell.inside, value));
 }
@@ -145,7 +147,8 @@ static StmtList rescale_partials(const Rescaling *r, Var *reference) {
     Type type = p->power->type;
     Expr *fall = expr_binary(a, FT_OP_SUB, expr_cast(a, type, scalar_value(a, reference)),
                              expr_cast(a, type, now));
-    Expr *factor = expr_cast(a, p->window.var->type, expr_unary(a, p->power->op, fall));
+    Expr *half = expr_binary(a, FT_OP_MUL, fall, expr_number(a, type, 0.5));
+    Expr *factor = expr_cast(a, p->window.var->type, expr_unary(a, p->power->op, half));
     factor = scalar_value(a, declare_scalar(r, "factor", factor, &list));
     PUSH(a, list, update_cells(r, p, "rescale.scale", factor));
   }
