@@ -59,6 +59,9 @@ static Expr *compound_value(Translator *t, Node *node, Ref target, Expr *operand
   t->assigning = target.object;
   Expr *old = ref_load(t, node, target);
   t->assigning = outer;
+  Field *field = node->parts.at[0]->field;
+  if (field && field->is_bit_field && field->width < 32) // which C promotes to `int`
+    old = expr_cast(t->arena, FT_I32, old);
   bool is_shift = node->op == FT_OP_SHL || node->op == FT_OP_SHR;
   Type type = is_shift ? type_promote(old->type) : type_common(old->type, operand->type);
   Arena *a = t->arena;

@@ -259,6 +259,8 @@ static bool is_all_allocated(Object *object) {
 static void translate_free(Translator *t, Node *node) {
   OperandList operands = translate_arguments(t, node);
   Object *object = operands.at[0].ref.object;
+  if (object)
+    object->freed_in = LAST(t->open_lists);
   if (object && !is_all_allocated(object))
     call_by_name(t, node, operands, false);
 }

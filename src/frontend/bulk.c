@@ -226,6 +226,19 @@ static bool has_flexible_end(CType *type) {
          LAST(type->record->fields)->type->length <= 1;
 }
 
+static bool has_padding(CType *type) {
+  type = ctype_element(type);
+  if (type->kind != C_STRUCT || type->record->is_union || needs_bytes(type))
+    return false;
+  int64_t filled = 0;
+  EACH (field, type->record->fields) {
+    if (has_padding(field->type))
+      return true;
+    filled += field->type->size > 0 ? field->type->size : 0;
+  }
+  return filled < type->size;
+}
+
 // False if it has to be left to the C library.
 static bool copy_as_loops(Translator *t, Node *node, Ref to, Ref from, Expr *byte, Expr *bytes) {
   Builtin builtin = node->function->builtin;
@@ -242,6 +255,8 @@ static bool copy_as_loops(Translator *t, Node *node, Ref to, Ref from, Expr *byt
   }
   if (!are_alike || is_address(to) || is_address(from) || type->kind == C_VOID ||
       type->kind == C_OTHER)
+    return false;
+  if (to.object->kind != OBJECT_LOCAL && has_padding(type)) // the caller may look at that too
     return false;
   Expr *count = element_count(t, bytes, type);
   if (!count || (has_flexible_end(type) && !expr_is(count, 1)))
@@ -315,6 +330,7 @@ bool translate_allocation(Translator *t, Node *node, Object *pointer, Ref *resul
   if (is_address(*result)) // from alloca
     return true;
   result->object->is_heap = true;
+  result->object->freed_in = -1;
   t->allocates = true;
   Expr *succeeded = t->sees_failed_malloc ? is_allocated(t, result->object) : NULL;
   if (builtin == BUILTIN_CALLOC) {

@@ -54,10 +54,12 @@ void translate_return(Translator *t, Node *node) {
     Tag *tag = node == frame->tail ? node_tag(t, node) : helper_tag(t);
     operand_store(t, node, tag, ref_whole(t, frame->result), operand);
   }
-  if (!frame->site)
+  if (!frame->site) {
+    check_lent(t);
     emit_fields(t, (struct ft_stmt){FT_STMT_RETURN, node_tag(t, node), .value = returned});
-  else if (node != frame->tail)
+  } else if (node != frame->tail) {
     region_leave(t, region_named(t, "return"), node_tag(t, node));
+  }
 }
 
 static bool returns_early(Frame *frame) {

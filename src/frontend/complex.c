@@ -226,21 +226,28 @@ void store_complex(Translator *t, Node *where, Tag *tag, Ref target, Node *value
   store_parts(t, where, tag, target, with_imag(t, hold(t, translate_parts(t, value))));
 }
 
+static Expr *is_not_zero(Translator *t, Complex z) {
+  return OP(OR, OP(NE, z.real, NUMBER(z.real, 0)), OP(NE, z.imag, NUMBER(z.real, 0)));
+}
+
 // A sum leaves the target's own parts in view, so that each is a reduction.
 void update_complex(Translator *t, Node *node, Ref target) {
   Complex y = hold(t, translate_parts(t, node->parts.at[1]));
-  if (!ctype_is_complex(node->parts.at[0]->type))
-    ref_store(t, node, node_tag(t, node), target,
-              combine(t, node->op, (Complex){ref_load(t, node, target)}, y).real);
-  else
+  if (ctype_is_complex(node->parts.at[0]->type)) {
     store_parts(t, node, node_tag(t, node), target,
                 combine(t, node->op, load_parts(t, node, target), y));
+    return;
+  }
+  Complex z = combine(t, node->op, (Complex){ref_load(t, node, target)}, y);
+  bool is_truth = node->parts.at[0]->type->scalar == FT_BOOL;
+  ref_store(t, node, node_tag(t, node), target,
+            is_truth ? is_not_zero(t, with_imag(t, z)) : z.real);
 }
 
 Expr *translate_from_complex(Translator *t, Node *node, Node *operand) {
   Complex x = with_imag(t, translate_parts(t, operand));
   if (!node || node->type->scalar == FT_BOOL)
-    return OP(OR, OP(NE, x.real, NUMBER(x.real, 0)), OP(NE, x.imag, NUMBER(x.real, 0)));
+    return is_not_zero(t, x);
   if (node->kind == NODE_CAST)
     return x.real;
   if (node->kind == NODE_CALL)

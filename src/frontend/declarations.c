@@ -7,6 +7,7 @@ typedef struct {
   CType *type;
   int64_t next;
   int64_t offset; // in bytes
+  Field *chosen;  // of a union
 } Level;
 typedef LIST(Level) LevelList;
 
@@ -35,8 +36,10 @@ static Level next_member(Translator *t, Node *where, Level *level) {
                    level->type->target,
                    .offset = level->offset + position * level->type->target->size};
   Field *field = level->type->record->fields.at[position];
-  if (level->type->record->is_union)
+  if (level->type->record->is_union) {
     level->next = member_count(level->type);
+    level->chosen = field;
+  }
   return (Level){ref_member(t, where, level->ref, field), field->type,
                  .offset = level->offset + field->offset};
 }
@@ -62,16 +65,37 @@ static void designate(Translator *t, LevelList *levels, Node *item) {
 
 static void initialize(Translator *t, Node *where, Level whole, Node *value);
 
+// The member of a union that has been given a value.
+typedef struct {
+  const Record *record;
+  int64_t offset;
+  const Field *member;
+} Choice;
+
 // The bytes of a list's members that have a value.
 typedef struct {
   LIST(Interval) ranges;
+  LIST(Choice) choices;
   int64_t end;
 } Filled;
+
+static void note_choices(Translator *t, Filled *filled, LevelList levels, Node *item) {
+  EACH (level, levels) {
+    if (!level.chosen)
+      continue;
+    EACH (earlier, filled->choices)
+      if (earlier.record == level.type->record && earlier.offset == level.offset &&
+          earlier.member != level.chosen)
+        refuse_node(t, item, "this overrides an earlier initialiser; remove that one");
+    PUSH(t->scratch, filled->choices, (Choice){level.type->record, level.offset, level.chosen});
+  }
+}
 
 // A second list for a member would have to clear what the first one set.
 static void note_filled(Translator *t, Filled *filled, Level member, Node *item) {
   Interval own = {member.offset, member.offset + member.type->size};
-  if (item->kind == NODE_LIST && own.low < filled->end)
+  if ((item->kind == NODE_LIST || item->kind == NODE_STRING) && is_aggregate(member.type) &&
+      own.low < filled->end)
     EACH (range, filled->ranges)
       if (range.low < own.high && own.low < range.high)
         refuse_node(t, item, "this overrides an earlier initialiser; remove that one");
@@ -86,13 +110,19 @@ static bool fits(CType *type, Node *item) {
          ctype_is_complex(type) || (type->kind == C_STRUCT && ctype_same(type, item->type));
 }
 
+static bool is_braced_string(CType *type, Node *value) {
+  return type->kind == C_ARRAY && value->kind == NODE_LIST && value->parts.count == 1 &&
+         value->parts.at[0]->kind == NODE_STRING && fits(type, value->parts.at[0]);
+}
+
 // Inner braces may be left out: a value that is not a list goes to the first member that it fits.
 static void initialize_members(Translator *t, Node *where, Level whole, Node *list) {
   LevelList levels = {0};
   Filled filled = {0};
   PUSH(t->scratch, levels, whole);
   EACH (item, list->parts) {
-    if (item->kind == NODE_DESIGNATED) {
+    bool is_designated = item->kind == NODE_DESIGNATED;
+    if (is_designated) {
       designate(t, &levels, item);
       item = LAST(item->parts);
     }
@@ -106,6 +136,8 @@ static void initialize_members(Translator *t, Node *where, Level whole, Node *li
       PUSH(t->scratch, levels, member);
     } while (!fits(member.type, item));
     levels.count--;
+    if (is_designated)
+      note_choices(t, &filled, levels, item);
     note_filled(t, &filled, member, item);
     initialize(t, where, member, item);
   }
@@ -121,6 +153,8 @@ static void initialize_characters(Translator *t, Node *where, Level whole, Node 
 
 static void initialize(Translator *t, Node *where, Level whole, Node *value) {
   if (value->kind == NODE_LITERAL && whole.ref.object->kind == OBJECT_TABLE)
+    value = value->parts.at[0];
+  if (is_braced_string(whole.type, value))
     value = value->parts.at[0];
   if (value->kind == NODE_STRING && whole.type->kind == C_ARRAY) {
     initialize_characters(t, where, whole, value);
@@ -143,6 +177,8 @@ static void initialize(Translator *t, Node *where, Level whole, Node *value) {
 
 // Whether the list plainly gives a value to every member.
 static bool is_complete(CType *type, Node *value) {
+  if (is_braced_string(type, value))
+    return false;
   if (value->kind != NODE_LIST)
     return value->kind != NODE_DESIGNATED && ctype_same(type, value->type) && type->kind != C_ARRAY;
   if (type->kind == C_STRUCT && type->record->is_union)

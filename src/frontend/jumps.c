@@ -15,6 +15,7 @@ void region_open(Translator *t, Region *region, const char *label, CallSite *exi
 }
 
 void region_leave(Translator *t, Region *region, Tag *tag) {
+  check_lent(t);
   EACH (change, SLICE(t->trail, region->body.trail_count, t->trail.count))
     if (change.object->state.target || change.object->state.is_ambiguous)
       PUSH(t->scratch, region->arrivals, (Change){change.object, change.object->state});

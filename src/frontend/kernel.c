@@ -17,8 +17,11 @@ static StmtList walk_once(Translator *t, Function *kernel) {
   translate_signature(t, kernel);
   frame.function = kernel;
   translate_body(t);
+  check_lent(t);
+  assume_nested_structs_exist(t);
   body = resolve_unions(t, body);
   check_trust(t, body);
+  require_fixed_extents(t, kernel, body);
   t->frame = NULL;
   t->out = NULL;
   return body;

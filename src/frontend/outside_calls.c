@@ -185,6 +185,14 @@ static bool is_untyped_output(Node *argument, Object *object) {
          object->kind == OBJECT_BUFFER && !object->buffer.is_restrict;
 }
 
+void check_lent(Translator *t) {
+  EACH (object, t->lent) {
+    bool is_over = !CONTAINS(t->open_lists, object->home);
+    if (is_over ? object->freed_in != object->home : !CONTAINS(t->open_lists, object->freed_in))
+      learn(t, LESSON_IN_MEMORY, object->origin);
+  }
+}
+
 static void note_effects(Translator *t, Outside *callee, NodeList arguments, OperandList operands) {
   bool is_opaque = outside_is_opaque(callee);
   bool reaches_pointers = false;
@@ -193,6 +201,13 @@ static void note_effects(Translator *t, Outside *callee, NodeList arguments, Ope
                         (is_address(operand.ref) || ctype_holds_pointers(ref_type(operand.ref)));
   for (int i = 0; i < operands.count; i++)
     reaches_pointers |= is_untyped_output(arguments.at[i], operands.at[i].ref.object);
+  EACH (operand, is_opaque ? operands : (OperandList){0}) {
+    Object *whole = operand.ref.object;
+    while (whole && whole->field)
+      whole = whole->parent;
+    if (whole && whole->is_heap)
+      PUSH(t->scratch, t->lent, whole);
+  }
   bool may_write = !callee->pure && !callee->never_returns && strcmp(callee->name, "free") != 0 &&
                    !strstr(callee->name, "printf");
   t->has_opaque_calls |= is_opaque;

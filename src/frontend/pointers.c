@@ -162,6 +162,10 @@ static Ref translate_cast(Translator *t, Node *node) {
 // `&a[0][0]` is the usual way to get at all of `a` through one pointer.
 static Ref translate_address(Translator *t, Node *node) {
   Node *operand = node->parts.at[0];
+  // `&*p` is `p`, even if that is null.
+  Node *pointer = operand->kind == NODE_DEREFERENCE ? operand->parts.at[0] : NULL;
+  if (pointer && pointer->kind != NODE_OPERATOR && pointer->type->kind == C_POINTER)
+    return translate_pointer(t, pointer);
   Ref ref = translate_lvalue(t, operand);
   int zeros = 0;
   for (Node *n = operand; n->kind == NODE_DEREFERENCE && n->parts.at[0]->op == FT_OP_ADD; zeros++) {
@@ -211,10 +215,14 @@ static Ref choose_pointer(Translator *t, Node *node) {
   Expr *cond = translate_condition(t, node->parts.at[0]);
   if (cond->kind == EXPR_CONST)
     return translate_pointer(t, node->parts.at[cond->value.i ? 1 : 2]);
-  if (node->parts.at[1]->has_effects || node->parts.at[2]->has_effects)
+  if (node->parts.at[1]->has_effects || node->parts.at[2]->has_effects ||
+      has_learned(t, LESSON_BRANCHES, node))
     return choose_with_branches(t, node, cond);
+  int emitted = t->out->count;
   Ref x = ref_as(t, node, translate_pointer(t, node->parts.at[1]), node->type->target);
   Ref y = ref_as(t, node, translate_pointer(t, node->parts.at[2]), node->type->target);
+  if (t->out->count > emitted)
+    learn(t, LESSON_BRANCHES, node);
   unite(t, node, &x, &y);
   Ref result = x.object ? x : y;
   if (!is_address(result))
@@ -304,7 +312,9 @@ Expr *translate_pointer_operator(Translator *t, Node *node) {
   if (is_equality && (!x.object || !y.object))
     equal = expr_not(a, pointer_is_valid(t, x.object ? x : y));
   else if (is_equality && x.object->function && y.object->function)
-    equal = expr_bool(a, x.object == y.object);
+    equal = expr_select(a, pointer_is_valid(t, x),
+                        expr_and(a, pointer_is_valid(t, y), expr_bool(a, x.object == y.object)),
+                        expr_not(a, pointer_is_valid(t, y)));
   else if (is_equality && !are_in_one_row(t, x, y))
     equal = are_equal_in_union(t, x, y);
   if (equal)

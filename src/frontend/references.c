@@ -260,8 +260,11 @@ static void store_in_table(Translator *t, Node *where, Ref ref, Expr *value) {
   Field *field = ref.object->field;
   if (!field || !field->is_bit_field)
     value_store(value->type, cell, value->value);
-  for (int i = 0; field && field->is_bit_field && i < field->width; i++)
-    cell[(field->bit + i) / 8] |= (char)((value->value.u >> i & 1) << (field->bit + i) % 8);
+  for (int i = 0; field && field->is_bit_field && i < field->width; i++) {
+    char *byte = &cell[(field->bit + i) / 8];
+    int bit = 1 << (field->bit + i) % 8;
+    *byte = (char)(value->value.u >> i & 1 ? *byte | bit : *byte & ~bit);
+  }
 }
 
 void ref_store(Translator *t, Node *where, Tag *tag, Ref ref, Expr *value) {

@@ -2,6 +2,7 @@
 //
 // A struct that is passed or returned by value is a pointer here. Only the typed entry has the C
 // function's signature.
+#include "ast/walk.h"
 #include "frontend/translator.h"
 
 #include <string.h>
@@ -138,4 +139,14 @@ void translate_signature(Translator *t, Function *kernel) {
       add_parameter(t, t->statement, kernel, decl);
   if (enter_declaration(t, kernel, kernel->cursor, kernel->result))
     add_result(t, t->statement, kernel);
+}
+
+// C works out a parameter's extents once, and the body may read them again.
+void require_fixed_extents(Translator *t, Function *kernel, StmtList body) {
+  EACH (param, t->func->params)
+    EACH (extent, SLICE(param.extents, param.extents.count > 0, param.extents.count))
+      if (extent && !t->guessed_wrong && stmts_change(body, extent))
+        fail_at(t->unit->ctx, FT_UNSUPPORTED, cursor_place(t->unit, kernel->cursor),
+                "the kernel changes what gives `%s` its extents; pass those as parameters",
+                param.var->name);
 }

@@ -97,6 +97,18 @@ static Ref read_as_address(Translator *t, Node *where, Ref cell) {
   return ref_at(t, address, type->target, target_shape(t, where, type, (NodeList){0}));
 }
 
+// Two pointers may lead to one struct, and then what they find in its field is the same pointer.
+static bool is_restrict_alone(Translator *t, Object *holder) {
+  if (!clang_isRestrictQualifiedType(holder->type->clang) ||
+      has_learned(t, LESSON_CHANGES, object_key(t, holder)))
+    return false;
+  EACH (other, t->trusted)
+    if (other != holder && other->fields.count && group_of(other) == group_of(holder) &&
+        !other->buffer.is_restrict && !holder->buffer.is_restrict)
+      note_lesson(t, LESSON_CHANGES, group_of(holder));
+  return !has_learned(t, LESSON_CHANGES, group_of(holder));
+}
+
 // `base` is null for the rows of a table.
 static Object *target_of(Translator *t, Node *where, Object *holder, Expr *base) {
   Arena *a = t->arena;
@@ -111,8 +123,7 @@ static Object *target_of(Translator *t, Node *where, Object *holder, Expr *base)
   Object *target =
       object_new(t, OBJECT_BUFFER, name, holder->type->target, shape, MAKE(t->scratch, bool, true));
   target->buffer.base = base;
-  target->buffer.is_restrict = base && clang_isRestrictQualifiedType(holder->type->clang) &&
-                               !has_learned(t, LESSON_CHANGES, object_key(t, holder));
+  target->buffer.is_restrict = base && is_restrict_alone(t, holder);
   if (!base) {
     ExprList own = target->extents;
     target->parent = holder;
@@ -163,6 +174,8 @@ Ref read_stored_pointer(Translator *t, Node *where, Ref cell) {
     learn(t, LESSON_TABLE, key);
   // A row is looked up at each access, which is too late if the table changes.
   if (is_table && (has_learned(t, LESSON_CHANGES, key) || holder->extents.count + 2 > MAX_RANK))
+    return read_as_address(t, where, cell);
+  if (!is_table && !may_read_early(t, holder))
     return read_as_address(t, where, cell);
   note_pointer_read(t, cell);
   Expr *pointer = expr_load(a, object_var(t, holder), cell.index);

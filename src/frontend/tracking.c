@@ -110,6 +110,9 @@ static void join_states(Translator *t, Join join, Object *object, State x, State
 
 void states_join(Translator *t, Expr *cond, const Nested *first, const Nested *second) {
   Join join = {cond, falls_through(first), falls_through(second)};
+  if (cond && join.first_arrives != join.second_arrives)
+    t->assumed = MAKE(t->scratch, Assumption, t->assumed,
+                      join.first_arrives ? cond : expr_not(t->arena, cond));
   ChangeList others = second ? second->changes : (ChangeList){0};
   for (int i = 0; i < others.count; i++)
     others.at[i].object->other = &others.at[i].state;
@@ -126,17 +129,18 @@ void states_join(Translator *t, Expr *cond, const Nested *first, const Nested *s
 }
 
 void assume_here(Translator *t, Expr *cond) {
-  t->assumed = MAKE(t->scratch, Assumption, t->assumed, cond);
+  t->assumed = MAKE(t->scratch, Assumption, t->assumed, cond, .is_fact = true);
 }
 
 Facts *facts_here(Translator *t) {
   LIST(Assumption *) pending = {0};
-  for (Assumption *a = t->assumed; a && a->cond; a = a->before)
+  for (Assumption *a = t->assumed; a && !a->has_facts; a = a->before)
     PUSH(t->scratch, pending, a);
   while (pending.count) {
     Assumption *a = pending.at[--pending.count];
-    a->facts = facts_assume(t->scratch, a->before ? a->before->facts : NULL, a->cond);
-    a->cond = NULL;
+    Facts *before = a->before ? a->before->facts : NULL;
+    a->facts = a->is_fact ? facts_assume(t->scratch, before, a->cond) : before;
+    a->has_facts = true;
   }
   return t->assumed ? t->assumed->facts : NULL;
 }

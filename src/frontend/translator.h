@@ -76,6 +76,10 @@ struct Object {
   ExprList fixed_cells;
   LIST(PointerRead) reads;
   bool has_compared_rows;
+  // Of a struct behind a stored pointer; see nested_structs.c.
+  ExprList ways;
+  bool is_surely_reached;
+  int freed_in; // of an allocation: the number of the list that frees it
   Function *function;
   LIST(Ref) rows; // of a union, as switching.c explains
   Var *sameness;  // whether two of those are one array
@@ -104,6 +108,8 @@ typedef LIST(Change) ChangeList;
 typedef struct Assumption {
   struct Assumption *before;
   Expr *cond;
+  bool is_fact; // or else it only says how the walk came here
+  bool has_facts;
   Facts *facts;
 } Assumption;
 
@@ -154,6 +160,7 @@ typedef enum {
   LESSON_TABLE,       // pointers in the caller's memory are chosen at run time
   LESSON_CHANGES,     // an object outside the kernel may change while it runs
   LESSON_OVERWRITTEN, // a value outside the kernel may be changed by stores of other types
+  LESSON_BRANCHES,    // an arm of a choice between pointers needs statements
   LESSON_REFUSED,     // a statement, a parameter or a variable is not in the kernel language
   LESSON_COUNT
 } Lesson;
@@ -202,6 +209,8 @@ typedef struct {
   bool allocates, sees_failed_malloc;
   int own_null_tests; // that guard the zeroing of calloc, and that the author did not write
   int promises;
+  ObjectList nested_structs;
+  ObjectList lent;    // allocations that an outside function may have kept
   ObjectList trusted; // see trust.c
   bool has_opaque_calls;
   bool has_puns; // some memory outside the kernel is read as another type than it has
@@ -223,6 +232,7 @@ Func *translate_kernel(Unit *u, Function *kernel);
 // signature.c
 
 void translate_signature(Translator *t, Function *kernel);
+void require_fixed_extents(Translator *t, Function *kernel, StmtList body);
 
 // lessons.c
 
@@ -413,6 +423,12 @@ void mark_overwritten(Translator *t, StmtList body); // in the buffers
 // Has the walk made again if the finished version may not rely on one of those.
 void distrust_overwritten(Translator *t, Func *f);
 
+// nested_structs.c
+
+// Whether the entry may read this pointer, which the walk is about to.
+bool may_read_early(Translator *t, Object *holder);
+void assume_nested_structs_exist(Translator *t);
+
 // complex.c
 
 void store_complex(Translator *t, Node *where, Tag *tag, Ref target, Node *value);
@@ -469,6 +485,8 @@ void translate_initializer(Translator *t, Node *where, Object *object, CType *ty
 
 Operand call_by_name(Translator *t, Node *node, OperandList operands, bool is_used);
 Operand call_through_pointer(Translator *t, Node *node, bool is_used);
+// Where control leaves: an allocation that is lent and not freed must be a real one.
+void check_lent(Translator *t);
 void require_c_convention(Translator *t, Node *where, CXType signature);
 const Aggregate *describe_aggregate(Translator *t, Node *where, CType *type);
 

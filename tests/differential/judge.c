@@ -93,7 +93,7 @@ static void on_failed_call(void *user, ft_status status, const ft_outcome *outco
   Hearing *h = user;
   h->was_refused = h->c->route == ROUTE_EMULATOR &&
                    (status == FT_UNPROVED || strstr(outcome->reason, "for a copy of") ||
-                    strstr(outcome->reason, "cannot run the plain loops"));
+                    strstr(outcome->reason, "this kernel's plain loops"));
   if (h->was_refused)
     return;
   rule(h, FAILS, format("%s: %s", ft_status_name(status), outcome->reason));

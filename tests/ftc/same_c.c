@@ -262,6 +262,64 @@ Test(same_c, a_rescaled_sum_outlives_a_factor_that_underflows) {
                 "", "80.00.");
 }
 
+#define NESTED "struct In { int n, *p; }; struct S { int has; struct In *in; };"
+#define NESTED_CALLS(call)                                                                         \
+  "int x[2] = {0}, cells[] = {5, 6}; struct S unset = {0, (struct In *)8}, set = {1, &(struct "    \
+  "In){2, cells}};"                                                                                \
+  "struct S *s = &unset;" call "; s = &set;" call "; printf(\"%d.\", x[1]);"
+
+Test(same_c, a_pointer_that_is_never_followed_may_be_unset) {
+  EXPECT_OUTPUT(NESTED "void k(struct S *s, int *x, int n)",
+                "{ for (int i = 0; i < n; i++) x[i] += s->has ? s->in->p[i] : 10; }",
+                NESTED_CALLS("k(s, x, 2)"), "", "16.");
+  EXPECT_OUTPUT(NESTED "void k(struct S *s, int *x)",
+                "{ if (!s->has) return; for (int i = 0; i < s->in->n; i++) x[i] += s->in->p[i]; }",
+                NESTED_CALLS("k(s, x)"), "", "6.");
+  EXPECT_OUTPUT(NESTED "void k(struct S *s, int *x, int n)",
+                "{ for (int i = 0; i < n; i++) x[i] += s->in->p[i]; }",
+                NESTED_CALLS("k(s, x, 2 * s->has)"), "", "6.");
+}
+
+Test(same_c, pointers_keep_what_c_says_of_them) {
+  EXPECT_OUTPUT("struct V { int *restrict d; }; void k(struct V *o, struct V *v, int n)",
+                "{ for (int i = 0; i < n; i++) o->d[i + 1] = v->d[i] + 1; }",
+                "int a[65] = {0}; struct V v = {a}; k(&v, &v, 64); printf(\"%d.\", a[64]);", "",
+                "64.");
+  EXPECT_OUTPUT("static int g(void) { return 0; } int k(int *p, int *w, int *a)",
+                "{ int *q = &*p, (*f)(void) = p ? g : 0, *r = w ? ((int(*)[*w])a)[1] : a;"
+                "  return (q ? 100 : 0) + 10 * (f == g) + *r; }",
+                "int a[] = {1, 2}; printf(\"%d %d.\", k(0, 0, a), k(a, a, a));", "", "1 112.");
+  EXPECT_OUTPUT("#include <stdlib.h>\nvoid keep(int *);\n#ifdef MAIN\n"
+                "void keep(int *p) { printf(\"%d.\", *p); free(p); }\n#endif\nvoid k(int gives)",
+                "{ int *p = malloc(4); *p = 7; if (gives) { keep(p); return; } free(p); }",
+                "k(0); k(1);", "", "7.");
+}
+
+Test(same_c, initialisers_padding_and_narrow_operands) {
+  EXPECT_OUTPUT("static const char digits[] = {\"012\"}; struct B { unsigned a : 4; };"
+                "static const struct B last = {.a = 1, .a = 2}; int k(int by)",
+                "{ char s[2][4] = {{\"abc\"}, {\"x\"}}; struct B b = {7}; b.a %= by;"
+                "  return (s[0][2] == 'c' && !s[1][2] && digits[-by - 1] == '2') + 10 * b.a + 100 "
+                "* last.a; }",
+                "printf(\"%d.\", k(-3));", "", "211.");
+  EXPECT_OUTPUT("#include <string.h>\nstruct S { char c; int x; }; void k(struct S *s)",
+                "{ memset(s, 0, sizeof *s); }",
+                "struct S s; memset(&s, 1, sizeof s); k(&s); printf(\"%d.\", ((char *)&s)[1]);", "",
+                "0.");
+  EXPECT_OUTPUT("#include <complex.h>\nint k(int x)", "{ _Bool b = 0; b += x * I; return b; }",
+                "printf(\"%d.\", k(1));", "", "1.");
+  const char *const refused[][2] = {
+      {"int k(void) { char s[1][4] = {[0] = \"abc\", [0] = \"x\"}; return s[0][1]; }", "overrides"},
+      {"int k(void) { union { struct { int a, b; } s, t; } u = {.s.b = 1, .t.a = 2}; return u.t.b; "
+       "}",
+       "overrides"},
+      {"extern int n; int k(int a[][n]) { n = 2; return sizeof a[0]; }", "its extents"}};
+  for (size_t i = 0; i < sizeof refused / sizeof *refused; i++) {
+    save("k.c", refused[i][0]);
+    EXPECT_RUN("ftc compile k.c -o k.o", 1, refused[i][1]);
+  }
+}
+
 Test(same_c, names_and_flags_in_the_text) {
   EXPECT_OUTPUT(
       "void memsetf(float *, int, int);\n#ifdef MAIN\n"

@@ -225,7 +225,7 @@ static void return_from_fallback(Lowerer *t, LowExpr *status) {
 
 bool has_plain_loops(const Target *target, Func *original) {
   EACH (buffer, func_exact(original)->buffers)
-    if (target->card && buffer.is_memory && has_overwritable(original))
+    if (target->card && buffer.is_memory && original->exact)
       return false;
   return true;
 }
@@ -234,8 +234,8 @@ static void run_plain(Lowerer *t, Func *original, const Version *fallback) {
   Arena *a = t->arena;
   if (!has_plain_loops(t->target, original)) {
     fail_if(t, low_number(a, FT_BOOL, 1), FT_UNSUPPORTED,
-            "the arguments failed a test at entry, and a GPU cannot run the plain loops of a "
-            "kernel whose stores of bytes may change its pointers");
+            "the arguments failed a test at entry, and a GPU cannot run this kernel's plain "
+            "loops, which follow pointers in memory");
     return;
   }
   if (t->options.report_fallback)
