@@ -360,8 +360,7 @@ Test(same_c, what_cannot_mean_the_same_is_refused) {
   const char *const hidden_users[] = {
       "__attribute__((constructor)) static void set(void) { n = 5; }",
       "static void set(void) { n = 5; } void other(void) __attribute__((alias(\"set\")));",
-      "static void set(int *p) { n = *p; } void g(void) { int x __attribute__((cleanup(set))) = 5; "
-      "}",
+      "static void set(int *p) { n = 5; } void g(void) { int x __attribute__((cleanup(set))); }",
       "extern int m __attribute__((__alias__(\"n\")));"};
   for (size_t i = 0; i < sizeof hidden_users / sizeof *hidden_users; i++) {
     char text[256];
