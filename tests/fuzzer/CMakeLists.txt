@@ -38,6 +38,10 @@ endforeach()
 add_test(NAME interleaved_threads
   COMMAND schedule_fuzzer --replay ${PROJECT_SOURCE_DIR}/tests/fixtures/interleaved_threads)
 
+# In emitted C, a masked store of narrowed lanes must not touch the page after the array's end.
+add_test(NAME narrowed_tail
+  COMMAND schedule_fuzzer --replay ${PROJECT_SOURCE_DIR}/tests/fixtures/narrowed_tail)
+
 # Each prefetch loads the array to find its addresses, which the next must not ask for in turn.
 add_test(NAME stacked_prefetches
   COMMAND schedule_fuzzer --replay ${PROJECT_SOURCE_DIR}/tests/fixtures/stacked_prefetches)
