@@ -13,11 +13,11 @@
 
 void omp_set_num_threads(int threads);
 
-enum { CALLS = 10, MOST_TRIES = 24, EMULATED_SECONDS = 120, WALL_SECONDS = 600 };
+enum { CALLS = 10, MOST_TRIES = 24, WALL_SECONDS = 600 };
 #ifdef __SANITIZE_ADDRESS__
-enum { CPU_SECONDS = 120 }; // the compiler is several times slower there
+enum { CPU_SECONDS = 120, EMULATED_SECONDS = 480 }; // both are several times slower there
 #else
-enum { CPU_SECONDS = 20 };
+enum { CPU_SECONDS = 20, EMULATED_SECONDS = 120 };
 #endif
 
 // gcc's side ------------------------------------------------------------------------------------
