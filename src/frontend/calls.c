@@ -29,9 +29,7 @@ void translate_body(Translator *t) {
 // The kernel is over, so nothing can be reached through what it returns.
 static Expr *returned_address(Translator *t, Node *value) {
   Ref pointer = translate_operand(t, value).ref;
-  Object *whole = pointer.object;
-  while (whole && whole->field)
-    whole = whole->parent;
+  Object *whole = object_whole(pointer.object);
   bool had_escaped = whole && whole->has_escaped;
   Expr *address = ref_address(t, value, pointer);
   if (whole)

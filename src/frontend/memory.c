@@ -139,9 +139,7 @@ void note_aliasing(Translator *t, StmtList body) {
       PUSH(t->scratch, copies, s);
   for (int i = 0; i < t->func->buffers.count; i++) {
     Buffer *buffer = &t->func->buffers.at[i];
-    const Object *object = map_get(&t->owners, buffer->var);
-    while (object && object->field)
-      object = object->parent;
+    const Object *object = object_whole(map_get(&t->owners, buffer->var));
     if (object && object->has_escaped && t->memory)
       buffer->is_restrict = false;
     buffer->is_punned = t->has_puns || t->unit->dialect.types_may_overlap;

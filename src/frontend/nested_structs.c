@@ -39,9 +39,7 @@ static Expr *way_here(Translator *t) {
 }
 
 bool may_read_early(Translator *t, Object *holder) {
-  Object *whole = holder;
-  while (whole->field)
-    whole = whole->parent;
+  Object *whole = object_whole(holder);
   if (!whole->buffer.base || whole->buffer.base->kind != EXPR_LOAD || whole->is_surely_reached)
     return true;
   Expr *way = way_here(t);

@@ -62,6 +62,12 @@ Object *object_scalar(Translator *t, const char *name, Type type) {
   return object;
 }
 
+Object *object_whole(Object *part) {
+  while (part && part->field)
+    part = part->parent;
+  return part;
+}
+
 static Object *new_field(Translator *t, Object *whole, Field *field) {
   Object fields = {whole->kind,
                    *field->name ? format(t->arena, "%s_%s", whole->name, field->name) : whole->name,

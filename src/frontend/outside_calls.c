@@ -202,9 +202,7 @@ static void note_effects(Translator *t, Outside *callee, NodeList arguments, Ope
   for (int i = 0; i < operands.count; i++)
     reaches_pointers |= is_untyped_output(arguments.at[i], operands.at[i].ref.object);
   EACH (operand, is_opaque ? operands : (OperandList){0}) {
-    Object *whole = operand.ref.object;
-    while (whole && whole->field)
-      whole = whole->parent;
+    Object *whole = object_whole(operand.ref.object);
     if (whole && whole->is_heap)
       PUSH(t->scratch, t->lent, whole);
   }

@@ -73,13 +73,9 @@ static void require_lasting(Translator *t, Object *pointer, Ref value) {
     return;
   int64_t only;
   bool is_known = expr_is_int(value.index.at[0], &only);
-  Object *all = value.object;
-  while (all->field)
-    all = all->parent;
+  Object *all = object_whole(value.object);
   for (int row = 0; row < all->rows.count; row++) {
-    Object *array = all->rows.at[row].object;
-    while (array->field)
-      array = array->parent;
+    Object *array = object_whole(all->rows.at[row].object);
     if ((!is_known || row == only) && array->kind == OBJECT_LOCAL && array->home > pointer->home &&
         CONTAINS(t->open_lists, array->home))
       learn(t, LESSON_IN_MEMORY, array->origin);

@@ -198,9 +198,7 @@ Ref ref_dereference(Translator *t, Node *where, Ref pointer, CType *type) {
   if (!object)
     return empty_array(t, pointer, ctype_element(type));
   bool is_gone = !CONTAINS(t->open_lists, object->home);
-  Object *whole = object;
-  while (whole->field)
-    whole = whole->parent;
+  Object *whole = object_whole(object);
   if (is_gone && whole->is_heap)
     learn(t, LESSON_IN_MEMORY, whole->origin);
   if (is_gone)

@@ -351,6 +351,7 @@ Object *object_temporary(Translator *t, Node *where, const char *name, CType *ty
 Object *object_scalar(Translator *t, const char *name, Type type); // tracked, and not declared
 Object *object_of_decl(Translator *t, Node *where, Decl *decl);
 Object *object_field(Translator *t, Node *where, Object *whole, Field *field);
+Object *object_whole(Object *part); // the outermost struct of a field; anything else is its own
 Var *object_var(Translator *t, Object *object);
 Expr *scalar_read(Translator *t, Object *scalar);
 void scalar_write(Translator *t, Tag *tag, Object *scalar, Expr *value);
