@@ -96,6 +96,21 @@ int selector_id(const char *selector) {
   return selector ? (int)strtol(selector + 1, NULL, 10) : -1;
 }
 
+void auto_order_loops(Auto *au, StmtList path, StringList wanted) {
+  StringList present = {0};
+  EACH (s, path)
+    EACH (loop, wanted)
+      if (selector_id(loop) == s->tag->id)
+        PUSH(au->arena, present, loop);
+  int first = 0, end = present.count;
+  while (first < end && present.at[first] == wanted.at[first])
+    first++;
+  while (first < end && present.at[end - 1] == wanted.at[end - 1])
+    end--;
+  if (first < end)
+    ft_reorder(au->s, wanted.at + first, end - first);
+}
+
 StmtList auto_nests(const Auto *au) {
   StmtList nests = {0};
   EACH (loop, outermost_loops(au->arena, auto_func(au)->root->body))

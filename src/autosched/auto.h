@@ -88,6 +88,8 @@ Stmt *auto_find(const Auto *au, int id);
 StmtList auto_path(const Auto *au, int id);
 const char *auto_selector(const Auto *au, int id);
 int selector_id(const char *selector); // of a step's result; -1 for null
+// Gives these loops of the path this order, by a step that names only the stretch that is wrong.
+void auto_order_loops(Auto *au, StmtList path, StringList wanted);
 // The outermost loops that are this scenario's to plan.
 StmtList auto_nests(const Auto *au);
 // Of all <For>s in those, outer ones first.

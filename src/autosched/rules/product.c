@@ -20,18 +20,8 @@ enum { BLOCK_BYTES = 2 << 20, LEAST_BLOCK_ROWS = 192, STEP_COPIES = 2 };
 
 // Loops that are already in place are not named, so that what stands between them stays there.
 static void order_loops(Auto *au, int write, StringList wanted) {
-  StringList present = {0};
-  EACH (s, ft_schedule_status(au->s) ? (StmtList){0} : auto_path(au, write))
-    EACH (loop, wanted)
-      if (selector_id(loop) == s->tag->id)
-        PUSH(au->arena, present, loop);
-  int first = 0, end = present.count;
-  while (first < end && present.at[first] == wanted.at[first])
-    first++;
-  while (first < end && present.at[end - 1] == wanted.at[end - 1])
-    end--;
-  if (first < end)
-    ft_reorder(au->s, wanted.at + first, end - first);
+  if (!ft_schedule_status(au->s))
+    auto_order_loops(au, auto_path(au, write), wanted);
 }
 
 static void mark_tile(const Product *p, const char *rows, const char *lanes, bool has_sums) {

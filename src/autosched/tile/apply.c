@@ -70,32 +70,15 @@ static void cut_loop(Build *b, int l) {
     b->rows = rest;
 }
 
-// The loops of the list in the order in which they are nested now.
-static StringList present_order(const Build *b, StringList loops) {
-  StmtList deepest = {0};
-  EACH (loop, loops) {
-    StmtList path = auto_path(b->au, selector_id(loop));
-    deepest = path.count > deepest.count ? path : deepest;
-  }
-  StringList order = {0};
-  EACH (s, deepest)
-    EACH (loop, loops)
-      if (selector_id(loop) == s->tag->id)
-        PUSH(b->au->arena, order, loop);
-  return order;
-}
-
 static void reorder(const Build *b, StringList wanted) {
   if (ft_schedule_status(b->au->s))
     return;
-  StringList present = present_order(b, wanted);
-  int first = 0, end = present.count;
-  while (first < end && present.at[first] == wanted.at[first])
-    first++;
-  while (first < end && present.at[end - 1] == wanted.at[end - 1])
-    end--;
-  if (first < end)
-    ft_reorder(b->au->s, wanted.at + first, end - first);
+  StmtList deepest = {0};
+  EACH (loop, wanted) {
+    StmtList path = auto_path(b->au, selector_id(loop));
+    deepest = path.count > deepest.count ? path : deepest;
+  }
+  auto_order_loops(b->au, deepest, wanted);
 }
 
 static StringList order_with_tile_at(const Build *b, int position) {
